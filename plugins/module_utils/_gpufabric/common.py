@@ -1,0 +1,51 @@
+"""Names that every part of the package shares."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+
+Data = dict[str, Any]
+Version = tuple[int, ...]
+
+# Carried by facts, snapshots, plans, reports and the state files on hosts.
+SCHEMA = 1
+
+
+class InputError(ValueError):
+    """The operator gave something unusable. The message names the cause and the remedy."""
+
+
+def version_of(text: str) -> Version:
+    return tuple(int(part) for part in re.findall(r"[0-9]+", text))
+
+
+def listed(items: Iterable[object]) -> str:
+    return ", ".join(str(item) for item in items)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def printable(text: str) -> str:
+    """One line with no control characters, for a host's text in a comment or on a terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def to_document(content: Data) -> str:
+    return json.dumps({"schema": SCHEMA, **content}, indent=2) + "\n"
+
+
+def from_document(text: str, source: str) -> Data:
+    try:
+        document = json.loads(text.lstrip("\ufeff"))
+    except ValueError as error:
+        raise InputError(f"{source} is not valid JSON ({error}).") from error
+    if not isinstance(document, dict) or not isinstance(document.get("schema"), int):
+        raise InputError(f"{source} has no schema number, so gpufabric.rdma did not write it.")
+    if document["schema"] > SCHEMA:
+        raise InputError(f"{source} has schema {document['schema']}, newer than {SCHEMA}. Upgrade gpufabric.rdma.")
+    return document

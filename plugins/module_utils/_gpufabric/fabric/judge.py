@@ -1,0 +1,73 @@
+"""What NCCL would do with a given nccl.conf, against what was planned: by effect, not by text."""
+
+from __future__ import annotations
+
+from ..common import Version, listed
+from ..findings import Finding, finding
+from ..settings import Settings
+from . import nccl_model
+from .gids import GidPlan, describe
+from .nccl_variables import GID_INDEX, HCA
+from .ports import Port, names
+
+REWRITE = "Run the site playbook or the nccl role; a file that we did not write needs nccl_adopt=true."
+
+
+def judge(
+    text: str | None, ports: list[Port], rails: list[Port], hca: str, gids: GidPlan, settings: Settings
+) -> list[Finding]:
+    """`text` is None for a file that does not exist. Every rail is taken as active."""
+    active = [port for port in ports if port.is_active or port in rails]
+    # The operator's own prefix may take more than the rails, and was warned about.
+    allowed = [port for port in active if nccl_model.parse_hca(hca).takes(port)]
+    found: dict[tuple[str, str], Finding] = {}
+    for version in nccl_model.versions_from(settings.nccl_min_version):
+        environment = nccl_model.parse_conf(text or "", version)
+        used = nccl_model.used_ports(environment, active, version)
+        faults = _port_faults(used, rails, allowed, environment, settings)
+        subject = settings.nccl_conf_path
+        lead = f"{subject} does not exist, so" if text is None else f"With {subject},"
+        results = (
+            [finding("nccl_conf_drift", subject, f"{lead} {_nccl(version)} {listed(faults)}.", REWRITE)]
+            if faults
+            else []
+        )
+        for port, index in gids.misses(environment, version).items():
+            message = f"{lead} {_nccl(version)} uses {describe(port, index)}, not {gids.targets[port]}."
+            results.append(finding("gid_mismatch", port.name, message, REWRITE))
+        if (
+            version < nccl_model.AUTO_GID_SINCE
+            and not gids.targets
+            and nccl_model.integer(environment, GID_INDEX, 0) < 0
+        ):
+            message = f"{_nccl(version)} cannot connect with a negative {GID_INDEX}, even on InfiniBand."
+            results.append(finding("gid_mismatch", subject, message, REWRITE))
+        for result in results:
+            found.setdefault((result.id, result.subject), result)
+    return list(found.values())
+
+
+def _nccl(version: Version) -> str:
+    return "NCCL " + ".".join(map(str, version))
+
+
+def _port_faults(
+    used: list[Port], rails: list[Port], allowed: list[Port], environment: nccl_model.Environment, settings: Settings
+) -> list[str]:
+    lost = [port for port in rails if port not in used]
+    extra = [port for port in used if port not in allowed]
+    faults = []
+    if not used:
+        faults.append(f"finds no device in {HCA}={environment.get(HCA, '')!r} and falls back to TCP")
+    elif lost:
+        faults.append(f"leaves out {names(lost)}")
+    if extra:
+        faults.append(f"also uses {names(extra)}")
+    turned_off = {
+        "NCCL_IB_DISABLE": nccl_model.integer(environment, "NCCL_IB_DISABLE", 0) != 0,
+        "NCCL_NET": environment.get("NCCL_NET", "").lower() == "socket",
+    }
+    faults += [
+        f"uses TCP because of {key}" for key, off in turned_off.items() if off and key not in settings.nccl_settings
+    ]
+    return faults

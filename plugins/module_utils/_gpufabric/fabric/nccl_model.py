@@ -1,0 +1,126 @@
+"""A model of how NCCL reads nccl.conf, filters ports and picks a GID, faults included."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ..common import Version
+from .nccl_variables import ADDR_FAMILY, ADDR_RANGE, GID_INDEX, HCA, MAX_VALUE_BYTES
+from .ports import ETHERNET, INFINIBAND, Gid, Network, Port
+
+NEWEST = (2, 30, 7)
+AUTO_GID_SINCE = (2, 21)
+_STRIPS_CR_SINCE = (2, 30, 3)
+_32_PORTS_SINCE = (2, 18, 5)
+
+Environment = dict[str, str]
+
+
+class Entry(NamedTuple):
+    name: str
+    port: int  # -1 for every port
+
+
+class HcaFilter(NamedTuple):
+    excludes: bool
+    exact: bool
+    entries: list[Entry]
+
+    def entry_takes(self, entry: Entry, port: Port) -> bool:
+        named = port.device == entry.name if self.exact else port.device.startswith(entry.name)
+        return named and entry.port in (-1, port.number)
+
+    def takes(self, port: Port) -> bool:
+        matched = not self.entries or any(self.entry_takes(entry, port) for entry in self.entries)
+        return matched != self.excludes
+
+
+def versions_from(oldest: Version) -> list[Version]:
+    """The releases to hold a file against: every change of behaviour lies between the two."""
+    return [oldest, max(oldest, NEWEST)]
+
+
+def max_ports(version: Version) -> int:
+    return 32 if version >= _32_PORTS_SINCE else 16
+
+
+def parse_conf(text: str, version: Version = NEWEST) -> Environment:
+    """Both sides of the first `=` are taken as they stand, and the first definition wins."""
+    environment: Environment = {}
+    for line in text.split("\n"):
+        key, equals, value = (line.removesuffix("\r") if version >= _STRIPS_CR_SINCE else line).partition("=")
+        if equals and not key.startswith("#"):
+            environment.setdefault(key, value.encode()[:MAX_VALUE_BYTES].decode(errors="ignore"))
+    return environment
+
+
+def integer(environment: Environment, key: str, default: int) -> int:
+    """As strtoll with base 0: `010` is 8, and a word is 0."""
+    if not environment.get(key):
+        return default
+    match = re.match(r"\s*([+-]?)(?:0[xX]([0-9a-fA-F]+)|(0[0-7]*)|([0-9]+))", environment[key])
+    if not match:
+        return 0
+    sign, hexadecimal, octal, decimal = match.groups()
+    size = int(hexadecimal, 16) if hexadecimal else int(octal, 8) if octal else int(decimal)
+    return -size if sign == "-" else size
+
+
+def parse_hca(value: str, version: Version = NEWEST) -> HcaFilter:
+    excludes, exact = value.startswith("^"), value.removeprefix("^").startswith("=")
+    entries = []
+    for item in value[excludes + exact :].split(","):
+        name, colon, fields = item.partition(":")
+        port = fields.partition(":")[0]
+        digits = re.match(r"\s*[+-]?[0-9]+", port)
+        every_port = not colon or (not port and version >= NEWEST)
+        if name:
+            entries.append(Entry(name, -1 if every_port else int(digits[0]) if digits else 0))
+    return HcaFilter(excludes, exact, entries[: max_ports(version)])
+
+
+def used_ports(environment: Environment, active: Iterable[Port], version: Version = NEWEST) -> list[Port]:
+    hca = parse_hca(environment.get(HCA, ""), version)
+    usable = [port for port in active if port.link_layer in (INFINIBAND, ETHERNET) and hca.takes(port)]
+    return usable[: max_ports(version)]
+
+
+def gid_index(environment: Environment, gids: Iterable[Gid], version: Version = NEWEST) -> int:
+    """The index that NCCL uses on a RoCE port with this table."""
+    if version < AUTO_GID_SINCE:
+        return integer(environment, GID_INDEX, 0)
+    pinned = integer(environment, GID_INDEX, -1)
+    return pinned if pinned >= 0 else _walk(environment, gids)
+
+
+def _walk(environment: Environment, gids: Iterable[Gid]) -> int:
+    family = 6 if environment.get(ADDR_FAMILY) == "AF_INET6" else 4
+    wanted_version = integer(environment, "NCCL_IB_ROCE_VERSION_NUM", 2)
+    within = _address_range(environment, family)
+    table = {gid.index: gid for gid in gids}
+    choice = table.get(0, Gid(0, ipaddress.IPv6Address(0), None))
+    for index in sorted(table.keys() - {0}):
+        gid = table[index]
+        if gid.address.version != family or (within and gid.address not in within):
+            continue
+        improves = gid.version == wanted_version and (not _usable(choice) or choice.version != wanted_version)
+        if choice.address.version != family or (_usable(gid) and improves):
+            choice = gid
+    return choice.index
+
+
+def _usable(gid: Gid) -> bool:
+    """NCCL shuns fe80::/64 but takes 169.254/16."""
+    return not gid.address.is_unspecified and (gid.address.version == 4 or gid.routable)
+
+
+def _address_range(environment: Environment, family: int) -> Network | None:
+    text = environment.get(ADDR_RANGE, "")
+    try:
+        network = ipaddress.ip_network(text.strip(), strict=False)
+    except ValueError:
+        return None
+    return network if "/" in text and network.prefixlen and network.version == family else None

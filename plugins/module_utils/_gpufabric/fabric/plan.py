@@ -1,0 +1,182 @@
+"""From facts and settings to nccl.conf, each decision with its reason."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from .. import hardware
+from ..common import Data, counted
+from ..findings import Finding, NoSafePlanError, finding
+from ..settings import Settings
+from . import nccl_conf, nccl_model, override
+from .gids import GidPlan, choose_gids
+from .judge import judge
+from .nccl_conf import ExistingConf, Section
+from .nccl_variables import FABRIC_KEYS, GDR_LEVEL, GID_INDEX, HCA, KNOWN, MAX_VALUE_BYTES, nearest_known
+from .ports import Port, names, read_ports
+from .record import Record, read_record
+from .selection import Selection, select
+from .topology import Topology
+
+_PROFILE_HCA = "mlx5"
+_PROFILE_ROCE_INDEX = 3
+
+
+@dataclass
+class Plan:
+    settings: Settings
+    topology: Topology
+    record: Record
+    selection: Selection
+    existing: ExistingConf | None
+    gids: GidPlan = field(default_factory=GidPlan)
+    rails: list[Port] = field(default_factory=list)
+    hca: str | None = None
+    conf: str | None = None  # None where no plan is safe
+    blockers: list[Finding] = field(default_factory=list)
+    notes: list[Finding] = field(default_factory=list)
+
+    @property
+    def ports(self) -> list[Port]:
+        return self.selection.ports
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [*self.blockers, *self.record.findings(), *self.selection.findings, *self.gids.findings, *self.notes]
+
+    def judge(self, text: str | None) -> list[Finding]:
+        return (
+            judge(text, self.ports, self.rails, self.hca, self.gids, self.settings) if self.rails and self.hca else []
+        )
+
+
+def make_plan(facts: Data, settings: Settings) -> Plan:
+    topology = Topology(facts)
+    ports = read_ports(facts, topology)
+    file = facts["files"].get(settings.nccl_conf_path)
+    existing = ExistingConf(file.get("text") or "") if file else None
+    plan = Plan(settings, topology, read_record(facts, ports, settings), Selection(ports), existing)
+    try:
+        sections = _fabric_sections(plan, facts) + _operator_sections(plan)
+        if file and file.get("text") is None:
+            message = "The file cannot be read, so the keys in it could not be kept."
+            raise NoSafePlanError(finding("no_safe_plan", settings.nccl_conf_path, message, "Run as root."))
+        conf = nccl_conf.render(sections, existing or ExistingConf())
+        _check_before_writing(plan, conf)
+        plan.conf = conf
+    except NoSafePlanError as error:
+        plan.blockers = error.causes
+    return plan
+
+
+def _fabric_sections(plan: Plan, facts: Data) -> list[Section]:
+    settings = plan.settings
+    if any(port.ids[0] == hardware.AMAZON for port in plan.ports) and not settings.hca:
+        return _efa(plan)
+    if not plan.ports:
+        return _profile(plan)
+    _choose_rails(plan)
+    _check_rails(plan)
+    choose_gids(plan.gids, plan.rails, set(facts["netdevs"]), settings)
+    if any(port.bonded for port in plan.rails) and "NCCL_IB_QPS_PER_CONNECTION" not in settings.nccl_settings:
+        message = "A bond spreads traffic by queue pair, and NCCL opens one for each connection, so it uses one member."
+        remedy = "Set NCCL_IB_QPS_PER_CONNECTION to 2 or more in nccl_settings."
+        plan.notes.append(
+            finding("bond_queue_pairs", names(port for port in plan.rails if port.bonded), message, remedy)
+        )
+    return [(plan.selection.reason, {HCA: str(plan.hca)}), (plan.gids.reason, plan.gids.keys)]
+
+
+def _efa(plan: Plan) -> list[Section]:
+    reason = "AWS EFA needs its own NCCL plugin, which chooses the devices itself, so there is no HCA list"
+    plan.selection.drop(lambda _: True, "is left to the EFA plugin")
+    plan.notes.append(finding("efa_plugin_needed", "host", f"{reason}.", "Install aws-ofi-nccl where jobs run."))
+    return [(reason, {})]
+
+
+def _profile(plan: Plan) -> list[Section]:
+    settings = plan.settings
+    if settings.rdma_nic_model == "auto" or plan.record.rails:
+        remedy = (
+            "Check with `lspci` that the NICs are there, and that their RDMA driver is loaded (mlx5_ib, bnxt_re,"
+            " irdma). To write a file with no hardware, as for an image, set rdma_nic_model."
+        )
+        raise NoSafePlanError(finding("no_rdma_device", "host", "/sys/class/infiniband lists no RDMA port.", remedy))
+    plan.hca = override.checked_syntax(settings.hca or _PROFILE_HCA)
+    if not settings.rdma_nic_model.endswith("_ib"):
+        usual = _PROFILE_ROCE_INDEX if settings.rdma_nic_model.endswith("_roce") else None
+        index = settings.gid_index if isinstance(settings.gid_index, int) else usual
+        plan.gids.keys = {} if index is None else {GID_INDEX: str(index)}
+    return [(f"{nccl_conf.PROFILE_NOTE}: {settings.rdma_nic_model}", {HCA: plan.hca, **plan.gids.keys})]
+
+
+def _choose_rails(plan: Plan) -> None:
+    choice = plan.settings.hca
+    try:
+        select(plan.selection, plan.topology.gpus, plan.settings, plan.record)
+        settled = True
+    except NoSafePlanError:
+        if not choice:
+            raise
+        settled = False
+    if choice:
+        plan.selection, plan.hca = override.apply_override(choice, plan.selection, settled)
+    else:
+        listed_ports = sorted(
+            [(port.location, port.name) for port in plan.selection.rails]
+            + [(rail.location, rail.name) for rail in plan.record.lent]
+        )
+        plan.hca = override.exact_list([name for _, name in listed_ports])
+    plan.rails = plan.selection.rails
+
+
+def _check_rails(plan: Plan) -> None:
+    settings, rails = plan.settings, plan.rails
+    count, expected = len(rails) + len(plan.record.lent), settings.rdma_expected_rails
+    if expected and count != expected:
+        message = f"The host has {counted(count, 'rail')} ({names(rails)}), and rdma_expected_rails is {expected}."
+        if count < expected:
+            raise NoSafePlanError(finding("rail_missing", "host", message, "Look for the lost NIC with `lspci`."))
+        raise NoSafePlanError(finding("no_safe_plan", "host", message, "Leave the others out with rdma_exclude."))
+    if plan.record.missing and not any(map(plan.record.knows, rails)):
+        message = f"Every recorded rail is gone, and only {names(rails)} would be left."
+        raise NoSafePlanError(finding("no_safe_plan", "host", message, "If that is meant, set rdma_accept_rails=true."))
+    limit = nccl_model.max_ports(settings.nccl_min_version)
+    if count > limit or len(str(plan.hca).encode()) > MAX_VALUE_BYTES:
+        message = (
+            f"NCCL silently cuts a list at {limit} ports or {MAX_VALUE_BYTES} bytes, and this one has {count} ports."
+        )
+        raise NoSafePlanError(finding("no_safe_plan", "host", message, "Leave some out with rdma_exclude."))
+    if not any(port.has_link for port in rails):
+        message = f"No rail is up, so {settings.nccl_conf_path} stays as it is."
+        remedy = "Check the switches and cables. If these ports are not the fabric, name them in rdma_exclude."
+        raise NoSafePlanError(finding("port_down", names(rails), message, remedy))
+
+
+def _operator_sections(plan: Plan) -> list[Section]:
+    settings = plan.settings
+    for key in settings.nccl_settings.keys() - KNOWN:
+        message = f"NCCL 2.30.7 does not read {key}; the nearest key that it reads is {nearest_known(key)}."
+        remedy = "Correct nccl_settings, unless a plugin or another release reads this key."
+        plan.notes.append(finding("nccl_setting_unknown", key, message, remedy))
+    sections = [
+        ("set by nccl_net_gdr_level", {GDR_LEVEL: settings.nccl_net_gdr_level} if settings.nccl_net_gdr_level else {}),
+        ("set by nccl_settings", dict(sorted(settings.nccl_settings.items()))),
+    ]
+    return [(reason, keys) for reason, keys in sections if keys]
+
+
+def _check_before_writing(plan: Plan, conf: str) -> None:
+    path = plan.settings.nccl_conf_path
+    faults = plan.judge(conf)
+    if faults:
+        remedy = f"Remove the key that causes it, from nccl_settings or from the kept lines of {path}."
+        raise NoSafePlanError(*(replace(fault, remedy=remedy) for fault in faults))
+    if plan.existing is None or plan.existing.is_ours or plan.settings.nccl_adopt:
+        return
+    theirs = plan.existing.fabric_keys()
+    ours = {key: value for key, value in nccl_model.parse_conf(conf).items() if key in FABRIC_KEYS}
+    if theirs and theirs != ours:
+        message = f"We did not write this file, and the plan changes its HCA or GID keys:\n{nccl_conf.key_diff(theirs, ours)}\n"
+        remedy = "Set nccl_adopt=true to accept that. The file is backed up and its other keys are kept."
+        raise NoSafePlanError(finding("nccl_conf_foreign", path, message, remedy))

@@ -1,0 +1,174 @@
+"""RDMA ports, with everything that the facts say about each gathered in one place."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Union
+
+from .. import hardware
+from ..common import Data, listed
+from .topology import Topology
+
+Address = Union[ipaddress.IPv4Address, ipaddress.IPv6Address]
+Network = Union[ipaddress.IPv4Network, ipaddress.IPv6Network]
+
+INFINIBAND = "InfiniBand"
+ETHERNET = "Ethernet"
+
+
+@dataclass(frozen=True)
+class Gid:
+    index: int
+    address: Address
+    version: int | None
+    netdev: str | None = None
+
+    @property
+    def routable(self) -> bool:
+        return not self.address.is_link_local
+
+    def __str__(self) -> str:
+        scope = "" if self.routable else "link-local "
+        return f"index {self.index} ({scope}{self.address}, RoCE v{self.version or '?'})"
+
+
+@dataclass(frozen=True, eq=False)
+class Port:
+    device: str
+    number: int
+    pci: str | None
+    ids: tuple[str | None, str | None]  # PCI vendor and device
+    link_layer: str | None
+    state: str | None
+    physical_state: str | None
+    rate: float | None
+    netdev: str | None
+    netdevs: frozenset[str]  # its own, and all that are stacked on them
+    mtu: int | None
+    networks: tuple[Network, ...]
+    gids: tuple[Gid, ...]
+    gid_slots: int
+    near_gpus: frozenset[str]
+    function: Data
+    errors: Data
+    bonded: bool
+    has_default_route: bool
+    has_local_parent: bool
+    is_representor: bool
+    is_iwarp: bool
+
+    @property
+    def name(self) -> str:
+        return f"{self.device}:{self.number}"
+
+    @property
+    def location(self) -> str:
+        """What stays the same when devices are renamed or renumbered."""
+        return self.pci or self.netdev or self.device
+
+    @property
+    def card(self) -> str:
+        return self.pci.rpartition(".")[0] if self.pci else self.location
+
+    @property
+    def model(self) -> hardware.Nic | None:
+        return hardware.nic_model(*self.ids)
+
+    @property
+    def kind(self) -> str:
+        ids = ":".join(part or "?" for part in self.ids) if any(self.ids) else "unidentified"
+        layer = "RoCE" if self.link_layer == ETHERNET else self.link_layer or "unknown"
+        return f"{self.model.name if self.model else ids} {layer}"
+
+    @property
+    def is_active(self) -> bool:
+        return self.state == "ACTIVE"
+
+    @property
+    def has_link(self) -> bool:
+        return self.is_active or self.physical_state == "LinkUp"
+
+    @property
+    def addresses(self) -> list[Address]:
+        """Without the IPv6 link-local address that every RoCE port has."""
+        return list(dict.fromkeys(gid.address for gid in self.gids if gid.address.version == 4 or gid.routable))
+
+    @property
+    def has_address(self) -> bool:
+        return bool(self.networks) or any(gid.routable for gid in self.gids)
+
+    @property
+    def is_lent(self) -> bool:
+        """A pod took the netdev, so the link is up while the host sees neither netdev nor GIDs."""
+        return self.link_layer == ETHERNET and self.is_active and self.gid_slots > 0 and not (self.netdev or self.gids)
+
+    def answers_to(self, name: str) -> bool:
+        pci_names = [self.pci, self.pci.partition(":")[2]] if self.pci else []
+        return name in (self.device, self.name, *self.netdevs) or name.lower() in pci_names
+
+
+def names(ports: Iterable[Port]) -> str:
+    return listed(port.name for port in ports)
+
+
+def read_ports(facts: Data, topology: Topology) -> list[Port]:
+    return [_port(facts, topology, device, port) for device in facts["devices"] for port in device["ports"]]
+
+
+def parse_gid(text: str) -> Address:
+    address = ipaddress.IPv6Address(text)
+    return address.ipv4_mapped or address
+
+
+def _port(facts: Data, topology: Topology, device: Data, port: Data) -> Port:
+    function = facts["pci"].get(device["pci"], {})
+    netdevs = facts["netdevs"]
+    stack = _stacked_on(port["netdevs"], netdevs)
+    visible = [netdevs[name] for name in sorted(stack) if name in netdevs]
+    # An InfiniBand GID is made from the port's GUID and says nothing about addresses.
+    gids = port["gids"] if port["link_layer"] == ETHERNET else []
+    return Port(
+        device=device["name"],
+        number=port["number"],
+        pci=device["pci"],
+        ids=_ids(device, function),
+        link_layer=port["link_layer"],
+        state=port["state"],
+        physical_state=port["physical_state"],
+        rate=port["rate"],
+        netdev=port["netdev"],
+        netdevs=stack,
+        mtu=netdevs.get(port["netdev"], {}).get("mtu"),
+        networks=tuple(ipaddress.ip_network(network) for netdev in visible for network in netdev["networks"]),
+        gids=tuple(Gid(gid["index"], parse_gid(gid["gid"]), gid["version"], gid["netdev"]) for gid in gids),
+        gid_slots=port["gid_slots"],
+        near_gpus=topology.near_gpus(device["pci"]),
+        function=function,
+        errors=port["errors"],
+        bonded=any(netdev["kind"] == "bond" for netdev in visible) or "_bond_" in device["name"],
+        has_default_route=bool(stack & set(facts["default_route"])),
+        has_local_parent=bool(function.get("physical_function") or device["subfunction"]),
+        is_representor=port["representor"],
+        is_iwarp=device["node_type"] == "RNIC",
+    )
+
+
+def _ids(device: Data, function: Data) -> tuple[str | None, str | None]:
+    # mlx5 repeats the PCI device id, in decimal, in hca_type.
+    mellanox = re.fullmatch(r"MT([0-9]{4,5})", device["hca_type"] or "")
+    fallback = (hardware.MELLANOX, f"{int(mellanox[1]):04x}") if mellanox else (None, None)
+    return function.get("vendor") or fallback[0], function.get("device") or fallback[1]
+
+
+def _stacked_on(own: list[str], netdevs: Data) -> frozenset[str]:
+    stack = set(own)
+    while uppers := {
+        name
+        for name, netdev in netdevs.items()
+        if name not in stack and netdev["kind"] != "vrf" and stack & set(netdev["lowers"])
+    }:
+        stack |= uppers
+    return frozenset(stack)

@@ -1,0 +1,75 @@
+"""How far apart two PCI functions are, in NCCL's terms."""
+
+from __future__ import annotations
+
+from ..common import Data
+from ..hardware import BROADCOM_SWITCH
+
+DISTANCES = ("PIX", "PXB", "PHB", "SYS")
+NEAR = ("PIX", "PXB")
+
+# One Broadcom chip shows as two levels of switches. By device id: the subsystem nibble of each level.
+_TWO_LEVEL_SWITCHES = {"c010": ("a", "a"), "c030": ("0", "1")}
+
+
+class Topology:
+    def __init__(self, facts: Data) -> None:
+        self.functions: Data = facts["pci"]
+        self.gpus: list[str] = [gpu["pci"] for gpu in facts["gpus"]]
+        self._nodes: Data = facts["numa_nodes"]
+
+    def distance(self, one: str | None, other: str | None) -> str | None:
+        if one not in self.functions or other not in self.functions:
+            return None
+        ours, theirs = self._flattened(one), self._flattened(other)
+        if set(ours) & set(theirs):
+            # Under one switch, each side adds only its own downstream port.
+            return "PIX" if len(set(ours) - set(theirs)) <= 1 >= len(set(theirs) - set(ours)) else "PXB"
+        nodes = {self.numa_node(one), self.numa_node(other)}
+        return "SYS" if len(nodes) == 2 and None not in nodes else "PHB"
+
+    def near_gpus(self, address: str | None) -> frozenset[str]:
+        return frozenset(gpu for gpu in self.gpus if self.distance(address, gpu) in NEAR)
+
+    def nearest(self, address: str | None, others: list[str]) -> tuple[list[str], str | None]:
+        """Those of `others` that are closest to the address, and their distance."""
+        for level in DISTANCES:
+            found = [other for other in others if self.distance(address, other) == level]
+            if found:
+                return found, level
+        return [], None
+
+    def numa_node(self, address: str | None) -> int | None:
+        node: int | None = self.functions.get(address or "", {}).get("numa_node")
+        return node
+
+    def on_one_socket(self, one: str, other: str) -> bool:
+        """One socket can hold several NUMA nodes."""
+        sockets = {self._nodes.get(str(self.numa_node(address)), {}).get("socket") for address in (one, other)}
+        return len(sockets) == 1 and None not in sockets
+
+    def bridges_to_nearest(self, nics: list[str]) -> list[str]:
+        """The bridges that traffic crosses between each GPU and its nearest NICs on the same NUMA node."""
+        bridges: set[str] = set()
+        for gpu in self.gpus:
+            closest, level = self.nearest(gpu, nics)
+            for nic in closest if level != "SYS" else []:
+                bridges |= set(self.functions[gpu]["parents"]) ^ set(self.functions[nic]["parents"])
+        return sorted(bridges)
+
+    def _flattened(self, address: str) -> list[str]:
+        """The bridges above a function: a root port, then an upstream and a downstream port for each switch."""
+        chain: list[str] = self.functions[address]["parents"]
+        inner = [n for n in range(3, len(chain), 2) if self._one_chip(chain[n - 2], chain[n])]
+        return [bridge for n, bridge in enumerate(chain) if n not in inner and n + 1 not in inner]
+
+    def _one_chip(self, parent: str, child: str) -> bool:
+        levels = [self.functions[parent], self.functions[child]]
+        nibbles = _TWO_LEVEL_SWITCHES.get(levels[0]["device"])
+        return nibbles is not None and all(
+            level["vendor"] == BROADCOM_SWITCH
+            and level["device"] == levels[0]["device"]
+            and level.get("subsystem", [None])[0] == BROADCOM_SWITCH
+            and (level["subsystem"][1] or "").startswith(nibble)
+            for level, nibble in zip(levels, nibbles)
+        )

@@ -1,0 +1,66 @@
+"""Findings: what is wrong, where, and what to do about it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+
+from .common import Data
+
+_IDS = {
+    "error": """
+        no_rdma_device no_safe_plan rail_missing port_down port_initializing gid_missing gid_mismatch
+        peermem_missing peermem_stub peermem_mismatch peermem_legacy dmabuf_unavailable
+        fabric_manager_mismatch nccl_conf_drift nccl_conf_foreign mtu_mismatch rate_low
+        host_unreachable run_failed
+    """,
+    "warning": """
+        pcie_degraded acs_enabled iommu_translating memlock_limited link_errors gpu_far_from_nic
+        hca_ambiguous gid_ambiguous gid_link_local reboot_pending deferred not_run no_gpu unreadable
+        efa_plugin_needed nccl_setting_unknown nccl_line_ignored nccl_env_override
+        firmware_mismatch driver_mismatch
+    """,
+    "info": "port_uncabled rail_lent bond_queue_pairs nvswitch_management acs_unknown",
+}
+SEVERITY = {name: severity for severity, names in _IDS.items() for name in names.split()}
+# Faults of cables and switches. They say nothing against the software that a roll installs.
+LINK_FAULTS = {"port_down", "port_initializing", "rate_low", "mtu_mismatch", "gid_missing", "rail_missing"}
+
+
+@dataclass(frozen=True)
+class Finding:
+    id: str
+    severity: str
+    subject: str
+    message: str
+    remedy: str
+
+    def to_data(self) -> Data:
+        return asdict(self)
+
+
+def finding(name: str, subject: str, message: str, remedy: str) -> Finding:
+    return Finding(name, SEVERITY[name], subject, message, remedy)
+
+
+class NoSafePlanError(Exception):
+    """No nccl.conf may be written, for these reasons."""
+
+    def __init__(self, *causes: Finding) -> None:
+        super().__init__(explain(causes))
+        self.causes = list(causes)
+
+
+def explain(findings: Iterable[Finding]) -> str:
+    return "\n".join(f"{item.id} ({item.subject}): {item.message} {item.remedy}" for item in findings)
+
+
+def reviewed(findings: Iterable[Finding], waived: Iterable[str]) -> list[Finding]:
+    """Each finding once, the worst first. A waived one stays in sight as information."""
+    kept = [
+        replace(item, severity="info", message=f"Waived by verify_ignore: {item.message}")
+        if item.id in waived
+        else item
+        for item in dict.fromkeys(findings)
+    ]
+    return sorted(kept, key=lambda item: list(_IDS).index(item.severity))

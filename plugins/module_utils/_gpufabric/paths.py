@@ -1,0 +1,54 @@
+"""The files that the collection owns on a host."""
+
+MARKER = "Managed by gpufabric.rdma"
+
+NCCL_CONF = "/etc/nccl.conf"
+STATE = "/var/lib/gpufabric"
+RAIL_RECORD = f"{STATE}/rails.json"
+OFED_CLAIM = f"{STATE}/ofed.json"
+DRIVER_CLAIM = f"{STATE}/nvidia_driver.json"
+DRAIN_RECORD = f"{STATE}/drain.json"
+
+APT_KEY = "/etc/apt/keyrings/gpufabric-{}.asc"
+APT_SOURCE = "/etc/apt/sources.list.d/gpufabric-{}.list"
+APT_CREDENTIALS = "/etc/apt/auth.conf.d/gpufabric-{}.conf"
+APT_PREFERENCES = "/etc/apt/preferences.d/gpufabric-{}"
+DNF_KEY = "/etc/pki/rpm-gpg/RPM-GPG-KEY-gpufabric-{}"
+DNF_SOURCE = "/etc/yum.repos.d/gpufabric-{}.repo"
+DNF_LOCKS = "/etc/dnf/plugins/versionlock.list"
+DNF_STREAM = "/etc/dnf/modules.d/nvidia-driver.module"
+
+MODPROBE = "/etc/modprobe.d/gpufabric-{}.conf"
+MODULES_LOAD = "/etc/modules-load.d/gpufabric-{}.conf"
+DKMS_OVERRIDE = "/etc/dkms/{}.conf"
+UNIT = "/etc/systemd/system/gpufabric-{}.service"
+UNIT_OVERRIDE = "/etc/systemd/system/{}.service.d/gpufabric.conf"
+PAM_LIMITS = "/etc/security/limits.d/90-gpufabric.conf"
+SYSTEMD_LIMITS = "/etc/systemd/{}.conf.d/90-gpufabric.conf"
+GRUB_DEFAULTS = "/etc/default/grub.d/gpufabric.cfg"
+
+# Glob patterns. The probe hashes what they match, so that a converged host needs no write task.
+MANAGED = [
+    f"{STATE}/*.json",
+    PAM_LIMITS,
+    GRUB_DEFAULTS,
+    DNF_LOCKS,
+    DNF_STREAM,
+    *(
+        template.format("*")
+        for template in (
+            APT_KEY,
+            APT_SOURCE,
+            APT_CREDENTIALS,
+            APT_PREFERENCES,
+            DNF_KEY,
+            DNF_SOURCE,
+            MODPROBE,
+            MODULES_LOAD,
+            DKMS_OVERRIDE,
+            UNIT,
+            UNIT_OVERRIDE,
+            SYSTEMD_LIMITS,
+        )
+    ),
+]

@@ -1,0 +1,72 @@
+"""The whole probe, in one call."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+
+from .. import paths
+from ..common import SCHEMA, Data, InputError
+from . import modules, network, pci, rdma, software, system, workload
+from .tree import Tree
+
+
+def probe(
+    root: str = "/",
+    kernel: str | None = None,
+    nccl_conf: str = paths.NCCL_CONF,
+    packages: Iterable[str] = (),
+) -> Data:
+    if not os.path.isdir(root):
+        raise InputError(
+            f"{root} is not a directory. rdma_sysroot names a copy of a host's root; for a snapshot use rdma_snapshot."
+        )
+    tree = Tree(root)
+    return {
+        "schema": SCHEMA,
+        "hostname": tree.value("/proc/sys/kernel/hostname") or tree.value("/etc/hostname"),
+        **_hardware(tree),
+        **_stack(tree, kernel),
+        "packages": software.read_packages(tree, list(packages)),
+        "dpkg_interrupted": bool(tree.names("/var/lib/dpkg/updates")),
+        "services": software.read_services(tree),
+        "files": software.read_managed_files(tree, nccl_conf),
+        "nccl_environment": software.read_nccl_environment(tree),
+        "memlock": system.read_memlock(tree),
+        "free_mib": system.read_free_mib(tree),
+        "processes": workload.read_processes(tree),
+    }
+
+
+def _hardware(tree: Tree) -> Data:
+    interfaces = network.read_network(tree)
+    devices, directories = rdma.read_devices(tree, interfaces["netdevs"])
+    functions = pci.read_functions(tree, directories)
+    return {
+        "devices": devices,
+        "exclusive_namespaces": tree.value("/sys/module/ib_core/parameters/netns_mode") == "N",
+        **interfaces,
+        "gpus": pci.find_gpus(functions),
+        "pci": functions,
+        "numa_nodes": pci.read_numa_nodes(tree),
+    }
+
+
+def _stack(tree: Tree, wanted_kernel: str | None) -> Data:
+    os_facts = system.read_os(tree)
+    kernel = system.read_kernel(tree, wanted_kernel, os_facts["contained"])
+    dependencies = modules.read_dependencies(tree, kernel["target"])
+    loaded = modules.read_loaded(tree)
+    installed = modules.read_installed(tree, kernel["target"], dependencies)
+    early_modules = [installed["mlx_compat"]["path"]] if "mlx_compat" in installed else []
+    return {
+        "os": os_facts,
+        "kernel": kernel,
+        "boot": system.read_boot(tree, kernel, early_modules),
+        "modules": {"loaded": loaded, "installed": installed},
+        "peer_memory": modules.read_peer_memory(tree, kernel["target"], installed),
+        "dkms": modules.read_dkms(tree, kernel["target"]),
+        "ofed": software.read_ofed(tree),
+        "ofed_dependents": workload.read_ofed_dependents(tree, dependencies),
+        "driver": software.read_driver(tree, loaded, installed),
+    }

@@ -1,0 +1,98 @@
+"""Kernel modules: those that run, those installed for a kernel, and the DKMS trees behind them."""
+
+from __future__ import annotations
+
+import re
+
+from ..common import Data
+from .tree import Tree
+
+PEER_MEMORY_SYMBOL = "ib_register_peer_memory_client"
+_WATCHED = ("nvidia", "nvidia_peermem", "nv_peer_mem", "nouveau", "mlx_compat", "mlx5_core", "ib_core", "ib_umad")
+_BUILD_ERROR = re.compile(r"\b(error|ERROR):|\*\*\* ")
+
+
+def read_loaded(tree: Tree) -> Data:
+    # Only the first word of a line: a name also shows among other modules' holders.
+    listed = {line.partition(" ")[0] for line in tree.lines("/proc/modules")}
+    return {
+        name: {key: tree.value(f"/sys/module/{name}/{key}") for key in ("version", "srcversion")}
+        for name in _WATCHED
+        if name in listed or any(tree.exists(f"/sys/module/{name}/{file}") for file in ("initstate", "version"))
+    }
+
+
+def read_dependencies(tree: Tree, kernel: str | None) -> dict[str, list[str]]:
+    """Each module file of a kernel, with the files that it needs."""
+    rows = (line.partition(":") for line in tree.lines(f"/lib/modules/{kernel}/modules.dep"))
+    return {path: needs.split() for path, colon, needs in rows if colon}
+
+
+def module_name(path: str) -> str:
+    """The name that a module file has once loaded. Debian ships nvidia_peermem as nvidia-current-peermem.ko."""
+    name = _stem(path).replace("-", "_")
+    return re.sub(r"^nvidia_(current|tesla)(_[0-9]+)?(_open)?", "nvidia", name) if name.startswith("nvidia_") else name
+
+
+def read_installed(tree: Tree, kernel: str | None, dependencies: dict[str, list[str]]) -> Data:
+    installed: Data = {}
+    for path, needs in dependencies.items():
+        name = module_name(path)
+        if name in _WATCHED and name not in installed:
+            file = path if path.startswith("/") else f"/lib/modules/{kernel}/{path}"
+            info = dict(re.findall(r"^(\w+): +(.*)$", tree.run("modinfo", file) or "", re.MULTILINE))
+            installed[name] = {
+                "path": file,
+                "modprobe_name": _stem(path),
+                "depends": [module_name(need) for need in needs],
+                **{key: info.get(key) for key in ("version", "srcversion", "license")},
+            }
+    return installed
+
+
+def read_peer_memory(tree: Tree, kernel: str | None, installed: Data) -> Data:
+    """Who offers the peer-memory API for this kernel, and which build of it nvidia_peermem expects."""
+    ofed_trees = [f"/usr/src/ofa_kernel/{directory}{kernel}" for directory in ("*/", "")]
+    default = tree.resolve("/usr/src/ofa_kernel/default")
+    other_kernel = re.fullmatch(r"/usr/src/ofa_kernel/(?:[^/]+/)?([0-9]+\.[0-9]+\.[^/]+)", default)
+    default_kernel = other_kernel[1] if other_kernel and tree.exists(default) else None
+    if default_kernel is None:
+        ofed_trees.append(default)
+    tables = [
+        path
+        for directory in (*ofed_trees, f"/lib/modules/{kernel}/build")
+        for path in tree.glob(f"{directory}/Module.symvers")
+    ]
+    exported = next(filter(None, (_checksum(tree.text(table)) for table in tables)), None)
+    peermem = installed.get("nvidia_peermem")
+    imports = peermem and tree.run("modprobe", "--dump-modversions", peermem["path"])
+    return {
+        "offered": bool(exported) or PEER_MEMORY_SYMBOL in (tree.text(f"/lib/modules/{kernel}/modules.symbols") or ""),
+        "exported_checksum": exported,
+        "imported_checksum": _checksum(imports),
+        "default_tree_kernel": default_kernel,
+    }
+
+
+def read_dkms(tree: Tree, kernel: str | None) -> list[Data]:
+    trees = []
+    for source in tree.glob("/var/lib/dkms/*/[0-9]*/source"):
+        directory = source.rpartition("/")[0]
+        name, version = directory.split("/")[-2:]
+        log = f"{directory}/build/make.log"
+        # DKMS moves the log away when a build succeeds.
+        error = next((line.strip()[:500] for line in tree.lines(log) if _BUILD_ERROR.search(line)), None)
+        built = bool(tree.glob(f"{directory}/{kernel}/*/module/*.ko*"))
+        trees.append({"name": name, "version": version, "built": built, "error": error, "log": log if error else None})
+    return trees
+
+
+def _stem(path: str) -> str:
+    return path.rpartition("/")[2].partition(".ko")[0]
+
+
+def _checksum(symbol_table: str | None) -> str | None:
+    if not symbol_table or PEER_MEMORY_SYMBOL not in symbol_table:
+        return None
+    match = re.search(rf"^0x([0-9a-f]+)\s+{PEER_MEMORY_SYMBOL}\b", symbol_table, re.MULTILINE)
+    return f"{int(match[1], 16):08x}" if match else None

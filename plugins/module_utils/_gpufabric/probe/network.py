@@ -1,0 +1,92 @@
+"""Network interfaces, what they are stacked on, and their routes."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..common import Data
+from .tree import Tree
+
+_NET = "/sys/class/net"
+_RTF_GATEWAY = 0x2
+_RTF_REJECT = 0x200
+
+
+class _Route(NamedTuple):
+    netdev: str
+    network: ipaddress.IPv4Network | ipaddress.IPv6Network
+    flags: int
+    metric: int
+
+
+def read_network(tree: Tree) -> Data:
+    routes = [route for route in _routes(tree) if not route.flags & _RTF_REJECT]
+    netdevs = {
+        name: _netdev(tree, name, routes)
+        for name in tree.names(_NET)
+        if name != "lo" and tree.names(f"{_NET}/{name}") and not _is_container_link(tree, name)
+    }
+    for name, netdev in netdevs.items():
+        master = netdevs.get(netdev["master"])
+        if master is not None and name not in master["lowers"]:
+            master["lowers"].append(name)
+    return {"netdevs": netdevs, "default_route": _default_route(routes, netdevs)}
+
+
+def _netdev(tree: Tree, name: str, routes: list[_Route]) -> Data:
+    directory = f"{_NET}/{name}"
+    entries = tree.names(directory)
+    kind = re.search(r"^DEVTYPE=(\w+)$", tree.text(f"{directory}/uevent") or "", re.MULTILINE)
+    lowers = [entry.removeprefix("lower_") for entry in entries if entry.startswith("lower_")]
+    members = (tree.value(f"{directory}/bonding/slaves") or "").split()
+    on_link = [route.network for route in routes if route.netdev == name and not route.flags & _RTF_GATEWAY]
+    return {
+        "kind": "bond" if "bonding" in entries else kind and kind[1],
+        "state": tree.value(f"{directory}/operstate", r"([a-z]+)"),
+        "mtu": tree.number(f"{directory}/mtu"),
+        "mac": tree.value(f"{directory}/address", r"([0-9a-f:]+)"),
+        "port_name": tree.value(f"{directory}/phys_port_name"),
+        "master": tree.link_name(f"{directory}/master"),
+        "lowers": list(dict.fromkeys(lowers + members)),
+        "networks": [
+            str(network)
+            for network in dict.fromkeys(on_link)
+            if network.prefixlen and not (network.is_link_local or network.is_multicast)
+        ],
+    }
+
+
+def _is_container_link(tree: Tree, name: str) -> bool:
+    """A veth: Kubernetes nodes have hundreds, and none can carry a rail or the default route."""
+    directory = f"{_NET}/{name}"
+    return name.startswith(("veth", "cali", "lxc")) and not tree.exists(f"{directory}/device")
+
+
+def _default_route(routes: list[_Route], netdevs: Data) -> list[str]:
+    # /proc/net/ipv6_route mixes all tables, so a VRF's own default must not pass for the host's.
+    in_vrf = {name for netdev in netdevs.values() if netdev["kind"] == "vrf" for name in netdev["lowers"]}
+    defaults = [route for route in routes if not route.network.prefixlen and route.netdev not in in_vrf]
+    best = min(((route.network.version, route.metric) for route in defaults), default=None)
+    return sorted({route.netdev for route in defaults if (route.network.version, route.metric) == best})
+
+
+def _routes(tree: Tree) -> Iterator[_Route]:
+    for path, parse in (("/proc/net/route", _ipv4_route), ("/proc/net/ipv6_route", _ipv6_route)):
+        for line in tree.lines(path):
+            try:
+                yield parse(line.split())
+            except (ValueError, IndexError):
+                continue  # the header, or a garbled line
+
+
+def _ipv4_route(words: list[str]) -> _Route:
+    address, mask = (ipaddress.IPv4Address(bytes.fromhex(words[column])[::-1]) for column in (1, 7))
+    return _Route(words[0], ipaddress.IPv4Network(f"{address}/{mask}"), int(words[3], 16), int(words[6]))
+
+
+def _ipv6_route(words: list[str]) -> _Route:
+    network = ipaddress.IPv6Network((bytes.fromhex(words[0]), int(words[1], 16)))
+    return _Route(words[9], network, int(words[8], 16), int(words[5], 16))

@@ -1,0 +1,134 @@
+"""GPUs, NICs and the bridges above them."""
+
+from __future__ import annotations
+
+import re
+import struct
+
+from .. import hardware
+from ..common import Data
+from .tree import Tree
+
+ADDRESS = re.compile(r"[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]")
+_DEVICES = "/sys/bus/pci/devices"
+# By class prefix: network, display, NVSwitch, data direct and accelerator.
+_WANTED_CLASSES = ("02", "03", "0680", "0801", "0c06", "12")
+_ACS_ID = 0x000D
+_ACS_REDIRECT = 0x04 | 0x08
+_EXTENDED_CONFIG = 0x100
+
+
+def function_directory(tree: Tree, path: str) -> str | None:
+    """The directory of the PCI function that a sysfs device is, or belongs to."""
+    parts = tree.resolve(path).split("/")
+    while parts and not ADDRESS.fullmatch(parts[-1]):
+        parts.pop()
+    return "/".join(parts) or None
+
+
+def read_functions(tree: Tree, rdma_directories: list[str]) -> Data:
+    """By address: each function of interest and each bridge above one."""
+    directories = [
+        tree.resolve(f"{_DEVICES}/{address}")
+        for address in tree.names(_DEVICES)
+        if (_hex(tree, f"{_DEVICES}/{address}/class", 6) or "").startswith(_WANTED_CLASSES)
+    ]
+    functions: Data = {}
+    for directory in directories + rdma_directories:
+        parts = directory.split("/")
+        chain = [position for position, part in enumerate(parts) if ADDRESS.fullmatch(part)]
+        for depth, position in enumerate(chain):
+            if parts[position] not in functions:
+                parents = [parts[above] for above in chain[:depth]]
+                is_bridge = position != chain[-1]
+                functions[parts[position]] = _function(tree, "/".join(parts[: position + 1]), parents, is_bridge)
+    return dict(sorted(functions.items()))
+
+
+def find_gpus(functions: Data) -> list[Data]:
+    def of(vendors: tuple[str | None, ...], *classes: str) -> list[str]:
+        return [
+            address
+            for address, function in functions.items()
+            if function["vendor"] in vendors and (function["class"] or "").startswith(classes)
+        ]
+
+    compute = of((hardware.NVIDIA,), "03") + of((None,), "0302") + of((hardware.AMD,), "0302", "0380", "12")
+    # A plain AMD display adapter beside compute GPUs is the console.
+    displays = [address for address in of((hardware.AMD,), "0300") if functions[address]["driver"] == "amdgpu"]
+    gpus = []
+    for address in sorted(compute or displays):
+        function = functions[address]
+        model = hardware.gpu_model(function["vendor"], function["device"])
+        identity = {key: function[key] for key in ("vendor", "device", "numa_node")}
+        gpus.append({"pci": address, "model": model.name if model else "unknown GPU", **identity})
+    return gpus
+
+
+def read_numa_nodes(tree: Tree) -> Data:
+    nodes = {}
+    for directory in tree.glob("/sys/devices/system/node/node[0-9]*"):
+        cpus = tree.value(f"{directory}/cpulist", r"([0-9][0-9,-]*)")
+        first = re.split(r"[,-]", cpus or "")[0]
+        socket = tree.number(f"/sys/devices/system/cpu/cpu{first}/topology/physical_package_id")
+        nodes[directory.rpartition("node")[2]] = {"cpus": cpus, "socket": socket}
+    return nodes
+
+
+def acs_redirects(config: bytes | None) -> bool | None:
+    """None when the extended config space cannot be seen, as without root."""
+    if config is None or len(config) < _EXTENDED_CONFIG:
+        return None
+    offset, seen = _EXTENDED_CONFIG, set()
+    while _EXTENDED_CONFIG <= offset <= len(config) - 8 and offset not in seen:
+        seen.add(offset)
+        header, _, control = struct.unpack_from("<IHH", config, offset)
+        if header & 0xFFFF == _ACS_ID:
+            return bool(control & _ACS_REDIRECT)
+        offset = (header >> 20) & ~3
+    return False
+
+
+def _function(tree: Tree, directory: str, parents: list[str], is_bridge: bool) -> Data:
+    node = tree.number(f"{directory}/numa_node")
+    function: Data = {
+        "vendor": _hex(tree, f"{directory}/vendor"),
+        "device": _hex(tree, f"{directory}/device"),
+        "class": _hex(tree, f"{directory}/class", 6),
+        "parents": parents,
+    }
+    if is_bridge:
+        return {
+            **function,
+            "subsystem": [_hex(tree, f"{directory}/subsystem_{part}") for part in ("vendor", "device")],
+            "acs_redirect": acs_redirects(tree.data(f"{directory}/config")),
+        }
+    return {
+        **function,
+        "numa_node": None if node is None or node < 0 else node,
+        "driver": tree.link_name(f"{directory}/driver"),
+        "physical_function": tree.link_name(f"{directory}/physfn"),
+        "iommu": tree.value(f"{directory}/iommu_group/type"),
+        "link": _link(tree, directory, "current"),
+        "max_link": _link(tree, directory, "max"),
+        "nvswitch_management": function["vendor"] in (hardware.MELLANOX, None) and _manages_nvswitch(tree, directory),
+    }
+
+
+def _link(tree: Tree, directory: str, which: str) -> Data | None:
+    speed = tree.value(f"{directory}/{which}_link_speed", r"([0-9]{1,3}(?:\.[0-9])?) GT/s.*")
+    width = tree.number(f"{directory}/{which}_link_width")
+    # Virtual functions report a width of 0 or 255.
+    return {"speed": float(speed), "width": width} if speed and width and 0 < width <= 32 else None
+
+
+def _manages_nvswitch(tree: Tree, directory: str) -> bool | None:
+    vpd = tree.data(f"{directory}/vpd")
+    if vpd is None:
+        return None if tree.exists(f"{directory}/vpd") else False
+    return b"SW_MNG" in vpd
+
+
+def _hex(tree: Tree, path: str, digits: int = 4) -> str | None:
+    value = tree.value(path, rf"0x([0-9a-fA-F]{{{digits}}})")
+    return value.lower() if value else None

@@ -1,0 +1,94 @@
+"""RDMA devices, their ports and their GID tables."""
+
+from __future__ import annotations
+
+import re
+
+from ..common import Data
+from . import pci
+from .tree import Tree
+
+_CLASS = "/sys/class/infiniband"
+_EMPTY_GIDS = ("0000" + ":0000" * 7, "fe80" + ":0000" * 7)
+_STATES = {"0": "NOP", "1": "DOWN", "2": "INIT", "3": "ARMED", "4": "ACTIVE", "5": "ACTIVE_DEFER"}
+_ROCE_VERSIONS = {"IB/RoCE v1": 1, "RoCE v1": 1, "RoCE v2": 2}
+_REPRESENTOR = re.compile(r"(c[0-9]+)?pf[0-9]+((vf|sf)[0-9]+|hpf)?")
+# Not link_downed: every reboot of a switch raises it.
+_ERROR_COUNTERS = (
+    "symbol_error",
+    "link_error_recovery",
+    "port_rcv_errors",
+    "local_link_integrity_errors",
+    "excessive_buffer_overrun_errors",
+)
+
+
+def read_devices(tree: Tree, netdevs: Data) -> tuple[list[Data], list[str]]:
+    """The devices, and the directories of their PCI functions."""
+    devices, directories = [], []
+    for name in tree.names(_CLASS):
+        base = f"{_CLASS}/{name}"
+        # Soft-RoCE has no device of its own, and sits where its netdev does.
+        parent = tree.value(f"{base}/parent", r"([^/\s]+)")
+        function = pci.function_directory(tree, f"/sys/class/net/{parent}/device" if parent else f"{base}/device")
+        own_netdevs = [parent] if parent else tree.names(f"{base}/device/net")
+        numbers = [int(number) for number in tree.names(f"{base}/ports") if number.isdecimal()]
+        devices.append(
+            {
+                "name": name,
+                "pci": function and function.rpartition("/")[2],
+                "subfunction": ".sf." in (tree.link_name(f"{base}/device") or ""),
+                "node_type": tree.value(f"{base}/node_type", r"[0-9]+: (.+)"),
+                "hca_type": tree.value(f"{base}/hca_type"),
+                "firmware": tree.value(f"{base}/fw_ver"),
+                "guid": tree.value(f"{base}/node_guid", r"((?:[0-9a-f]{4}:){3}[0-9a-f]{4})"),
+                "ports": [_port(tree, base, number, own_netdevs, netdevs) for number in numbers],
+            }
+        )
+        if function:
+            directories.append(function)
+    return devices, directories
+
+
+def _port(tree: Tree, base: str, number: int, own_netdevs: list[str], netdevs: Data) -> Data:
+    directory = f"{base}/ports/{number}"
+    slots = [int(index) for index in tree.names(f"{directory}/gids") if index.isdecimal()]
+    gids = [gid for gid in (_gid(tree, directory, index) for index in slots) if gid]
+    rate = tree.value(f"{directory}/rate", r"([0-9]{1,5}(?:\.[0-9])?) Gb/sec.*")
+    representors = [
+        name for name in own_netdevs if _REPRESENTOR.fullmatch(netdevs.get(name, {}).get("port_name") or "")
+    ]
+    on_this_port = [
+        name
+        for name in own_netdevs
+        if name not in representors and (tree.number(f"{base}/device/net/{name}/dev_port") or 0) == number - 1
+    ]
+    named_by_gids = [gid["netdev"] for gid in gids if gid["netdev"]]
+    netdev = next(iter(named_by_gids[:1] + on_this_port), None)
+    counters = {name: tree.number(f"{directory}/counters/{name}") for name in _ERROR_COUNTERS}
+    return {
+        "number": number,
+        "state": _STATES.get(tree.value(f"{directory}/state", r"([0-9]): \w+") or ""),
+        "physical_state": tree.value(f"{directory}/phys_state", r"[0-9]+: ([A-Za-z ]+)"),
+        "rate": float(rate) if rate else None,
+        "link_layer": tree.value(f"{directory}/link_layer", r"(InfiniBand|Ethernet|Unknown)"),
+        "netdev": netdev,
+        "netdevs": list(dict.fromkeys(on_this_port + named_by_gids)),
+        # In switchdev mode port 1 is the uplink, and every further port stands for a VF.
+        "representor": netdev in representors or (bool(representors) and number > 1),
+        "gid_slots": len(slots),
+        "gids": gids,
+        "errors": {name: count for name, count in counters.items() if count},
+    }
+
+
+def _gid(tree: Tree, port: str, index: int) -> Data | None:
+    gid = tree.value(f"{port}/gids/{index}", r"((?:[0-9a-f]{4}:){7}[0-9a-f]{4})")
+    if gid is None or gid in _EMPTY_GIDS:
+        return None
+    return {
+        "index": index,
+        "gid": gid,
+        "version": _ROCE_VERSIONS.get(tree.value(f"{port}/gid_attrs/types/{index}") or ""),
+        "netdev": tree.value(f"{port}/gid_attrs/ndevs/{index}", r"([^/\s]+)"),
+    }

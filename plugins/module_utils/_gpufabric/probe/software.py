@@ -1,0 +1,94 @@
+"""Packages, services, and the files that the collection manages."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+
+from .. import paths
+from ..common import Data
+from .tree import Tree
+
+_RELEVANT = re.compile(
+    r"nvidia|^cuda-drivers|^nvlsm|^libnvsdm|^libxnvctrl|doca|mlnx|ofed|rdma|ibverbs|^infiniband-diags"
+    r"|^linux-headers|^kernel.*-devel|^dkms$|^gcc$|^make$|^pciutils$|versionlock"
+)
+_SERVICES = ("openibd", "nvidia-persistenced", "nvidia-fabricmanager", "nvidia-imex", "nv_peer_mem")
+_UNIT_DIRECTORIES = ("/etc/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system")
+_ENVIRONMENT_FILES = ("/etc/environment", "/etc/profile", "/etc/profile.d/*.sh")
+_NCCL_ASSIGNMENT = re.compile(r"""^[ \t]*(?:export[ \t]+)?(NCCL_\w+)=["']?([^"'\s]*)""", re.MULTILINE)
+
+
+def read_packages(tree: Tree, also: list[str]) -> dict[str, str]:
+    """Versions, without the epoch, of the fully installed packages that concern the stack."""
+    status = tree.text("/var/lib/dpkg/status")
+    if status and not tree.exists("/etc/redhat-release"):
+        pattern = r"^Package: (\S+)\n(?:.+\n)*?Status: \w+ ok (?:installed|triggers-\w+)\n(?:.+\n)*?Version: (\S+)"
+        rows = re.findall(pattern, status, re.MULTILINE)
+    else:
+        listing = tree.run("rpm", "--query", "--all", "--nosignature", "--queryformat=%{NAME} %{VERSION}-%{RELEASE}\n")
+        rows = re.findall(r"^(\S+) (\S+)$", listing or "", re.MULTILINE)
+    return {name: version.split(":")[-1] for name, version in rows if name in also or _RELEVANT.search(name)}
+
+
+def read_ofed(tree: Tree) -> Data:
+    """From the text of `ofed_info`, which is a script, so that a copy of a host tells it too."""
+    match = re.search(r"(MLNX_OFED_LINUX|OFED-internal)-([0-9][0-9.-]*[0-9])", tree.text("/usr/bin/ofed_info") or "")
+    return {
+        "present": tree.exists("/usr/bin/ofed_info"),
+        "version": match and match[2],
+        "legacy": bool(match and match[1] == "MLNX_OFED_LINUX"),
+    }
+
+
+def read_driver(tree: Tree, loaded: Data, installed: Data) -> Data:
+    banner = tree.text("/proc/driver/nvidia/version") or ""
+    banner_version = re.search(r"\s([0-9]{3}\.[0-9]+(?:\.[0-9]+)?)\s", banner)
+    module = installed.get("nvidia", {})
+    licence = module.get("license")
+    return {
+        "loaded_version": loaded.get("nvidia", {}).get("version") or (banner_version and banner_version[1]),
+        "installed_version": module.get("version"),
+        "open": "GPL" in licence if licence else "Open Kernel Module" in banner if banner else None,
+        "runfile": tree.exists("/usr/bin/nvidia-uninstall"),
+    }
+
+
+def read_services(tree: Tree) -> Data:
+    own = [path.split("/")[-1].removesuffix(".service") for path in tree.glob(paths.UNIT.format("*"))]
+    wanted = {unit for directory in tree.glob("/etc/systemd/system/*.wants") for unit in tree.names(directory)}
+    return {
+        name: {
+            "enabled": f"{name}.service" in wanted,
+            "active": tree.link(f"/run/systemd/units/invocation:{name}.service") is not None,
+        }
+        for name in (*_SERVICES, *own)
+        if any(tree.exists(f"{directory}/{name}.service") for directory in _UNIT_DIRECTORIES)
+    }
+
+
+def read_managed_files(tree: Tree, nccl_conf: str) -> Data:
+    """By path: the hash and mode of each, and the text of those that a plan has to read."""
+    files = {}
+    for path in [nccl_conf, *(path for pattern in paths.MANAGED for path in tree.glob(pattern))]:
+        if not tree.exists(path):
+            continue
+        data = tree.data(path)
+        file: Data = {
+            "sha256": None if data is None else hashlib.sha256(data).hexdigest(),
+            "mode": tree.mode(path),
+            "ours": paths.MARKER.encode() in (data or b""),
+        }
+        if path in (nccl_conf, paths.DNF_LOCKS) or path.startswith(paths.STATE):
+            file["text"] = None if data is None else data.decode(errors="replace")
+        files[path] = file
+    return files
+
+
+def read_nccl_environment(tree: Tree) -> list[Data]:
+    return [
+        {"path": path, "key": key, "value": value}
+        for pattern in _ENVIRONMENT_FILES
+        for path in tree.glob(pattern)
+        for key, value in _NCCL_ASSIGNMENT.findall(tree.text(path) or "")
+    ]

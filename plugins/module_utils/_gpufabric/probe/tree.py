@@ -1,0 +1,127 @@
+"""Read-only access to a host's files. Whatever cannot be read is None."""
+
+from __future__ import annotations
+
+import fnmatch
+import os
+import re
+import shutil
+import stat
+import subprocess
+
+_MAX_LINKS = 40
+_TOOL_PATH = os.pathsep.join(["/usr/sbin", "/usr/bin", "/sbin", "/bin"])
+
+
+def natural(name: str) -> list[str]:
+    """A sort key that puts mlx5_2 before mlx5_10."""
+    return [part.zfill(12) if part.isdigit() else part for part in re.split(r"([0-9]+)", name)]
+
+
+class Tree:
+    """The live host, or a copy of one under `root`. Absolute links in a copy stay inside it."""
+
+    def __init__(self, root: str = "/") -> None:
+        self.root = os.path.realpath(root).rstrip("/")
+        self.is_live = not self.root
+        self._resolved: dict[str, str] = {}
+
+    def resolve(self, path: str, depth: int = 0) -> str:
+        """The path with every link followed, as the host itself would spell it."""
+        if not path.strip("/"):
+            return ""
+        if path not in self._resolved:
+            head, _, name = path.rstrip("/").rpartition("/")
+            parent = self.resolve(head, depth)
+            result = {".": parent, "..": parent.rpartition("/")[0]}.get(name, f"{parent}/{name}")
+            if depth < _MAX_LINKS and os.path.islink(self.root + result):
+                target = os.readlink(self.root + result)
+                if target.startswith(f"{self.root}/"):
+                    target = target[len(self.root) :]
+                result = self.resolve(os.path.join(parent or "/", target), depth + 1)
+            self._resolved[path] = result
+        return self._resolved[path]
+
+    def local(self, path: str) -> str:
+        """Where this process finds the host's path."""
+        return path if self.is_live else self.root + self.resolve(path)
+
+    def data(self, path: str) -> bytes | None:
+        try:
+            with open(self.local(path), "rb", buffering=0) as file:
+                return file.read()
+        except OSError:
+            return None
+
+    def text(self, path: str) -> str | None:
+        data = self.data(path)
+        return None if data is None else data.decode(errors="replace")
+
+    def lines(self, path: str) -> list[str]:
+        return (self.text(path) or "").splitlines()
+
+    def value(self, path: str, pattern: str = r"(.+)") -> str | None:
+        """The first group of `pattern`, if a one-line attribute matches it whole."""
+        match = re.fullmatch(pattern, (self.text(path) or "").strip(), re.ASCII)
+        return match[1] if match else None
+
+    def number(self, path: str) -> int | None:
+        digits = self.value(path, r"(-?[0-9]{1,20})")
+        return None if digits is None else int(digits)
+
+    def names(self, directory: str) -> list[str]:
+        try:
+            return sorted(os.listdir(self.local(directory)), key=natural)
+        except OSError:
+            return []
+
+    def glob(self, pattern: str) -> list[str]:
+        found = [""]
+        for part in pattern.strip("/").split("/"):
+            if re.search(r"[*?[]", part):
+                found = [f"{base}/{name}" for base in found for name in fnmatch.filter(self.names(base or "/"), part)]
+            else:
+                found = [f"{base}/{part}" for base in found]
+        return [path for path in found if self.exists(path)]
+
+    def link(self, path: str) -> str | None:
+        """A link's own target, whether or not that exists."""
+        head, _, name = path.rpartition("/")
+        try:
+            return os.readlink(f"{self.local(head)}/{name}")
+        except OSError:
+            return None
+
+    def link_name(self, path: str) -> str | None:
+        target = self.link(path)
+        return os.path.basename(target.rstrip("/")) if target else None
+
+    def stat(self, path: str) -> os.stat_result | None:
+        try:
+            return os.stat(self.local(path))
+        except OSError:
+            return None
+
+    def exists(self, path: str) -> bool:
+        return self.stat(path) is not None
+
+    def mode(self, path: str) -> str | None:
+        status = self.stat(path)
+        return f"{stat.S_IMODE(status.st_mode):04o}" if status else None
+
+    def changed_at(self, path: str) -> float:
+        status = self.stat(path)
+        return status.st_mtime if status else 0.0
+
+    def run(self, tool: str, *arguments: str) -> str | None:
+        """The output of a read-only command. A copy of a host has no commands."""
+        program = shutil.which(tool, path=_TOOL_PATH)
+        if not self.is_live or not program:
+            return None
+        try:
+            done = subprocess.run(
+                [program, *arguments], capture_output=True, timeout=60, env={"LC_ALL": "C"}, check=False
+            )
+        except (OSError, subprocess.TimeoutExpired):
+            return None
+        return done.stdout.decode(errors="replace")

@@ -1,0 +1,199 @@
+"""The one normaliser: every variable of every role, checked and given one type."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Union
+
+from . import paths, values
+from .common import Data, InputError, Version, listed
+from .fabric import nccl_variables
+from .findings import SEVERITY
+from .hardware import NIC_FAMILIES
+from .values import boolean, choice, integer, list_of, matching, text
+
+PREFLIGHT_WAIVERS = ("disk", "secure_boot", "ofed_dependents")
+BUILT_IN_MODELS = [f"{family}_{layer}" for family in NIC_FAMILIES for layer in ("ib", "roce")]
+
+HcaChoice = Union[str, tuple[str, ...]]  # NCCL's own syntax, or exact names
+
+
+def _setting(default: object, read: values.Reader) -> Any:
+    """A variable whose default is written as an operator would write it."""
+    return field(
+        default_factory=lambda: None if default is None else read(default), metadata={"default": default, "read": read}
+    )
+
+
+def _hca(value: object) -> HcaChoice | None:
+    if isinstance(value, str) and re.fullmatch(r"[^\s\[\]]+", value.strip()):
+        return text(value)
+    names = [text(item) for item in values.items(value)]
+    if any(name[0] in "^=" for name in names):
+        return ",".join(names)
+    return tuple(names) or None
+
+
+def _profiles(value: object) -> Data:
+    readers: dict[str, values.Reader] = {"hca": _hca, "gid_index": values.gid_index}
+    profiles = {}
+    for model, profile in values.mapping(value).items():
+        if not isinstance(profile, Mapping) or set(profile) - set(readers):
+            raise InputError(f"must give each model a mapping of hca and gid_index, and {model} has something else")
+        profiles[values.keyword(model)] = {
+            key: readers[key](item) for key, item in profile.items() if not values.is_unset(item)
+        }
+    return profiles
+
+
+_batch = matching(r"[1-9][0-9]*|([1-9][0-9]?|100)%", "a number of hosts or a percentage, such as 4 or 25%")
+_package = matching(r"[a-z0-9][a-z0-9.+_-]*(=[0-9][\w.+:~*-]*)?", "a package name, or name=version")
+_path = matching(r"/[^\n]*[^/\n]", "the absolute path of a file")
+_secret = matching(r"[^\s\"]+", "text without spaces or double quotes")
+
+
+@dataclass(frozen=True)
+class Settings:
+    rdma_hosts: tuple[str, ...] = _setting("gpu_nodes", list_of(text))
+    rdma_serial: tuple[str, ...] = _setting([1, "25%"], list_of(_batch))
+    rdma_max_fail_percentage: int = _setting(0, integer(0, 100))
+    rdma_bringup: bool = _setting(False, boolean)
+    rdma_stage: str = _setting("all", choice("ofed", "peermem", "all"))
+    rdma_reboot: bool = _setting(True, boolean)
+    rdma_reboot_on_ofed: bool = _setting(True, boolean)
+    rdma_reboot_before_driver: bool = _setting(False, boolean)
+    rdma_reboot_timeout: int = _setting(1200, integer(1))
+    rdma_link_timeout: int = _setting(120, integer(0))
+    rdma_kernel: str | None = _setting(None, matching(r"[0-9][\w.+~-]*", "a kernel release, as `uname -r` prints it"))
+    rdma_gpudirect: str = _setting("auto", choice("auto", "peermem", "dmabuf"))
+    rdma_nic_model: str = _setting("auto", values.keyword)
+    rdma_fabric_subnets: tuple[str, ...] = _setting([], list_of(values.subnet))
+    rdma_exclude: tuple[str, ...] = _setting([], list_of(text))
+    rdma_expected_rails: int | None = _setting(None, integer(1, 32))
+    rdma_accept_rails: bool = _setting(False, boolean)
+    rdma_sysroot: str = _setting("/", text)
+    rdma_snapshot: str | None = _setting(None, text)
+    rdma_snapshot_mask: bool = _setting(False, boolean)
+    rdma_output_dir: str = _setting("./rdma-output", text)
+    rdma_mirror_username: str | None = _setting(None, _secret)
+    rdma_mirror_password: str | None = _setting(None, _secret)
+    rdma_package_timeout: int = _setting(300, integer(0))
+    rdma_preflight_ignore: tuple[str, ...] = _setting([], list_of(choice(*PREFLIGHT_WAIVERS)))
+    rdma_busy_ignore: tuple[str, ...] = _setting([], list_of(text))
+    rdma_drain: str | None = _setting(None, choice("slurm", "kubernetes", "command"))
+    rdma_drain_timeout: int = _setting(1800, integer(0))
+    rdma_drain_host: str | None = _setting(None, text)
+    rdma_drain_node: str | None = _setting(None, matching(r"\w[\w.-]*", "the node's name in the scheduler"))
+    rdma_drain_command: str | None = _setting(None, text)
+    rdma_resume_command: str | None = _setting(None, text)
+
+    doca_ofed_package: str = _setting("doca-ofed", _package)
+    ofed_source: str = _setting("auto", choice("auto", "nvidia", "preconfigured", "inbox", "existing"))
+    ofed_version: str = _setting("3.2.3", matching(r"\d+\.\d+\.\d+", "a DOCA release, such as 3.2.3"))
+    ofed_mirror: str | None = _setting(None, values.url)
+    ofed_repo_url: str | None = _setting(None, values.url)
+    ofed_key_urls: tuple[str, ...] = _setting([], list_of(values.url))
+    ofed_key_fingerprints: tuple[str, ...] = _setting([], list_of(values.fingerprint))
+    ofed_remove_existing: bool = _setting(False, boolean)
+
+    nvidia_driver_source: str = _setting("auto", choice("auto", "nvidia", "preconfigured", "distribution", "existing"))
+    nvidia_driver_branch: int = _setting(580, integer(400, 999))
+    nvidia_driver_version: str | None = _setting(
+        None, matching(r"\d{3}\.\d+(\.\d+)?", 'a full driver version in quotes, such as "580.178.04"')
+    )
+    nvidia_driver_modules: str = _setting("auto", choice("auto", "open", "proprietary"))
+    nvidia_driver_mirror: str | None = _setting(None, values.url)
+    nvidia_driver_repo_url: str | None = _setting(None, values.url)
+    nvidia_driver_key_urls: tuple[str, ...] = _setting([], list_of(values.url))
+    nvidia_driver_key_fingerprints: tuple[str, ...] = _setting([], list_of(values.fingerprint))
+    nvidia_driver_persistenced: bool = _setting(True, boolean)
+    nvidia_driver_remove_existing: bool = _setting(False, boolean)
+
+    host_tuning_memlock: bool = _setting(True, boolean)
+    host_tuning_acs: bool = _setting(False, boolean)
+    host_tuning_iommu_passthrough: bool = _setting(False, boolean)
+
+    nccl_conf_path: str = _setting(paths.NCCL_CONF, _path)
+    nccl_ib_hca: HcaChoice | None = _setting(None, _hca)
+    nccl_ib_gid_index: str | int = _setting("auto", values.gid_index)
+    nccl_min_version: Version = _setting("2.21", values.nccl_version)
+    nccl_net_gdr_level: str | None = _setting(None, choice("LOC", "PIX", "PXB", "PHB", "SYS"))
+    nccl_settings: dict[str, str] = _setting({}, nccl_variables.read_settings)
+    nccl_nic_profiles: Data = _setting({}, _profiles)
+    nccl_adopt: bool = _setting(False, boolean)
+
+    verify_ignore: tuple[str, ...] = _setting([], list_of(choice(*SEVERITY)))
+    verify_wait: int = _setting(0, integer(0))
+
+    @property
+    def hca(self) -> HcaChoice | None:
+        """The operator's own choice of ports, given directly or through a profile."""
+        return self.nccl_ib_hca or self._profile.get("hca")
+
+    @property
+    def gid_index(self) -> str | int:
+        return self._profile.get("gid_index", "auto") if self.nccl_ib_gid_index == "auto" else self.nccl_ib_gid_index
+
+    @property
+    def _profile(self) -> Data:
+        return dict(self.nccl_nic_profiles.get(self.rdma_nic_model, {}))
+
+
+DEFAULTS = {item.name: item.metadata["default"] for item in fields(Settings)}
+_READERS = {item.name: item.metadata["read"] for item in fields(Settings)}
+SECRETS = ("rdma_mirror_username", "rdma_mirror_password")
+# What decides nccl.conf and the findings, and so what a snapshot carries.
+FABRIC_VARIABLES = [
+    *("rdma_gpudirect", "rdma_nic_model", "rdma_fabric_subnets", "rdma_exclude", "rdma_expected_rails"),
+    *(name for name in DEFAULTS if name.startswith("nccl_")),
+    "verify_ignore",
+]
+
+
+def normalise(variables: Mapping[str, object]) -> Settings:
+    """Raises InputError with every bad variable at once."""
+    read, problems = {}, []
+    for name, value in variables.items():
+        if name not in DEFAULTS:
+            nearest = difflib.get_close_matches(name, DEFAULTS, 1, 0)[0]
+            problems.append(f"{name} is not a variable of gpufabric.rdma. The nearest is {nearest}.")
+        elif not values.is_unset(value):
+            try:
+                read[name] = _READERS[name](value)
+            except InputError as error:
+                shown = "" if name in SECRETS or "@" in str(value) else f" It is {str(value)[:80]!r}."
+                problems.append(f"{name} {error}.{shown}")
+    settings = Settings(**read)
+    problems += _conflicts(settings)
+    if problems:
+        raise InputError("\n".join(problems))
+    return settings
+
+
+def as_typed(settings: Settings, names: list[str]) -> Data:
+    """Those variables that differ from their defaults, in a form that `normalise` reads back."""
+    defaults = Settings()
+    changed = {name: getattr(settings, name) for name in names if getattr(settings, name) != getattr(defaults, name)}
+    if "nccl_min_version" in changed:
+        changed["nccl_min_version"] = ".".join(map(str, settings.nccl_min_version))
+    return changed
+
+
+def _conflicts(settings: Settings) -> list[str]:
+    problems = []
+    models = ["auto", *BUILT_IN_MODELS, *settings.nccl_nic_profiles]
+    if settings.rdma_nic_model not in models:
+        problems.append(
+            f"rdma_nic_model must be one of {listed(dict.fromkeys(models))}, or a model added by nccl_nic_profiles."
+            f" It is {settings.rdma_nic_model!r}."
+        )
+    if bool(settings.rdma_mirror_username) != bool(settings.rdma_mirror_password):
+        problems.append("rdma_mirror_username and rdma_mirror_password go together: set both or neither.")
+    if settings.rdma_drain == "command" and not (settings.rdma_drain_command and settings.rdma_resume_command):
+        problems.append("rdma_drain is command, so set both rdma_drain_command and rdma_resume_command.")
+    if settings.rdma_snapshot and settings.rdma_sysroot != "/":
+        problems.append("rdma_snapshot and rdma_sysroot each replace the live host: set only one.")
+    return problems
