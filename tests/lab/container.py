@@ -1,0 +1,60 @@
+"""A throwaway systemd container with no network."""
+
+import json
+import resource
+import shutil
+import subprocess
+
+from .image import image, kernel
+from .payload import mirror_variables, payload
+from .shell import CACHE, run, say
+
+
+class Container:
+    def __init__(self, name):
+        self.name = name
+        self.directory = CACHE / "guests" / name
+
+    def create(self):
+        self.destroy()
+        self.directory.mkdir(parents=True)
+        files = min(resource.getrlimit(resource.RLIMIT_NOFILE)[1], 65536)
+        say(f"starting container {self.name}")
+        run(
+            # crun refuses hybrid cgroups.
+            *["podman", "--runtime", "runc", "run", "--detach", "--name", self.name, "--pull=never"],
+            *["--network=none", "--systemd=always", f"--ulimit=nofile={files}:{files}", "--ulimit=nproc=4096:4096"],
+            # The machine's own NICs and GPUs must not decide a test.
+            "--security-opt=mask=/sys/class/infiniband:/sys/bus/pci:/sys/module:/proc/modules",
+            f"--volume={payload() / 'tree'}:/srv/lab:ro",
+            _imported_image(),
+            "/sbin/init",
+        )
+        self.shell("timeout 120 sh -c 'until systemctl -q is-active lab-mirror; do sleep 0.2; done'")
+        (self.directory / "inventory.json").write_text(json.dumps(self.inventory()))
+
+    def destroy(self):
+        run("podman", "rm", "--force", "--ignore", "--time=0", self.name)
+        shutil.rmtree(self.directory, ignore_errors=True)
+
+    def inventory(self):
+        connection = {
+            "ansible_connection": "containers.podman.podman",
+            "ansible_python_interpreter": "/usr/bin/python3",
+            "ansible_become": False,
+        }
+        # As in an image build: a kernel that is not running, and a NIC model in place of NICs.
+        variables = {**mirror_variables(), "rdma_kernel": kernel(), "rdma_nic_model": "cx7_roce"}
+        return {"gpu_nodes": {"hosts": {self.name: connection}, "vars": variables}}
+
+    def shell(self, script):
+        return run("podman", "exec", self.name, "sh", "-c", script, stdin=subprocess.DEVNULL)
+
+
+def _imported_image():
+    tag = f"localhost/gpufabric-lab:{image().name}"
+    if not run("podman", "images", "--quiet", "--filter", f"reference={tag}"):
+        say("importing the image into podman")
+        with subprocess.Popen(["tar", "-C", image() / "root", "-c", "."], stdout=subprocess.PIPE) as archive:
+            run("podman", "import", "-", tag, stdin=archive.stdout)
+    return tag

@@ -1,0 +1,124 @@
+"""A throwaway QEMU guest with two sockets, each with a PCIe switch, a stand-in GPU and a rail."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+from .image import image, kernel
+from .payload import mirror_variables, payload
+from .shell import CACHE, run, say
+
+BOOT_TIMEOUT = 300
+SSH_OPTIONS = ["-oStrictHostKeyChecking=no", "-oUserKnownHostsFile=/dev/null", "-oLogLevel=ERROR"]
+
+
+class Guest:
+    def __init__(self, name):
+        self.name = name
+        self.directory = CACHE / "guests" / name
+
+    def create(self):
+        self.destroy()
+        root = image() / "root"
+        self.directory.mkdir(parents=True)
+        disk = self.directory / "disk.qcow2"
+        run("qemu-img", "create", "-q", "-f", "qcow2", "-F", "raw", "-b", image() / "disk.raw", disk)
+        with socket.socket() as free:
+            free.bind(("127.0.0.1", 0))
+            port = free.getsockname()[1]
+        (self.directory / "port").write_text(str(port))
+        command_line = "root=/dev/vda rw console=ttyS0 quiet mitigations=off"
+        say(f"booting guest {self.name} ({'KVM' if _kvm_works() else 'emulated'})")
+        run(
+            "qemu-system-x86_64",
+            *(["-accel", "kvm", "-cpu", "host"] if _kvm_works() else ["-accel", "tcg"]),
+            *["-machine", "q35", "-m", "2G", "-smp", "2,sockets=2", "-nodefaults", "-display", "none"],
+            *["-kernel", root / f"boot/vmlinuz-{kernel()}", "-initrd", root / f"boot/initrd.img-{kernel()}"],
+            *["-append", command_line, "-serial", f"file:{self.directory / 'console.log'}"],
+            *["-drive", f"id=root,if=none,file={disk},cache=unsafe", "-device", "virtio-blk-pci,bus=pcie.0,drive=root"],
+            *["-drive", f"id=lab,if=none,file={payload() / 'disk.raw'},format=raw,readonly=on"],
+            *["-device", "virtio-blk-pci,bus=pcie.0,drive=lab"],
+            *["-netdev", f"user,id=mgmt,restrict=on,hostfwd=tcp:127.0.0.1:{port}-10.0.2.15:22"],
+            *["-device", "virtio-net-pci,bus=pcie.0,netdev=mgmt,mac=52:54:00:00:00:01,romfile="],
+            *_socket_devices(0),
+            *_socket_devices(1),
+            *["-daemonize", "-pidfile", self.directory / "pid"],
+        )
+        self.wait_for_boot()
+        (self.directory / "inventory.json").write_text(json.dumps(self.inventory()))
+
+    def destroy(self):
+        pid_file = self.directory / "pid"
+        if pid_file.exists():
+            pid = int(pid_file.read_text())
+            command_line = Path(f"/proc/{pid}/cmdline")
+            # After a crash the number may belong to another process.
+            if command_line.exists() and os.fsencode(pid_file) in command_line.read_bytes():
+                os.kill(pid, signal.SIGKILL)
+        shutil.rmtree(self.directory, ignore_errors=True)
+
+    def inventory(self):
+        connection = {
+            "ansible_host": "127.0.0.1",
+            "ansible_port": int((self.directory / "port").read_text()),
+            "ansible_user": "root",
+            "ansible_ssh_private_key_file": str(payload() / "ssh_key"),
+            "ansible_ssh_common_args": " ".join(SSH_OPTIONS),
+            "ansible_ssh_timeout": 60,
+            "ansible_python_interpreter": "/usr/bin/python3",
+        }
+        return {"gpu_nodes": {"hosts": {self.name: connection}, "vars": mirror_variables()}}
+
+    def shell(self, script):
+        port = (self.directory / "port").read_text()
+        login = ["-oConnectTimeout=20", "-i", payload() / "ssh_key", "-p", port, "root@127.0.0.1"]
+        return run("ssh", *SSH_OPTIONS, *login, script, stdin=subprocess.DEVNULL)
+
+    def boots(self):
+        return len(self.shell("cat /var/log/lab-boots").splitlines())
+
+    def wait_for_boot(self, number=1):
+        deadline = time.monotonic() + BOOT_TIMEOUT
+        while time.monotonic() < deadline:
+            try:
+                if self.boots() >= number:
+                    self.shell("systemctl is-system-running --wait || true")
+                    return
+            except RuntimeError:
+                pass  # sshd is not up yet
+            time.sleep(2)
+        raise RuntimeError(f"{self.name} did not boot in {BOOT_TIMEOUT} s; see {self.directory / 'console.log'}")
+
+    def reboot(self):
+        boots = self.boots()
+        self.shell("systemd-run --on-active=1 --timer-property=AccuracySec=1s systemctl reboot")
+        self.wait_for_boot(boots + 1)
+
+
+def _kvm_works():
+    # /dev/kvm can open on a CPU that cannot run guests.
+    return os.access("/dev/kvm", os.W_OK) and bool({"vmx", "svm"} & set(Path("/proc/cpuinfo").read_text().split()))
+
+
+def _socket_devices(n):
+    devices = [
+        f"pxb-pcie,id=host{n},bus=pcie.0,bus_nr={64 * (n + 1)},numa_node={n}",
+        f"pcie-root-port,id=root{n},bus=host{n},chassis={10 + n}",
+        f"x3130-upstream,id=switch{n},bus=root{n}",
+        f"xio3130-downstream,id=gpu{n},bus=switch{n},chassis={20 + n}",
+        f"xio3130-downstream,id=nic{n},bus=switch{n},chassis={30 + n}",
+        f"pci-testdev,bus=gpu{n}",
+        f"virtio-net-pci,bus=nic{n},netdev=rail{n},mac=52:54:00:00:01:0{n},romfile=",
+    ]
+    return [
+        *["-object", f"memory-backend-ram,id=memory{n},size=1G"],
+        *["-numa", f"node,nodeid={n},cpus={n},memdev=memory{n}"],
+        # A hub with nothing else on it: the link is up and leads nowhere.
+        *["-netdev", f"hubport,id=rail{n},hubid={n}"],
+        *[word for device in devices for word in ("-device", device)],
+    ]

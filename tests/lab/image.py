@@ -1,0 +1,110 @@
+"""The bare Debian 12 system that every guest and container starts from."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from .shell import LAB, cached, run, say, write
+
+# The compiler and DKMS are preinstalled, as unpacking them under emulation takes minutes.
+PACKAGES = """
+    systemd-sysv udev dbus kmod iproute2 procps openssh-server python3 python3-apt zstd initramfs-tools
+    linux-image-amd64 linux-headers-amd64 dkms rdma-core infiniband-diags ibverbs-utils ibverbs-providers
+    grub2-common pciutils
+"""
+# depmod reads every module on each DKMS install, so the rest of the kernel's 4,000 are deleted.
+MODULES = """
+    virtio_pci virtio_blk virtio_net ext4 crc32c_generic crc32_generic autofs4 nouveau
+    rdma_rxe rdma_ucm ib_umad ib_uverbs 8021q vrf
+"""
+
+UNIT = """\
+[Unit]
+Description=Lab stand-in: {name}
+RequiresMountsFor=/srv/lab
+Before=ssh.service
+ConditionVirtualization={where}
+[Service]
+Type={kind}
+RemainAfterExit=yes
+ExecStart=/srv/lab/boot/{name}
+[Install]
+WantedBy=multi-user.target
+"""
+FILES = {
+    "etc/hostname": "lab\n",
+    # A container has /srv/lab mounted for it.
+    "etc/systemd/system/srv-lab.mount": "[Unit]\nConditionVirtualization=vm\n[Mount]\nWhat=/dev/vdb\nWhere=/srv/lab\n",
+    "etc/initramfs-tools/conf.d/lab": "MODULES=list\nCOMPRESSLEVEL=1\nRESUME=none\n",
+    "etc/initramfs-tools/modules": "virtio_pci\nvirtio_blk\next4\ncrc32c_generic\n",
+    "etc/ssh/sshd_config.d/lab.conf": "AuthorizedKeysFile /srv/lab/ssh_key.pub\nStrictModes no\nUsePAM no\n",
+    "etc/apt/sources.list": "deb [trusted=yes] file:/srv/distribution ./\n",
+    # Stands in for udev, which loads nouveau for a real GPU. Both obey the blocklist.
+    "etc/modules-load.d/lab-gpu.conf": "nouveau\n",
+    "etc/systemd/system/lab-mirror.service": UNIT.format(name="mirror", where="yes", kind="forking"),
+    "etc/systemd/system/lab-hardware.service": UNIT.format(name="hardware", where="vm", kind="oneshot"),
+}
+
+
+def image():
+    """A directory with `root` (the tree) and `disk.raw` (the same as a file system)."""
+    return cached("image", [LAB / "image.py"], _build)
+
+
+def kernel():
+    return _kernel_of(image() / "root")
+
+
+def _kernel_of(root):
+    (modules,) = (root / "lib/modules").iterdir()
+    return modules.name
+
+
+def _build(directory):
+    say("building the Debian 12 image (about two minutes, once)")
+    root = directory / "root"
+    run(
+        "mmdebstrap",
+        "--variant=apt",
+        f"--include={','.join(PACKAGES.split())}",
+        "--dpkgopt=path-exclude=/usr/share/doc/*",
+        "--dpkgopt=path-exclude=/usr/share/locale/*",
+        "--dpkgopt=force-unsafe-io",
+        '--essential-hook=mkdir -p "$1/etc/initramfs-tools/conf.d"',
+        '--essential-hook=echo MODULES=list > "$1/etc/initramfs-tools/conf.d/lab"',
+        '--customize-hook=mkdir "$1/srv/distribution"',
+        "--customize-hook=chroot \"$1\" sh -c 'cd /srv/distribution && apt-get download linux-headers-$(ls /lib/modules)'",
+        "bookworm",
+        root,
+    )
+    release = _kernel_of(root)
+    _prune_modules(root, release)
+    for path, content in FILES.items():
+        write(root / path, content)
+    (root / "srv/lab").mkdir()
+    # The roles install the kernel's real headers, from a repository inside the image.
+    distribution = root / "srv/distribution"
+    write(distribution / "Packages", run("apt-ftparchive", "packages", ".", cwd=distribution))
+    run("chroot", root, "dpkg", "--purge", "linux-headers-amd64", f"linux-headers-{release}")
+    run("chroot", root, "systemctl", "enable", "lab-mirror", "lab-hardware")
+    run("chroot", root, "systemctl", "mask", "apt-daily.timer", "apt-daily-upgrade.timer", "e2scrub_reap.service")
+    run("chroot", root, "usermod", "--password", "*", "root")
+    run("chroot", root, "update-initramfs", "-u", "-k", release)
+    (root / "etc/resolv.conf").write_text("")
+    run("mke2fs", "-q", "-t", "ext4", "-d", root, directory / "disk.raw", "8G")
+
+
+def _prune_modules(root, release):
+    modules = root / "lib/modules" / release
+    wanted = set(MODULES.split())
+    keep = set()
+    for line in (modules / "modules.dep").read_text().splitlines():
+        path, _, needs = line.partition(":")
+        if Path(path).stem.replace("-", "_") in wanted:
+            keep |= {path, *needs.split()}
+    with tempfile.TemporaryDirectory(dir=modules) as aside:
+        shutil.move(modules / "kernel", aside)
+        for path in keep:
+            (modules / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(Path(aside, path), modules / path)
+    run("chroot", root, "depmod", release)

@@ -1,0 +1,84 @@
+"""What the stand-in packages hold. Names follow NVIDIA's; none of the content is theirs."""
+
+from dataclasses import dataclass, field
+
+from .shell import LAB
+
+DOCA_RELEASES = {"3.2.3": "25.10", "3.3.0": "26.01"}
+DRIVER_VERSIONS = ["580.95.05", "580.178.04", "595.91.07"]
+BROKEN_DRIVER = "590.48.01"
+
+SERVICE = """\
+[Unit]
+Description=Stand-in for {name}
+[Service]
+Type=oneshot
+RemainAfterExit=yes
+ExecStart={command}
+[Install]
+WantedBy=multi-user.target
+"""
+
+
+@dataclass
+class Package:
+    name: str
+    version: str
+    needs: list = field(default_factory=list)  # (name, lowest version or None)
+    conflicts: list = field(default_factory=list)
+    files: dict = field(default_factory=dict)
+    dkms: tuple = ()  # (name, version)
+
+
+def doca(release, dkms_name="mlnx-ofed-kernel"):
+    ofed = DOCA_RELEASES[release]
+    tools = {
+        "usr/bin/ofed_info": f"#!/bin/sh\necho OFED-internal-{ofed}-1.0.0:\n",
+        **_service("openibd", "/sbin/modprobe mlx_compat"),
+    }
+    return [
+        Package("doca-ofed", release, [(f"{dkms_name}-dkms", ofed), (f"{dkms_name}-utils", ofed)]),
+        _dkms_package(f"{dkms_name}-dkms", ofed, dkms_name, "ofed"),
+        Package(f"{dkms_name}-utils", ofed, files=tools),
+    ]
+
+
+def driver(version):
+    def flavour(meta, module, rival_meta, rival_module, licence):
+        modules = _dkms_package(module, version, "nvidia", "nvidia", LICENSE=licence)
+        modules.conflicts = [rival_module]
+        if version == BROKEN_DRIVER:
+            modules.files[f"usr/src/nvidia-{version}/nvidia.c"] += "int broken(void) { return no_such_symbol; }\n"
+        # As in NVIDIA's repository the dependencies are ">=", so a pinned metapackage locks nothing.
+        return [Package(meta, version, [(module, version), ("nvidia-persistenced", version)], [rival_meta]), modules]
+
+    persistenced = {
+        "usr/bin/nvidia-persistenced": "#!/bin/sh\nexec /sbin/modprobe nvidia\n",
+        **_service("nvidia-persistenced", "/usr/bin/nvidia-persistenced --no-persistence-mode"),
+    }
+    return [
+        *flavour("nvidia-open", "nvidia-kernel-open-dkms", "cuda-drivers", "nvidia-kernel-dkms", "Dual MIT/GPL"),
+        *flavour("cuda-drivers", "nvidia-kernel-dkms", "nvidia-open", "nvidia-kernel-open-dkms", "NVIDIA"),
+        Package("nvidia-persistenced", version, files=persistenced),
+        Package("nvidia-fabricmanager", version, files=_service("nvidia-fabricmanager", "/bin/true")),
+        Package("nvidia-imex", version, files=_service("nvidia-imex", "/bin/true")),
+    ]
+
+
+def cuda():
+    drivers = [package for version in [*DRIVER_VERSIONS, BROKEN_DRIVER] for package in driver(version)]
+    return [*drivers, Package("nvlsm", "2025.06.5")]
+
+
+def _service(name, command):
+    return {f"usr/lib/systemd/system/{name}.service": SERVICE.format(name=name, command=command)}
+
+
+def _dkms_package(name, version, dkms_name, source, **values):
+    files = {}
+    for file in (LAB / "standins" / source).iterdir():
+        text = file.read_text()
+        for key, value in {"NAME": dkms_name, "VERSION": version, **values}.items():
+            text = text.replace(f"@{key}@", value)
+        files[f"usr/src/{dkms_name}-{version}/{file.name}"] = text
+    return Package(name, version, [("dkms", None)], files=files, dkms=(dkms_name, version))

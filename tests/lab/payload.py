@@ -1,0 +1,100 @@
+"""What a test host finds at /srv/lab: signed stand-in repositories in NVIDIA's layout, and boot scripts."""
+
+import gzip
+import shutil
+import tempfile
+from pathlib import Path
+
+from . import packages
+from .shell import LAB, cached, run, say, write
+
+MIRROR = "http://127.0.0.1:8080"
+
+
+def payload():
+    """A directory with `tree`, `disk.raw` (the same as a file system) and the guests' `ssh_key`."""
+    return cached("payload", [LAB / "payload.py", LAB / "packages.py", LAB / "standins", LAB / "boot"], _build)
+
+
+def mirror_variables():
+    """The ordinary variables that point the roles at the stand-in repositories."""
+    fingerprint = (payload() / "fingerprint").read_text()
+    return {
+        "ofed_mirror": f"{MIRROR}/doca",
+        "ofed_key_fingerprints": [fingerprint],
+        "nvidia_driver_mirror": f"{MIRROR}/cuda",
+        "nvidia_driver_key_fingerprints": [fingerprint],
+    }
+
+
+class Signer:
+    """A throwaway signing key."""
+
+    def __init__(self, home):
+        self.home = home
+        self.gpg("--passphrase", "", "--quick-generate-key", "gpufabric lab stand-in", "rsa2048", "sign", "never")
+        listing = self.gpg("--list-keys", "--with-colons").splitlines()
+        self.fingerprint = next(line.split(":")[9] for line in listing if line.startswith("fpr"))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        run("gpgconf", "--homedir", self.home, "--kill", "gpg-agent")
+
+    def gpg(self, *arguments):
+        return run("gpg", "--homedir", self.home, "--batch", "--yes", *arguments)
+
+    def export(self, path, *options):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self.gpg(*options, "--output", path, "--export")
+
+
+def _build(directory):
+    say("building the stand-in repositories")
+    tree = directory / "tree"
+    shutil.copytree(LAB / "boot", tree / "boot")
+    run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", directory / "ssh_key")
+    shutil.copy(directory / "ssh_key.pub", tree)
+    doca, cuda = tree / "mirror/doca", tree / "mirror/cuda"
+    with tempfile.TemporaryDirectory() as home, Signer(home) as signer:
+        write(directory / "fingerprint", signer.fingerprint)
+        for release in packages.DOCA_RELEASES:
+            apt_repository(doca / release / "debian12/x86_64", packages.doca(release), signer)
+        signer.export(doca / "public_keys/nvidia-doca-debian-gpg-public-key.gpg")
+        apt_repository(cuda / "debian12/x86_64", packages.cuda(), signer)
+        signer.export(cuda / "debian12/x86_64/3bf863cc.pub", "--armor")
+    run("mke2fs", "-q", "-t", "ext4", "-d", tree, directory / "disk.raw", "32M")
+
+
+def apt_repository(directory, contents, signer):
+    directory.mkdir(parents=True)
+    for package in contents:
+        _deb(package, directory)
+    index = run("apt-ftparchive", "packages", ".", cwd=directory)
+    write(directory / "Packages", index)
+    (directory / "Packages.gz").write_bytes(gzip.compress(index.encode()))
+    write(directory / "Release", run("apt-ftparchive", "release", ".", cwd=directory))
+    signer.gpg("--output", directory / "InRelease", "--clearsign", directory / "Release")
+
+
+def _deb(package, directory):
+    control = {
+        "Package": package.name,
+        "Version": f"{package.version}-1",
+        "Architecture": "all",
+        "Maintainer": "gpufabric lab",
+        "Depends": ", ".join(f"{name} (>= {lowest})" if lowest else name for name, lowest in package.needs),
+        "Conflicts": ", ".join(package.conflicts),
+        "Description": "stand-in for tests",
+    }
+    files = {"DEBIAN/control": "".join(f"{key}: {value}\n" for key, value in control.items() if value)}
+    if package.dkms:
+        name, version = package.dkms
+        files["DEBIAN/postinst"] = f'#!/bin/sh\nexec /usr/lib/dkms/common.postinst {name} {version} "" "" "$2"\n'
+        files["DEBIAN/prerm"] = f"#!/bin/sh\ndkms remove -m {name} -v {version} --all || true\n"
+    with tempfile.TemporaryDirectory() as root:
+        Path(root).chmod(0o755)
+        for path, content in {**files, **package.files}.items():
+            write(Path(root, path), content, 0o755 if content.startswith("#!") else 0o644)
+        run("dpkg-deb", "--root-owner-group", "-Zgzip", "--build", root, directory)

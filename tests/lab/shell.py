@@ -1,0 +1,49 @@
+"""Running commands, and the cache outside the checkout."""
+
+import fcntl
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+LAB = Path(__file__).resolve().parent
+CHECKOUT = LAB.parents[1]
+CACHE = Path(os.environ.get("GPUFABRIC_CACHE") or Path.home() / ".cache" / "gpufabric")
+
+
+def say(message):
+    print(f"lab: {message}", file=sys.stderr, flush=True)
+
+
+def run(*argv, **options):
+    """Return a command's output, or raise with all that it printed."""
+    done = subprocess.run([str(word) for word in argv], capture_output=True, text=True, check=False, **options)
+    if done.returncode:
+        raise RuntimeError(f"{' '.join(done.args)} exited with {done.returncode}:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def write(path, content, mode=0o644):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(content)
+    path.chmod(mode)
+
+
+def cached(name, sources, build):
+    """The directory that `build` fills, built again whenever one of the source paths changes."""
+    digest = hashlib.sha256()
+    for source in sources:
+        for file in sorted(source.rglob("*")) if source.is_dir() else [source]:
+            digest.update(file.read_bytes() if file.is_file() else b"")
+    directory = CACHE / f"{name}-{digest.hexdigest()[:12]}"
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (directory / ".complete").exists():
+            shutil.rmtree(directory, ignore_errors=True)
+            directory.mkdir()
+            build(directory)
+            (directory / ".complete").touch()
+    return directory

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Stand-in for DOCA-OFED's kernel modules: it only exports the peer-memory API. */
+#include <linux/module.h>
+
+void *ib_register_peer_memory_client(const void *client, void *invalidate)
+{
+	return (void *)client;
+}
+EXPORT_SYMBOL(ib_register_peer_memory_client);
+
+void ib_unregister_peer_memory_client(void *handle)
+{
+}
+EXPORT_SYMBOL(ib_unregister_peer_memory_client);
+
+MODULE_VERSION("@VERSION@");
+MODULE_LICENSE("Dual BSD/GPL");
