@@ -68,6 +68,7 @@ class Settings:
     rdma_reboot_timeout: int = _setting(1200, integer(1))
     rdma_link_timeout: int = _setting(120, integer(0))
     rdma_kernel: str | None = _setting(None, matching(r"[0-9][\w.+~-]*", "a kernel release, as `uname -r` prints it"))
+    rdma_image: bool = _setting(False, boolean)
     rdma_gpudirect: str = _setting("auto", choice("auto", "peermem", "dmabuf"))
     rdma_nic_model: str = _setting("auto", values.keyword)
     rdma_fabric_subnets: tuple[str, ...] = _setting([], list_of(values.subnet))

@@ -16,25 +16,29 @@ def probe(
     kernel: str | None = None,
     nccl_conf: str = paths.NCCL_CONF,
     packages: Iterable[str] = (),
+    image: bool = False,
 ) -> Data:
+    """For an `image`, the running kernel and the hardware are the builder's, and are not read."""
     if not os.path.isdir(root):
         raise InputError(
             f"{root} is not a directory. rdma_sysroot names a copy of a host's root; for a snapshot use rdma_snapshot."
         )
-    tree = Tree(root)
+    tree = Tree(root, hidden=("/proc/", "/sys/", "/run/") if image else ())
     return {
         "schema": SCHEMA,
         "hostname": tree.value("/proc/sys/kernel/hostname") or tree.value("/etc/hostname"),
         **_hardware(tree),
-        **_stack(tree, kernel),
+        **_stack(tree, kernel or ("newest" if image else None)),
         "packages": software.read_packages(tree, list(packages)),
         "dpkg_interrupted": bool(tree.names("/var/lib/dpkg/updates")),
         "services": software.read_services(tree),
         "files": software.read_managed_files(tree, nccl_conf),
+        "directories": software.read_managed_directories(tree, nccl_conf),
         "nccl_environment": software.read_nccl_environment(tree),
         "memlock": system.read_memlock(tree),
         "free_mib": system.read_free_mib(tree),
         "processes": workload.read_processes(tree),
+        "slurm_jobs": workload.read_slurm_jobs(tree),
     }
 
 

@@ -82,8 +82,11 @@ def read_dkms(tree: Tree, kernel: str | None) -> list[Data]:
         log = f"{directory}/build/make.log"
         # DKMS moves the log away when a build succeeds.
         error = next((line.strip()[:500] for line in tree.lines(log) if _BUILD_ERROR.search(line)), None)
-        built = bool(tree.glob(f"{directory}/{kernel}/*/module/*.ko*"))
-        trees.append({"name": name, "version": version, "built": built, "error": error, "log": log if error else None})
+        attempt = re.search(r"for kernel (\S+)", "".join(tree.lines(log)[:1]))
+        active = [tree.link(path) or "" for path in tree.glob(f"/var/lib/dkms/{name}/kernel-{kernel}-*")]
+        installed = any(target.startswith(f"{version}/{kernel}/") for target in active)
+        failure = {"error": error, "log": log if error else None, "failed_kernel": attempt and attempt[1]}
+        trees.append({"name": name, "version": version, "installed": installed, **failure})
     return trees
 
 

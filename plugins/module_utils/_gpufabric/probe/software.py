@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import posixpath
 import re
 
 from .. import paths
@@ -10,7 +11,7 @@ from ..common import Data
 from .tree import Tree
 
 _RELEVANT = re.compile(
-    r"nvidia|^cuda-drivers|^nvlsm|^libnvsdm|^libxnvctrl|doca|mlnx|ofed|rdma|ibverbs|^infiniband-diags"
+    r"nvidia|^cuda-drivers|^nvlsm|^libnv|^libcuda|^libxnvctrl|^libXNVCtrl|doca|mlnx|ofed|rdma|ibverbs|^infiniband-diags"
     r"|^linux-headers|^kernel.*-devel|^dkms$|^gcc$|^make$|^pciutils$|versionlock"
 )
 _SERVICES = ("openibd", "nvidia-persistenced", "nvidia-fabricmanager", "nvidia-imex", "nv_peer_mem")
@@ -46,10 +47,12 @@ def read_driver(tree: Tree, loaded: Data, installed: Data) -> Data:
     banner_version = re.search(r"\s([0-9]{3}\.[0-9]+(?:\.[0-9]+)?)\s", banner)
     module = installed.get("nvidia", {})
     licence = module.get("license")
+    loaded_open = "Open Kernel Module" in banner if banner else None
     return {
         "loaded_version": loaded.get("nvidia", {}).get("version") or (banner_version and banner_version[1]),
         "installed_version": module.get("version"),
-        "open": "GPL" in licence if licence else "Open Kernel Module" in banner if banner else None,
+        "open": "GPL" in licence if licence else loaded_open,
+        "loaded_open": loaded_open,
         "runfile": tree.exists("/usr/bin/nvidia-uninstall"),
     }
 
@@ -83,6 +86,12 @@ def read_managed_files(tree: Tree, nccl_conf: str) -> Data:
             file["text"] = None if data is None else data.decode(errors="replace")
         files[path] = file
     return files
+
+
+def read_managed_directories(tree: Tree, nccl_conf: str) -> list[str]:
+    """Those that exist already, and so must keep their mode."""
+    found = {path for pattern in paths.MANAGED for path in tree.glob(posixpath.dirname(pattern))}
+    return sorted(found | set(filter(tree.exists, [posixpath.dirname(nccl_conf)])))
 
 
 def read_nccl_environment(tree: Tree) -> list[Data]:

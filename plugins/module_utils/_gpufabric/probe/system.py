@@ -61,6 +61,7 @@ def read_boot(tree: Tree, kernel: Data, module_files: list[str]) -> Data:
     booted = re.search(r"^btime ([0-9]+)$", tree.text("/proc/stat") or "", re.MULTILINE)
     last_change = max(tree.changed_at(path) for path in read_at_boot if path)
     return {
+        "id": tree.value("/proc/sys/kernel/random/boot_id"),
         "changed_since_boot": not booted or last_change >= int(booted[1]),
         "initramfs_stale": bool(initramfs and initramfs.st_ctime < newest_input),
         "loader": loader,

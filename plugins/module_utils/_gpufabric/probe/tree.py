@@ -10,7 +10,7 @@ import stat
 import subprocess
 
 _MAX_LINKS = 40
-_TOOL_PATH = os.pathsep.join(["/usr/sbin", "/usr/bin", "/sbin", "/bin"])
+_TOOL_PATH = os.pathsep.join(["/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"])
 
 
 def natural(name: str) -> list[str]:
@@ -21,7 +21,8 @@ def natural(name: str) -> list[str]:
 class Tree:
     """The live host, or a copy of one under `root`. Absolute links in a copy stay inside it."""
 
-    def __init__(self, root: str = "/") -> None:
+    def __init__(self, root: str = "/", hidden: tuple[str, ...] = ()) -> None:
+        self._hidden = hidden
         self.root = os.path.realpath(root).rstrip("/")
         self.is_live = not self.root
         self._resolved: dict[str, str] = {}
@@ -44,6 +45,8 @@ class Tree:
 
     def local(self, path: str) -> str:
         """Where this process finds the host's path."""
+        if f"{path}/".startswith(self._hidden):
+            return f"{os.devnull}/hidden"
         return path if self.is_live else self.root + self.resolve(path)
 
     def data(self, path: str) -> bytes | None:

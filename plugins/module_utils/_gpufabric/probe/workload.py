@@ -28,6 +28,14 @@ def read_processes(tree: Tree) -> list[Data]:
     return found
 
 
+def read_slurm_jobs(tree: Tree) -> list[str]:
+    """An allocation that runs no step yet has no process here, so only the controller knows of it."""
+    if not tree.link("/run/systemd/units/invocation:slurmd.service"):
+        return []
+    listing = tree.run("squeue", "--noheader", "--all", "--nodelist=localhost", "--format=%i")
+    return re.findall(r"^\s*([0-9][0-9_+]*)\s*$", listing or "", re.MULTILINE)
+
+
 def read_ofed_dependents(tree: Tree, dependencies: dict[str, list[str]]) -> Data:
     """Modules from outside both the kernel and OFED that are built against ib_core, and mounts over RDMA."""
     installed = {

@@ -1,0 +1,24 @@
+---
+- name: Plan the hosts, changing nothing on them
+  hosts: "{{ rdma_hosts | default('gpu_nodes', true) }}"
+  gather_facts: false
+  become: "{{ rdma_sysroot | default('/', true) == '/' }}"
+  # The files are the point, also under --check.
+  check_mode: false
+  tasks:
+    - name: Plan
+      gpufabric.rdma.rdma_plan:
+      register: _rdma_plan
+      failed_when: false
+
+    - name: Write the plans
+      gpufabric.rdma.rdma_report:
+        kind: plan
+        hosts: "{{ ansible_play_batch }}"
+      run_once: true  # noqa: run-once[task] (under the free strategy it is merely repeated)
+      register: _rdma_report
+
+    - name: Fail the hosts that have no safe plan
+      ansible.builtin.fail:
+        msg: "{{ _rdma_report.failures[inventory_hostname] }}"
+      when: inventory_hostname in _rdma_report.failures

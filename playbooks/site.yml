@@ -1,0 +1,111 @@
+---
+- name: Check every host's variables before any host changes
+  hosts: "{{ rdma_hosts | default('gpu_nodes', true) }}"
+  gather_facts: false
+  any_errors_fatal: true
+  tags: [always]
+  tasks:
+    - name: Check the variables
+      gpufabric.rdma.rdma_settings:
+      register: _rdma_variables
+
+    # A play's `serial` sees no inventory variable, except through a host of a known group.
+    - name: Enrol the hosts
+      ansible.builtin.group_by:
+        key: gpufabric_roll
+      changed_when: false
+
+# Failures are recorded, not raised: a batch that failed whole would end the playbook before the report.
+- name: Provision the hosts, a batch at a time
+  hosts: "{{ rdma_hosts | default('gpu_nodes', true) }}"
+  serial: "{{ hostvars[groups.gpufabric_roll[0]]._rdma_variables.settings.rdma_serial if 'gpufabric_roll' in groups else 1 }}"
+  gather_facts: false
+  become: true
+  ignore_unreachable: true
+  vars:
+    _rdma_reuse_facts: true
+  tasks:
+    - name: Stop the roll if too many hosts have failed
+      ansible.builtin.set_fact:
+        _rdma: {}
+        _rdma_failure: null
+        _rdma_verdict: {}
+        _rdma_skipped: "{{ 100 * failed | int > _rdma_variables.settings.rdma_max_fail_percentage * tried | int }}"
+      vars:
+        failed: "{{ groups.gpufabric_failed | default([]) | length }}"
+        tried: "{{ ansible_play_hosts_all.index(ansible_play_batch[0]) }}"
+      tags: [always]
+
+    - name: Provision
+      when: not _rdma_skipped | bool
+      block:
+        - name: Run the preflight checks
+          ansible.builtin.import_role:
+            name: gpufabric.rdma.rdma
+            tasks_from: preflight
+          tags: [preflight]
+
+        - name: Install the RDMA stack
+          ansible.builtin.import_role:
+            name: gpufabric.rdma.ofed
+
+        - name: Reboot into OFED first, on request
+          ansible.builtin.meta: flush_handlers
+          when: _rdma_variables.settings.rdma_reboot_before_driver
+          tags: [always]
+
+        - name: Install the driver
+          ansible.builtin.import_role:
+            name: gpufabric.rdma.nvidia_driver
+
+        - name: Tune the host
+          ansible.builtin.import_role:
+            name: gpufabric.rdma.host_tuning
+
+        - name: Reboot, and load nvidia_peermem
+          ansible.builtin.import_role:
+            name: gpufabric.rdma.peermem
+
+        - name: Write nccl.conf
+          ansible.builtin.import_role:
+            name: gpufabric.rdma.nccl
+
+        - name: Run what handlers are left while a failure can still be recorded
+          ansible.builtin.meta: flush_handlers
+          tags: [always]
+
+        - name: Verify
+          ansible.builtin.import_role:
+            name: gpufabric.rdma.verify
+            tasks_from: check
+          tags: [verify]
+
+        - name: Resume a host that we drained
+          ansible.builtin.import_role:
+            name: gpufabric.rdma.rdma
+            tasks_from: resume
+          tags: [verify]
+      rescue:
+        - name: Record the failure
+          ansible.builtin.set_fact:
+            _rdma_failure: "{{ ansible_failed_result }}"
+          tags: [always]
+
+    - name: Count a failed host against the roll
+      ansible.builtin.group_by:
+        key: gpufabric_failed
+      when: >-
+        _rdma_failure is mapping or
+        ('msg' in _rdma_verdict and not (_rdma_variables.settings.rdma_bringup and _rdma_verdict.only_link_faults | default(false)))
+      changed_when: false
+      tags: [always]
+
+- name: Compare the hosts, report, and fail those with errors
+  hosts: "{{ rdma_hosts | default('gpu_nodes', true) }}"
+  gather_facts: false
+  tags: [always]
+  tasks:
+    - name: Report
+      ansible.builtin.import_role:
+        name: gpufabric.rdma.verify
+        tasks_from: report

@@ -1,0 +1,24 @@
+---
+- name: Save each host's facts to a file, changing nothing on it
+  hosts: "{{ rdma_hosts | default('gpu_nodes', true) }}"
+  gather_facts: false
+  become: "{{ rdma_sysroot | default('/', true) == '/' }}"
+  # The files are the point, also under --check.
+  check_mode: false
+  tasks:
+    - name: Read the host
+      gpufabric.rdma.rdma_snapshot:
+      register: _rdma_snapshot
+      failed_when: false
+
+    - name: Write the snapshots
+      gpufabric.rdma.rdma_report:
+        kind: snapshot
+        hosts: "{{ ansible_play_batch }}"
+      run_once: true  # noqa: run-once[task] (under the free strategy it is merely repeated)
+      register: _rdma_report
+
+    - name: Fail the hosts that could not be read
+      ansible.builtin.fail:
+        msg: "{{ _rdma_report.failures[inventory_hostname] }}"
+      when: inventory_hostname in _rdma_report.failures

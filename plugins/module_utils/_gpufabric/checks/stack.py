@@ -1,0 +1,89 @@
+"""The modules, services and limits that GPUDirect needs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ..common import Data, listed
+from ..findings import Finding, finding
+from ..settings import Settings
+from ..stack import state
+from ..stack.packages import upstream
+
+_FABRIC_MANAGER = re.compile(r"nvidia-fabric-?manager(-[0-9]+)?")
+_RUN_SITE = "Run the site playbook or the peermem role"
+
+
+def check_gpudirect(facts: Data, settings: Settings, running: bool) -> Iterator[Finding]:
+    """`running` says whether the loaded modules belong to the kernel that is being judged."""
+    if state.has_only_other_gpus(facts):
+        return
+    loaded = facts["modules"]["loaded"] if running else {}
+    if "nv_peer_mem" in loaded:
+        message = "The retired nv_peer_mem is loaded, and nvidia_peermem cannot register beside it."
+        yield finding("peermem_legacy", "nv_peer_mem", message, f"{_RUN_SITE}, which replaces it.")
+    obstacles = state.dmabuf_obstacles(facts)
+    fault = state.peermem_fault(facts)
+    if settings.rdma_gpudirect == "dmabuf":
+        if obstacles:
+            message = f"GPUDirect cannot work through DMA-BUF: {listed(obstacles)}."
+            yield finding("dmabuf_unavailable", "host", message, "Correct that, or set rdma_gpudirect=auto.")
+    elif state.gpudirect(facts, settings) == "dmabuf" and not obstacles:
+        return
+    elif fault and "nvidia_peermem" not in loaded:
+        yield finding(fault[0], "nvidia_peermem", fault[1], f"{_RUN_SITE}, which builds OFED and then the driver.")
+    elif not (
+        {"nvidia_peermem", "nv_peer_mem"} & set(loaded)
+        if running
+        else "nvidia_peermem" in facts["modules"]["installed"]
+    ):
+        message = f"nvidia_peermem is not {'loaded' if running else 'installed'}"
+        if obstacles and settings.rdma_gpudirect == "auto":
+            message += f", and DMA-BUF cannot serve instead ({listed(obstacles)})"
+        yield finding(
+            "peermem_missing", "nvidia_peermem", f"{message}, so NCCL copies through host memory.", f"{_RUN_SITE}."
+        )
+
+
+def check_fabric_manager(facts: Data) -> Iterator[Finding]:
+    driver = facts["driver"]["installed_version"] or facts["driver"]["loaded_version"]
+    managers = {
+        name: upstream(version) for name, version in facts["packages"].items() if _FABRIC_MANAGER.fullmatch(name)
+    }
+    remedy = "Install both at one version and lock them; site does so with nvidia_driver_source=nvidia."
+    for name, version in managers.items():
+        if driver and version != driver:
+            message = (
+                f"Fabric manager is {version} and the driver {driver}, so it aborts and CUDA fails with error 802."
+            )
+            yield finding("fabric_manager_mismatch", name, message, remedy)
+    # A driver with no package came from a runfile or a container, and so may its fabric manager.
+    packaged = any(upstream(version) == driver for version in facts["packages"].values())
+    if state.has_nvswitch(facts) and packaged and not managers:
+        message = "The host has NVSwitches and no fabric manager, so CUDA fails with error 802."
+        yield finding("fabric_manager_mismatch", "host", message, remedy)
+    if state.has_nvlink5(facts):
+        lacks = {"nvlsm": "nvlsm" not in facts["packages"], "ib_umad": "ib_umad" not in facts["modules"]["loaded"]}
+        lacking = [name for name, is_lacking in lacks.items() if is_lacking]
+        message = (
+            "A ConnectX manages the NVSwitches. Its ports are no rails, and fabric manager needs nvlsm and ib_umad."
+        )
+        advice = f"{listed(lacking)} not found: site adds both with the driver." if lacking else "None needed."
+        yield finding("nvswitch_management", "host", message, advice)
+
+
+def check_memlock(facts: Data) -> Iterator[Finding]:
+    places = {"pam": ("login sessions", "unlimited"), "systemd": ("services such as slurmd", "infinity")}
+    for key, (who, unlimited) in places.items():
+        if facts["memlock"][key] not in (None, unlimited):
+            message = f"The locked-memory limit of {who} is {facts['memlock'][key]}, and RDMA pins every buffer."
+            yield finding("memlock_limited", key, message, "Run the site playbook or the host_tuning role.")
+
+
+def check_reboot(facts: Data) -> Iterator[Finding]:
+    causes = state.reboot_causes(facts)
+    if causes:
+        yield finding(
+            "reboot_pending", "host", f"A reboot is owed: {listed(causes.values())}.", "Reboot, then run site again."
+        )

@@ -1,0 +1,120 @@
+"""Reads which versions a package source offers, and changes nothing on the host."""
+
+from __future__ import annotations
+
+import bz2
+import fnmatch
+import gzip
+import io
+import lzma
+import os
+import re
+import subprocess
+import tempfile
+from collections.abc import Iterable
+from typing import Callable
+from xml.etree import ElementTree
+
+Versions = dict[str, list[str]]
+Fetch = Callable[[str], bytes]
+_COMMON = "{http://linux.duke.edu/metadata/common}"
+_REPO = "{http://linux.duke.edu/metadata/repo}"
+
+
+class IndexUnavailableError(Exception):
+    pass
+
+
+class NotFoundError(IndexUnavailableError):
+    pass
+
+
+def of_repository(manager: str, url: str, patterns: list[str], fetch: Fetch) -> Versions:
+    """Unsigned, so it only guides the choice: the package manager checks what it installs."""
+    try:
+        return _matching(_apt_index(url, fetch) if manager == "apt" else _rpm_index(url, fetch), patterns)
+    except (OSError, EOFError, lzma.LZMAError, ElementTree.ParseError) as error:
+        raise IndexUnavailableError(f"{url} has a damaged package index ({error})") from error
+
+
+def of_host_sources(manager: str, patterns: list[str]) -> Versions:
+    with tempfile.TemporaryDirectory() as scratch:
+        if manager == "dnf":
+            query = [
+                "repoquery",
+                "--quiet",
+                "--disableplugin=versionlock",
+                "--disable-modular-filtering",
+                "--queryformat=%{name} %{version}-%{release}\n",
+            ]
+            listing = _run("dnf", f"--setopt=cachedir={scratch}", f"--setopt=logdir={scratch}", *query, *patterns)
+            return _matching(re.findall(r"^(\S+) (\S+)$", listing, re.MULTILINE), patterns)
+        os.chmod(scratch, 0o755)  # apt downloads as a user of its own
+        os.mkdir(f"{scratch}/partial")
+        options = [
+            f"-oDir::State::Lists={scratch}",
+            "-oDir::Cache::pkgcache=",
+            f"-oDir::Cache::srcpkgcache={scratch}/cache.bin",
+        ]
+        _run("apt-get", *options, "-oAcquire::Languages=none", "-oAcquire::Retries=3", "update")
+        names = [name for name in _run("apt-cache", *options, "pkgnames").split() if _wanted(name, patterns)]
+        listing = _run("apt-cache", *options, "madison", *names) if names else ""
+        return _matching(re.findall(r"^ *(\S+) \| *(\S+) \|.*Packages$", listing, re.MULTILINE), patterns)
+
+
+def _apt_index(url: str, fetch: Fetch) -> list[tuple[str, str]]:
+    try:
+        index = gzip.decompress(fetch(f"{url}/Packages.gz"))
+    except NotFoundError:
+        index = fetch(f"{url}/Packages")
+    return re.findall(r"^Package: (\S+)\n(?:.+\n)*?Version: (\S+)", index.decode(errors="replace"), re.MULTILINE)
+
+
+def _rpm_index(url: str, fetch: Fetch) -> list[tuple[str, str]]:
+    location = ElementTree.fromstring(fetch(f"{url}/repodata/repomd.xml")).find(
+        f"{_REPO}data[@type='primary']/{_REPO}location"
+    )
+    if location is None:
+        raise IndexUnavailableError(f"{url}/repodata/repomd.xml lists no packages")
+    path = location.attrib["href"]
+    data = fetch(f"{url}/{path}")
+    unpackers: dict[str, Callable[[bytes], bytes]] = {
+        "gz": gzip.decompress,
+        "xz": lzma.decompress,
+        "bz2": bz2.decompress,
+        "xml": bytes,
+    }
+    unpack = unpackers.get(path.rpartition(".")[2])
+    if unpack is None:
+        raise IndexUnavailableError(
+            f"{url}/{path} cannot be unpacked; build the mirror with `createrepo_c --general-compress-type=gz`"
+        )
+    rows = []
+    for _, element in ElementTree.iterparse(io.BytesIO(unpack(data))):
+        version = element.find(f"{_COMMON}version")
+        if element.tag == f"{_COMMON}package" and version is not None:
+            rows.append((element.findtext(f"{_COMMON}name") or "", f"{version.get('ver')}-{version.get('rel')}"))
+            element.clear()
+    return rows
+
+
+def _wanted(name: str, patterns: list[str]) -> bool:
+    return any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def _matching(rows: Iterable[tuple[str, str]], patterns: list[str]) -> Versions:
+    versions: Versions = {}
+    for name, version in dict.fromkeys(rows):
+        if _wanted(name, patterns):
+            versions.setdefault(name, []).append(version)
+    return versions
+
+
+def _run(*argv: str) -> str:
+    try:
+        done = subprocess.run(argv, capture_output=True, text=True, env={**os.environ, "LC_ALL": "C"}, check=False)
+    except OSError as error:
+        raise IndexUnavailableError(f"{argv[0]} cannot be run ({error.strerror})") from error
+    if done.returncode:
+        raise IndexUnavailableError(f"{argv[0]} failed: {done.stderr.strip()[-600:]}")
+    return done.stdout

@@ -1,0 +1,127 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: rdma_package_info
+short_description: Ask which package versions a host could install
+version_added: 0.1.0
+author: The gpufabric.rdma maintainers
+description:
+  - The roles use it to stop before any change when a version is not on offer. It leaves the host's caches alone.
+extends_documentation_fragment: gpufabric.rdma._common
+options:
+  manager:
+    description: The kind of repository.
+    type: str
+    choices: [apt, dnf]
+    required: true
+  names:
+    description: Package names, or shell patterns.
+    type: list
+    elements: str
+    required: true
+  url:
+    description: A flat apt or a dnf repository to ask, in place of the host's own sources.
+    type: str
+  key_urls:
+    description: Signing keys to fetch.
+    type: list
+    elements: str
+    default: []
+  authorization:
+    description: Base64 of C(user:password). It is sent only to the server of O(url).
+    type: str
+  timeout:
+    description: Seconds for which a server that is down or failing is tried again.
+    type: int
+    default: 60
+"""
+
+EXAMPLES = """
+- name: Ask for the kernel's headers
+  gpufabric.rdma.rdma_package_info:
+    manager: apt
+    names: ["linux-headers-*"]
+  register: offered
+"""
+
+RETURN = """
+versions:
+  description: The versions on offer, by package name.
+  returned: when the source answered
+  type: dict
+keys:
+  description: Base64 of each key, by its address.
+  returned: when the source answered
+  type: dict
+error:
+  description: Why the source gave no answer.
+  returned: when it gave none
+  type: str
+"""
+
+import base64
+import time
+from http.client import HTTPException
+from urllib.error import HTTPError
+from urllib.parse import urlsplit
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.urls import open_url
+
+from ..module_utils._gpufabric import package_index
+from ..module_utils._gpufabric.common import Data
+
+_RETRY_SECONDS = 5
+_TRANSIENT = (408, 429, 500, 502, 503, 504)
+
+
+def fetch(url: str, given: Data, deadline: float) -> bytes:
+    same_server = urlsplit(url)[:2] == urlsplit(given["url"])[:2]
+    headers = {"Authorization": f"Basic {given['authorization']}"} if given["authorization"] and same_server else {}
+    while True:
+        try:
+            data: bytes = open_url(
+                url, headers=headers, unredirected_headers=["Authorization"], timeout=30, decompress=False
+            ).read()
+            return data
+        except (OSError, HTTPException) as error:
+            status = error.code if isinstance(error, HTTPError) else 404 if url.startswith("file:") else None
+            if status == 404:
+                raise package_index.NotFoundError(f"{url} does not exist") from error
+            if status not in (None, *_TRANSIENT) or time.monotonic() >= deadline:
+                hint = "; check rdma_mirror_username and rdma_mirror_password" if status in (401, 403) else ""
+                raise package_index.IndexUnavailableError(f"{url} cannot be fetched ({error}{hint})") from error
+        time.sleep(_RETRY_SECONDS)
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "manager": {"type": "str", "choices": ["apt", "dnf"], "required": True},
+            "names": {"type": "list", "elements": "str", "required": True},
+            "url": {"type": "str"},
+            "key_urls": {"type": "list", "elements": "str", "default": [], "no_log": False},
+            "authorization": {"type": "str", "no_log": True},
+            "timeout": {"type": "int", "default": 60},
+        },
+        supports_check_mode=True,
+    )
+    given = {**module.params, "url": module.params["url"] or ""}
+    deadline = time.monotonic() + given["timeout"]
+    try:
+        if given["url"]:
+            versions = package_index.of_repository(
+                given["manager"], given["url"], given["names"], lambda url: fetch(url, given, deadline)
+            )
+        else:
+            versions = package_index.of_host_sources(given["manager"], given["names"])
+        keys = {url: base64.b64encode(fetch(url, given, deadline)).decode() for url in given["key_urls"]}
+    except package_index.IndexUnavailableError as error:
+        module.exit_json(changed=False, error=str(error))
+    module.exit_json(changed=False, versions=versions, keys=keys)
+
+
+if __name__ == "__main__":
+    main()

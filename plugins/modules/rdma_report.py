@@ -1,0 +1,44 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: rdma_report
+short_description: Write every host's output on the controller (internal)
+version_added: 0.1.0
+author: The gpufabric.rdma maintainers
+description:
+  - The playbooks run this once. It gathers what the hosts registered, compares them, writes under
+    C(rdma_output_dir) and prints a summary. Its options and results may change in any release.
+extends_documentation_fragment: gpufabric.rdma._common
+options:
+  kind:
+    description: Which output to write.
+    type: str
+    choices: [plan, verify, snapshot]
+    required: true
+  hosts:
+    description: The hosts to cover.
+    type: list
+    elements: str
+    required: true
+"""
+
+EXAMPLES = """
+- name: Write the reports
+  gpufabric.rdma.rdma_report:
+    kind: verify
+    hosts: "{{ ansible_play_batch }}"
+  run_once: true
+"""
+
+RETURN = """
+failures:
+  description: Why each failing host fails, by its name.
+  returned: success
+  type: dict
+directory:
+  description: The absolute path of C(rdma_output_dir).
+  returned: success
+  type: str
+"""

@@ -1,0 +1,104 @@
+"""What the collection's action plugins share: reading variables, and reading the host."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any, Callable, ClassVar
+
+from ansible.errors import AnsibleConnectionFailure
+from ansible.plugins.action import ActionBase
+
+from ..module_utils._gpufabric import snapshot
+from ..module_utils._gpufabric.common import Data, InputError
+from ..module_utils._gpufabric.settings import DEFAULTS, SECRETS, Settings, normalise
+from ..module_utils._gpufabric.values import is_unset
+
+_POLL_SECONDS = 3
+
+
+def plain(value: Any) -> Any:
+    """Ordinary Python data, without Ansible's wrappers for lazy, tagged and vaulted values."""
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, str) or getattr(value, "__ENCRYPTED__", False) or type(value).__name__ == "EncryptedString":
+        return "".join(str(value))
+    if isinstance(value, Sequence):
+        return [plain(item) for item in value]
+    return value
+
+
+class Action(ActionBase):
+    """Subclasses give OPTIONS and `act`. Bad input and a lost connection end as a failed task."""
+
+    OPTIONS: ClassVar[Data] = {}
+    _requires_connection = False
+
+    def act(self, options: Data) -> Data:
+        raise NotImplementedError
+
+    def run(self, tmp: None = None, task_vars: Data | None = None) -> Data:
+        super().run(tmp, task_vars)
+        self.variables = task_vars or {}
+        _, options = self.validate_argument_spec(self.OPTIONS)
+        try:
+            return {"changed": False, **self.act(plain(options))}
+        except InputError as error:
+            return {"failed": True, "msg": str(error)}
+        except AnsibleConnectionFailure as error:
+            # An unreachable host would skip every rescue, and so be missing from the report.
+            return {"failed": True, "host_unreachable": True, "msg": str(error)}
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+
+    def given(self, overrides: Data | None = None, *, driver: bool = True) -> Data:
+        """The host's variables that we know. Other driver roles use some of our `nvidia_driver_` names their own way."""
+        names = [
+            name for name in DEFAULTS if name in self.variables and (driver or not name.startswith("nvidia_driver_"))
+        ]
+        return {**{name: plain(self._templar.template(self.variables[name])) for name in names}, **(overrides or {})}
+
+    def probe(self, settings: Settings) -> Data:
+        root = settings.rdma_sysroot
+        arguments = {
+            "root": os.path.abspath(os.path.expanduser(root)) if self._connection.transport.endswith("local") else root,
+            "kernel": settings.rdma_kernel,
+            "nccl_conf_path": settings.nccl_conf_path,
+            "packages": [settings.doca_ofed_package.partition("=")[0]],
+            "image": settings.rdma_image,
+        }
+        facts: Data = self.call("rdma_facts", arguments)["ansible_facts"]["rdma"]
+        return facts
+
+    def call(self, module: str, arguments: Data) -> Data:
+        result: Data = plain(self._execute_module(f"gpufabric.rdma.{module}", arguments, task_vars=self.variables))
+        if result.get("failed"):
+            raise InputError(f"{result.get('msg')} {result.get('module_stderr') or ''}".strip())
+        return result
+
+    def wait_while(self, unsettled: Callable[[Data], object], facts: Data, settings: Settings, seconds: int) -> Data:
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline and unsettled(facts):
+            time.sleep(min(_POLL_SECONDS + seconds / 120, max(deadline - time.monotonic(), 0)))
+            facts = self.probe(settings)
+        return facts
+
+    def read_host(self, given: Data, facts: Data | None = None) -> tuple[Data, Settings]:
+        """From the live host, a copy of it or a snapshot, whose own variables fill in for those left at their default."""
+        settings = normalise(given)
+        if not settings.rdma_snapshot:
+            return facts or self.probe(settings), settings
+        stored = snapshot.load(os.path.abspath(os.path.expanduser(settings.rdma_snapshot)))
+        chosen = {name: value for name, value in given.items() if not is_unset(value) and value != DEFAULTS[name]}
+        return stored["facts"], normalise({**stored["variables"], **chosen})
+
+
+def is_live(settings: Settings) -> bool:
+    return settings.rdma_sysroot == "/" and not settings.rdma_snapshot
+
+
+def public(settings: Settings) -> Data:
+    """The normalised variables, for tasks to read."""
+    return {name: plain(value) for name, value in asdict(settings).items() if name not in SECRETS}

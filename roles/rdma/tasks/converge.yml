@@ -1,0 +1,29 @@
+---
+# One batch at a time, each confirmed by the probe before the next, so a run can stop anywhere and go on later.
+- name: Do the next batch, or show them all
+  block:
+    - name: Take up the work of {{ _rdma_step }}
+      ansible.builtin.include_tasks: "work/{{ _rdma_batch.kind }}.yml"
+      loop: "{{ _rdma.work if ansible_check_mode else _rdma.work[:1] }}"
+      loop_control:
+        loop_var: _rdma_batch
+        label: "{{ _rdma_batch.kind }}"
+  rescue:
+    - name: Stop with the cause
+      gpufabric.rdma.rdma_step:
+        step: refresh
+        failure: "{{ ansible_failed_result }}"
+
+- name: Go on from the host's new state
+  when: not ansible_check_mode
+  block:
+    - name: Plan what is left of {{ _rdma_step }}
+      gpufabric.rdma.rdma_step:
+        step: "{{ _rdma_step }}"
+        previous: "{{ _rdma }}"
+        after: work
+      register: _rdma
+
+    - name: Do what is left of {{ _rdma_step }}
+      ansible.builtin.include_tasks: converge.yml
+      when: _rdma.work | length > 0

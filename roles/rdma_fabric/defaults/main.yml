@@ -1,0 +1,3 @@
+---
+# Each is described in meta/argument_specs.yml.
+rdma_stage: all
