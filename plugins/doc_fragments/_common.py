@@ -53,7 +53,8 @@ options:
   _input:
     description:
       - The text, its lines, or the registered result of the command.
-      - CRLF, spaces for tabs, colour codes and shell prompts are fine. Cut-off or foreign text is an error that names the line.
+      - CRLF, spaces for tabs, colour codes and shell prompts are fine.
+      - Cut-off or foreign text is an error that names the line.
     type: raw
     required: true
 """

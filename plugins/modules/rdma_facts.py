@@ -29,7 +29,7 @@ options:
     elements: str
     default: []
   image:
-    description: Read nothing of the running kernel or the hardware, which are the builder's, and take the newest kernel.
+    description: Ignore the running kernel and the hardware, which are the builder's, and take the newest kernel.
     type: bool
     default: false
 """
@@ -57,7 +57,7 @@ ansible_facts:
           description: The version of this layout.
           type: int
         devices:
-          description: Each RDMA device with its PCI address, firmware and ports; each port with its state, rate and GIDs.
+          description: Each RDMA device with its PCI address, firmware and ports, and their state, rate and GIDs.
           type: list
           elements: dict
         netdevs:

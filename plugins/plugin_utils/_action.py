@@ -54,7 +54,7 @@ class Action(ActionBase):
             self._remove_tmp_path(self._connection._shell.tmpdir)
 
     def given(self, overrides: Data | None = None, *, driver: bool = True) -> Data:
-        """The host's variables that we know. Other driver roles use some of our `nvidia_driver_` names their own way."""
+        """The host's variables that we know. Other driver roles give some `nvidia_driver_` names another meaning."""
         names = [
             name for name in DEFAULTS if name in self.variables and (driver or not name.startswith("nvidia_driver_"))
         ]
@@ -86,7 +86,7 @@ class Action(ActionBase):
         return facts
 
     def read_host(self, given: Data, facts: Data | None = None) -> tuple[Data, Settings]:
-        """From the live host, a copy of it or a snapshot, whose own variables fill in for those left at their default."""
+        """From the live host, a copy of it or a snapshot, whose variables fill in for those left at their default."""
         settings = normalise(given)
         if not settings.rdma_snapshot:
             return facts or self.probe(settings), settings

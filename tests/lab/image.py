@@ -9,14 +9,15 @@ from .shell import LAB, cached, run, say, write
 # The compiler and DKMS are preinstalled, as unpacking them under emulation takes minutes.
 PACKAGES = """
     systemd-sysv udev dbus kmod iproute2 procps openssh-server python3 python3-apt zstd initramfs-tools
-    linux-image-amd64 linux-headers-amd64 dkms rdma-core infiniband-diags ibverbs-utils ibverbs-providers
-    grub2-common pciutils
+    linux-image-amd64 linux-headers-amd64 dkms gcc rdma-core infiniband-diags ibverbs-utils ibverbs-providers
+    grub2-common pciutils perftest iputils-ping
 """
 # depmod reads every module on each DKMS install, so the rest of the kernel's 4,000 are deleted.
 MODULES = """
     virtio_pci virtio_blk virtio_net ext4 crc32c_generic crc32_generic autofs4 nouveau
     rdma_rxe rdma_ucm ib_umad ib_uverbs 8021q vrf
 """
+DOWNLOADS = "linux-headers-$(ls /lib/modules)"
 
 UNIT = """\
 [Unit]
@@ -73,7 +74,7 @@ def _build(directory):
         '--essential-hook=mkdir -p "$1/etc/initramfs-tools/conf.d"',
         '--essential-hook=echo MODULES=list > "$1/etc/initramfs-tools/conf.d/lab"',
         '--customize-hook=mkdir "$1/srv/distribution"',
-        "--customize-hook=chroot \"$1\" sh -c 'cd /srv/distribution && apt-get download linux-headers-$(ls /lib/modules)'",
+        f"--customize-hook=chroot \"$1\" sh -c 'cd /srv/distribution && apt-get download {DOWNLOADS}'",
         "bookworm",
         root,
     )

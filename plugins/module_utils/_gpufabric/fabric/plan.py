@@ -177,6 +177,7 @@ def _check_before_writing(plan: Plan, conf: str) -> None:
     theirs = plan.existing.fabric_keys()
     ours = {key: value for key, value in nccl_model.parse_conf(conf).items() if key in FABRIC_KEYS}
     if theirs and theirs != ours:
-        message = f"We did not write this file, and the plan changes its HCA or GID keys:\n{nccl_conf.key_diff(theirs, ours)}\n"
+        diff = nccl_conf.key_diff(theirs, ours)
+        message = f"We did not write this file, and the plan changes its HCA or GID keys:\n{diff}\n"
         remedy = "Set nccl_adopt=true to accept that. The file is backed up and its other keys are kept."
         raise NoSafePlanError(finding("nccl_conf_foreign", path, message, remedy))

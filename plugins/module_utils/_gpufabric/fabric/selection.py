@@ -96,7 +96,7 @@ def _in_subnets(port: Port, settings: Settings) -> bool:
     subnets = [ipaddress.ip_network(subnet) for subnet in settings.rdma_fabric_subnets]
     # IP over InfiniBand puts no address in the GID table, so there the routes tell.
     own = [ipaddress.ip_network(address) for address in port.addresses] or port.networks
-    return any(subnet.version == network.version and subnet.overlaps(network) for subnet in subnets for network in own)  # type: ignore[arg-type]
+    return any(subnet.version == network.version and subnet.overlaps(network) for subnet in subnets for network in own)
 
 
 def _is_cabled(port: Port, record: Record) -> bool:

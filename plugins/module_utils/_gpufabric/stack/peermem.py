@@ -34,7 +34,8 @@ def plan_build(step: Step) -> None:
         )
     if rdma is None and not facts["peer_memory"]["offered"]:
         raise InputError(
-            f"No RDMA stack offers the peer-memory API for {host.kernel}. Run the ofed role first, or set rdma_gpudirect=dmabuf."
+            f"No RDMA stack offers the peer-memory API for {host.kernel}."
+            " Run the ofed role first, or set rdma_gpudirect=dmabuf."
         )
     preflight.before_building(step)
     packages.install_from_distribution(step, package_manager(facts), packages.build_tools(host, package_manager(facts)))

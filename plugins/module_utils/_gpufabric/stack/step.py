@@ -6,7 +6,7 @@ import hashlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Callable, Optional
+from typing import Callable
 
 from .. import paths
 from ..common import Data, InputError, from_document
@@ -20,7 +20,7 @@ Lookup = Callable[[Data], Data]
 class Host:
     facts: Data
     settings: Settings
-    lookup: Optional[Lookup] = None  # None where no repository may be asked, as in a plan
+    lookup: Lookup | None = None  # None where no repository may be asked, as in a plan
     ahead: bool = False  # a preview: earlier steps have work that is taken as done
 
     @property

@@ -44,7 +44,8 @@ def _passthrough(step: Step) -> None:
     option = "iommu.passthrough=1" if facts["os"]["architecture"] == "aarch64" else "iommu=pt"
     if not facts["boot"]["loader"]:
         raise InputError(
-            f"No GRUB configuration was found, so {option} cannot be set. Add it where this host gets its kernel command line."
+            f"No GRUB configuration was found, so {option} cannot be set."
+            " Add it where this host gets its kernel command line."
         )
     if package_manager(facts) == "apt":
         step.configure(paths.GRUB_DEFAULTS, f'GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX {option}"')

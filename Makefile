@@ -1,0 +1,69 @@
+# Each target installs what it needs on Debian or Ubuntu. The lab runs as root, through sudo if need be.
+.DEFAULT_GOAL := help
+.PHONY: help demo plan test test-vm test-all lint unit test-container docs dist run-tools dev-tools lab-tools clean
+.NOTPARALLEL:
+
+PYTHON ?= python3
+COLLECTION := .build/ansible_collections/gpufabric/rdma
+LAB_PACKAGES := apt-utils debian-archive-keyring dpkg-dev e2fsprogs git gnupg mmdebstrap openssh-client podman \
+	qemu-system-x86 qemu-utils runc uidmap
+export PATH := $(CURDIR)/.venv/bin:$(PATH):/usr/sbin:/sbin
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=GPUFABRIC_CACHE env "PATH=$(PATH)" PYTHONDONTWRITEBYTECODE=1)
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 16
+
+plan: run-tools ## Plan the bundled 8-GPU example host, without root
+	ansible-playbook -i inventory/examples/hgx_h100/hosts.yml gpufabric.rdma.plan </dev/null
+
+demo: run-tools lab-tools ## Provision a throwaway VM, and print its nccl.conf and verdict
+	$(SUDO) env PYTHONPATH=tests python -m lab demo
+
+test: lint unit test-container ## Linters, unit and playbook tests, and the container scenario
+
+lint: dev-tools ## ruff, mypy and ansible-lint
+	ruff check
+	ruff format --check
+	mypy
+	ansible-lint </dev/null
+
+unit: dev-tools ## Unit and playbook tests
+	pytest -q -n auto
+
+test-container: dev-tools lab-tools ## Real apt and DKMS in a systemd container
+	$(SUDO) molecule test -s container </dev/null
+
+test-vm: dev-tools lab-tools ## A real kernel, reboot and modprobe in a QEMU guest
+	$(SUDO) molecule test -s vm </dev/null
+
+test-all: test test-vm ## Everything, with the slow scenarios
+	$(SUDO) molecule test -s staged </dev/null
+
+docs: dev-tools ## Generate the reference pages
+	python tools/reference.py
+
+dist: run-tools ## Build the collection's tarball
+	ansible-galaxy collection build --force </dev/null
+
+clean: ## Delete what make put in the checkout
+	rm -rf .build .venv rdma-output gpufabric-rdma-*.tar.gz
+
+run-tools: .venv/run.installed $(COLLECTION)
+dev-tools: .venv/dev.installed $(COLLECTION)
+lab-tools:
+	@tools/install-packages $(LAB_PACKAGES)
+
+.venv/%.installed: requirements/run.txt requirements/%.txt | .venv/bin/pip
+	@echo "Installing requirements/$*.txt into .venv"
+	@.venv/bin/pip install --quiet --disable-pip-version-check -r requirements/$*.txt
+	@touch $@
+
+.venv/bin/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "The tools need Python 3.11 or newer: set PYTHON.")'
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || tools/install-packages python3-venv
+	$(PYTHON) -m venv .venv
+
+# Ansible finds a collection only under this path. A link to the whole checkout would be a loop.
+$(COLLECTION):
+	@mkdir -p $@
+	@ln -sr galaxy.yml meta playbooks plugins roles $@

@@ -1,0 +1,44 @@
+"""`python -m lab create|destroy vm|container NAME`, and `python -m lab demo`."""
+
+import argparse
+import subprocess
+import sys
+
+from .container import Container
+from .guest import Guest
+from .shell import CHECKOUT, say
+
+KINDS = {"vm": Guest, "container": Container}
+
+
+def demo():
+    guest = Guest("demo")
+    try:
+        guest.create()
+        say("running gpufabric.rdma.site; the GPUs, NICs and NVIDIA's packages are stand-ins")
+        site = ["ansible-playbook", "-i", guest.directory / "inventory.json", "gpufabric.rdma.site"]
+        output = f"rdma_output_dir={guest.directory / 'output'}"
+        status = subprocess.run([*site, "-e", output], cwd=CHECKOUT, stdin=subprocess.DEVNULL, check=False).returncode
+        if not status:
+            print(f"--- /etc/nccl.conf on the guest ---\n{guest.shell('cat /etc/nccl.conf')}")
+        print(f"Verdict: {'FAILED' if status else 'verified'}, after {guest.boots() - 1} reboot(s).")
+        return status
+    finally:
+        guest.destroy()
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m lab")
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("demo")
+    for name in ("create", "destroy"):
+        command = commands.add_parser(name)
+        command.add_argument("kind", choices=KINDS)
+        command.add_argument("name")
+    arguments = parser.parse_args()
+    if arguments.command == "demo":
+        return demo()
+    return getattr(KINDS[arguments.kind](arguments.name), arguments.command)()
+
+
+sys.exit(main())
