@@ -32,6 +32,8 @@ class ActionModule(Action):
 
     def act(self, options: Data) -> Data:
         step, previous = options["step"], options["previous"]
+        if options["after"] == "work" and self._task.check_mode:
+            return {**previous, "work": []}
         self.settings = normalise(self.given(driver=step in ("preflight", "nvidia_driver")))
         if not is_live(self.settings):
             raise InputError("rdma_sysroot and rdma_snapshot are for plan and verify. Unset them to change a host.")

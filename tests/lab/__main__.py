@@ -38,7 +38,13 @@ def main():
     arguments = parser.parse_args()
     if arguments.command == "demo":
         return demo()
-    return getattr(KINDS[arguments.kind](arguments.name), arguments.command)()
+    host = KINDS[arguments.kind](arguments.name)
+    if arguments.command == "destroy":
+        host.destroy()
+    else:
+        host.create()
+        print(host.directory / "inventory.json")
+    return 0
 
 
 sys.exit(main())

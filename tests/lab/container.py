@@ -47,6 +47,11 @@ class Container:
         variables = {**mirror_variables(), "rdma_kernel": kernel(), "rdma_nic_model": "cx7_roce"}
         return {"gpu_nodes": {"hosts": {self.name: connection}, "vars": variables}}
 
+    def testinfra(self):
+        import testinfra  # `make demo` runs without it
+
+        return testinfra.get_host(f"podman://{self.name}")
+
     def shell(self, script):
         return run("podman", "exec", self.name, "sh", "-c", script, stdin=subprocess.DEVNULL)
 

@@ -74,6 +74,15 @@ class Guest:
         }
         return {"gpu_nodes": {"hosts": {self.name: connection}, "vars": mirror_variables()}}
 
+    def testinfra(self):
+        import testinfra  # `make demo` runs without it
+
+        port = (self.directory / "port").read_text()
+        options = " ".join([*SSH_OPTIONS, "-oServerAliveInterval=5"])
+        return testinfra.get_host(
+            f"ssh://root@127.0.0.1:{port}", ssh_identity_file=str(payload() / "ssh_key"), ssh_extra_args=options
+        )
+
     def shell(self, script):
         port = (self.directory / "port").read_text()
         login = ["-oConnectTimeout=20", "-i", payload() / "ssh_key", "-p", port, "root@127.0.0.1"]

@@ -14,16 +14,14 @@
         step: refresh
         failure: "{{ ansible_failed_result }}"
 
-- name: Go on from the host's new state
-  when: not ansible_check_mode
-  block:
-    - name: Plan what is left of {{ _rdma_step }}
-      gpufabric.rdma.rdma_step:
-        step: "{{ _rdma_step }}"
-        previous: "{{ _rdma }}"
-        after: work
-      register: _rdma
+# Never skipped: a skipped task would register its empty result over the run's memory.
+- name: Plan what is left of {{ _rdma_step }}
+  gpufabric.rdma.rdma_step:
+    step: "{{ _rdma_step }}"
+    previous: "{{ _rdma }}"
+    after: work
+  register: _rdma
 
-    - name: Do what is left of {{ _rdma_step }}
-      ansible.builtin.include_tasks: converge.yml
-      when: _rdma.work | length > 0
+- name: Do what is left of {{ _rdma_step }}
+  ansible.builtin.include_tasks: converge.yml
+  when: _rdma.work | length > 0

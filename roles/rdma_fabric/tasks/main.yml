@@ -1,4 +1,5 @@
 ---
+# The stages are included, not imported: a skipped task would register its empty result over the run's memory.
 - name: Run the stages
   tags: [rdma_fabric]
   block:
@@ -7,37 +8,12 @@
         name: gpufabric.rdma.rdma
       tags: [ofed, peermem, nccl, verify]
 
-    - name: Install the RDMA stack
-      ansible.builtin.import_role:
-        name: gpufabric.rdma.ofed
+    - name: Run the stage before the driver
+      ansible.builtin.include_tasks: before_driver.yml
       when: _rdma_variables.settings.rdma_stage != 'peermem'
-
-    - name: Reboot into OFED before a driver role runs
-      ansible.builtin.meta: flush_handlers
-      when: _rdma_variables.settings.rdma_stage == 'ofed'
       tags: [ofed]
 
-    - name: Finish GPUDirect
+    - name: Run the stage after the driver
+      ansible.builtin.include_tasks: after_driver.yml
       when: _rdma_variables.settings.rdma_stage != 'ofed'
-      block:
-        - name: Load nvidia_peermem
-          ansible.builtin.import_role:
-            name: gpufabric.rdma.peermem
-
-        - name: Write nccl.conf
-          ansible.builtin.import_role:
-            name: gpufabric.rdma.nccl
-          vars:
-            _rdma_reuse_facts: true
-
-        - name: Verify
-          ansible.builtin.import_role:
-            name: gpufabric.rdma.verify
-          vars:
-            _rdma_reuse_facts: true
-
-        - name: Resume a host that we drained
-          ansible.builtin.import_role:
-            name: gpufabric.rdma.rdma
-            tasks_from: resume
-          tags: [verify]
+      tags: [peermem, nccl, verify]

@@ -1,0 +1,22 @@
+---
+- name: Load nvidia_peermem
+  ansible.builtin.import_role:
+    name: gpufabric.rdma.peermem
+
+- name: Go on with the same facts
+  vars:
+    _rdma_reuse_facts: true
+  block:
+    - name: Write nccl.conf
+      ansible.builtin.import_role:
+        name: gpufabric.rdma.nccl
+
+    - name: Verify
+      ansible.builtin.import_role:
+        name: gpufabric.rdma.verify
+
+- name: Resume a host that we drained
+  ansible.builtin.import_role:
+    name: gpufabric.rdma.rdma
+    tasks_from: resume
+  tags: [verify]

@@ -1,0 +1,110 @@
+"""Common shapes of host, and the software on them, built on a HostTree."""
+
+from _gpufabric import paths
+from _gpufabric.fabric.plan import make_plan
+from _gpufabric.probe.host import probe
+from _gpufabric.settings import normalise
+
+from .host_tree import IB, KERNEL, ROCE
+
+DRIVER = "580.95.05"
+MODULES = f"/lib/modules/{KERNEL}"
+# As on a DGX H100: the storage and management ports take numbers between the rails'.
+HGX_RAILS = [f"mlx5_{number}" for number in (0, 3, 4, 5, 6, 9, 10, 11)]
+
+
+def gpu_switches(host, number=8, **gpu):
+    """A PCIe switch for each GPU, half of them on each socket."""
+    switches = [host.switch(host.socket(2 * index // number)) for index in range(number)]
+    for switch in switches:
+        host.gpu(switch, **gpu)
+    return switches
+
+
+def rails(host, switches, layer=IB, names=None, odd=None, **every):
+    """A rail on each switch. `odd` maps a rail's position to the arguments in which it differs."""
+    functions = []
+    for index, switch in enumerate(switches):
+        address = {"address": f"192.0.2.{index * 16 + 2}/28"} if layer == ROCE else {}
+        name = names[index] if names else f"mlx5_{index}"
+        functions.append(host.nic(name, switch, layer, **{**address, **every, **(odd or {}).get(index, {})}))
+    return functions
+
+
+def hgx(host, layer=IB, **rail_options):
+    """Eight GPUs with a rail each, and two dual-port Ethernet cards with one port cabled."""
+    functions = rails(host, gpu_switches(host), layer, HGX_RAILS, **rail_options)
+    storage = {"device": "101d", "rate": 100}
+    for socket, (up, down) in enumerate([("mlx5_1", "mlx5_2"), ("mlx5_7", "mlx5_8")]):
+        bus, address = host.socket(socket), f"198.51.100.{socket + 2}/24"
+        card = host.nic(up, bus, ROCE, address=address, default=not socket, pci={"speed": 16}, **storage)
+        host.nic(down, bus, ROCE, state="disabled", pci={"speed": 16, "beside": card}, **storage)
+    return functions
+
+
+def package(host, name, version):
+    host.append("/var/lib/dpkg/status", f"Package: {name}\nStatus: install ok installed\nVersion: {version}\n")
+
+
+def load(host, name, version=None, holders="-"):
+    host.append("/proc/modules", f"{name} 16384 0 {holders} Live 0x0000000000000000")
+    host.files(f"/sys/module/{name}", initstate="live", **({"version": version} if version else {}))
+
+
+def install_module(host, name, *needs):
+    dependencies = " ".join(f"updates/dkms/{need}.ko" for need in needs)
+    host.append(f"{MODULES}/modules.dep", f"updates/dkms/{name}.ko: {dependencies}")
+
+
+def dkms_tree(host, name, version, built=True):
+    host.write(f"/var/lib/dkms/{name}/{version}/source/dkms.conf", "")
+    if built:
+        host.write(f"/var/lib/dkms/{name}/{version}/{KERNEL}/x86_64/log", "")
+        host.link(f"/var/lib/dkms/{name}/kernel-{KERNEL}-x86_64", f"/var/lib/dkms/{name}/{version}/{KERNEL}/x86_64")
+
+
+def build_tools(host):
+    host.write(f"{MODULES}/build/Makefile", "")
+    for name in ("dkms", "gcc", "make"):
+        package(host, name, "1")
+
+
+def ofed(host, kernel=KERNEL):
+    tree = f"/usr/src/ofa_kernel/x86_64/{kernel}"
+    host.write(f"{tree}/Module.symvers", "0x1234abcd\tib_register_peer_memory_client\tib_uverbs\tEXPORT_SYMBOL")
+    host.link("/usr/src/ofa_kernel/default", tree)
+    host.write("/usr/bin/ofed_info", "echo OFED-internal-25.10-1.7.1:")
+    dkms_tree(host, "mlnx-ofed-kernel", "25.10", built=kernel == KERNEL)
+    if kernel == KERNEL:
+        install_module(host, "mlx_compat")
+        load(host, "mlx_compat")
+
+
+def driver(host, version=DRIVER, stub=False, dkms=True):
+    install_module(host, "nvidia")
+    install_module(host, "nvidia-peermem", *([] if stub else ["nvidia", "ib_uverbs"]))
+    load(host, "nvidia", version)
+    host.write("/proc/driver/nvidia/version", f"NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  {version}  R")
+    if dkms:
+        dkms_tree(host, "nvidia", version)
+
+
+def working_stack(host):
+    build_tools(host)
+    ofed(host)
+    driver(host)
+    load(host, "nvidia_peermem", DRIVER)
+    host.write("/etc/security/limits.conf", "* - memlock unlimited")
+    host.write("/etc/systemd/system.conf", "[Manager]\nDefaultLimitMEMLOCK=infinity")
+
+
+def plan(host, **variables):
+    return make_plan(probe(str(host.root)), normalise(variables))
+
+
+def apply(host, **variables):
+    """Write nccl.conf and the record of the rails, as the nccl role does."""
+    planned = plan(host, **variables)
+    host.write(paths.NCCL_CONF, planned.conf.encode())
+    host.write(paths.RAIL_RECORD, planned.record.updated(planned.rails).encode())
+    return planned

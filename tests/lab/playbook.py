@@ -1,0 +1,72 @@
+"""Running ansible-playbook as an operator would, and reading what it printed."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from .shell import CHECKOUT
+
+
+@dataclass
+class Run:
+    status: int
+    output: str
+
+    def count(self, what, host=""):
+        """From the recap: changed, failed, ok and so on."""
+        lines = re.findall(rf"^{host or '[^ ]+'} +: ok=.*", self.output, re.MULTILINE)
+        assert lines, self.output
+        return sum(int(re.search(rf"{what}=(\d+)", line)[1]) for line in lines)
+
+    @property
+    def text(self):
+        """With the wrapping of lines undone."""
+        return " ".join(self.output.split())
+
+
+def environment(**variables):
+    """Free of the caller's Ansible settings, with the checkout's collection on the path."""
+    return {
+        **{name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")},
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "ANSIBLE_COLLECTIONS_PATH": str(CHECKOUT / ".build"),
+        "ANSIBLE_PIPELINING": "true",
+        "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "false",
+        "ANSIBLE_NOCOLOR": "true",
+        **variables,
+    }
+
+
+def command(*argv, cwd, env=None, fails=False):
+    done = subprocess.run(
+        [str(word) for word in argv],
+        cwd=cwd,
+        env=environment(**(env or {})),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+    )
+    assert bool(done.returncode) == fails, done.stdout
+    assert "DEPRECATION WARNING" not in done.stdout, done.stdout
+    return Run(done.returncode, done.stdout)
+
+
+def play(playbook, inventory, *options, cwd, env=None, fails=False, **variables):
+    """`playbook` is one of the collection's by its short name, or a path. Output lands in `cwd`/rdma-output."""
+    name = playbook if isinstance(playbook, Path) else f"gpufabric.rdma.{playbook}"
+    arguments = ["-i", inventory, name, "-e", json.dumps(variables), *options]
+    return command("ansible-playbook", *arguments, cwd=cwd, env=env, fails=fails)
+
+
+def report(cwd, host):
+    return json.loads(Path(cwd, "rdma-output", host, "report.json").read_text())
+
+
+def finding_ids(cwd, host, *severities):
+    return {item["id"] for item in report(cwd, host)["findings"] if item["severity"] in severities or not severities}
