@@ -1,7 +1,9 @@
 """Common shapes of host, and the software on them, built on a HostTree."""
 
 from _gpufabric import paths
+from _gpufabric.checks.verdict import verify
 from _gpufabric.fabric.plan import make_plan
+from _gpufabric.findings import Finding
 from _gpufabric.probe.host import probe
 from _gpufabric.settings import normalise
 
@@ -108,3 +110,25 @@ def apply(host, **variables):
     host.write(paths.NCCL_CONF, planned.conf.encode())
     host.write(paths.RAIL_RECORD, planned.record.updated(planned.rails).encode())
     return planned
+
+
+def chosen(planned):
+    return [port.device for port in planned.rails]
+
+
+def conf_keys(planned):
+    assert planned.conf, planned.blockers
+    return dict(line.split("=", 1) for line in planned.conf.splitlines() if line and not line.startswith("#"))
+
+
+def ids(findings):
+    return sorted(item.id for item in findings)
+
+
+def findings(host, **variables):
+    """What verify finds, as Finding objects."""
+    return [Finding(**item) for item in verify(probe(str(host.root)), normalise(variables))["findings"]]
+
+
+def subjects(found, name):
+    return [item.subject for item in found if item.id == name]
