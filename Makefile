@@ -25,6 +25,7 @@ lint: dev-tools ## ruff, mypy and ansible-lint
 	ruff check
 	ruff format --check
 	mypy
+	mypy tools
 	ansible-lint </dev/null
 
 unit: dev-tools ## Unit and playbook tests

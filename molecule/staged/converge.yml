@@ -13,6 +13,6 @@
     - role: gpufabric.rdma.rdma_fabric
       rdma_stage: peermem
   handlers:
-    - name: reboot node
+    - name: reboot node  # noqa: name[casing]
       ansible.builtin.fail:
         msg: The play's own handler ran in place of the guarded one.

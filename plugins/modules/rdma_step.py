@@ -37,7 +37,7 @@ EXAMPLES = """
 - name: Plan the OFED step
   gpufabric.rdma.rdma_step:
     step: ofed
-  register: _rdma
+  register: _rdma_run
 """
 
 RETURN = """

@@ -201,7 +201,8 @@ class TestFleet:
         assert self.compare(tmp_path, one={}, two={"names": ["mlx5_9", "mlx5_2", "mlx5_7", "mlx5_4"]}) == {}
 
     @pytest.mark.parametrize(
-        ("odd", "expected"), [({"mtu": 1500}, "mtu_mismatch"), ({"rate": 200}, "rate_low"), ({"count": 3}, "rail_missing")]
+        ("odd", "expected"),
+        [({"mtu": 1500}, "mtu_mismatch"), ({"rate": 200}, "rate_low"), ({"count": 3}, "rail_missing")],
     )
     def test_case_30_the_odd_host_is_named(self, tmp_path, odd, expected):
         assert self.compare(tmp_path, odd=dict(odd), usual={}) == {"odd": [expected]}

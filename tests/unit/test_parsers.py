@@ -15,7 +15,11 @@ CA 'mlx5_0'
 \t\tRate: 400
 \t\tLink layer: InfiniBand
 """
-LSMOD = "Module                  Size  Used by\nnvidia_peermem         16384  0\nnvidia   999  2 nvidia_peermem,nvidia_uvm\n"
+LSMOD = """\
+Module                  Size  Used by
+nvidia_peermem         16384  0
+nvidia   999  2 nvidia_peermem,nvidia_uvm
+"""
 SHOW_GIDS = """\
 DEV\tPORT\tINDEX\tGID\t\t\t\t\tIPv4  \t\tVER\tDEV
 ---\t----\t-----\t---\t\t\t\t\t------------  \t---\t---
@@ -95,8 +99,13 @@ def test_another_tools_text_is_refused_by_line(tool):
 
 @pytest.mark.parametrize(
     ("tool", "cut_before", "line"),
-    [("ibstat", "Rate", 6), ("ibstat", "Band", 8), ("lsmod", "  0\n", 2), ("show_gids", "n_gids", 4)]
-    + [("nvidia-smi-topo", "\nNIC0\t", 2)],
+    [
+        ("ibstat", "Rate", 6),
+        ("ibstat", "Band", 8),
+        ("lsmod", "  0\n", 2),
+        ("show_gids", "n_gids", 4),
+        ("nvidia-smi-topo", "\nNIC0\t", 2),
+    ],
 )
 def test_cut_off_text_is_refused_by_line(tool, cut_before, line):
     with pytest.raises(InputError, match=rf"^Line {line} \("):

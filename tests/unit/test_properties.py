@@ -89,7 +89,17 @@ def test_a_masked_snapshot_names_nothing_and_plans_the_same(tmp_path, seed):
     settings = normalise({"rdma_fabric_subnets": ["10.9.0.0/16", "fd02:9::/32"] if seed % 2 else []})
     before = hosts.apply(host, **snapshot.as_typed(settings, ["rdma_fabric_subnets"]))
     text = to_document(Mask(b"key").snapshot(snapshot.take(probe(str(host.root)), settings)))
-    for secret in ("gpu-17", "site.example", "4711", "10.9.", "ffff:0a09", "fd02:9:", "fd02:0009", "198.51.100", "a088"):
+    for secret in (
+        "gpu-17",
+        "site.example",
+        "4711",
+        "10.9.",
+        "ffff:0a09",
+        "fd02:9:",
+        "fd02:0009",
+        "198.51.100",
+        "a088",
+    ):
         assert secret not in text
 
     (tmp_path / "snapshot.json").write_text(text)

@@ -92,7 +92,8 @@ def list_of(read_item: Reader) -> Reader:
             try:
                 result.append(read_item(item))
             except InputError as error:
-                raise InputError(f"holds {str(item)!r}, but each entry {error}") from error
+                shown = "an entry with an @" if "@" in str(item) else repr(str(item))  # it may hold a password
+                raise InputError(f"holds {shown}, but each entry {error}") from error
         return tuple(result)
 
     return read
@@ -123,7 +124,11 @@ def subnet(value: object) -> str:
 
 def url(value: object) -> str:
     address = matching(r"(https?://[^/\s]|file:///)[^\s#$]*", "an http://, https:// or file:/// address")(value)
-    if "@" in urlsplit(address).netloc:
+    try:
+        server = urlsplit(address).netloc
+    except ValueError as error:
+        raise InputError("must name a server, with an IPv6 address between [ and ]") from error
+    if "@" in server:
         raise InputError("must hold no credentials; put them in rdma_mirror_username and rdma_mirror_password")
     return str(address).rstrip("/")
 

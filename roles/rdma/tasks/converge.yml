@@ -4,7 +4,7 @@
   block:
     - name: Take up the work of {{ _rdma_step }}
       ansible.builtin.include_tasks: "work/{{ _rdma_batch.kind }}.yml"
-      loop: "{{ _rdma.work if ansible_check_mode else _rdma.work[:1] }}"
+      loop: "{{ _rdma_run.work if ansible_check_mode else _rdma_run.work[:1] }}"
       loop_control:
         loop_var: _rdma_batch
         label: "{{ _rdma_batch.kind }}"
@@ -18,10 +18,10 @@
 - name: Plan what is left of {{ _rdma_step }}
   gpufabric.rdma.rdma_step:
     step: "{{ _rdma_step }}"
-    previous: "{{ _rdma }}"
+    previous: "{{ _rdma_run }}"
     after: work
-  register: _rdma
+  register: _rdma_run
 
 - name: Do what is left of {{ _rdma_step }}
   ansible.builtin.include_tasks: converge.yml
-  when: _rdma.work | length > 0
+  when: _rdma_run.work | length > 0

@@ -2,18 +2,18 @@
 - name: Look for jobs and failed builds one last time
   gpufabric.rdma.rdma_step:
     step: reboot
-    previous: "{{ _rdma | default({}) }}"
-  register: _rdma
+    previous: "{{ _rdma_run | default({}) }}"
+  register: _rdma_run
 
 - name: Reboot
   ansible.builtin.reboot:
-    reboot_timeout: "{{ _rdma.settings.rdma_reboot_timeout }}"
+    reboot_timeout: "{{ _rdma_run.settings.rdma_reboot_timeout }}"
     msg: Reboot by gpufabric.rdma
-  when: _rdma.reboot | length > 0
+  when: _rdma_run.reboot | length > 0
 
 - name: Read the host again, as device names can change
   gpufabric.rdma.rdma_step:
     step: refresh
-    previous: "{{ _rdma }}"
-    after: "{{ 'reboot' if _rdma.reboot | length > 0 else omit }}"
-  register: _rdma
+    previous: "{{ _rdma_run }}"
+    after: "{{ 'reboot' if _rdma_run.reboot | length > 0 else omit }}"
+  register: _rdma_run

@@ -1,32 +1,32 @@
 ---
 - name: Put back in service a host that we drained and that verifies
   when:
-    - _rdma.scheduler.drained_by_us | default(false)
+    - _rdma_run.scheduler.drained_by_us | default(false)
     - _rdma_verdict.passed | default(false)
     - _rdma_verdict.findings | selectattr('id', 'in', ['deferred', 'reboot_pending']) | list | length == 0
   block:
     - name: Ask whether someone has taken the host out of service since
       ansible.builtin.command:
-        argv: "{{ _rdma.scheduler.ask }}"
-      delegate_to: "{{ _rdma.settings.rdma_drain_host or inventory_hostname }}"
-      become: "{{ _rdma.settings.rdma_drain_host is none }}"
-      when: _rdma.scheduler.ask is not none
+        argv: "{{ _rdma_run.scheduler.ask }}"
+      delegate_to: "{{ _rdma_run.settings.rdma_drain_host or inventory_hostname }}"
+      become: "{{ _rdma_run.settings.rdma_drain_host is none }}"
+      when: _rdma_run.scheduler.ask is not none
       register: _rdma_node_state
       changed_when: false
       check_mode: false
 
     - name: Resume the host
       ansible.builtin.command:
-        argv: "{{ _rdma.scheduler.resume }}"
+        argv: "{{ _rdma_run.scheduler.resume }}"
         expand_argument_vars: false
       environment:
-        RDMA_NODE: "{{ _rdma.scheduler.node }}"
-      delegate_to: "{{ _rdma.settings.rdma_drain_host or inventory_hostname }}"
-      become: "{{ _rdma.settings.rdma_drain_host is none }}"
-      when: _rdma_node_state.stdout | default('') is search(_rdma.scheduler.still_ours)
+        RDMA_NODE: "{{ _rdma_run.scheduler.node }}"
+      delegate_to: "{{ _rdma_run.settings.rdma_drain_host or inventory_hostname }}"
+      become: "{{ _rdma_run.settings.rdma_drain_host is none }}"
+      when: _rdma_node_state.stdout | default('') is search(_rdma_run.scheduler.still_ours)
       changed_when: true
 
     - name: Forget the drain
       ansible.builtin.file:
-        path: "{{ _rdma.scheduler.record_path }}"
+        path: "{{ _rdma_run.scheduler.record_path }}"
         state: absent

@@ -1,3 +1,3 @@
 ---
 # Each is described in meta/argument_specs.yml.
-rdma_stage: all
+rdma_stage: all  # noqa: var-naming[no-role-prefix]

@@ -1,10 +1,10 @@
 ---
 - name: Verify
   gpufabric.rdma.rdma_verify:
-    facts: "{{ _rdma.facts | default(omit) if _rdma_reuse_facts | default(false) else omit }}"
-    deferred: "{{ _rdma.deferred | default(omit) }}"
+    facts: "{{ _rdma_run.facts | default(omit) if _rdma_reuse_facts | default(false) else omit }}"
+    deferred: "{{ _rdma_run.deferred | default(omit) }}"
   # Check mode has left the work undone, so its result cannot be judged.
-  when: not _rdma.previewed | default(false)
-  register: _rdma_verdict
+  when: not _rdma_run.previewed | default(false)
+  register: _rdma_verdict  # noqa: var-naming[no-role-prefix] (the playbooks read it)
   # Hosts fail once their reports are written.
   failed_when: false

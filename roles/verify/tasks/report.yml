@@ -4,9 +4,9 @@
     kind: verify
     hosts: "{{ ansible_play_batch }}"
   run_once: true  # noqa: run-once[task] (under the free strategy it is merely repeated)
-  register: _rdma_report
+  register: _verify_report
 
 - name: Fail the hosts that have errors
   ansible.builtin.fail:
-    msg: "{{ _rdma_report.failures[inventory_hostname] }}"
-  when: inventory_hostname in _rdma_report.failures
+    msg: "{{ _verify_report.failures[inventory_hostname] }}"
+  when: inventory_hostname in _verify_report.failures

@@ -64,7 +64,13 @@ def links_are_training(facts: Data, settings: Settings) -> bool:
 
 def _fabric(facts: Data, plan: Plan) -> Iterator[Finding]:
     # Whose file it is does not matter here, only its effect. Each down port has a finding of its own.
-    yield from (item for item in plan.findings if item.id not in ("nccl_conf_foreign", "port_down"))
+    in_file = list(conf.check_conf(plan))
+    said = {(item.id, item.subject) for item in in_file}
+    yield from (
+        item
+        for item in plan.findings
+        if item.id not in ("nccl_conf_foreign", "port_down") and (item.id, item.subject) not in said
+    )
     if not plan.ports and not plan.blockers:
         message = f"/sys/class/infiniband lists no RDMA port, though rdma_nic_model is {plan.settings.rdma_nic_model}."
         yield finding(
@@ -75,7 +81,7 @@ def _fabric(facts: Data, plan: Plan) -> Iterator[Finding]:
             "no_gpu", "host", "No GPU is on the PCI bus, so rails were chosen without them.", "Check `lspci`."
         )
     yield from links.check_links(plan)
-    yield from conf.check_conf(plan)
+    yield from in_file
     yield from conf.check_environment(facts, plan)
     yield from pcie.check_placement(plan)
     yield from pcie.check_pcie(facts, plan)

@@ -12,13 +12,13 @@
     state: "{{ _rdma_batch.state }}"
     update_cache: "{{ _rdma_batch.state == 'present' }}"
     allow_downgrade: true
-    lock_timeout: "{{ _rdma.settings.rdma_package_timeout }}"
+    lock_timeout: "{{ _rdma_run.settings.rdma_package_timeout }}"
     # No package may restart the RDMA stack under the connection, or start a service in an image.
     policy_rc_d: 101
   when: not ansible_check_mode and _rdma_batch.manager == 'apt'
   register: _rdma_packages
   until: _rdma_packages is succeeded or _rdma_packages.msg | default('') is not search(_rdma_passing_trouble)
-  retries: "{{ _rdma.settings.rdma_package_timeout // 30 + 1 }}"
+  retries: "{{ _rdma_run.settings.rdma_package_timeout // 30 + 1 }}"
   delay: 15
 
 - name: Change packages with dnf
@@ -28,10 +28,10 @@
     update_cache: "{{ _rdma_batch.state == 'present' }}"
     allow_downgrade: true
     allowerasing: true
-    lock_timeout: "{{ _rdma.settings.rdma_package_timeout }}"
+    lock_timeout: "{{ _rdma_run.settings.rdma_package_timeout }}"
     use_backend: dnf4
   when: not ansible_check_mode and _rdma_batch.manager == 'dnf'
   register: _rdma_packages
   until: _rdma_packages is succeeded or _rdma_packages.msg | default('') is not search(_rdma_passing_trouble)
-  retries: "{{ _rdma.settings.rdma_package_timeout // 30 + 1 }}"
+  retries: "{{ _rdma_run.settings.rdma_package_timeout // 30 + 1 }}"
   delay: 15

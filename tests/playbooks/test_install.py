@@ -1,0 +1,47 @@
+"""The collection, installed away from the checkout, plans the example host."""
+
+import shutil
+import tarfile
+
+import pytest
+
+from lab import playbook
+from lab.shell import CHECKOUT
+
+
+@pytest.fixture
+def source(tmp_path):
+    """A git repository that holds the working tree."""
+    copy = tmp_path / "source"
+    files = playbook.command("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=CHECKOUT).output
+    for name in files.splitlines():
+        if (CHECKOUT / name).exists():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(CHECKOUT / name, copy / name)
+    git = ["git", "-c", "user.name=lab", "-c", "user.email=lab@example.org", "-c", "commit.gpgsign=false"]
+    for arguments in (["init"], ["add", "."], ["commit", "--no-verify", "-m", "Copy"]):
+        playbook.command(*git, *arguments, cwd=copy)
+    return copy
+
+
+def install_and_plan(what, directory):
+    env = {"ANSIBLE_COLLECTIONS_PATH": str(directory / "collections"), "ANSIBLE_COLLECTIONS_SCAN_SYS_PATH": "false"}
+    playbook.command("ansible-galaxy", "collection", "install", "--offline", what, cwd=directory, env=env)
+    example = directory / "collections/ansible_collections/gpufabric/rdma/inventory/examples/hgx_h100/hosts.yml"
+    playbook.play("plan", example, cwd=directory, env=env)
+    return (directory / "rdma-output/hgx-h100/nccl.conf").read_text()
+
+
+def test_from_the_tarball(source, tmp_path):
+    (source / "plugins/action/__pycache__").mkdir()
+    (source / "plugins/action/__pycache__/left.pyc").touch()
+    playbook.command("ansible-galaxy", "collection", "build", source, cwd=tmp_path)
+    (tarball,) = tmp_path.glob("*.tar.gz")
+    with tarfile.open(tarball) as archive:
+        parts = {part for name in archive.getnames() for part in name.split("/")}
+    assert not parts & {"tests", "lab", "molecule", "__pycache__", ".git", ".ci"}
+    assert "\nNCCL_IB_HCA==mlx5_0:1,mlx5_3:1," in install_and_plan(tarball, tmp_path)
+
+
+def test_from_a_git_url(source, tmp_path):
+    assert "\nNCCL_IB_HCA==mlx5_0:1,mlx5_3:1," in install_and_plan(f"git+file://{source}", tmp_path)

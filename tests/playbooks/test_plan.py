@@ -1,0 +1,98 @@
+import json
+import sys
+
+import pytest
+
+from lab import hosts, playbook
+from lab.host_tree import ROCE
+from lab.hosts import HGX_RAILS
+
+HGX_LINE = "NCCL_IB_HCA==" + ",".join(f"{name}:1" for name in HGX_RAILS)
+
+
+def contents(directory):
+    return {path: path.read_bytes() for path in directory.rglob("*") if path.is_file()}
+
+
+def test_a_bare_host_is_planned_and_left_as_it_was(fleet):
+    host = fleet.add("node")
+    hosts.hgx(host, ROCE)
+    before = contents(host.root)
+    run = fleet.play("plan")
+    assert (run.count("changed"), contents(host.root)) == (0, before)
+    assert fleet.conf("node") == [HGX_LINE]
+    plan = fleet.document("node", "plan.json")
+    assert plan["schema"] == 1
+    assert [(port["gid_index"], port["distance"]) for port in plan["ports"] if port["chosen"]] == [(3, "PIX")] * 8
+    assert all(port["reason"] for port in plan["ports"])
+    files = fleet.output / "node/files"
+    assert (files / "etc/nccl.conf").read_text() == (fleet.output / "node/nccl.conf").read_text()
+    assert "doca/3.2.3/ubuntu24.04/x86_64" in (files / "etc/apt/sources.list.d/gpufabric-doca.list").read_text()
+    assert "nvidia-peermem" in (files / "etc/modules-load.d/gpufabric-peermem.conf").read_text()
+
+
+def test_a_host_with_no_safe_plan_fails_alone_and_loses_its_earlier_file(fleet):
+    hosts.hgx(fleet.add("good"))
+    hosts.hgx(fleet.add("bad", rdma_expected_rails=9))
+    (fleet.output / "bad").mkdir(parents=True)
+    (fleet.output / "bad/nccl.conf").write_text("from an earlier run")
+    run = fleet.play("plan", fails=True)
+    assert "rdma_expected_rails is 9" in run.text
+    assert (run.count("failed", "bad"), run.count("failed", "good")) == (1, 0)
+    assert not (fleet.output / "bad/nccl.conf").exists()
+    assert fleet.conf("good") == [HGX_LINE]
+
+
+@pytest.mark.parametrize("where", ["ini", "yaml", "command line"])
+def test_variables_mean_the_same_wherever_they_are_typed(where, host, tmp_path):
+    hosts.hgx(host, ROCE)
+    typed = {
+        "rdma_nic_model": "CX7-RoCE",
+        "nccl_ib_gid_index": "-1",
+        "nccl_min_version": "2.20",
+        "nccl_net_gdr_level": "pix",
+        "rdma_exclude": '"mlx5_10, mlx5_11"',
+        "rdma_fabric_subnets": "192.0.2.7/24",
+        "rdma_expected_rails": "",
+        "nccl_adopt": "yes",
+        "nccl_settings": """'{"NCCL_IB_TC": 106, "NCCL_CROSS_NIC": false}'""",
+    }
+    pairs = " ".join(f"{name}={value}" for name, value in typed.items())
+    line = f"node ansible_connection=local ansible_python_interpreter={sys.executable} rdma_sysroot=host"
+    (tmp_path / "hosts.ini").write_text(f"[gpu_nodes]\n{line} {pairs if where == 'ini' else ''}\n")
+    (tmp_path / "group_vars").mkdir()
+    if where == "yaml":
+        (tmp_path / "group_vars/all.yml").write_text("".join(f"{name}: {value}\n" for name, value in typed.items()))
+    playbook.play("plan", "hosts.ini", *(["-e", pairs] if where == "command line" else []), cwd=tmp_path)
+    lines = (tmp_path / "rdma-output/node/nccl.conf").read_text().splitlines()
+    assert [line for line in lines if line.startswith("NCCL")] == [
+        HGX_LINE.partition(",mlx5_10")[0],
+        "NCCL_IB_GID_INDEX=3",
+        "NCCL_NET_GDR_LEVEL=PIX",
+        "NCCL_CROSS_NIC=0",
+        "NCCL_IB_TC=106",
+    ]
+
+
+def test_a_hosts_text_is_never_evaluated(fleet):
+    host = fleet.add("node")
+    hosts.hgx(host)
+    host.write("/etc/nccl.conf", "NCCL_DEBUG_FILE={{ 6 * 7 }}\n# {% if %}")
+    host.write("/etc/environment", "NCCL_IB_HCA={{6*7}}")
+    fleet.play("plan")
+    assert fleet.conf("node") == [HGX_LINE, "NCCL_DEBUG_FILE={{ 6 * 7 }}"]
+    fleet.play("verify", fails=True)
+    assert "NCCL_IB_HCA={{6*7}}" in json.dumps(fleet.document("node", "report.json"))
+
+
+def test_a_vaulted_password_is_read_and_shown_nowhere(fleet):
+    hosts.hgx(fleet.add("node"))
+    (fleet.directory / "key").write_text("key")
+    vault = ["--vault-password-file", "key"]
+    encrypt = ["ansible-vault", "encrypt_string", *vault, "--name", "rdma_mirror_password", "--output", "secret.yml"]
+    playbook.command(*encrypt, "hunter2", cwd=fleet.directory)
+    mirror = {"ofed_mirror": "https://mirror.example.org/doca", "rdma_mirror_username": "ops"}
+    run = fleet.play("plan", "-vvv", "-e", "@secret.yml", *vault, **mirror)
+    assert (fleet.output / "node/files/etc/apt/auth.conf.d/gpufabric-doca.conf").exists()
+    assert "hunter2" not in run.output
+    assert not any(b"hunter2" in content for content in contents(fleet.output).values())

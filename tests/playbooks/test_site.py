@@ -1,0 +1,42 @@
+"""What `site` does before it touches a host. The rest is proved in the Molecule scenarios."""
+
+import re
+
+import pytest
+
+CHAIN = ["ofed", "nvidia_driver", "host_tuning", "peermem_build", "peermem", "nccl"]
+
+
+def test_one_hosts_bad_variable_stops_every_host(fleet):
+    fleet.add("good")
+    fleet.add("bad", nccl_net_gdr_level="near", rdma_reboot="maybe")
+    run = fleet.play("site", fails=True)
+    assert "nccl_net_gdr_level must be one of LOC, PIX, PXB, PHB, SYS" in run.text
+    assert "rdma_reboot must be true or false" in run.text
+    assert "a batch at a time" not in run.text
+
+
+def test_a_copy_of_a_host_is_never_provisioned(fleet):
+    fleet.add("node", ansible_become=False, nccl_ib_hcas="mlx5_0")
+    run = fleet.play("site", fails=True)
+    assert "Unset them to change a host" in run.text
+    assert "Did you mean nccl_ib_hca?" in run.text
+    assert run.count("changed") == 0
+
+
+@pytest.mark.parametrize(
+    ("tag", "steps"),
+    [
+        ("all", CHAIN),
+        ("ofed", ["ofed"]),
+        ("nvidia_driver", ["nvidia_driver"]),
+        ("host_tuning", ["host_tuning"]),
+        ("peermem", ["peermem_build", "peermem"]),
+        ("nccl", ["nccl"]),
+        ("verify", []),
+    ],
+)
+def test_a_tag_runs_its_steps_in_order_and_still_reports(fleet, tag, steps):
+    listing = fleet.play("site", "--list-tasks", "--tags", tag).output
+    assert re.findall(r": Plan (\w+)\s", listing) == steps
+    assert listing.rindex("Run what handlers are left") < listing.rindex("write their reports")
