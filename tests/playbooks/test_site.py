@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-CHAIN = ["ofed", "nvidia_driver", "host_tuning", "peermem_build", "peermem", "nccl"]
+# peermem has a step on each side of the reboot.
+CHAIN = ["ofed", "nvidia_driver", "host_tuning", "peermem", "peermem", "nccl"]
 
 
 def test_one_hosts_bad_variable_stops_every_host(fleet):
@@ -31,12 +32,12 @@ def test_a_copy_of_a_host_is_never_provisioned(fleet):
         ("ofed", ["ofed"]),
         ("nvidia_driver", ["nvidia_driver"]),
         ("host_tuning", ["host_tuning"]),
-        ("peermem", ["peermem_build", "peermem"]),
+        ("peermem", ["peermem", "peermem"]),
         ("nccl", ["nccl"]),
         ("verify", []),
     ],
 )
 def test_a_tag_runs_its_steps_in_order_and_still_reports(fleet, tag, steps):
     listing = fleet.play("site", "--list-tasks", "--tags", tag).output
-    assert re.findall(r": Plan (\w+)\s", listing) == steps
+    assert re.findall(r": Plan .*TAGS: \[(\w+)\]", listing) == steps
     assert listing.rindex("Run what handlers are left") < listing.rindex("write their reports")

@@ -44,7 +44,7 @@ def test_a_snapshot_plans_and_verifies_as_its_host_does(fleet, masked):
     healthy(fleet, "secret-name", odd={2: {"rate": 200}})
     fleet.play("snapshot", rdma_snapshot_mask=masked, nccl_ib_gid_index="pin")
     saved = fleet.output / "secret-name/snapshot.json"
-    assert ("secret-name" in saved.read_text(), "192.0.2.18" in saved.read_text()) == (not masked, not masked)
+    assert ("secret-name" in saved.read_text(), "192.0.2.16/28" in saved.read_text()) == (not masked, not masked)
     fleet.hosts = {"laptop": {"rdma_snapshot": str(saved.relative_to(fleet.directory))}}
     fleet.play("plan")
     assert fleet.conf("laptop")[1:] == ["NCCL_IB_GID_INDEX=3"]

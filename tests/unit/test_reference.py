@@ -45,10 +45,10 @@ def test_the_manual_lists_each_finding_under_its_severity():
     assert listed == SEVERITY
 
 
-@pytest.mark.parametrize("pattern", ["*.md", "docs/*.md", "roles/*/README.md"])
-def test_every_link_leads_to_a_file(pattern):
+def test_every_link_leads_to_a_file():
     links = [
         page.parent / target
+        for pattern in ("*.md", "docs/*.md", "roles/*/README.md")
         for page in CHECKOUT.glob(pattern)
         for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     ]

@@ -6,6 +6,8 @@ from .common import Data, InputError, from_document
 from .settings import FABRIC_VARIABLES, Settings, as_typed
 
 _SHAPE = {
+    **dict.fromkeys(("slurm_jobs", "directories"), list),
+    **dict.fromkeys(("numa_nodes", "peer_memory", "ofed", "ofed_dependents", "services", "memlock", "free_mib"), dict),
     **dict.fromkeys(("devices", "gpus", "default_route", "dkms", "processes", "nccl_environment"), list),
     **dict.fromkeys(("pci", "netdevs", "os", "kernel", "boot", "modules", "packages", "files", "driver"), dict),
 }

@@ -9,7 +9,7 @@ from .modules import module_name
 from .tree import Tree
 
 _DEVICE = re.compile(r"/dev/(nvidia[0-9]+|nvidia-uvm|kfd|infiniband/uverbs[0-9]+)")
-_OFED_MODULE = re.compile(r"ib_|iw_|mlx|rdma|rpcrdma|svcrdma|xprtrdma|nvmet?_rdma_run|smc|knem|nvidia|nv_peer_mem")
+_OFED_MODULE = re.compile(r"ib_|iw_|mlx|rdma|rpcrdma|svcrdma|xprtrdma|nvmet?_rdma|smc|knem|nvidia|nv_peer_mem")
 _RDMA_MOUNT = re.compile(r"proto=rdma|@o2ib")
 
 
