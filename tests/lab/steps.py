@@ -1,0 +1,62 @@
+"""Planning the steps for a HostTree, against a stand-in for the repositories' answers."""
+
+import base64
+import fnmatch
+import hashlib
+
+from _gpufabric.probe.host import probe
+from _gpufabric.settings import normalise
+from _gpufabric.stack import chain
+from _gpufabric.stack.step import Host
+
+_KEY_BODY = b"\4stand-in key"
+KEY = bytes([0x98, len(_KEY_BODY)]) + _KEY_BODY
+FINGERPRINT = hashlib.sha1(b"\x99\0" + KEY[1:]).hexdigest().upper()
+TRUST = {"ofed_key_fingerprints": FINGERPRINT, "nvidia_driver_key_fingerprints": FINGERPRINT}
+DRIVERS = ["570.211.01-1", "580.95.05-1", "580.178.04-1", "595.91.07-1"]
+OFFERED = {
+    "doca-ofed": ["3.2.3-1"],
+    "nvlsm": ["2025.06.5-1"],
+    **dict.fromkeys(("nvidia-open", "cuda-drivers", "nvidia-fabricmanager", "nvidia-imex"), DRIVERS),
+}
+
+
+def offering(offered):
+    """NVIDIA's repositories hold `offered`. The distribution has whatever is asked for, unless `offered` says []."""
+
+    def lookup(question):
+        if "url" not in question:
+            return {"versions": {name: offered.get(name, ["1"]) for name in question["names"]}}
+        names = [name for name in offered if any(fnmatch.fnmatchcase(name, glob) for glob in question["names"])]
+        keys = dict.fromkeys(question["key_urls"], base64.b64encode(KEY))
+        return {"versions": {name: offered[name] for name in names}, "keys": keys}
+
+    return lookup
+
+
+def as_host(tree, offered=OFFERED, facts=None, **variables):
+    """With `offered` None no repository is asked, as in the plan playbook. `facts` replaces parts of the probe's."""
+    probed = probe(str(tree.root), image=bool(variables.get("rdma_image")))
+    return Host({**probed, **(facts or {})}, normalise({**TRUST, **variables}), offered and offering(offered))
+
+
+def steps(tree, **options):
+    return chain.plan_steps(as_host(tree, **options), chain.PLANNERS)
+
+
+def step(tree, name, **options):
+    return chain.plan_steps(as_host(tree, **options), [name])[name]
+
+
+def installs(planned, state="present"):
+    return [name for batch in planned.work if batch.get("state") == state for name in batch["names"]]
+
+
+def commands(planned):
+    return [" ".join(command["argv"]) for batch in planned.work for command in batch.get("commands", [])]
+
+
+def write_files(tree, planned):
+    for path, content in planned.files.items():
+        tree.write(path, content.encode())
+        tree.path(path).chmod(0o644)

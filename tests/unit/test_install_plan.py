@@ -1,0 +1,147 @@
+"""Which repositories and packages each kind of host gets."""
+
+import pytest
+
+from lab import hosts
+from lab.host_tree import KERNEL, HostTree
+from lab.steps import DRIVERS, FINGERPRINT, OFFERED, commands, installs, step, steps, write_files
+
+DOCA = "https://linux.mellanox.com/public/repo/doca/3.2.3"
+CUDA = "https://developer.download.nvidia.com/compute/cuda/repos"
+NVSWITCH = {"vendor": "10de", "device": "22a3", "pci_class": "068000"}
+
+
+@pytest.mark.parametrize("branch", [570, 580, 595])
+@pytest.mark.parametrize(
+    ("architecture", "doca_architecture", "cuda_architecture"),
+    [("x86_64", "x86_64", "x86_64"), ("aarch64", "arm64-sbsa", "sbsa")],
+)
+@pytest.mark.parametrize(
+    ("system", "doca", "cuda"),
+    [
+        (("ubuntu", "22.04"), "ubuntu22.04", "ubuntu2204"),
+        (("ubuntu", "24.04"), "ubuntu24.04", "ubuntu2404"),
+        (("debian", "12"), "debian12", "debian12"),
+        (("debian", "13"), "debian13", "debian13"),
+        (("rocky", "9.6"), "rhel9", "rhel9"),
+        (("rhel", "10.0"), "rhel10", "rhel10"),
+    ],
+)
+def test_every_supported_host(tmp_path, system, doca, cuda, architecture, doca_architecture, cuda_architecture, branch):
+    host = HostTree(tmp_path, system=system, architecture=architecture)
+    hosts.rails(host, hosts.gpu_switches(host, 1))
+    host.card(host.socket(0), **NVSWITCH)
+    host.write(f"{hosts.MODULES}/build/Makefile", "")
+    offered = {**OFFERED, "nvidia-fabricmanager-570": DRIVERS[:1], "nvidia-fabric-manager": DRIVERS[:1]}
+    planned = steps(host, offered=offered, nvidia_driver_branch=branch)
+    assert [error for each in planned.values() for error in each.errors] == []
+    assert f"{DOCA}/{doca}/{doca_architecture}/" in "".join(planned["ofed"].files.values())
+    assert f"{CUDA}/{cuda}/{cuda_architecture}/" in "".join(planned["nvidia_driver"].files.values())
+    is_rpm = doca.startswith("rhel")
+    at, version = "-" if is_rpm else "=", {570: "570.211.01-1", 580: "580.178.04-1", 595: "595.91.07-1"}[branch]
+    old_manager = "nvidia-fabric-manager" if is_rpm else "nvidia-fabricmanager-570"
+    manager = old_manager if branch == 570 else "nvidia-fabricmanager"
+    assert installs(planned["ofed"])[-1] == f"doca-ofed{at}3.2.3-1"
+    assert installs(planned["nvidia_driver"])[-2:] == [f"nvidia-open{at}{version}", f"{manager}{at}{version}"]
+
+
+@pytest.mark.parametrize(
+    ("system", "kernel", "headers"),
+    [
+        (("ubuntu", "24.04"), "6.8.0-60-generic", "linux-headers-6.8.0-60-generic"),
+        (("rocky", "9.6"), "5.14.0-570.el9.x86_64", "kernel-devel-5.14.0-570.el9*"),
+        (("rocky", "9.6"), "5.14.0-570.el9.aarch64+64k", "kernel-64k-devel-5.14.0-570.el9*"),
+    ],
+)
+def test_case_27_the_headers_are_the_running_kernels(tmp_path, system, kernel, headers):
+    host = HostTree(tmp_path, system=system)
+    host.write("/proc/sys/kernel/osrelease", kernel)
+    host.files(f"/lib/modules/{kernel}", **{"modules.dep": ""})
+    host.files("/lib/modules/9.0.0", **{"modules.dep": "", "build/Makefile": ""})
+    assert headers in installs(step(host, "ofed", offered=None))
+
+
+@pytest.mark.parametrize(
+    ("device", "variables", "expected"),
+    [
+        ("2330", {}, ["nvidia-open=580.178.04-1"]),
+        ("1db5", {}, ["cuda-drivers=580.178.04-1"]),
+        ("2330", {"nvidia_driver_modules": "proprietary"}, ["cuda-drivers=580.178.04-1"]),
+        ("2330", {"nvidia_driver_version": "580.95.05"}, ["nvidia-open=580.95.05-1"]),
+        ("2941", {}, ["nvidia-open=580.178.04-1", "nvidia-imex=580.178.04-1"]),
+    ],
+    ids=["H100", "V100", "by request", "exact", "GB200"],
+)
+def test_the_gpu_decides_the_packages(host, device, variables, expected):
+    hosts.gpu_switches(host, 1, device=device)
+    hosts.build_tools(host)
+    assert installs(steps(host, **variables)["nvidia_driver"]) == expected
+
+
+def test_modules_that_the_gpu_cannot_use_are_refused(host):
+    hosts.gpu_switches(host, 1, device="2901")
+    (error,) = steps(host, nvidia_driver_modules="proprietary")["nvidia_driver"].errors
+    assert "Open modules are called for by the B200 GPUs" in error
+
+
+def test_a_b200_gets_nvlsm_and_ib_umad(host):
+    hosts.gpu_switches(host, 1, device="2901")
+    host.nic("mlx5_0", host.socket(0), pci={"vpd": b"SMDL=SW_MNG"})
+    planned = steps(host)["nvidia_driver"]
+    assert installs(planned)[-2:] == ["nvidia-fabricmanager=580.178.04-1", "nvlsm"]
+    assert planned.files["/etc/modules-load.d/gpufabric-nvlsm.conf"].endswith("\nib_umad\n")
+
+
+def test_a_driver_waits_for_its_fabric_manager(host):
+    host.card(host.socket(0), **NVSWITCH)
+    planned = steps(host, offered={**OFFERED, "nvidia-fabricmanager": ["580.95.05-1"]})["nvidia_driver"]
+    assert installs(planned)[-2:] == ["nvidia-open=580.95.05-1", "nvidia-fabricmanager=580.95.05-1"]
+
+
+def test_case_31_a_newer_driver_changes_nothing(host):
+    hosts.working_stack(host)
+    hosts.package(host, "nvidia-open", "580.95.05-1")
+    write_files(host, step(host, "nvidia_driver", nvidia_driver_source="nvidia"))
+    assert step(host, "nvidia_driver").work == []
+
+
+def test_inbox_needs_no_repository_and_takes_open_modules(host):
+    planned = steps(host, ofed_source="inbox")
+    assert "rdma-core" in installs(planned["ofed"])
+    assert list(planned["ofed"].files) == ["/var/lib/gpufabric/ofed.json"]
+    assert (installs(planned["nvidia_driver"])[-1], planned["peermem"].files) == ("nvidia-open=580.178.04-1", {})
+
+
+def test_someone_elses_stack_is_left_as_it_is(host):
+    hosts.working_stack(host)
+    assert [steps(host)[name].work for name in ("ofed", "nvidia_driver")] == [[], []]
+
+
+def test_a_half_finished_install_of_ours_is_finished(host):
+    write_files(host, step(host, "ofed"))
+    hosts.package(host, "mlnx-ofed-kernel-utils", "25.10-1")
+    host.write("/var/lib/dpkg/updates/0001", "")
+    planned = step(host, "ofed")
+    assert (commands(planned), installs(planned)[-1]) == (["dpkg --configure --pending"], "doca-ofed=3.2.3-1")
+
+
+def test_the_driver_is_not_built_before_ofed(host):
+    (error,) = step(host, "nvidia_driver").errors
+    assert f"OFED is not built for {KERNEL}" in error
+
+
+def test_a_key_with_another_fingerprint_is_never_written(host):
+    planned = step(host, "ofed", ofed_key_fingerprints=None)
+    assert FINGERPRINT in planned.errors[0]
+    assert not any("keyrings/" in path for path in planned.files)
+
+
+def test_other_peoples_dnf_locks_are_kept(tmp_path):
+    host, locks = HostTree(tmp_path, system=("rocky", "9.6")), "/etc/dnf/plugins/versionlock.list"
+    host.write(locks, "slurm-0:24.11-1.*")
+    write_files(host, steps(host, offered={**OFFERED, "kernel-devel": [KERNEL]})["nvidia_driver"])
+    lines = steps(host, nvidia_driver_branch=595)["nvidia_driver"].files[locks].splitlines()
+    assert [line for line in lines if line.startswith(("slurm", "nvidia-open"))] == [
+        "slurm-0:24.11-1.*",
+        "nvidia-open-595.91.07-*",
+    ]

@@ -1,0 +1,85 @@
+import pytest
+
+from lab import hosts
+from lab.host_tree import KERNEL
+from lab.steps import commands, installs, step
+
+DRIVER_TREE = f"-m nvidia -v {hosts.DRIVER} -k {KERNEL}"
+REBUILD = [f"dkms build --force {DRIVER_TREE}", f"dkms install --force {DRIVER_TREE}"]
+
+
+def test_case_22_a_stub_is_rebuilt(host):
+    hosts.build_tools(host)
+    hosts.ofed(host)
+    hosts.driver(host, stub=True)
+    assert commands(step(host, "peermem_build")) == REBUILD
+
+
+def test_case_23_ofed_is_built_for_this_kernel_first(host):
+    hosts.build_tools(host)
+    hosts.ofed(host, kernel="6.8.0-31-generic")
+    hosts.driver(host)
+    ofed = f"dkms install --force -m mlnx-ofed-kernel -v 25.10 -k {KERNEL}"
+    assert commands(step(host, "peermem_build")) == [ofed, *REBUILD]
+
+
+def test_a_vendors_prebuilt_stub_is_reported_and_not_replaced(host):
+    hosts.ofed(host)
+    hosts.driver(host, stub=True, dkms=False)
+    planned = step(host, "peermem_build")
+    assert ("vendor's prebuilt module" in planned.errors[0], planned.work) == (True, [])
+
+
+def test_an_operators_own_dkms_override_is_kept(host):
+    hosts.working_stack(host)
+    host.write("/etc/dkms/nvidia.conf", "MAKE[0]=true")
+    planned = step(host, "peermem_build")
+    assert ("BUILD_DEPENDS[0]=mlnx-ofed-kernel" in planned.notes[0], planned.work) == (True, [])
+
+
+def test_case_24_nv_peer_mem_is_retired(host):
+    hosts.ofed(host)
+    hosts.driver(host)
+    hosts.load(host, "nv_peer_mem")
+    hosts.package(host, "nvidia-peer-memory-dkms", "1.3-0")
+    planned = step(host, "peermem")
+    assert commands(planned) == ["rmmod nv_peer_mem", "modprobe nvidia-peermem"]
+    assert installs(planned, "absent") == ["nvidia-peer-memory-dkms"]
+    assert "blacklist nv_peer_mem" in planned.files["/etc/modprobe.d/gpufabric-nv_peer_mem.conf"]
+    assert planned.disruptive
+
+
+@pytest.mark.parametrize(
+    ("role", "file", "text", "command"),
+    [
+        ("ofed", "ofed_info", "echo MLNX_OFED_LINUX-5.8-3.0.7.0:", "/usr/sbin/ofed_uninstall.sh --force"),
+        ("nvidia_driver", "nvidia-uninstall", "", "/usr/bin/nvidia-uninstall --silent"),
+    ],
+)
+def test_an_old_install_is_removed_only_with_leave(host, role, file, text, command):
+    hosts.ofed(host)
+    host.write(f"/usr/bin/{file}", text)
+    told = {f"{role}_source": "nvidia"}
+    refused = step(host, role, **told)
+    assert (f"{role}_remove_existing=true" in refused.errors[0], commands(refused)) == (True, [])
+    allowed = step(host, role, **told, **{f"{role}_remove_existing": True})
+    assert (allowed.errors, allowed.work[0]["commands"][0]["argv"]) == ([], command.split())
+
+
+def test_acs_is_cleared_only_between_a_gpu_and_its_rail(host):
+    switch, other = (host.switch(host.socket(0), acs_control=0x1D) for _ in range(2))
+    gpu, nic = host.gpu(switch), host.nic("mlx5_0", switch)
+    host.card(other, "144d", "a80a", "010802")
+    unit = step(host, "host_tuning", host_tuning_acs=True).files["/etc/systemd/system/gpufabric-acs.service"]
+    bridges = [line.split()[2] for line in unit.splitlines() if "setpci -s" in line]
+    assert bridges == [function.directory.split("/")[-2] for function in (gpu, nic)]
+
+
+@pytest.mark.parametrize("why", ["a VM", "Data Direct"])
+def test_acs_is_refused_where_it_is_needed(host, why):
+    hosts.hgx(host)
+    if why == "a VM":
+        host.write("/sys/class/dmi/id/sys_vendor", "QEMU")
+    else:
+        host.card(host.socket(0), "15b3", "2100", "080100")
+    assert f"refused here, because {why}" in step(host, "host_tuning", host_tuning_acs=True).errors[0]
