@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -33,3 +34,28 @@ def play(machine, tmp_path):
         return playbook.play(name, machine.directory / "inventory.json", *options, cwd=tmp_path, **variables)
 
     return run
+
+
+@pytest.fixture
+def containers(tmp_path):
+    """Makes further containers for one test. Returns them, and an inventory of them."""
+    made = []
+
+    def create(*names, **host_variables):
+        made.extend(Container(f"gpufabric-lab-{name}") for name in names)
+        hosts = {}
+        for name, container in zip(names, made):
+            container.create()
+            group = container.inventory()["gpu_nodes"]
+            hosts[name] = {
+                **group["hosts"][container.name],
+                "ansible_host": container.name,
+                **host_variables.get(name, {}),
+            }
+        inventory = tmp_path / "inventory.json"
+        inventory.write_text(json.dumps({"gpu_nodes": {"hosts": hosts, "vars": group["vars"]}}))
+        return made, inventory
+
+    yield create
+    for container in made:
+        container.destroy()

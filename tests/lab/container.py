@@ -52,6 +52,9 @@ class Container:
 
         return testinfra.get_host(f"podman://{self.name}")
 
+    def upload(self, source, destination):
+        run("podman", "cp", source, f"{self.name}:{destination}")
+
     def shell(self, script):
         return run("podman", "exec", self.name, "sh", "-c", script, stdin=subprocess.DEVNULL)
 

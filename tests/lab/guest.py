@@ -88,6 +88,10 @@ class Guest:
         login = ["-oConnectTimeout=20", "-i", payload() / "ssh_key", "-p", port, "root@127.0.0.1"]
         return run("ssh", *SSH_OPTIONS, *login, script, stdin=subprocess.DEVNULL)
 
+    def upload(self, source, destination):
+        login = ["-i", payload() / "ssh_key", "-P", (self.directory / "port").read_text()]
+        run("scp", "-r", *SSH_OPTIONS, *login, source, f"root@127.0.0.1:{destination}", stdin=subprocess.DEVNULL)
+
     def boots(self):
         return len(self.shell("cat /var/log/lab-boots").splitlines())
 

@@ -8,7 +8,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from .shell import CHECKOUT
+from .shell import CHECKOUT, LAB
 
 
 @dataclass
@@ -52,7 +52,7 @@ def command(*argv, cwd, env=None, fails=False):
         text=True,
         check=False,
     )
-    assert bool(done.returncode) == fails, done.stdout
+    assert fails is None or bool(done.returncode) == fails, done.stdout
     assert "DEPRECATION WARNING" not in done.stdout, done.stdout
     return Run(done.returncode, done.stdout)
 
@@ -70,3 +70,8 @@ def report(cwd, host):
 
 def finding_ids(cwd, host, *severities):
     return {item["id"] for item in report(cwd, host)["findings"] if item["severity"] in severities or not severities}
+
+
+def interrupting(before=None):
+    """The environment in which a run is killed. See callbacks/interrupt.py."""
+    return {"ANSIBLE_CALLBACK_PLUGINS": str(LAB / "callbacks"), **({"LAB_STOP_BEFORE": before} if before else {})}

@@ -84,6 +84,12 @@ def test_only_real_work_defers_a_host(host, process, busy):
     assert (bool(now.deferred), bool(now.work)) == (busy, not busy)
 
 
+def test_a_build_for_another_kernel_waits_for_jobs_too(host):
+    host.files("/lib/modules/6.9.0", **{"modules.dep": ""})
+    start(host, "python", "/dev/nvidia0")
+    assert advance(host, "ofed", rdma_kernel="6.9.0").deferred
+
+
 def test_a_busy_host_still_gets_what_disturbs_nothing(host):
     start(host, "python", "/dev/nvidia0")
     now = advance(host, "host_tuning")

@@ -48,7 +48,8 @@ def advance(host: Host, name: str, before: Progress, *, worked: bool, check_mode
         now.initramfs = chain.initramfs_command(host)
         owners = PREFLIGHT if name == "peermem_build" else [name]
         now.reboot = chain.owed_reboot(host, owners) if can_reboot else ""
-    if (step.disruptive or now.reboot) and host.runs_target_kernel:
+    # Also for a kernel that is not running: the packages replace the libraries and modules of the one that is.
+    if (step.disruptive or now.reboot) and not host.settings.rdma_image:
         now = _protect_jobs(host, step, now, check_mode)
     now.previewed |= check_mode and bool(now.work or now.reboot)
     now.ahead |= check_mode and (step.disruptive or bool(now.reboot))

@@ -1,0 +1,83 @@
+import re
+
+import pytest
+
+from lab import playbook
+from lab.playbook import report
+from lab.shell import LAB
+
+JOB = "touch /dev/nvidia0 && systemd-run --unit job sh -c 'exec sleep infinity </dev/nvidia0'"
+
+
+def statuses(directory, *hosts):
+    return [report(directory, host)["status"] for host in hosts]
+
+
+def has_ofed(container):
+    return container.testinfra().package("doca-ofed").is_installed
+
+
+def test_a_failed_canary_stops_the_roll_and_all_are_reported(containers, tmp_path):
+    hosts, inventory = containers("canary", "second", canary={"nvidia_driver_version": "580.1.02"})
+    run = playbook.play("site", inventory, cwd=tmp_path, fails=True)
+    assert statuses(tmp_path, "canary", "second") == ["failed", "not_run"]
+    assert "does not offer nvidia-open 580.1.02" in run.text
+    assert (run.count("changed"), any(map(has_ofed, hosts))) == (0, False)
+
+
+def test_a_busy_host_is_deferred_and_the_roll_goes_on(containers, tmp_path):
+    (busy, idle), inventory = containers("busy", "idle")
+    busy.shell(JOB)
+    run = playbook.play("site", inventory, cwd=tmp_path)
+    assert statuses(tmp_path, "busy", "idle") == ["deferred", "passed"]
+    assert (run.count("changed", "busy"), has_ofed(busy), has_ofed(idle)) == (0, False, True)
+
+
+def test_a_drained_host_is_resumed_only_once_it_verifies(containers, tmp_path):
+    (node,), inventory = containers("node")
+    node.shell(JOB)
+    hooks = {
+        "rdma_drain": "command",
+        "rdma_drain_node": "gpu01",
+        "rdma_drain_command": "echo drain $RDMA_NODE >> /root/calls",
+        "rdma_resume_command": "echo resume $RDMA_NODE >> /root/calls",
+    }
+    playbook.play("site", inventory, cwd=tmp_path, rdma_drain_timeout=3, **hooks)
+    assert (statuses(tmp_path, "node"), node.shell("cat /root/calls")) == (["deferred"], "drain gpu01\n")
+    node.shell("systemd-run --on-active=20 systemctl stop job")
+    playbook.play("site", inventory, cwd=tmp_path, **hooks)
+    assert (statuses(tmp_path, "node"), has_ofed(node)) == (["passed"], True)
+    assert playbook.play("site", inventory, cwd=tmp_path, **hooks).count("changed") == 0
+    assert node.shell("cat /root/calls") == "drain gpu01\ndrain gpu01\nresume gpu01\n"
+
+
+def test_a_flaky_mirror_and_a_held_lock_are_waited_out_and_the_password_shows_nowhere(containers, tmp_path):
+    (node,), inventory = containers("node")
+    node.upload(LAB / "guarded_mirror.py", "/root/mirror.py")
+    node.shell("systemd-run python3 /root/mirror.py")
+    hold = "import fcntl, os, time; fcntl.lockf(os.open('/var/lib/dpkg/lock-frontend', 1), 2); time.sleep(40)"
+    node.shell(f'systemd-run python3 -c "{hold}"')
+    mirror = {
+        "ofed_mirror": "http://127.0.0.1:8081/doca",
+        "rdma_mirror_username": "ops",
+        "rdma_mirror_password": "hunter2",
+    }
+    run = playbook.play("site", inventory, "--diff", "-vvv", "--tags", "ofed", cwd=tmp_path, **mirror)
+    assert has_ofed(node)
+    assert "FAILED - RETRYING" in run.output
+    logs = run.output + node.shell("journalctl --no-pager")
+    assert "hunter2" not in logs
+    assert "b3BzOmh1bnRlcjI" not in logs
+    holders = node.shell("grep -rls hunter2 /etc /var/lib/gpufabric /var/log /tmp | xargs stat -c '%a %n'")
+    assert holders == "600 /etc/apt/auth.conf.d/gpufabric-doca.conf\n"
+
+
+@pytest.mark.parametrize(
+    ("tag", "steps"), [("rdma_fabric", ["ofed", "peermem_build", "peermem", "nccl"]), ("ofed", ["ofed"])]
+)
+def test_the_staged_entry_point_under_a_tag(containers, tmp_path, tag, steps):
+    _, inventory = containers("node")
+    path = tmp_path / "staged.yml"
+    path.write_text("- {hosts: all, gather_facts: false, roles: [gpufabric.rdma.rdma_fabric]}")
+    run = playbook.play(path, inventory, "--check", "--diff", "--tags", tag, cwd=tmp_path)
+    assert re.findall(r": Plan (\w+)\]", run.output) == steps

@@ -1,0 +1,57 @@
+"""Further Debian packages for a test host, which can reach no mirror itself."""
+
+import hashlib
+import tempfile
+
+from .image import image
+from .shell import cached, run, say, write
+
+_AREAS = "main contrib non-free non-free-firmware"
+SOURCES = "".join(
+    f"deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] {archive} {_AREAS}\n"
+    for archive in (
+        "http://deb.debian.org/debian bookworm",
+        "http://deb.debian.org/debian-security bookworm-security",
+    )
+)
+
+
+def offer(machine, *names):
+    """Give the host a local source that holds these packages and what they need."""
+    label = hashlib.sha256(" ".join([image().name, *names]).encode()).hexdigest()[:8]
+    directory = cached(f"debs-{label}", [], lambda directory: _download(directory, names))
+    machine.upload(directory, f"/srv/{label}")
+    machine.shell(f"echo 'deb [trusted=yes] file:/srv/{label} ./' >> /etc/apt/sources.list && apt-get -q update")
+
+
+def install(machine, *names):
+    """Their services are not started."""
+    offer(machine, *names)
+    return machine.shell(
+        "printf '#!/bin/sh\\nexit 101\\n' > /usr/sbin/policy-rc.d && chmod +x /usr/sbin/policy-rc.d &&"
+        f" DEBIAN_FRONTEND=noninteractive apt-get -qy --no-install-recommends install {' '.join(names)} 2>&1 &&"
+        " rm /usr/sbin/policy-rc.d"
+    )
+
+
+def _download(directory, names):
+    say(f"downloading {', '.join(names)}")
+    with tempfile.TemporaryDirectory() as lists:
+        write(directory / "sources", SOURCES)
+        settings = {
+            "Dir::Etc::SourceList": directory / "sources",
+            "Dir::Etc::SourceParts": "-",
+            "Dir::Etc::PreferencesParts": lists,
+            "Dir::State::Lists": lists,
+            "Dir::State::Status": image() / "root/var/lib/dpkg/status",
+            "Dir::Cache": lists,
+            "Dir::Cache::Archives": directory,
+            "APT::Sandbox::User": "root",
+            "Debug::NoLocking": "true",
+        }
+        apt = ["apt-get", *(f"-o{name}={value}" for name, value in settings.items())]
+        run(*apt, "update")
+        run(*apt, "install", "--yes", "--download-only", "--no-install-recommends", *names)
+    for file in directory.glob("*%*"):
+        file.rename(directory / file.name.replace("%", "_"))  # apt would decode it in an address
+    write(directory / "Packages", run("apt-ftparchive", "packages", ".", cwd=directory))
