@@ -5,6 +5,7 @@
 
 PYTHON ?= python3
 COLLECTION := .build/ansible_collections/gpufabric/rdma
+SLOW_SCENARIOS := $(filter-out container vm,$(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
 LAB_PACKAGES := apt-utils debian-archive-keyring dpkg-dev e2fsprogs git gnupg mmdebstrap openssh-client podman \
 	qemu-system-x86 qemu-utils runc uidmap
 export PATH := $(CURDIR)/.venv/bin:$(PATH):/usr/sbin:/sbin
@@ -38,7 +39,7 @@ test-vm: dev-tools lab-tools ## A real kernel, reboot and modprobe in a QEMU gue
 	$(SUDO) molecule test -s vm </dev/null
 
 test-all: test test-vm ## Everything, with the slow scenarios
-	$(SUDO) molecule test -s staged </dev/null
+	for scenario in $(SLOW_SCENARIOS); do $(SUDO) molecule test -s $$scenario </dev/null || exit; done
 
 docs: dev-tools ## Generate the reference pages
 	python tools/reference.py

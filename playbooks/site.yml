@@ -70,6 +70,14 @@
           ansible.builtin.import_role:
             name: gpufabric.rdma.nccl
 
+        - name: Install the gpufabric command, on request
+          ansible.builtin.import_role:
+            name: gpufabric.rdma.rdma
+            tasks_from: step
+          vars:
+            _rdma_step: host_command_on_request
+          tags: [host_command]
+
         - name: Run what handlers are left while a failure can still be recorded
           ansible.builtin.meta: flush_handlers
           tags: [always]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import os
 import secrets
 import shutil
@@ -51,6 +52,8 @@ class ActionModule(Action):
             self._write(host, "plan.json", to_document({"host": host, **plan}))
             for path, content in result["files"].items():
                 self._write(host, f"files{os.path.normpath(path)}", content)
+            for path, content in result["programs"].items():
+                self._write(host, f"files{path}", base64.b64decode(content))
             if conf is not None:
                 self._write(host, "nccl.conf", conf)
             stops = [
@@ -113,11 +116,11 @@ class ActionModule(Action):
         # A chroot's name in the inventory is its path.
         return self.directory / (host.replace("/", "_") if host.strip(".") else f"_{host}") / name
 
-    def _write(self, host: str, name: str, content: str) -> None:
+    def _write(self, host: str, name: str, content: str | bytes) -> None:
         if not self._task.check_mode:
             path = self._path(host, name)
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(content, encoding="utf-8")
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
 
     def _remove(self, host: str, *names: str) -> None:
         """An earlier run's output must not pass for this one's."""

@@ -11,7 +11,7 @@ from ..module_utils._gpufabric.findings import NoSafePlanError
 from ..module_utils._gpufabric.settings import DEFAULTS, normalise
 from ..plugin_utils._action import Action, is_live, public
 
-_PREFIXES = ("rdma_", "ofed_", "doca_", "nccl_", "nvidia_driver_", "host_tuning_", "verify_")
+_PREFIXES = ("rdma_", "ofed_", "doca_", "nccl_", "nvidia_driver_", "host_tuning_", "host_command_", "verify_")
 
 
 class ActionModule(Action):

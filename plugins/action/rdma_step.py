@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import base64
 import json
+import tempfile
 from dataclasses import asdict, fields, replace
 from typing import Callable, ClassVar
 
+from ansible import constants
 from ansible.utils.display import Display
 
 from ..module_utils._gpufabric.checks.verdict import links_are_training
@@ -45,6 +47,8 @@ class ActionModule(Action):
 
         self.host = Host(facts, self.settings, self._lookup)
         now = self._next(step, before, options["after"])
+        for program in (program for batch in now.work for program in batch.get("programs", [])):
+            program["source"] = _scratch_file(base64.b64decode(program.pop("base64")))
         notes = [f"Deferred: {now.deferred}."] if now.deferred != before.deferred else [] if now.work else now.notes
         for line in "\n".join(notes).splitlines():
             Display().display(f"note: [{self.variables['inventory_hostname']}] {printable(line)}")
@@ -106,6 +110,13 @@ class ActionModule(Action):
             self.answers[key] = {name: result.get(name) for name in ("versions", "keys", "error")}
         answer: Data = self.answers[key]
         return answer
+
+
+def _scratch_file(content: bytes) -> str:
+    """Ansible deletes it when the run ends."""
+    with tempfile.NamedTemporaryFile(dir=constants.DEFAULT_LOCAL_TMP, delete=False) as file:
+        file.write(content)
+    return file.name
 
 
 def _message(result: Data) -> str:

@@ -14,7 +14,6 @@ options:
   step:
     description: What to plan. V(preflight) only checks, V(reboot) is the last look before one, V(refresh) reads again.
     type: str
-    choices: [preflight, ofed, nvidia_driver, host_tuning, peermem_build, peermem, nccl, reboot, refresh]
     required: true
   previous:
     description: The result of this run's last call for the host.

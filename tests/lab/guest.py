@@ -11,7 +11,7 @@ from pathlib import Path
 
 from .image import image, kernel
 from .payload import mirror_variables, payload
-from .shell import CACHE, run, say
+from .shell import CACHE, free_port, run, say
 
 BOOT_TIMEOUT = 300
 SSH_OPTIONS = ["-oStrictHostKeyChecking=no", "-oUserKnownHostsFile=/dev/null", "-oLogLevel=ERROR"]
@@ -22,17 +22,17 @@ class Guest:
         self.name = name
         self.directory = CACHE / "guests" / name
 
-    def create(self):
+    def create(self, system=None, rails="ipv4", number=0, cables=(None, None)):
+        """`system` is a directory like the image's. `rails` is as in boot/hardware, and `cables` as from `cable`."""
         self.destroy()
-        root = image() / "root"
+        system = system or image()
+        root = system / "root"
         self.directory.mkdir(parents=True)
         disk = self.directory / "disk.qcow2"
-        run("qemu-img", "create", "-q", "-f", "qcow2", "-F", "raw", "-b", image() / "disk.raw", disk)
-        with socket.socket() as free:
-            free.bind(("127.0.0.1", 0))
-            port = free.getsockname()[1]
+        run("qemu-img", "create", "-q", "-f", "qcow2", "-F", "raw", "-b", system / "disk.raw", disk)
+        port = free_port()
         (self.directory / "port").write_text(str(port))
-        command_line = "root=/dev/vda rw console=ttyS0 quiet mitigations=off"
+        command_line = f"root=/dev/vda rw console=ttyS0 quiet mitigations=off lab_rails={rails} lab_number={number}"
         say(f"booting guest {self.name} ({'KVM' if _kvm_works() else 'emulated'})")
         run(
             "qemu-system-x86_64",
@@ -45,8 +45,9 @@ class Guest:
             *["-device", "virtio-blk-pci,bus=pcie.0,drive=lab"],
             *["-netdev", f"user,id=mgmt,restrict=on,hostfwd=tcp:127.0.0.1:{port}-10.0.2.15:22"],
             *["-device", "virtio-net-pci,bus=pcie.0,netdev=mgmt,mac=52:54:00:00:00:01,romfile="],
-            *_socket_devices(0),
-            *_socket_devices(1),
+            *_socket_devices(0, number, cables[0]),
+            *_socket_devices(1, number, cables[1]),
+            *["-monitor", f"unix:{self.directory / 'monitor'},server,nowait"],
             *["-daemonize", "-pidfile", self.directory / "pid"],
         )
         self.wait_for_boot()
@@ -92,6 +93,15 @@ class Guest:
         login = ["-i", payload() / "ssh_key", "-P", (self.directory / "port").read_text()]
         run("scp", "-r", *SSH_OPTIONS, *login, source, f"root@127.0.0.1:{destination}", stdin=subprocess.DEVNULL)
 
+    def set_link(self, rail, state):
+        """Pull a cable out (`off`) or plug it in (`on`)."""
+        with socket.socket(socket.AF_UNIX) as monitor:
+            monitor.connect(str(self.directory / "monitor"))
+            monitor.sendall(f"set_link rail{rail} {state}\n".encode())
+            answer = b""
+            while answer.count(b"(qemu)") < 2:
+                answer += monitor.recv(4096)
+
     def boots(self):
         return len(self.shell("cat /var/log/lab-boots").splitlines())
 
@@ -113,12 +123,18 @@ class Guest:
         self.wait_for_boot(boots + 1)
 
 
+def cable():
+    """Its two ends."""
+    ports = [free_port(socket.SOCK_DGRAM) for _ in range(2)]
+    return [f"socket,localaddr=127.0.0.1:{near},udp=127.0.0.1:{far}" for near, far in (ports, ports[::-1])]
+
+
 def _kvm_works():
     # /dev/kvm can open on a CPU that cannot run guests.
     return os.access("/dev/kvm", os.W_OK) and bool({"vmx", "svm"} & set(Path("/proc/cpuinfo").read_text().split()))
 
 
-def _socket_devices(n):
+def _socket_devices(n, number, cable_end):
     devices = [
         f"pxb-pcie,id=host{n},bus=pcie.0,bus_nr={64 * (n + 1)},numa_node={n}",
         f"pcie-root-port,id=root{n},bus=host{n},chassis={10 + n}",
@@ -126,12 +142,12 @@ def _socket_devices(n):
         f"xio3130-downstream,id=gpu{n},bus=switch{n},chassis={20 + n}",
         f"xio3130-downstream,id=nic{n},bus=switch{n},chassis={30 + n}",
         f"pci-testdev,bus=gpu{n}",
-        f"virtio-net-pci,bus=nic{n},netdev=rail{n},mac=52:54:00:00:01:0{n},romfile=",
+        f"virtio-net-pci,bus=nic{n},netdev=rail{n},mac=52:54:00:0{number}:01:0{n},romfile=",
     ]
     return [
         *["-object", f"memory-backend-ram,id=memory{n},size=1G"],
         *["-numa", f"node,nodeid={n},cpus={n},memdev=memory{n}"],
-        # A hub with nothing else on it: the link is up and leads nowhere.
-        *["-netdev", f"hubport,id=rail{n},hubid={n}"],
+        # With no cable, a hub with nothing else on it: the link is up and leads nowhere.
+        *["-netdev", f"{cable_end or f'hubport,hubid={n}'},id=rail{n}"],
         *[word for device in devices for word in ("-device", device)],
     ]

@@ -15,7 +15,7 @@ PACKAGES = """
 # depmod reads every module on each DKMS install, so the rest of the kernel's 4,000 are deleted.
 MODULES = """
     virtio_pci virtio_blk virtio_net ext4 crc32c_generic crc32_generic autofs4 nouveau
-    rdma_rxe rdma_ucm ib_umad ib_uverbs 8021q vrf
+    rdma_rxe rdma_ucm ib_umad ib_uverbs 8021q vrf vxlan bridge bonding veth dummy overlay
 """
 DOWNLOADS = "linux-headers-$(ls /lib/modules)"
 
@@ -23,7 +23,7 @@ UNIT = """\
 [Unit]
 Description=Lab stand-in: {name}
 RequiresMountsFor=/srv/lab
-Before=ssh.service
+Before=ssh.service network-online.target
 ConditionVirtualization={where}
 [Service]
 Type={kind}

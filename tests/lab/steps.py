@@ -41,7 +41,7 @@ def as_host(tree, offered=OFFERED, facts=None, **variables):
 
 
 def steps(tree, **options):
-    return chain.plan_steps(as_host(tree, **options), chain.PLANNERS)
+    return chain.plan_steps(as_host(tree, **options), chain.CHAIN)
 
 
 def step(tree, name, **options):
@@ -60,3 +60,6 @@ def write_files(tree, planned):
     for path, content in planned.files.items():
         tree.write(path, content.encode())
         tree.path(path).chmod(0o644)
+    for path, content in planned.programs.items():
+        tree.write(path, base64.b64decode(content))
+        tree.path(path).chmod(0o755)

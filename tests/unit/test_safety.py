@@ -138,3 +138,17 @@ def test_no_reboot_follows_a_failed_build(host):
 def test_work_that_has_no_effect_is_not_repeated(host):
     with pytest.raises(InputError, match="had no effect"):
         advance(host, "host_tuning", advance(host, "host_tuning"), worked=True)
+
+
+def test_a_provisioned_host_is_not_taken_for_an_image(host):
+    hosts.hgx(host)
+    hosts.apply(host)
+    with pytest.raises(InputError, match="provisioned host, not an image"):
+        progress.preflight(as_host(host, rdma_image=True))
+
+
+def test_nor_is_a_host_at_work(host):
+    host.write("/usr/bin/env", b"\x7fELF".ljust(18, b"\0") + b"\x3e\0")  # an image's architecture is its programs'
+    start(host, "python", "/dev/nvidia0")
+    with pytest.raises(InputError, match="host at work, not an image"):
+        advance(host, "ofed", rdma_image=True)

@@ -8,6 +8,8 @@ RAIL_RECORD = f"{STATE}/rails.json"
 OFED_CLAIM = f"{STATE}/ofed.json"
 DRIVER_CLAIM = f"{STATE}/nvidia_driver.json"
 DRAIN_RECORD = f"{STATE}/drain.json"
+COMMAND = "/usr/local/bin/gpufabric"
+SETTINGS = "/etc/gpufabric/settings.json"
 
 APT_KEY = "/etc/apt/keyrings/gpufabric-{}.asc"
 APT_SOURCE = "/etc/apt/sources.list.d/gpufabric-{}.list"
@@ -23,6 +25,7 @@ MODULES_LOAD = "/etc/modules-load.d/gpufabric-{}.conf"
 DKMS_OVERRIDE = "/etc/dkms/{}.conf"
 UNIT = "/etc/systemd/system/gpufabric-{}.service"
 UNIT_OVERRIDE = "/etc/systemd/system/{}.service.d/gpufabric.conf"
+UNIT_CONDITION = "/etc/systemd/system/{}.service.d/gpufabric-hardware.conf"
 PAM_LIMITS = "/etc/security/limits.d/90-gpufabric.conf"
 SYSTEMD_LIMITS = "/etc/systemd/{}.conf.d/90-gpufabric.conf"
 GRUB_DEFAULTS = "/etc/default/grub.d/gpufabric.cfg"
@@ -30,6 +33,8 @@ GRUB_DEFAULTS = "/etc/default/grub.d/gpufabric.cfg"
 # Glob patterns. The probe hashes what they match, so that a converged host needs no write task.
 MANAGED = [
     f"{STATE}/*.json",
+    COMMAND,
+    SETTINGS,
     PAM_LIMITS,
     GRUB_DEFAULTS,
     DNF_LOCKS,
@@ -48,6 +53,7 @@ MANAGED = [
             DKMS_OVERRIDE,
             UNIT,
             UNIT_OVERRIDE,
+            UNIT_CONDITION,
             SYSTEMD_LIMITS,
         )
     ),

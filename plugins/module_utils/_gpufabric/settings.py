@@ -126,6 +126,9 @@ class Settings:
     nccl_nic_profiles: Data = _setting({}, _profiles)
     nccl_adopt: bool = _setting(False, boolean)
 
+    host_command_install: bool | None = _setting(None, boolean)
+    host_command_at_boot: bool = _setting(True, boolean)
+
     verify_ignore: tuple[str, ...] = _setting([], list_of(choice(*SEVERITY)))
     verify_wait: int = _setting(0, integer(0))
 
@@ -195,6 +198,8 @@ def _conflicts(settings: Settings) -> list[str]:
         problems.append("rdma_mirror_username and rdma_mirror_password go together: set both or neither.")
     if settings.rdma_drain == "command" and not (settings.rdma_drain_command and settings.rdma_resume_command):
         problems.append("rdma_drain is command, so set both rdma_drain_command and rdma_resume_command.")
+    if settings.rdma_image and settings.host_command_install is False:
+        problems.append("An image needs the gpufabric command. Unset host_command_install; see host_command_at_boot.")
     if settings.rdma_snapshot and settings.rdma_sysroot != "/":
         problems.append("rdma_snapshot and rdma_sysroot each replace the live host: set only one.")
     return problems

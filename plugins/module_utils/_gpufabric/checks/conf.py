@@ -17,6 +17,9 @@ def check_conf(plan: Plan) -> Iterator[Finding]:
     settings, path = plan.settings, plan.settings.nccl_conf_path
     text = plan.existing.text if plan.existing else None
     yield from plan.judge(text)
+    if plan.conf is None and plan.existing and plan.existing.is_profile:
+        message = "It is still the image's profile, as no plan for this host's hardware is safe."
+        yield finding("nccl_conf_drift", path, message, "Correct the other findings, then run `gpufabric apply`.")
     wanted = {GDR_LEVEL: settings.nccl_net_gdr_level, **settings.nccl_settings}
     environment = nccl_model.parse_conf(text or "")
     differing = [f"{key}={value}" for key, value in wanted.items() if value and environment.get(key) != value]

@@ -24,6 +24,8 @@ def probe(
             f"{root} is not a directory. rdma_sysroot names a copy of a host's root; for a snapshot use rdma_snapshot."
         )
     tree = Tree(root, hidden=("/proc/", "/sys/", "/run/") if image else ())
+    # A build VM's processes are its own, and show a host at work that was taken for an image.
+    at_work = tree if not image or system.is_contained(Tree(root)) else Tree(root)
     return {
         "schema": SCHEMA,
         "hostname": tree.value("/proc/sys/kernel/hostname") or tree.value("/etc/hostname"),
@@ -36,9 +38,10 @@ def probe(
         "directories": software.read_managed_directories(tree, nccl_conf),
         "nccl_environment": software.read_nccl_environment(tree),
         "memlock": system.read_memlock(tree),
+        "signing_keys": system.read_signing_keys(tree),
         "free_mib": system.read_free_mib(tree),
-        "processes": workload.read_processes(tree),
-        "slurm_jobs": workload.read_slurm_jobs(tree),
+        "processes": workload.read_processes(at_work),
+        "slurm_jobs": workload.read_slurm_jobs(at_work),
     }
 
 

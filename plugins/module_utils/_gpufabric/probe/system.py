@@ -11,6 +11,7 @@ from .tree import Tree
 
 _EFI_VARIABLES = "/sys/firmware/efi/efivars"
 _DKMS_CERTIFICATES = ("/var/lib/shim-signed/mok/MOK.der", "/var/lib/dkms/mok.pub")
+_DKMS_KEYS = ("/var/lib/shim-signed/mok/MOK.priv", "/var/lib/dkms/mok.key")
 _HYPERVISORS = re.compile(r"QEMU|KVM|VMware|Xen|Virtual Machine|OpenStack", re.IGNORECASE)
 _ELF_MACHINES = {0x3E: "x86_64", 0xB7: "aarch64", 0x15: "ppc64le", 0x16: "s390x", 0xF3: "riscv64"}
 _PASSTHROUGH = re.compile(r"\b(iommu=pt|iommu\.passthrough=1)\b")
@@ -26,7 +27,7 @@ def read_os(tree: Tree) -> Data:
         "version": release.get("VERSION_ID"),
         "architecture": _architecture(tree),
         "virtual": bool(_HYPERVISORS.search(product)) or " hypervisor" in (tree.text("/proc/cpuinfo") or ""),
-        "contained": _is_contained(tree),
+        "contained": is_contained(tree),
         "systemd": tree.exists("/run/systemd/system"),
     }
 
@@ -94,6 +95,12 @@ def read_memlock(tree: Tree) -> Data:
     }
 
 
+def read_signing_keys(tree: Tree) -> Data:
+    """Where the private keys for modules lie: those that DKMS generates, and the operator's own."""
+    own = [path for path in _dkms_setting(tree, "mok_signing_key") if path not in _DKMS_KEYS]
+    return {"generated": list(filter(tree.exists, _DKMS_KEYS)), "own": list(filter(tree.exists, own))}
+
+
 def read_free_mib(tree: Tree) -> Data:
     free = {}
     for directory in ("/usr", "/var", "/boot") if tree.is_live else ():
@@ -111,7 +118,7 @@ def _architecture(tree: Tree) -> str | None:
     return os.uname().machine if tree.is_live else tree.value("/proc/sys/kernel/arch")
 
 
-def _is_contained(tree: Tree) -> bool:
+def is_contained(tree: Tree) -> bool:
     """A container or a chroot, which has no kernel of its own to load modules into or to reboot."""
     if any(map(tree.exists, ("/run/systemd/container", "/run/.containerenv", "/.dockerenv"))):
         return True
@@ -121,14 +128,17 @@ def _is_contained(tree: Tree) -> bool:
     return not tree.exists("/proc/self") or bool(init_root and not os.path.samestat(init_root, os.stat("/")))
 
 
+def _dkms_setting(tree: Tree, name: str) -> list[str]:
+    return [
+        found
+        for path in tree.glob("/etc/dkms/framework.conf") + tree.glob("/etc/dkms/framework.conf.d/*.conf")
+        for found in re.findall(rf"""^{name}=["']?(/[^"'\s]+)""", tree.text(path) or "", re.MULTILINE)
+    ]
+
+
 def _dkms_key_enrolled(tree: Tree) -> bool:
     patterns = ("/sys/firmware/efi/mok-variables/MokListRT", f"{_EFI_VARIABLES}/MokListRT*", f"{_EFI_VARIABLES}/db-*")
     trusted = b"".join(tree.data(path) or b"" for pattern in patterns for path in tree.glob(pattern))
-    configuration = tree.glob("/etc/dkms/framework.conf") + tree.glob("/etc/dkms/framework.conf.d/*.conf")
-    chosen = [
-        found
-        for path in configuration
-        for found in re.findall(r"""^mok_certificate=["']?(/[^"'\s]+)""", tree.text(path) or "", re.MULTILINE)
-    ]
+    chosen = _dkms_setting(tree, "mok_certificate")
     certificate = next(filter(None, map(tree.data, chosen[-1:] or _DKMS_CERTIFICATES)), None)
     return certificate is not None and certificate in trusted

@@ -7,17 +7,28 @@ from dataclasses import replace
 from typing import Callable
 
 from ..common import Data, listed
-from . import driver, nccl, ofed, peermem, state, tuning
+from . import driver, host_command, nccl, ofed, peermem, seal, state, tuning
 from .step import Host, Step
 
-PLANNERS: dict[str, Callable[[Step], None]] = {
+
+def _plan_nccl(step: Step) -> None:
+    nccl.plan(step)
+    # With older settings, the boot unit would undo this.
+    if host_command.is_installed(step.host) and step.host.settings.host_command_install is not False:
+        host_command.write_command(step)
+
+
+# The steps of `site`, in order.
+CHAIN: dict[str, Callable[[Step], None]] = {
     "ofed": ofed.plan,
     "nvidia_driver": driver.plan,
     "host_tuning": tuning.plan,
     "peermem_build": peermem.plan_build,
     "peermem": peermem.plan_load,
-    "nccl": nccl.plan,
+    "nccl": _plan_nccl,
+    "host_command_on_request": host_command.plan_on_request,
 }
+PLANNERS = {**CHAIN, "host_command": host_command.plan, "seal": seal.plan}
 # These hold a GPU open for the life of the host, and no job suffers when they stop. /proc cuts names at 15 bytes.
 _DAEMONS = (
     *("nvidia-persistenced", "nv-hostengine", "dcgm-exporter", "nv-fabricmanager", "nvlsm", "nvidia-imex"),

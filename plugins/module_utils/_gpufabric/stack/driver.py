@@ -63,7 +63,7 @@ def plan(step: Step) -> None:
     else:
         step.notes.append(f"The key and the lock of driver {wish} follow from the repository when site runs.")
     if ours:
-        repository.add_source(step, ours, bool(pending))
+        repository.add_source(step, ours)
     else:
         repository.remove_source(step, "cuda")
     _configure(step, wanted)

@@ -35,7 +35,7 @@ def driver_set(host: Host, platform: Platform, source: str, branch: int, flavour
     # An image may boot on any hardware, so it gets every companion.
     everything = settings.rdma_image and from_nvidia
     switches, nvlink5 = state.has_nvswitch(facts), state.has_nvlink5(facts)
-    imex = any(model.imex for model in state.gpu_models(facts))
+    imex = state.has_imex(facts)
     if not from_nvidia and (nvlink5 or (platform.name != "ubuntu" and (switches or imex))):
         raise InputError(
             "This host's NVLink needs fabric manager, nvlsm or IMEX, which we install only from NVIDIA's repository."

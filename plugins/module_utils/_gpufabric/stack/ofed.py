@@ -92,7 +92,7 @@ def _doca(step: Step, platform: Platform, chosen: str) -> None:
     else:
         step.write(paths.OFED_CLAIM, to_document({"source": chosen, "key": key}))
     if ours:
-        repository.add_source(step, ours, bool(pending))
+        repository.add_source(step, ours)
     else:
         repository.remove_source(step, "doca")
     if ours and manager == "apt":

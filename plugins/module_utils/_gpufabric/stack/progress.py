@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
+from .. import paths
 from ..common import Data, InputError, listed
 from . import chain, dkms
-from .step import Host, Step
+from .step import Host, Step, summarised
 
 PREFLIGHT = ("ofed", "nvidia_driver", "host_tuning", "peermem_build", "peermem")
 _MAX_ROUNDS = 12
@@ -32,6 +33,11 @@ class Progress:
 
 
 def preflight(host: Host) -> None:
+    if host.settings.rdma_image and paths.RAIL_RECORD in host.facts["files"]:
+        raise InputError(
+            f"This is a provisioned host, not an image. Check the inventory. To make an image of it all the same,"
+            f" delete {paths.RAIL_RECORD} and {host.settings.nccl_conf_path}, which describe its own hardware."
+        )
     _raise([error for step in chain.plan_steps(host, PREFLIGHT).values() for error in step.errors])
 
 
@@ -42,14 +48,14 @@ def advance(host: Host, name: str, before: Progress, *, worked: bool, check_mode
     step = chain.plan_steps(replace(host, ahead=before.ahead), [name])[name]
     _raise(step.errors)
     now.work, now.notes, now.rounds = step.work, step.notes, before.rounds + 1 if worked else 0
-    if worked and now.work and (now.work[0] == before.work[0] or now.rounds > _MAX_ROUNDS):
+    if worked and now.work and (summarised(now.work[0]) == summarised(before.work[0]) or now.rounds > _MAX_ROUNDS):
         raise InputError(diagnose(host.facts, f"This had no effect on the host: {_describe(now.work[0])}."))
-    if not now.work and name != "nccl":
+    if not now.work and name in PREFLIGHT:
         now.initramfs = chain.initramfs_command(host)
         owners = PREFLIGHT if name == "peermem_build" else [name]
         now.reboot = chain.owed_reboot(host, owners) if can_reboot else ""
     # Also for a kernel that is not running: the packages replace the libraries and modules of the one that is.
-    if (step.disruptive or now.reboot) and not host.settings.rdma_image:
+    if step.disruptive or now.reboot:
         now = _protect_jobs(host, step, now, check_mode)
     now.previewed |= check_mode and bool(now.work or now.reboot)
     now.ahead |= check_mode and (step.disruptive or bool(now.reboot))
@@ -71,9 +77,11 @@ def diagnose(facts: Data, failure: str) -> str:
 
 
 def _protect_jobs(host: Host, step: Step, now: Progress, check_mode: bool) -> Progress:
-    if host.settings.rdma_drain and not now.drained:
+    if host.settings.rdma_drain and not now.drained and not host.settings.rdma_image:
         return replace(now, work=[{"kind": "drain"}, *step.work], reboot=now.reboot if check_mode else "")
     jobs = chain.jobs(host)
+    if jobs and host.settings.rdma_image:
+        raise InputError(f"This is a host at work, not an image: {_busy(jobs)}. Check the inventory.")
     return replace(now.fresh(), deferred=_busy(jobs)) if jobs else now
 
 
@@ -85,7 +93,7 @@ def _describe(batch: Data) -> str:
     things = [
         *batch.get("names", []),
         *batch.get("delete", []),
-        *(file["path"] for file in batch.get("write", []) + batch.get("secrets", [])),
+        *(file["path"] for file in batch.get("write", []) + batch.get("programs", []) + batch.get("secrets", [])),
         *(" ".join(command["argv"]) for command in batch.get("commands", [])),
         *(f"{service['name']} (see `journalctl -u {service['name']}`)" for service in batch.get("services", [])),
     ]

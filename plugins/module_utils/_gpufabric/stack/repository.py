@@ -129,11 +129,10 @@ def _trusted_keys(repository: Repository, answer: Data) -> str:
     return openpgp.armored(trusted)
 
 
-def add_source(step: Step, repository: Repository, installing: bool) -> None:
+def add_source(step: Step, repository: Repository) -> None:
     settings = step.host.settings
     real = (settings.rdma_mirror_username or "", settings.rdma_mirror_password or "")
-    # An image must not keep credentials once its packages are in.
-    login = repository.is_mirror and all(real) and (installing or not settings.rdma_image)
+    login = repository.is_mirror and all(real)
     if repository.manager == "apt":
         step.configure(
             paths.APT_SOURCE.format(repository.name), f"deb [signed-by={repository.key_path}] {repository.url}/ ./"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import Callable
 
 from .. import hardware, paths
 from ..common import Data, version_of
@@ -53,6 +54,17 @@ def has_nvlink5(facts: Data) -> bool:
 
 def gpu_models(facts: Data) -> list[hardware.Gpu]:
     return [model for gpu in facts["gpus"] if (model := hardware.gpu_model(gpu["vendor"], gpu["device"]))]
+
+
+def has_imex(facts: Data) -> bool:
+    return any(model.imex for model in gpu_models(facts))
+
+
+HARDWARE: dict[str, Callable[[Data], bool]] = {
+    "nvidia-gpu": lambda facts: any(gpu["vendor"] == hardware.NVIDIA for gpu in facts["gpus"]),
+    "nvswitch": has_nvswitch,
+    "imex": has_imex,
+}
 
 
 def gpudirect(facts: Data, settings: Settings) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import hashlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -53,6 +54,7 @@ class Step:
     errors: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)  # all that it wants, written or not
+    programs: dict[str, str] = field(default_factory=dict)  # the same for binary files, in base64
     work: list[Data] = field(default_factory=list)
     disruptive: bool = False
 
@@ -81,6 +83,14 @@ class Step:
             file = {"path": path, "content": content, "mode": mode, "backup": backup}
             self._change_file("secrets" if real_content else "write", file, path, then)
 
+    def write_program(self, path: str, content: bytes) -> None:
+        self.programs[path] = base64.b64encode(content).decode()
+        now = self.host.facts["files"].get(path, {})
+        if now and not now["ours"]:
+            self.errors.append(f"{path} is not ours, and would be lost. Move it away.")
+        elif (now.get("sha256"), now.get("mode")) != (hashlib.sha256(content).hexdigest(), "0755"):
+            self._change_file("programs", {"path": path, "base64": self.programs[path]}, path, ())
+
     def configure(self, path: str, *lines: str, then: Iterable[str] = ()) -> None:
         self.write(path, marked(*lines), then=then)
 
@@ -103,7 +113,7 @@ class Step:
             self._batch("services", services=[])["services"].append({"name": name, "enabled": enabled, "state": state})
 
     def _change_file(self, action: str, item: object, path: str, then: Iterable[str]) -> None:
-        batch = self._batch("files", directories=[], write=[], secrets=[], delete=[], then=[])
+        batch = self._batch("files", directories=[], write=[], programs=[], secrets=[], delete=[], then=[])
         batch[action].append(item)
         directory = path.rpartition("/")[0] or "/"
         if action != "delete" and directory not in (*batch["directories"], *self.host.facts["directories"]):
@@ -117,6 +127,13 @@ class Step:
         if not self.work or self.work[-1]["kind"] != kind:
             self.work.append({"kind": kind, **empty})
         return self.work[-1]
+
+
+def summarised(batch: Data) -> Data:
+    """Without the bytes of programs."""
+    return (
+        {**batch, "programs": [{"path": file["path"]} for file in batch["programs"]]} if "programs" in batch else batch
+    )
 
 
 def marked(*lines: str) -> str:

@@ -17,6 +17,15 @@
   loop_control:
     label: "{{ item.path }}"
 
+- name: Install programs
+  ansible.builtin.copy:
+    src: "{{ item.source }}"
+    dest: "{{ item.path }}"
+    mode: "0755"
+  loop: "{{ _rdma_batch.programs }}"
+  loop_control:
+    label: "{{ item.path }}"
+
 - name: Write files that hold the mirror's credentials
   ansible.builtin.copy:
     content: >-

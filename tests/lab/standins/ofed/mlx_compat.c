@@ -2,7 +2,12 @@
 /* Stand-in for DOCA-OFED's kernel modules: it only exports the peer-memory API. */
 #include <linux/module.h>
 
-void *ib_register_peer_memory_client(const void *client, void *invalidate)
+/* Differs by release, and so does the checksum of a symbol that takes it. */
+struct peer_memory_client {
+	char release[sizeof("@VERSION@")];
+};
+
+void *ib_register_peer_memory_client(const struct peer_memory_client *client, void *invalidate)
 {
 	return (void *)client;
 }

@@ -1,0 +1,54 @@
+---
+- name: Build an image that decides its nccl.conf when it boots
+  hosts: all
+  gather_facts: false
+  # A chroot or a container is entered as root, and may have no sudo.
+  become: "{{ ansible_connection is not search('chroot|podman|buildah|docker') }}"
+  vars:
+    rdma_image: true
+    _rdma_reuse_facts: true
+  tasks:
+    - name: Run the preflight checks
+      ansible.builtin.import_role:
+        name: gpufabric.rdma.rdma
+        tasks_from: preflight
+      tags: [always]
+
+    - name: Build
+      block:
+        - name: Install the RDMA stack
+          ansible.builtin.import_role:
+            name: gpufabric.rdma.ofed
+
+        - name: Install the driver and every companion
+          ansible.builtin.import_role:
+            name: gpufabric.rdma.nvidia_driver
+
+        - name: Tune the image
+          ansible.builtin.import_role:
+            name: gpufabric.rdma.host_tuning
+
+        - name: Have nvidia_peermem loaded at boot
+          ansible.builtin.import_role:
+            name: gpufabric.rdma.peermem
+
+        - name: Write a named NIC model's profile
+          ansible.builtin.import_role:
+            name: gpufabric.rdma.nccl
+
+        - name: Have nccl.conf written at boot
+          ansible.builtin.import_role:
+            name: gpufabric.rdma.host_command
+      always:
+        - name: Leave no credential or signing key
+          ansible.builtin.import_role:
+            name: gpufabric.rdma.rdma
+            tasks_from: step
+          vars:
+            _rdma_step: seal
+            _rdma_reuse_facts: false
+          tags: [always]
+
+    - name: Verify the files
+      ansible.builtin.import_role:
+        name: gpufabric.rdma.verify

@@ -1,0 +1,122 @@
+"""What each subcommand of `gpufabric` does."""
+
+from __future__ import annotations
+
+import secrets
+import time
+from argparse import Namespace
+from dataclasses import replace
+from typing import NamedTuple
+
+from .. import paths, snapshot
+from ..checks.verdict import links_are_training, verify
+from ..common import Data, InputError, from_document, listed, to_document
+from ..fabric.plan import make_plan
+from ..findings import Finding, finding
+from ..masking import Mask
+from ..output import text
+from ..output.metrics import metrics_text
+from ..output.plan import describe_plan
+from ..probe.host import probe
+from ..probe.tree import Tree
+from ..settings import Settings, normalise
+from ..stack import nccl, state
+from ..stack.step import Host, Step
+from . import files
+
+_POLL_SECONDS = 2
+
+
+class Outcome(NamedTuple):
+    good: bool
+    data: Data
+    text: str
+
+
+def check(options: Namespace) -> Outcome:
+    facts, settings = _read(options, options.wait)
+    verdict = verify(facts, settings)
+    if options.textfile:
+        files.replace(options.textfile, metrics_text(verdict, time.time()))
+    failing = ("error", "warning") if options.strict else ("error",)
+    causes = listed(dict.fromkeys(item["id"] for item in verdict["findings"] if item["severity"] in failing))
+    line = f"FAILED: {causes}" if causes else "PASSED"
+    details = [] if options.brief else [text.rails_text(verdict["summary"]), text.findings_text(verdict["findings"])]
+    report = {"host": facts["hostname"], "status": "failed" if causes else "passed"}
+    return Outcome(
+        not causes,
+        {**report, **{key: verdict[key] for key in ("findings", "summary")}},
+        text.paragraphs(*details, line),
+    )
+
+
+def plan(options: Namespace) -> Outcome:
+    fabric = make_plan(*_read(options))
+    described = describe_plan(fabric)
+    return Outcome(described["safe"], {**described, "nccl_conf": fabric.conf}, text.plan_text(described, fabric.conf))
+
+
+def topology(options: Namespace) -> Outcome:
+    described = describe_plan(make_plan(*_read(options)))
+    shown = text.matrix_text(described) or "There are no distances without both a GPU and an RDMA port."
+    return Outcome(True, {key: described[key] for key in ("gpus", "ports")}, shown)
+
+
+def take_snapshot(options: Namespace) -> Outcome:
+    taken = snapshot.take(*_read(options))
+    if options.mask:
+        taken = Mask(secrets.token_bytes(32)).snapshot(taken)
+    return Outcome(True, taken, to_document(taken).rstrip())
+
+
+def apply(options: Namespace) -> Outcome:
+    facts, settings = _read(options, options.wait)
+    fabric, path = make_plan(facts, settings), settings.nccl_conf_path
+    causes: list[Finding] = fabric.blockers
+    if not causes and not fabric.ports:
+        causes = [finding("no_rdma_device", "host", "/sys/class/infiniband lists no RDMA port.", "Check `lspci`.")]
+    if causes:
+        found = [cause.to_data() for cause in causes]
+        kept = "stays as it is" if fabric.existing else "is not written"
+        if fabric.existing and fabric.existing.is_profile:
+            kept = "is still the image's profile, which is not known to suit this host"
+        summary = f"No plan is safe, so {path} {kept}."
+        return Outcome(False, {"written": [], "findings": found}, text.paragraphs(text.findings_text(found), summary))
+    step = Step(Host(facts, settings))
+    nccl.plan(step)
+    changes = [file for batch in step.work for file in batch["write"]]
+    tree = Tree(options.root)
+    for file in changes:
+        files.replace(tree.root + tree.resolve(file["path"]), file["content"], backup=file["backup"])
+    written = [file["path"] for file in changes]
+    summary = f"Wrote {listed(written)}." if written else f"{path} is right already."
+    found = [item.to_data() for item in fabric.findings]
+    return Outcome(True, {"written": written, "findings": found}, text.paragraphs(text.findings_text(found), summary))
+
+
+def has(options: Namespace) -> Outcome:
+    present = state.HARDWARE[options.hardware](probe(options.root))
+    return Outcome(present, {options.hardware: present}, "yes" if present else "no")
+
+
+def _read(options: Namespace, wait: int | None = 0) -> tuple[Data, Settings]:
+    """With `wait` None, links get the time that the settings allow."""
+    settings = replace(_settings(Tree(options.root)), rdma_accept_rails=getattr(options, "accept_rails", False))
+    deadline = time.monotonic() + (settings.rdma_link_timeout if wait is None else wait)
+    while True:
+        facts = probe(options.root, nccl_conf=settings.nccl_conf_path)
+        if time.monotonic() >= deadline or not links_are_training(facts, settings):
+            return facts, settings
+        time.sleep(_POLL_SECONDS)
+
+
+def _settings(tree: Tree) -> Settings:
+    if not tree.exists(paths.SETTINGS):
+        return Settings()
+    try:
+        variables = from_document(tree.text(paths.SETTINGS) or "", "It").get("variables")
+        if not isinstance(variables, dict):
+            raise InputError("It has no mapping of `variables`.")
+        return normalise(variables)
+    except InputError as error:
+        raise InputError(f"{paths.SETTINGS} cannot be used. {error} The host_command role writes it anew.") from error

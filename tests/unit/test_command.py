@@ -1,0 +1,162 @@
+"""The `gpufabric` command, and the step that installs it."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from _gpufabric import paths, snapshot
+from _gpufabric.command.archive import archive
+from _gpufabric.command.main import main
+from lab import hosts
+from lab.host_tree import ROCE
+from lab.steps import commands, step, steps, write_files
+
+COMMANDS = ["check", "plan", "topology", "snapshot", "apply"]
+UNIT = "/etc/systemd/system/gpufabric-nccl.service"
+
+
+@pytest.fixture
+def gpufabric(host, capsys):
+    def run(*argv):
+        status = main([*argv, "--root", str(host.root)])
+        return status, "".join(capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def node(host):
+    hosts.rails(host, hosts.gpu_switches(host, 2), ROCE)
+    hosts.working_stack(host)
+    return host
+
+
+def conf(host):
+    return host.path("/etc/nccl.conf").read_text()
+
+
+def set_links(host, state, physical):
+    for name in ("mlx5_0", "mlx5_1"):
+        host.files(f"/sys/class/infiniband/{name}/ports/1", state=state, phys_state=physical)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_one_file_runs_with_the_standard_library_alone(node, tmp_path, command):
+    hosts.apply(node)
+    (tmp_path / "gpufabric").write_bytes(archive())
+    argv = [os.environ.get("GPUFABRIC_HOST_PYTHON", sys.executable), "-I", "-S", tmp_path / "gpufabric", command]
+    assert "--root DIR" in subprocess.check_output([*argv, "--help"], text=True)
+    assert json.loads(subprocess.check_output([*argv, "--root", node.root, "--json"]))["schema"] == 1
+
+
+def test_ansible_and_the_unit_write_the_same_bytes(node, gpufabric):
+    variables = {"nccl_ib_gid_index": "pin", "nccl_settings": {"NCCL_IB_TC": 106}, "rdma_exclude": "mlx5_1"}
+    write_files(node, step(node, "host_command", **variables))
+    node.write("/etc/nccl.conf", "NCCL_DEBUG=WARN")
+    planned = step(node, "nccl", **variables)
+    assert gpufabric("apply")[0] == 0
+    assert conf(node) == planned.files["/etc/nccl.conf"]
+    assert step(node, "nccl", **variables).work == []
+    assert gpufabric("apply") == (0, "/etc/nccl.conf is right already.\n")
+    assert [path.read_text() for path in node.path("/etc").glob("nccl.conf.*~")] == ["NCCL_DEBUG=WARN\n"]
+
+
+def test_the_nccl_role_alone_keeps_the_units_settings_in_step(node):
+    node.write(paths.COMMAND, archive())
+    assert "PHB" in step(node, "nccl", nccl_net_gdr_level="phb").files[paths.SETTINGS]
+
+
+def test_with_no_safe_plan_the_last_good_file_stays(node, gpufabric):
+    gpufabric("apply")
+    good = conf(node)
+    set_links(node, "1: DOWN", "2: Polling")
+    status, output = gpufabric("apply", "--wait", "0")
+    assert (status, conf(node)) == (1, good)
+    assert "stays as it is" in output
+
+
+def test_apply_waits_for_the_links(node, gpufabric):
+    set_links(node, "1: DOWN", "2: Polling")
+    threading.Timer(0.5, set_links, [node, "4: ACTIVE", "5: LinkUp"]).start()
+    assert gpufabric("apply", "--wait", "60")[0] == 0
+
+
+def test_a_baked_profile_never_counts_as_good(host, gpufabric):
+    hosts.working_stack(host)
+    for name in ("nccl", "host_command"):
+        write_files(host, step(host, name, rdma_image=True, rdma_nic_model="cx7_roce", verify_ignore="gid_missing"))
+    status, output = gpufabric("apply", "--wait", "0")
+    assert (status, "still the image's profile" in output) == (1, True)
+    assert gpufabric("check", "--brief") == (1, "FAILED: no_rdma_device\n")
+    hosts.rails(host, hosts.gpu_switches(host, 1), ROCE, address=None)
+    assert gpufabric("check", "--brief") == (1, "FAILED: nccl_conf_drift\n")
+
+
+def test_exit_codes_and_metrics(node, gpufabric, tmp_path):
+    gpufabric("apply")
+    node.write("/sys/class/infiniband/mlx5_0/ports/1/counters/symbol_error", 9)
+    assert gpufabric("check", "--brief") == (0, "PASSED\n")
+    assert gpufabric("check", "--brief", "--strict") == (1, "FAILED: link_errors\n")
+    node.write("/sys/class/infiniband/mlx5_1/ports/1/state", "1: DOWN")
+    assert gpufabric("check", "--textfile", str(tmp_path / "rdma.prom"))[0] == 1
+    assert {
+        "gpufabric_healthy 0",
+        'gpufabric_findings{id="port_down",severity="error"} 1',
+        'gpufabric_rail_up{rail="mlx5_0:1"} 1',
+        'gpufabric_rail_up{rail="mlx5_1:1"} 0',
+    } <= set((tmp_path / "rdma.prom").read_text().splitlines())
+
+
+@pytest.mark.parametrize("text", ["{", '{"schema": 1}', '{"schema": 1, "variables": {"nccl_adopt": "perhaps"}}'])
+def test_bad_settings_change_nothing(node, gpufabric, text):
+    node.write(paths.SETTINGS, text)
+    status, output = gpufabric("apply")
+    assert (status, paths.SETTINGS in output, node.path("/etc/nccl.conf").exists()) == (2, True, False)
+
+
+def test_a_link_in_a_copy_is_followed_inside_the_copy(node, gpufabric, tmp_path):
+    node.path("/etc/nccl.conf").symlink_to(tmp_path / "outside.conf")
+    assert gpufabric("apply")[0] == 0
+    assert ((tmp_path / "outside.conf").exists(), node.path(f"{tmp_path}/outside.conf").exists()) == (False, True)
+
+
+def test_its_snapshot_is_one_that_the_playbooks_open(node, gpufabric, tmp_path):
+    (tmp_path / "snapshot.json").write_text(gpufabric("snapshot", "--mask")[1])
+    assert snapshot.load(str(tmp_path / "snapshot.json"))["masked"]
+
+
+def test_has(node, gpufabric):
+    assert [gpufabric("has", what)[0] for what in ("nvidia-gpu", "nvswitch", "imex")] == [0, 1, 1]
+
+
+def test_site_installs_it_on_request_and_an_image_unasked(host):
+    def files(**variables):
+        return steps(host, **variables)["host_command_on_request"].files.keys()
+
+    assert not files()
+    assert files(host_command_install=True) == files(rdma_image=True) == {paths.SETTINGS, UNIT}
+    assert files(rdma_image=True, host_command_at_boot=False) == {paths.SETTINGS}
+
+
+def test_false_removes_it(host):
+    write_files(host, step(host, "host_command"))
+    (batch,) = step(host, "host_command", host_command_install=False).work
+    assert batch["delete"] == [UNIT, paths.COMMAND, paths.SETTINGS]
+
+
+def test_someone_elses_program_is_not_overwritten(host):
+    host.write(paths.COMMAND, "#!/bin/sh")
+    assert "is not ours" in step(host, "host_command").errors[0]
+
+
+def test_sealing_takes_generated_keys_and_names_the_operators(host):
+    host.write("/var/lib/dkms/mok.key", "generated")
+    host.write("/root/own.key", "own")
+    host.write("/etc/dkms/framework.conf", 'mok_signing_key="/root/own.key"')
+    planned = step(host, "seal", rdma_image=True)
+    assert commands(planned) == ["rm --force -- /var/lib/dkms/mok.key"]
+    assert "/root/own.key" in planned.notes[0]
