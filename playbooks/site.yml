@@ -9,6 +9,11 @@
       gpufabric.rdma.rdma_settings:
       register: _rdma_variables
 
+    - name: Check that no two hosts are given one address
+      gpufabric.rdma.rdma_settings:
+        across: "{{ ansible_play_hosts }}"
+      run_once: true  # noqa: run-once[task] (under the free strategy it is merely repeated)
+
     # A play's `serial` sees no inventory variable, except through a host of a known group.
     - name: Enrol the hosts
       ansible.builtin.group_by:
@@ -65,6 +70,14 @@
         - name: Reboot, and load nvidia_peermem
           ansible.builtin.import_role:
             name: gpufabric.rdma.peermem
+
+        - name: Bring up the rails, if any are listed
+          ansible.builtin.import_role:
+            name: gpufabric.rdma.fabric_network
+
+        - name: Set QoS and firmware, on request
+          ansible.builtin.import_role:
+            name: gpufabric.rdma.roce
 
         - name: Write nccl.conf
           ansible.builtin.import_role:

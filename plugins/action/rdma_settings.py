@@ -8,16 +8,34 @@ from typing import ClassVar
 from ..module_utils._gpufabric.common import Data, InputError
 from ..module_utils._gpufabric.fabric.override import checked_syntax
 from ..module_utils._gpufabric.findings import NoSafePlanError
+from ..module_utils._gpufabric.network.rails import shared_addresses
 from ..module_utils._gpufabric.settings import DEFAULTS, normalise
-from ..plugin_utils._action import Action, is_live, public
+from ..plugin_utils._action import Action, is_live, plain, public
 
-_PREFIXES = ("rdma_", "ofed_", "doca_", "nccl_", "nvidia_driver_", "host_tuning_", "host_command_", "verify_")
+_PREFIXES = (
+    "rdma_",
+    "ofed_",
+    "doca_",
+    "nccl_",
+    "nvidia_driver_",
+    "host_tuning_",
+    "host_command_",
+    "fabric_",
+    "roce_",
+    "benchmark_",
+    "verify_",
+)
 
 
 class ActionModule(Action):
-    OPTIONS: ClassVar[Data] = {"driver": {"type": "bool", "default": True}}
+    OPTIONS: ClassVar[Data] = {
+        "driver": {"type": "bool", "default": True},
+        "across": {"type": "list", "elements": "str"},
+    }
 
     def act(self, options: Data) -> Data:
+        if options["across"]:
+            return self._compare(options["across"])
         settings = normalise(self.given(driver=options["driver"]))
         try:
             if settings.hca:
@@ -31,3 +49,10 @@ class ActionModule(Action):
             for nearest in difflib.get_close_matches(name, DEFAULTS, 1, 0.88)
         ]
         return {"settings": public(settings), "live": is_live(settings), **({"warnings": warnings} if warnings else {})}
+
+    def _compare(self, hosts: list[str]) -> Data:
+        checked = {host: self.variables["hostvars"].raw_get(host)["_rdma_variables"]["settings"] for host in hosts}
+        clashes = shared_addresses({host: plain(own["fabric_network_rails"]) or [] for host, own in checked.items()})
+        if clashes:
+            raise InputError("\n".join(clashes))
+        return {}

@@ -16,11 +16,15 @@ from ..module_utils._gpufabric.common import Data, InputError, printable
 from ..module_utils._gpufabric.fabric.plan import make_plan
 from ..module_utils._gpufabric.probe.tree import Tree
 from ..module_utils._gpufabric.settings import normalise
-from ..module_utils._gpufabric.stack import chain, progress
+from ..module_utils._gpufabric.stack import chain, network, progress
 from ..module_utils._gpufabric.stack.progress import Progress
 from ..module_utils._gpufabric.stack.scheduler import scheduler
 from ..module_utils._gpufabric.stack.step import Host
 from ..plugin_utils._action import Action, is_live, public
+
+# Verification takes the facts of the last step.
+_WITH_NIC_SETTINGS = ("roce", "traffic_class", "nccl", "host_command_on_request")
+_SETTLE_SECONDS = 30
 
 
 class ActionModule(Action):
@@ -41,7 +45,9 @@ class ActionModule(Action):
             raise InputError("rdma_sysroot and rdma_snapshot are for plan and verify. Unset them to change a host.")
         self.answers: Data = previous.get("answers", {})
         before = Progress(**{item.name: previous[item.name] for item in fields(Progress) if item.name in previous})
-        facts = (options["reuse_facts"] and previous.get("facts")) or self.probe(self.settings)
+        unread = step == "roce" and (self.settings.roce_qos or self.settings.roce_firmware)
+        facts = options["reuse_facts"] and not unread and previous.get("facts")
+        facts = facts or self.probe(self.settings, nic_settings=step in _WITH_NIC_SETTINGS)
         if options["failure"]:
             raise InputError(progress.diagnose(facts, _message(options["failure"])))
 
@@ -76,6 +82,8 @@ class ActionModule(Action):
             return progress.before_reboot(self.host, before, self._can_reboot())
         if after == "work" and before.work[0]["kind"] == "drain":
             self._wait(lambda facts: chain.jobs(replace(self.host, facts=facts)), self.settings.rdma_drain_timeout)
+        if step == "fabric_network" and after == "work" and before.work[0]["kind"] == "commands":
+            self._wait(network.is_settling, _SETTLE_SECONDS)
         if step == "nccl" and not after and not self._task.check_mode and self.host.runs_target_kernel:
             self._wait(lambda facts: self._links_may_come(facts, before.rebooted), self.settings.rdma_link_timeout)
         return progress.advance(
@@ -101,6 +109,8 @@ class ActionModule(Action):
 
     def _lookup(self, question: Data) -> Data:
         key = json.dumps(question, sort_keys=True)
+        if key not in self.answers and "fetch" in question:
+            self.answers[key] = {"content": self._fetch(question["fetch"])}
         if key not in self.answers:
             arguments = {name: value for name, value in question.items() if name != "login"}
             if question.get("login") and self.settings.rdma_mirror_username:
@@ -110,6 +120,23 @@ class ActionModule(Action):
             self.answers[key] = {name: result.get(name) for name in ("versions", "keys", "error")}
         answer: Data = self.answers[key]
         return answer
+
+    def _fetch(self, url: str) -> str:
+        request = {
+            "url": url,
+            "return_content": True,
+            "use_proxy": False,
+            "use_netrc": False,
+            "follow_redirects": "none",
+        }
+        # The uri module skips itself in check mode, though a GET changes nothing.
+        check_mode, self._task.check_mode = self._task.check_mode, False
+        try:
+            return str(self.call("ansible.builtin.uri", request)["content"])
+        except InputError as error:
+            raise InputError(f"The host cannot fetch {url}: {error}. Correct fabric_network_url.") from error
+        finally:
+            self._task.check_mode = check_mode
 
 
 def _scratch_file(content: bytes) -> str:

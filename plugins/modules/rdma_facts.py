@@ -28,6 +28,15 @@ options:
     type: list
     elements: str
     default: []
+  qos:
+    description: Also read each RDMA card's trust, PFC and ECN settings, with C(mlnx_qos).
+    type: bool
+    default: false
+  firmware:
+    description: Also read these firmware settings of each card, with C(mlxconfig) or C(mstconfig).
+    type: list
+    elements: str
+    default: []
   image:
     description: Ignore the running kernel and the hardware, which are the builder's, and take the newest kernel.
     type: bool
@@ -105,12 +114,14 @@ def main() -> None:
             "nccl_conf_path": {"type": "str", "default": "/etc/nccl.conf"},
             "packages": {"type": "list", "elements": "str", "default": []},
             "image": {"type": "bool", "default": False},
+            "qos": {"type": "bool", "default": False},
+            "firmware": {"type": "list", "elements": "str", "default": []},
         },
         supports_check_mode=True,
     )
-    given = module.params
+    given = dict(module.params)
     try:
-        facts = probe(given["root"], given["kernel"], given["nccl_conf_path"], given["packages"], given["image"])
+        facts = probe(nccl_conf=given.pop("nccl_conf_path"), **given)
     except InputError as error:
         module.fail_json(msg=str(error))
     module.exit_json(changed=False, ansible_facts={"rdma": facts})

@@ -12,6 +12,10 @@ description:
   - It does not connect to the host.
 extends_documentation_fragment: gpufabric.rdma._common
 options:
+  across:
+    description: Hold these hosts' earlier results, registered as C(_rdma_variables), against each other instead.
+    type: list
+    elements: str
   driver:
     description: Whether the C(nvidia_driver_*) variables are ours. Other driver roles use some of the same names.
     type: bool

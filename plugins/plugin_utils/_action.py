@@ -60,7 +60,8 @@ class Action(ActionBase):
         ]
         return {**{name: plain(self._templar.template(self.variables[name])) for name in names}, **(overrides or {})}
 
-    def probe(self, settings: Settings) -> Data:
+    def probe(self, settings: Settings, nic_settings: bool = True) -> Data:
+        """NIC settings are slow to read, and are read only where variables name them."""
         root = settings.rdma_sysroot
         arguments = {
             "root": os.path.abspath(os.path.expanduser(root)) if self._connection.transport.endswith("local") else root,
@@ -68,12 +69,15 @@ class Action(ActionBase):
             "nccl_conf_path": settings.nccl_conf_path,
             "packages": [settings.doca_ofed_package.partition("=")[0]],
             "image": settings.rdma_image,
+            "qos": nic_settings and settings.roce_qos,
+            "firmware": list(settings.roce_firmware) if nic_settings else [],
         }
         facts: Data = self.call("rdma_facts", arguments)["ansible_facts"]["rdma"]
         return facts
 
     def call(self, module: str, arguments: Data) -> Data:
-        result: Data = plain(self._execute_module(f"gpufabric.rdma.{module}", arguments, task_vars=self.variables))
+        name = module if "." in module else f"gpufabric.rdma.{module}"
+        result: Data = plain(self._execute_module(name, arguments, task_vars=self.variables))
         if result.get("failed"):
             raise InputError(f"{result.get('msg')} {result.get('module_stderr') or ''}".strip())
         return result

@@ -4,8 +4,19 @@ import re
 
 import pytest
 
-# peermem has a step on each side of the reboot.
-CHAIN = ["ofed", "nvidia_driver", "host_tuning", "peermem", "peermem", "nccl", "host_command"]
+# peermem and roce have two steps each.
+CHAIN = [
+    "ofed",
+    "nvidia_driver",
+    "host_tuning",
+    "peermem",
+    "peermem",
+    "fabric_network",
+    "roce",
+    "roce",
+    "nccl",
+    "host_command",
+]
 
 
 def test_one_hosts_bad_variable_stops_every_host(fleet):

@@ -125,6 +125,16 @@ def test_a_half_finished_install_of_ours_is_finished(host):
     assert (commands(planned), installs(planned)[-1]) == (["dpkg --configure --pending"], "doca-ofed=3.2.3-1")
 
 
+def test_a_package_whose_build_failed_moves_with_its_set(host):
+    hosts.build_tools(host)
+    hosts.ofed(host)
+    host.append(
+        "/var/lib/dpkg/status", "Package: nvidia-dkms\nStatus: install ok half-configured\nVersion: 595.91.07-1\n"
+    )
+    planned = step(host, "nvidia_driver", offered={**OFFERED, "nvidia-dkms": DRIVERS})
+    assert installs(planned) == ["nvidia-open=580.178.04-1", "nvidia-dkms=580.178.04-1"]
+
+
 def test_the_driver_is_not_built_before_ofed(host):
     (error,) = step(host, "nvidia_driver").errors
     assert f"OFED is not built for {KERNEL}" in error

@@ -5,10 +5,14 @@ import pytest
 from lab import debian
 from lab.image import kernel
 from lab.packages import BROKEN_DRIVER
-from lab.playbook import report
+from lab.playbook import finding_ids, report
 
 SET = ["nvidia-open", "nvidia-kernel-open-dkms", "nvidia-persistenced"]
 SYMBOL = "ib_register_peer_memory_client"
+
+
+def second_kernel():
+    return kernel().replace("-amd64", "-cloud-amd64")
 
 
 def imported(node, release):
@@ -39,19 +43,21 @@ def test_a_new_ofed_has_the_driver_built_against_it(play, node):
 
 
 def test_dkms_alone_builds_ofed_and_then_the_driver_for_a_new_kernel(machine, node):
-    second = kernel().replace("-amd64", "-cloud-amd64")
+    second = second_kernel()
     debian.install(machine, f"linux-headers-{second}")
     assert f"{exported(node, second)}\t{SYMBOL}" in imported(node, second)
 
-    # With OFED's build held back, our override alone keeps DKMS from building the driver against the wrong tree.
+
+def test_case_23_a_driver_built_against_another_kernels_ofed_is_mended(play, machine, node, tmp_path):
     machine.shell(
-        f"dkms remove mlnx-ofed-kernel/26.01 -k {second} && dkms remove nvidia/580.95.05 -k {second} &&"
-        " sed -i /AUTOINSTALL/d /usr/src/mlnx-ofed-kernel-26.01/dkms.conf"
+        f"dkms remove mlnx-ofed-kernel/26.01 -k {second_kernel()} && rm -r /usr/src/ofa_kernel/x86_64/{second_kernel()}"
+        f" && dkms build --force nvidia/580.95.05 -k {second_kernel()} && depmod {second_kernel()}"
     )
-    node.run("dkms autoinstall -k %s", second)
-    assert not imported(node, second)
-    node.run("rm /etc/dkms/nvidia.conf; dkms autoinstall -k %s", second)
-    assert imported(node, second)
+    variables = {"rdma_kernel": second_kernel(), "ofed_version": "3.3.0"}
+    play("verify", fails=True, **variables)
+    assert finding_ids(tmp_path, machine.name, "error") == {"peermem_mismatch"}
+    play("site", **variables)
+    assert f"{exported(node, second_kernel())}\t{SYMBOL}" in imported(node, second_kernel())
 
 
 def test_a_failed_build_stops_with_the_compilers_first_error(play, machine, tmp_path):

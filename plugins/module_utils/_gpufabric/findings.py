@@ -18,7 +18,7 @@ _IDS = {
         pcie_degraded acs_enabled iommu_translating memlock_limited link_errors gpu_far_from_nic
         hca_ambiguous gid_ambiguous gid_link_local reboot_pending deferred not_run no_gpu unreadable
         efa_plugin_needed nccl_setting_unknown nccl_line_ignored nccl_env_override
-        firmware_mismatch driver_mismatch hardware_unchecked
+        firmware_mismatch driver_mismatch hardware_unchecked qos_drift
     """,
     "info": "port_uncabled rail_lent bond_queue_pairs nvswitch_management acs_unknown",
 }

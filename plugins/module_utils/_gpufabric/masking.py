@@ -56,7 +56,8 @@ class Mask:
                 self._walk(key, ""): item
                 if key in _PUBLIC
                 else self._walk(
-                    item, hostname if key not in ("devices", "netdevs", "pci", "gpus", "default_route") else ""
+                    item,
+                    hostname if key not in ("devices", "netdevs", "pci", "gpus", "default_route", "connection") else "",
                 )
                 for key, item in value.items()
             }

@@ -8,6 +8,8 @@ RAIL_RECORD = f"{STATE}/rails.json"
 OFED_CLAIM = f"{STATE}/ofed.json"
 DRIVER_CLAIM = f"{STATE}/nvidia_driver.json"
 DRAIN_RECORD = f"{STATE}/drain.json"
+NETWORK_RECORD = f"{STATE}/network.json"
+NETWORK_APPLIED = f"{STATE}/network-applied.json"
 COMMAND = "/usr/local/bin/gpufabric"
 SETTINGS = "/etc/gpufabric/settings.json"
 
@@ -30,11 +32,18 @@ PAM_LIMITS = "/etc/security/limits.d/90-gpufabric.conf"
 SYSTEMD_LIMITS = "/etc/systemd/{}.conf.d/90-gpufabric.conf"
 GRUB_DEFAULTS = "/etc/default/grub.d/gpufabric.cfg"
 
+NETPLAN = "/etc/netplan/90-gpufabric.yaml"
+NETWORKD = "/etc/systemd/network/05-gpufabric-{}"
+NETWORKMANAGER = "/etc/NetworkManager/system-connections/gpufabric-{}.nmconnection"
+ARP_SETTINGS = "/etc/sysctl.d/90-gpufabric-rails.conf"
+
 # Glob patterns. The probe hashes what they match, so that a converged host needs no write task.
 MANAGED = [
     f"{STATE}/*.json",
     COMMAND,
     SETTINGS,
+    NETPLAN,
+    ARP_SETTINGS,
     PAM_LIMITS,
     GRUB_DEFAULTS,
     DNF_LOCKS,
@@ -51,6 +60,8 @@ MANAGED = [
             MODPROBE,
             MODULES_LOAD,
             DKMS_OVERRIDE,
+            NETWORKD,
+            NETWORKMANAGER,
             UNIT,
             UNIT_OVERRIDE,
             UNIT_CONDITION,

@@ -13,6 +13,7 @@ from .common import Data, InputError, Version, listed
 from .fabric import nccl_variables
 from .findings import SEVERITY
 from .hardware import NIC_FAMILIES
+from .network import rails
 from .values import boolean, choice, integer, list_of, matching, text
 
 PREFLIGHT_WAIVERS = ("disk", "secure_boot", "ofed_dependents")
@@ -47,6 +48,13 @@ def _profiles(value: object) -> Data:
             key: readers[key](item) for key, item in profile.items() if not values.is_unset(item)
         }
     return profiles
+
+
+def _firmware(value: object) -> dict[str, str]:
+    settings = {name.upper(): str(item).strip() for name, item in values.mapping(value).items()}
+    if not all(re.fullmatch(r"[A-Z]\w*=\w+", f"{name}={item}", re.ASCII) for name, item in settings.items()):
+        raise InputError("must map names to single words or numbers, such as LINK_TYPE_P1 to ETH")
+    return settings
 
 
 _batch = matching(r"[1-9][0-9]*|([1-9][0-9]?|100)%", "a number of hosts or a percentage, such as 4 or 25%")
@@ -117,6 +125,26 @@ class Settings:
     host_tuning_acs: bool = _setting(False, boolean)
     host_tuning_iommu_passthrough: bool = _setting(False, boolean)
 
+    fabric_network_rails: tuple[Data, ...] | None = _setting(None, rails.read_rails)
+    fabric_network_file: str | None = _setting(None, text)
+    fabric_network_url: str | None = _setting(
+        None, matching(r"https?://[^/@\s]+(/\S*)?", "an http(s) address with no login")
+    )
+    fabric_network_fields: dict[str, str] = _setting({}, rails.read_fields)
+    fabric_network_layout: str = _setting("plain", choice("plain", "policy", "vrf"))
+    fabric_network_routes: tuple[str, ...] = _setting([], list_of(values.subnet))
+    fabric_network_mtu: int = _setting(4200, rails.READERS["mtu"])
+    fabric_network_backend: str = _setting("auto", choice("auto", "netplan", "networkd", "networkmanager"))
+
+    roce_qos: bool = _setting(False, boolean)
+    roce_dscp: int = _setting(26, integer(0, 63))
+    roce_priority: int = _setting(3, integer(0, 7))
+    roce_pfc: bool = _setting(True, boolean)
+    roce_ecn: bool = _setting(True, boolean)
+    roce_cnp_dscp: int = _setting(48, integer(0, 63))
+    roce_firmware: dict[str, str] = _setting({}, _firmware)
+    roce_firmware_cards: tuple[str, ...] = _setting([], list_of(values.pci_address))
+
     nccl_conf_path: str = _setting(paths.NCCL_CONF, _path)
     nccl_ib_hca: HcaChoice | None = _setting(None, _hca)
     nccl_ib_gid_index: str | int = _setting("auto", values.gid_index)
@@ -142,6 +170,11 @@ class Settings:
         return self._profile.get("gid_index", "auto") if self.nccl_ib_gid_index == "auto" else self.nccl_ib_gid_index
 
     @property
+    def roce_tos(self) -> int:
+        """The DSCP, then the two bits that mark a packet as ECN-capable."""
+        return self.roce_dscp << 2 | 2
+
+    @property
     def _profile(self) -> Data:
         return dict(self.nccl_nic_profiles.get(self.rdma_nic_model, {}))
 
@@ -153,7 +186,7 @@ SECRETS = ("rdma_mirror_username", "rdma_mirror_password")
 FABRIC_VARIABLES = [
     *("rdma_gpudirect", "rdma_nic_model", "rdma_fabric_subnets", "rdma_exclude", "rdma_expected_rails"),
     *(name for name in DEFAULTS if name.startswith("nccl_")),
-    "verify_ignore",
+    *("roce_qos", "roce_dscp", "verify_ignore"),
 ]
 
 
@@ -198,6 +231,16 @@ def _conflicts(settings: Settings) -> list[str]:
         problems.append("rdma_mirror_username and rdma_mirror_password go together: set both or neither.")
     if settings.rdma_drain == "command" and not (settings.rdma_drain_command and settings.rdma_resume_command):
         problems.append("rdma_drain is command, so set both rdma_drain_command and rdma_resume_command.")
+    sources = (settings.fabric_network_rails, settings.fabric_network_file, settings.fabric_network_url)
+    if sum(source is not None for source in sources) > 1:
+        problems.append("Set only one of fabric_network_rails, fabric_network_file and fabric_network_url.")
+    problems += rails.problems(
+        settings.fabric_network_rails or (), settings.fabric_network_layout, settings.fabric_network_routes
+    )
+    if settings.roce_qos and settings.nccl_settings.get("NCCL_IB_TC") not in (None, str(settings.roce_tos)):
+        problems.append(
+            f"With roce_qos, NCCL_IB_TC is {settings.roce_tos}. Take it out of nccl_settings, or set roce_dscp."
+        )
     if settings.rdma_image and settings.host_command_install is False:
         problems.append("An image needs the gpufabric command. Unset host_command_install; see host_command_at_boot.")
     if settings.rdma_snapshot and settings.rdma_sysroot != "/":

@@ -99,14 +99,38 @@ def list_of(read_item: Reader) -> Reader:
     return read
 
 
-def mapping(value: object) -> Data:
-    if isinstance(value, str):
-        for parse in (json.loads, ast.literal_eval):
+def _structure(value: object) -> object:
+    """INI and `-e` give a list or a mapping as text."""
+    for parse in (json.loads, ast.literal_eval) if isinstance(value, str) else ():
+        try:
+            return parse(str(value).strip())
+        except (ValueError, SyntaxError, TypeError):
+            continue
+    return value
+
+
+def records(value: object, readers: Mapping[str, Reader], *required: str) -> tuple[Data, ...]:
+    """A list of mappings, each key with its own reader."""
+    entries = _structure(value)
+    if not isinstance(entries, (list, tuple)) or not all(isinstance(entry, Mapping) for entry in entries):
+        raise InputError(f"must be a list of mappings, with the keys {listed(readers)}")
+    result = []
+    for number, entry in enumerate(entries, 1):
+        given = {key: item for key, item in entry.items() if not is_unset(item)}
+        for key in (key for key in (*given, *required) if key not in given or key not in readers):
+            problem = f"the unknown key {key}; the keys are {listed(readers)}" if key in given else f"no {key}"
+            raise InputError(f"has in entry {number} {problem}")
+        for key, item in given.items():
             try:
-                value = parse(str(value).strip())
-                break
-            except (ValueError, SyntaxError):
-                continue
+                given[key] = readers[key](item)
+            except InputError as error:
+                raise InputError(f"has in entry {number} the {key} {str(item)[:60]!r}, which {error}") from error
+        result.append(given)
+    return tuple(result)
+
+
+def mapping(value: object) -> Data:
+    value = _structure(value)
     if not isinstance(value, Mapping):
         raise InputError('must be a mapping, such as {"key": "value"}')
     return {str(key).strip(): item for key, item in value.items()}
@@ -120,6 +144,43 @@ def subnet(value: object) -> str:
     if network is None or "/" not in str(value) or not network.prefixlen:
         raise InputError("must be a subnet with its prefix length, such as 192.0.2.0/24 or fd02::/24")
     return str(network)
+
+
+def ip_address(value: object) -> str:
+    try:
+        return str(ipaddress.ip_address(text(value).replace("%", "?")))
+    except ValueError as error:
+        raise InputError("must be an IP address, with no prefix length") from error
+
+
+def is_plain_name(name: str) -> bool:
+    """One that means nothing to a shell, a unit file or a path."""
+    return bool(re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name))
+
+
+def interface(value: object) -> str:
+    if not is_plain_name(text(value)) or len(text(value)) > 15:
+        raise InputError("must be a name of at most 15 letters, digits, dots, hyphens and underscores")
+    return text(value)
+
+
+def pci_address(value: object) -> str:
+    address = matching(
+        r"(?i)([0-9a-f]{4}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]", 'a PCI address in quotes, such as "0000:86:00.0"'
+    )(value)
+    return f"0000:{address}".lower()[-12:]
+
+
+def number(lowest: float, highest: float) -> Reader:
+    def read(value: object) -> float:
+        if (
+            not re.fullmatch(r"[0-9]*\.?[0-9]+(e-?[0-9]+)?", str(value).strip())
+            or not lowest <= float(str(value)) <= highest
+        ):
+            raise InputError(f"must be a number from {lowest:g} to {highest:g}")
+        return float(str(value))
+
+    return read
 
 
 def url(value: object) -> str:

@@ -21,6 +21,8 @@ def check_conf(plan: Plan) -> Iterator[Finding]:
         message = "It is still the image's profile, as no plan for this host's hardware is safe."
         yield finding("nccl_conf_drift", path, message, "Correct the other findings, then run `gpufabric apply`.")
     wanted = {GDR_LEVEL: settings.nccl_net_gdr_level, **settings.nccl_settings}
+    if settings.roce_qos and plan.gids.targets:
+        wanted["NCCL_IB_TC"] = str(settings.roce_tos)
     environment = nccl_model.parse_conf(text or "")
     differing = [f"{key}={value}" for key, value in wanted.items() if value and environment.get(key) != value]
     if differing:

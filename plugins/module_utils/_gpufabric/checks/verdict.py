@@ -12,7 +12,7 @@ from ..fabric.plan import Plan, make_plan
 from ..findings import LINK_FAULTS, Finding, finding, reviewed
 from ..settings import Settings
 from ..stack import state
-from . import conf, links, pcie, stack
+from . import conf, links, nic_settings, pcie, stack
 
 
 def verify(facts: Data, settings: Settings, deferred: str | None = None) -> Data:
@@ -85,6 +85,7 @@ def _fabric(facts: Data, plan: Plan) -> Iterator[Finding]:
     yield from conf.check_environment(facts, plan)
     yield from pcie.check_placement(plan)
     yield from pcie.check_pcie(facts, plan)
+    yield from nic_settings.check_nic_settings(facts, plan)
 
 
 def _profile(plan: Plan) -> Iterator[Finding]:

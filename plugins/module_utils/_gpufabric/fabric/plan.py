@@ -13,7 +13,7 @@ from .gids import GidPlan, choose_gids
 from .judge import judge
 from .nccl_conf import ExistingConf, Section
 from .nccl_variables import FABRIC_KEYS, GDR_LEVEL, GID_INDEX, HCA, KNOWN, MAX_VALUE_BYTES, nearest_known
-from .ports import Port, names, read_ports
+from .ports import INFINIBAND, Port, names, read_ports
 from .record import Record, read_record
 from .selection import Selection, select
 from .topology import Topology
@@ -159,7 +159,12 @@ def _operator_sections(plan: Plan) -> list[Section]:
         message = f"NCCL 2.30.7 does not read {key}; the nearest key that it reads is {nearest_known(key)}."
         remedy = "Correct nccl_settings, unless a plugin or another release reads this key."
         plan.notes.append(finding("nccl_setting_unknown", key, message, remedy))
+    lossless = settings.roce_qos and not any(port.link_layer == INFINIBAND for port in plan.rails)
+    traffic_class = (
+        {"NCCL_IB_TC": str(settings.roce_tos)} if lossless and "NCCL_IB_TC" not in settings.nccl_settings else {}
+    )
     sections = [
+        (f"DSCP {settings.roce_dscp} with ECN, as roce_qos sets on the rails", traffic_class),
         ("set by nccl_net_gdr_level", {GDR_LEVEL: settings.nccl_net_gdr_level} if settings.nccl_net_gdr_level else {}),
         ("set by nccl_settings", dict(sorted(settings.nccl_settings.items()))),
     ]

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from .. import paths
 from ..common import SCHEMA, Data, InputError
-from . import modules, network, pci, rdma, software, system, workload
+from . import modules, network, nic_settings, pci, rdma, software, system, workload
 from .tree import Tree
 
 
@@ -17,6 +17,8 @@ def probe(
     nccl_conf: str = paths.NCCL_CONF,
     packages: Iterable[str] = (),
     image: bool = False,
+    qos: bool = False,
+    firmware: Iterable[str] = (),
 ) -> Data:
     """For an `image`, the running kernel and the hardware are the builder's, and are not read."""
     if not os.path.isdir(root):
@@ -26,12 +28,13 @@ def probe(
     tree = Tree(root, hidden=("/proc/", "/sys/", "/run/") if image else ())
     # A build VM's processes are its own, and show a host at work that was taken for an image.
     at_work = tree if not image or system.is_contained(Tree(root)) else Tree(root)
-    return {
+    facts: Data = {
         "schema": SCHEMA,
         "hostname": tree.value("/proc/sys/kernel/hostname") or tree.value("/etc/hostname"),
         **_hardware(tree),
         **_stack(tree, kernel or ("newest" if image else None)),
         "packages": software.read_packages(tree, list(packages)),
+        "half_installed": software.read_half_installed(tree),
         "dpkg_interrupted": bool(tree.names("/var/lib/dpkg/updates")),
         "services": software.read_services(tree),
         "files": software.read_managed_files(tree, nccl_conf),
@@ -43,6 +46,11 @@ def probe(
         "processes": workload.read_processes(at_work),
         "slurm_jobs": workload.read_slurm_jobs(at_work),
     }
+    if qos and tree.is_live:
+        facts["qos"] = nic_settings.read_qos(tree, facts)
+    if firmware and tree.is_live:
+        facts["firmware"] = nic_settings.read_firmware(tree, facts, list(firmware))
+    return facts
 
 
 def _hardware(tree: Tree) -> Data:

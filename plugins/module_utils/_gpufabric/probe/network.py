@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..common import Data
+from . import connection
 from .tree import Tree
 
 _NET = "/sys/class/net"
+_PCI_ADDRESS = re.compile(r"/([0-9a-f]{4,}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7])(?=/)")
 _RTF_GATEWAY = 0x2
 _RTF_REJECT = 0x200
 
@@ -33,7 +35,13 @@ def read_network(tree: Tree) -> Data:
         master = netdevs.get(netdev["master"])
         if master is not None and name not in master["lowers"]:
             master["lowers"].append(name)
-    return {"netdevs": netdevs, "default_route": _default_route(routes, netdevs)}
+    addresses = connection.read_addresses(tree) if netdevs else {}
+    return {
+        "netdevs": {name: {**netdev, "addresses": addresses.get(name, [])} for name, netdev in netdevs.items()},
+        "default_route": _default_route(routes, netdevs),
+        "connection": connection.read_connection(tree, addresses),
+        "netplan": tree.has_tool("netplan") and bool(tree.glob("/etc/netplan/*.yaml")),
+    }
 
 
 def _netdev(tree: Tree, name: str, routes: list[_Route]) -> Data:
@@ -46,6 +54,8 @@ def _netdev(tree: Tree, name: str, routes: list[_Route]) -> Data:
     return {
         "kind": "bond" if "bonding" in entries else kind and kind[1],
         "state": tree.value(f"{directory}/operstate", r"([a-z]+)"),
+        "carrier": tree.number(f"{directory}/carrier") != 0,  # unreadable while the interface is down
+        "pci": next(reversed(_PCI_ADDRESS.findall(tree.resolve(directory))), None),
         "mtu": tree.number(f"{directory}/mtu"),
         "mac": tree.value(f"{directory}/address", r"([0-9a-f:]+)"),
         "port_name": tree.value(f"{directory}/phys_port_name"),

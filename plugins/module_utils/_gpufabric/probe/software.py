@@ -14,7 +14,10 @@ _RELEVANT = re.compile(
     r"nvidia|^cuda-drivers|^nvlsm|^libnv|^libcuda|^libxnvctrl|^libXNVCtrl|doca|mlnx|ofed|rdma|ibverbs|^infiniband-diags"
     r"|^linux-headers|^kernel.*-devel|^dkms$|^gcc$|^make$|^pciutils$|versionlock"
 )
-_SERVICES = ("openibd", "nvidia-persistenced", "nvidia-fabricmanager", "nvidia-imex", "nv_peer_mem")
+_SERVICES = (
+    *("openibd", "nvidia-persistenced", "nvidia-fabricmanager", "nvidia-imex", "nv_peer_mem"),
+    *("systemd-networkd", "NetworkManager"),
+)
 _UNIT_DIRECTORIES = ("/etc/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system")
 _ENVIRONMENT_FILES = ("/etc/environment", "/etc/profile", "/etc/profile.d/*.sh")
 _NCCL_ASSIGNMENT = re.compile(r"""^[ \t]*(?:export[ \t]+)?(NCCL_\w+)=["']?([^"'\s]*)""", re.MULTILINE)
@@ -30,6 +33,12 @@ def read_packages(tree: Tree, also: list[str]) -> dict[str, str]:
         listing = tree.run("rpm", "--query", "--all", "--nosignature", "--queryformat=%{NAME} %{VERSION}-%{RELEASE}\n")
         rows = re.findall(r"^(\S+) (\S+)$", listing or "", re.MULTILINE)
     return {name: version.split(":")[-1] for name, version in rows if name in also or _RELEVANT.search(name)}
+
+
+def read_half_installed(tree: Tree) -> list[str]:
+    """Packages that dpkg unpacked and could not configure, as after a failed DKMS build."""
+    pattern = r"^Package: (\S+)\n(?:.+\n)*?Status: \w+ \w+ (?:unpacked|half-\w+)\n"
+    return list(filter(_RELEVANT.search, re.findall(pattern, tree.text("/var/lib/dpkg/status") or "", re.MULTILINE)))
 
 
 def read_ofed(tree: Tree) -> Data:

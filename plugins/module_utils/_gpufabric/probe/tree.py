@@ -116,6 +116,9 @@ class Tree:
         status = self.stat(path)
         return status.st_mtime if status else 0.0
 
+    def has_tool(self, tool: str) -> bool:
+        return any(self.exists(f"{directory}/{tool}") for directory in _TOOL_PATH.split(os.pathsep))
+
     def run(self, tool: str, *arguments: str) -> str | None:
         """The output of a read-only command. A copy of a host has no commands."""
         program = shutil.which(tool, path=_TOOL_PATH)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Callable
 
 from ..common import Data, listed
-from . import driver, host_command, nccl, ofed, peermem, seal, state, tuning
+from . import driver, host_command, nccl, network, ofed, peermem, roce, seal, state, tuning
 from .step import Host, Step
 
 
@@ -18,6 +18,14 @@ def _plan_nccl(step: Step) -> None:
         host_command.write_command(step)
 
 
+def _plan_traffic_class(step: Step) -> None:
+    """For the roce role on its own: an nccl.conf of ours follows a change of class."""
+    settings = step.host.settings
+    file = step.host.facts["files"].get(settings.nccl_conf_path, {})
+    if file.get("ours") and settings.roce_qos and f"\nNCCL_IB_TC={settings.roce_tos}\n" not in file["text"]:
+        _plan_nccl(step)
+
+
 # The steps of `site`, in order.
 CHAIN: dict[str, Callable[[Step], None]] = {
     "ofed": ofed.plan,
@@ -25,10 +33,12 @@ CHAIN: dict[str, Callable[[Step], None]] = {
     "host_tuning": tuning.plan,
     "peermem_build": peermem.plan_build,
     "peermem": peermem.plan_load,
+    "fabric_network": network.plan,
+    "roce": roce.plan,
     "nccl": _plan_nccl,
     "host_command_on_request": host_command.plan_on_request,
 }
-PLANNERS = {**CHAIN, "host_command": host_command.plan, "seal": seal.plan}
+PLANNERS = {**CHAIN, "traffic_class": _plan_traffic_class, "host_command": host_command.plan, "seal": seal.plan}
 # These hold a GPU open for the life of the host, and no job suffers when they stop. /proc cuts names at 15 bytes.
 _DAEMONS = (
     *("nvidia-persistenced", "nv-hostengine", "dcgm-exporter", "nv-fabricmanager", "nvlsm", "nvidia-imex"),

@@ -109,7 +109,7 @@ def _newest_complete(wanted: DriverSet, branch: str, answer: Data) -> str:
 
 def _strays(facts: Data, pending: list[Package], version: str | None, members: list[str] | None) -> list[Package]:
     """Installed parts of the set at another version. Their dependencies are `>=`, so nothing else would move them."""
-    installed = [Package(name, version) for name in members or [] if name in facts["packages"]]
+    installed = [Package(name, version) for name in members or [] if name in packages.on_disk(facts)]
     return [package for package in packages.missing(facts, installed) if package not in pending]
 
 

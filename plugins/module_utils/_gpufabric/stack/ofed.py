@@ -112,7 +112,7 @@ def _strays(facts: Data, answer: Data, profile: Package) -> list[Package]:
     """Parts of another release, which a package manager would not downgrade unasked."""
     return [
         Package(name, packages.newest(Package(name), answer))
-        for name, version in facts["packages"].items()
+        for name, version in packages.on_disk(facts).items()
         if name != profile.name and name in answer["versions"] and not packages.newest(Package(name, version), answer)
     ]
 

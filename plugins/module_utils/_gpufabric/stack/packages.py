@@ -34,6 +34,11 @@ def missing(facts: Data, wanted: Iterable[Package]) -> list[Package]:
     ]
 
 
+def on_disk(facts: Data) -> dict[str, str]:
+    """Installed packages, and at a version that nothing accepts, those that are only half so."""
+    return {**facts["packages"], **dict.fromkeys(facts.get("half_installed", []), "none")}
+
+
 def newest(package: Package, answer: Data) -> str | None:
     offered = [version for version in answer["versions"].get(package.name, []) if package.accepts(version)]
     return max(offered, key=lambda version: version_of(version.split(":")[-1]), default=None)
@@ -90,4 +95,5 @@ def build_tools(host: Host, manager: str) -> list[Package]:
 
 def finish_interrupted(step: Step) -> None:
     if step.host.facts["dpkg_interrupted"]:
-        step.run("finish an interrupted dpkg run", "dpkg", "--configure", "--pending", disruptive=True)
+        # It may fail on the very package that the next batch replaces.
+        step.run("finish an interrupted dpkg run", "dpkg", "--configure", "--pending", disruptive=True, may_fail=True)

@@ -9,7 +9,8 @@ from ..common import Data, InputError, listed
 from . import chain, dkms
 from .step import Host, Step, summarised
 
-PREFLIGHT = ("ofed", "nvidia_driver", "host_tuning", "peermem_build", "peermem")
+_STACK = ("ofed", "nvidia_driver", "host_tuning", "peermem_build", "peermem")
+_PREFLIGHT = (*_STACK, "fabric_network")
 _MAX_ROUNDS = 12
 
 
@@ -38,7 +39,13 @@ def preflight(host: Host) -> None:
             f"This is a provisioned host, not an image. Check the inventory. To make an image of it all the same,"
             f" delete {paths.RAIL_RECORD} and {host.settings.nccl_conf_path}, which describe its own hardware."
         )
-    _raise([error for step in chain.plan_steps(host, PREFLIGHT).values() for error in step.errors])
+    _raise(
+        [
+            error
+            for step in chain.plan_steps(host, _STACK if host.settings.rdma_image else _PREFLIGHT).values()
+            for error in step.errors
+        ]
+    )
 
 
 def advance(host: Host, name: str, before: Progress, *, worked: bool, check_mode: bool, can_reboot: bool) -> Progress:
@@ -50,9 +57,9 @@ def advance(host: Host, name: str, before: Progress, *, worked: bool, check_mode
     now.work, now.notes, now.rounds = step.work, step.notes, before.rounds + 1 if worked else 0
     if worked and now.work and (summarised(now.work[0]) == summarised(before.work[0]) or now.rounds > _MAX_ROUNDS):
         raise InputError(diagnose(host.facts, f"This had no effect on the host: {_describe(now.work[0])}."))
-    if not now.work and name in PREFLIGHT:
+    if not now.work and name in _STACK:
         now.initramfs = chain.initramfs_command(host)
-        owners = PREFLIGHT if name == "peermem_build" else [name]
+        owners = _STACK if name == "peermem_build" else [name]
         now.reboot = chain.owed_reboot(host, owners) if can_reboot else ""
     # Also for a kernel that is not running: the packages replace the libraries and modules of the one that is.
     if step.disruptive or now.reboot:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import fnmatch
 import hashlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -72,12 +73,13 @@ class Step:
         content: str,
         *,
         real_content: str | None = None,
+        mode: str = "0644",
         backup: bool = False,
         then: Iterable[str] = (),
     ) -> None:
         """With `real_content` the file is a secret, and `content` has placeholders in its place."""
         self.files[path] = content
-        mode = "0600" if real_content else "0644"
+        mode = "0600" if real_content else mode
         now = self.host.facts["files"].get(path, {})
         if (now.get("sha256"), now.get("mode")) != (sha256(real_content or content), mode):
             file = {"path": path, "content": content, "mode": mode, "backup": backup}
@@ -98,8 +100,14 @@ class Step:
         if self.host.facts["files"].get(path, {}).get("ours"):
             self._change_file("delete", path, path, then)
 
-    def run(self, why: str, *argv: str, disruptive: bool = False) -> None:
-        self._batch("commands", commands=[])["commands"].append({"why": why, "argv": list(argv)})
+    def delete_others(self, patterns: Iterable[str]) -> None:
+        """Those of our files that match, and that this step has not asked for."""
+        for path in (path for pattern in patterns for path in fnmatch.filter(self.host.facts["files"], pattern)):
+            if path not in self.files:
+                self.delete(path)
+
+    def run(self, why: str, *argv: str, disruptive: bool = False, may_fail: bool = False) -> None:
+        self._batch("commands", commands=[])["commands"].append({"why": why, "argv": list(argv), "may_fail": may_fail})
         self.disruptive |= disruptive
 
     def packages(self, manager: str, state: str, names: list[str]) -> None:

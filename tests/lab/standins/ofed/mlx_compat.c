@@ -2,12 +2,8 @@
 /* Stand-in for DOCA-OFED's kernel modules: it only exports the peer-memory API. */
 #include <linux/module.h>
 
-/* Differs by release, and so does the checksum of a symbol that takes it. */
-struct peer_memory_client {
-	char release[sizeof("@VERSION@")];
-};
-
-void *ib_register_peer_memory_client(const struct peer_memory_client *client, void *invalidate)
+/* The release is part of the signature, so that each gives the symbol another checksum. */
+void *ib_register_peer_memory_client(char (*client)[sizeof("@VERSION@")], void *invalidate)
 {
 	return (void *)client;
 }

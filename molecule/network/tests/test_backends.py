@@ -1,0 +1,146 @@
+"""For each backend, one guest's story in order."""
+
+import json
+
+import pytest
+
+from lab import debian, playbook
+from lab.guest import Guest
+from lab.shell import LAB
+
+PREPARE = {
+    "networkd": ([], "systemctl enable --now systemd-networkd"),
+    "netplan": (["netplan.io"], "printf 'network: {version: 2}\\n' > /etc/netplan/01-installer.yaml"),
+    "networkmanager": (
+        ["network-manager"],
+        "printf '[main]\\nno-auto-default=*\\n[keyfile]\\nunmanaged-devices=mac:52:54:00:00:00:01\\n'"
+        " > /etc/NetworkManager/conf.d/lab.conf && systemctl enable --now NetworkManager",
+    ),
+}
+FIRST, SECOND = {"interface": "fabric0", "mac": "52:54:00:00:01:00"}, {"interface": "fabric1", "pci": "0000:84:00.0"}
+VRF = {
+    "fabric_network_layout": "vrf",
+    "fabric_network_routes": ["fd02::/24"],
+    "fabric_network_rails": [
+        {**FIRST, "address": "fd02:0:400::1/64", "gateway": "fd02:0:400::2", "plane": 0},
+        {**SECOND, "address": "fd02:1:400::1/64", "gateway": "fd02:1:400::2", "plane": 1},
+    ],
+}
+POLICY = {
+    "fabric_network_layout": "policy",
+    "fabric_network_rails": [
+        {**FIRST, "address": "192.0.2.10/24"},
+        {**SECOND, "address": "192.0.2.11/24", "vlan": 111},
+    ],
+}
+
+
+@pytest.fixture(scope="module", params=PREPARE)
+def backend(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def guest(backend):
+    guest = Guest(f"gpufabric-{backend}")
+    try:
+        guest.create(rails="bare")
+        packages, script = PREPARE[backend]
+        if packages:
+            debian.install(guest, *packages)
+        guest.shell(script)
+        yield guest
+    finally:
+        guest.destroy()
+
+
+@pytest.fixture
+def site(guest, tmp_path):
+    def run(tags="fabric_network", **variables):
+        return playbook.play("site", guest.directory / "inventory.json", "--tags", tags, cwd=tmp_path, **variables)
+
+    return run
+
+
+def routable_gids(guest, device):
+    lines = guest.shell(f"ibv_devinfo -v -d {device}").splitlines()
+    return [line.split("]:")[1].strip() for line in lines if "GID[" in line and "fe80" not in line]
+
+
+def assert_vrf_layout(guest):
+    for number, device in enumerate(["mlx5_0", "mlx5_2"]):
+        (link,) = json.loads(guest.shell(f"ip -json address show fabric{number}"))
+        assert (link["mtu"], link["master"]) == (4200, f"vrf-fabric{number}")
+        assert {entry["local"] for entry in link["addr_info"]} == {
+            f"fd02:{number}:400::1",
+            f"fe80::5054:ff:fe00:10{number}",
+        }
+        route = guest.shell(f"ip -6 route show fd02::/24 table {100 + number}")
+        assert f"via fd02:{number}:400::2 dev fabric{number}" in route
+        assert routable_gids(guest, device) == [f"fd02:{number}:400::1, RoCE v2"]
+    assert "fd02" not in guest.shell("ip -6 route show table main")
+
+
+def test_vrf_rails_are_named_and_come_up(site, guest, backend):
+    site(**VRF)
+    assert json.loads(guest.shell("cat /var/lib/gpufabric/network.json"))["backend"] == backend
+    assert_vrf_layout(guest)
+
+
+def test_they_survive_a_reboot_and_then_nothing_changes(site, guest):
+    guest.reboot()
+    assert_vrf_layout(guest)
+    assert site(**VRF).count("changed") == 0
+
+
+def test_the_policy_layout_takes_their_place(site, guest):
+    site(**POLICY)
+    assert guest.shell("ip -brief link show type vrf") == ""
+    for address, interface, table in (("192.0.2.10", "fabric0", 100), ("192.0.2.11", "fabric1.111", 101)):
+        assert f"dev {interface} table {table}" in guest.shell(f"ip route get 192.0.2.99 from {address}")
+        assert guest.shell(f"cat /proc/sys/net/ipv4/conf/{interface}/arp_ignore") == "1\n"
+    assert routable_gids(guest, "mlx5_2") == ["::ffff:192.0.2.11, RoCE v2"]
+
+
+def test_a_rail_that_leaves_the_list_is_removed_and_the_other_is_not_touched(site, guest):
+    flaps = guest.shell("cat /sys/class/net/fabric0/carrier_changes")
+    site(**{**POLICY, "fabric_network_rails": POLICY["fabric_network_rails"][:1]})
+    assert "192.0.2.11" not in guest.shell("ip address; ip rule")
+    assert (
+        guest.shell("grep -rls fabric1 /etc/netplan /etc/systemd/network /etc/NetworkManager /etc/sysctl.d; true") == ""
+    )
+    assert "192.0.2.10" in guest.shell("ip address show fabric0")
+    assert guest.shell("cat /sys/class/net/fabric0/carrier_changes") == flaps
+
+
+def test_the_connections_interface_is_refused(site, backend):
+    if backend != "networkd":
+        pytest.skip("the same under every backend")
+    run = site(fabric_network_rails=[{"interface": "mgmt0", "address": "192.0.2.12/24"}], fails=True)
+    assert ("mgmt0 carries Ansible's connection" in run.text, run.count("changed")) == (True, 0)
+
+
+def test_rails_from_a_url_then_qos_that_a_boot_sets_again(site, guest, backend):
+    if backend != "networkd":
+        pytest.skip("the same under every backend")
+    document = {
+        "nics": [{"hw": f"52:54:00:00:01:0{n}", "ip": {"at": f"192.0.2.{10 + 128 * n}", "len": 25}} for n in (0, 1)]
+    }
+    guest.shell(f"mkdir /root/metadata && echo '{json.dumps(document)}' > /root/metadata/rails")
+    guest.shell("systemd-run python3 -m http.server --bind 127.0.0.1 --directory /root/metadata 8090")
+    guest.upload(LAB / "standins/nic_tool.py", "/opt/nic_tool")
+    guest.shell(
+        "chmod +x /opt/nic_tool; for t in mlnx_qos cma_roce_tos mlxconfig; do ln -s /opt/nic_tool /usr/bin/$t; done"
+    )
+    roce = {"roce_qos": True, "roce_ecn": False, "roce_firmware": {"NUM_OF_VFS": 8}}
+    site(
+        "fabric_network,roce,nccl",
+        fabric_network_url="http://127.0.0.1:8090/rails",
+        fabric_network_fields={"rails": "nics", "mac": "hw", "address": "ip.at", "prefix_length": "ip.len"},
+        **roce,
+    )
+    assert guest.shell("grep ^NCCL /etc/nccl.conf") == "NCCL_IB_HCA==mlx5_0:1,mlx5_2:1\nNCCL_IB_TC=106\n"
+    guest.reboot()
+    assert "dscp" in guest.shell("mlnx_qos -i fabric1")
+    assert json.loads(guest.shell("cat /run/cma_roce_tos-mlx5_2")) == {"-p": "1", "-t": "106"}
+    assert site("roce", **roce).count("changed") == 0
