@@ -10,7 +10,7 @@ from ..module_utils._gpufabric.fabric.override import checked_syntax
 from ..module_utils._gpufabric.findings import NoSafePlanError
 from ..module_utils._gpufabric.network.rails import shared_addresses
 from ..module_utils._gpufabric.settings import DEFAULTS, normalise
-from ..plugin_utils._action import Action, is_live, plain, public
+from ..plugin_utils._action import Action, is_live, public
 
 _PREFIXES = (
     "rdma_",
@@ -51,8 +51,10 @@ class ActionModule(Action):
         return {"settings": public(settings), "live": is_live(settings), **({"warnings": warnings} if warnings else {})}
 
     def _compare(self, hosts: list[str]) -> Data:
-        checked = {host: self.variables["hostvars"].raw_get(host)["_rdma_variables"]["settings"] for host in hosts}
-        clashes = shared_addresses({host: plain(own["fabric_network_rails"]) or [] for host, own in checked.items()})
+        checked = self.registered(hosts, "_rdma_variables")
+        clashes = shared_addresses(
+            {host: own["settings"]["fabric_network_rails"] or [] for host, own in checked.items()}
+        )
         if clashes:
             raise InputError("\n".join(clashes))
         return {}

@@ -60,6 +60,11 @@ class Action(ActionBase):
         ]
         return {**{name: plain(self._templar.template(self.variables[name])) for name in names}, **(overrides or {})}
 
+    def registered(self, hosts: list[str], variable: str) -> Data:
+        """By host, what an earlier task registered there. Nothing of it is templated."""
+        own = {host: self.variables["hostvars"].raw_get(host) for host in hosts}
+        return {host: plain(variables[variable]) for host, variables in own.items() if variable in variables}
+
     def probe(self, settings: Settings, nic_settings: bool = True) -> Data:
         """NIC settings are slow to read, and are read only where variables name them."""
         root = settings.rdma_sysroot

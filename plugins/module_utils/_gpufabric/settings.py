@@ -154,6 +154,17 @@ class Settings:
     nccl_nic_profiles: Data = _setting({}, _profiles)
     nccl_adopt: bool = _setting(False, boolean)
 
+    benchmark_min_share: float = _setting(0.8, values.number(0, 1))
+    benchmark_seconds: int = _setting(10, integer(2, 600))
+    benchmark_message_bytes: int = _setting(1048576, integer(2, 2**30))
+    benchmark_gpu_memory: bool = _setting(True, boolean)
+    benchmark_address: str | None = _setting(None, values.ip_address)
+    benchmark_port: int = _setting(18515, integer(1024, 65500))
+    benchmark_nccl_test: str = _setting("all_reduce_perf", text)
+    benchmark_launcher: str = _setting("auto", choice("auto", "srun", "mpirun", "none"))
+    benchmark_launcher_arguments: tuple[str, ...] = _setting([], values.words)
+    benchmark_min_busbw: float | None = _setting(None, values.number(0, 100000))
+
     host_command_install: bool | None = _setting(None, boolean)
     host_command_at_boot: bool = _setting(True, boolean)
 

@@ -9,6 +9,7 @@ import ast
 import ipaddress
 import json
 import re
+import shlex
 from collections.abc import Iterable, Mapping
 from typing import Any, Callable
 from urllib.parse import urlsplit
@@ -83,6 +84,15 @@ def items(value: object) -> list[Any]:
     if isinstance(value, Iterable) and not isinstance(value, str):
         return [item for item in value if not is_unset(item)]
     return re.findall(r"""[^\s,'"]+""", text(value).removeprefix("[").removesuffix("]"))
+
+
+def words(value: object) -> tuple[str, ...]:
+    """A command's arguments, in which commas are common: a list, or a string as a shell would split it."""
+    value = _structure(value)
+    try:
+        return tuple(map(text, value) if isinstance(value, (list, tuple)) else shlex.split(text(value)))
+    except ValueError as error:
+        raise InputError("must be a list of words") from error
 
 
 def list_of(read_item: Reader) -> Reader:

@@ -11,8 +11,12 @@ _NOT_RUN = finding(
 )
 
 
-def unreachable(message: str) -> Finding:
-    return finding("host_unreachable", "host", message, "Check that the host is up and that Ansible can log in.")
+def run_failure(result: Data) -> Finding:
+    """From the result of the task that failed."""
+    message = str(result.get("msg") or "A task failed.")
+    if result.get("host_unreachable"):
+        return finding("host_unreachable", "host", message, "Check that the host is up and that Ansible can log in.")
+    return finding("run_failed", "host", message, "Correct the cause, and run again.")
 
 
 def make_reports(outcomes: dict[str, Data]) -> list[Data]:
@@ -26,9 +30,7 @@ def make_reports(outcomes: dict[str, Data]) -> list[Data]:
             odd.get(host, []), verdict.get("waived", [])
         )
         if failure and not verdict.get("summary"):
-            message = str(failure.get("msg") or "A task failed.")
-            failed = finding("run_failed", "host", message, "Correct the cause, and run again.")
-            found = [unreachable(message) if failure.get("host_unreachable") else failed]
+            found = [run_failure(failure)]
         elif outcome.get("skipped"):
             found = [_NOT_RUN]
         elif not verdict.get("summary"):

@@ -17,16 +17,21 @@ class Line(NamedTuple):
     text: str
 
 
+def plain_text(tool: str, given: object) -> str:
+    """From text, its lines, or a registered command."""
+    if isinstance(given, Mapping) and "stdout" in given:
+        given = given["stdout"]
+    if isinstance(given, (list, tuple)):
+        given = "\n".join(map(str, given))
+    if not isinstance(given, str):
+        raise InputError(f"Give the text that `{tool}` printed, not {type(given).__name__}.")
+    return _ESCAPE.sub("", given).replace("\ufeff", "").replace("\xa0", " ").replace("\r\n", "\n")
+
+
 class Pasted:
     def __init__(self, tool: str, given: object) -> None:
-        if isinstance(given, Mapping) and "stdout" in given:
-            given = given["stdout"]
-        if isinstance(given, (list, tuple)):
-            given = "\n".join(map(str, given))
-        if not isinstance(given, str):
-            raise InputError(f"Give the text that `{tool}` printed, not {type(given).__name__}.")
         self.tool = tool
-        cleaned = _ESCAPE.sub("", given).replace("\ufeff", "").replace("\xa0", " ")
+        cleaned = plain_text(tool, given)
         numbered = (Line(number, text.strip()) for number, text in enumerate(cleaned.split("\n"), 1))
         self.lines = [line for line in numbered if line.text and not _PROMPT.fullmatch(line.text)]
         if not self.lines:

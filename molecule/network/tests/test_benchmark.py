@@ -1,0 +1,78 @@
+"""Real RDMA traffic between two guests, over two planes. One story, in order."""
+
+import json
+
+import pytest
+
+from lab import playbook
+from lab.guest import Guest, cable
+
+
+@pytest.fixture(scope="module")
+def guests():
+    pair, cables = [Guest(f"gpufabric-{name}") for name in ("left", "right")], [cable(), cable()]
+    try:
+        for number, guest in enumerate(pair):
+            guest.create(number=number, cables=[ends[number] for ends in cables])
+        yield pair
+    finally:
+        for guest in pair:
+            guest.destroy()
+
+
+@pytest.fixture
+def benchmark(guests, tmp_path):
+    """Returns each guest's report."""
+
+    def run(fails=False, **variables):
+        hosts = {
+            guest.name: {
+                **guest.inventory()["gpu_nodes"]["hosts"][guest.name],
+                "benchmark_address": f"192.0.2.{10 + number}",
+                "fabric_network_rails": [
+                    {"interface": f"rail{plane}", "address": f"192.0.2.{10 + 128 * plane + number}/25", "plane": plane}
+                    for plane in (0, 1)
+                ],
+            }
+            for number, guest in enumerate(guests)
+        }
+        (tmp_path / "hosts.json").write_text(json.dumps({"gpu_nodes": {"hosts": hosts}}))
+        # Emulated Soft-RoCE moves a small fraction of the rate that it reports.
+        slow = {"benchmark_min_share": 0.0005, "benchmark_seconds": 4, "benchmark_message_bytes": 8192}
+        print(playbook.play("benchmark", "hosts.json", cwd=tmp_path, fails=fails, **{**slow, **variables}).output)
+        assert [guest.shell("pgrep ib_write_bw || true") for guest in guests] == ["", ""]
+        return [json.loads((tmp_path / "rdma-output" / name / "benchmark.json").read_text()) for name in hosts]
+
+    return run
+
+
+def faults(report):
+    return {(item["id"], item["subject"]) for item in report["findings"]}
+
+
+def test_data_moves_on_both_rails_and_not_across_planes(benchmark):
+    left, right = benchmark()
+    assert (faults(left), faults(right)) == (set(), set())
+    assert [(test["kind"], test["result"]) for test in left["pings"]] == [("peer", "ok"), ("across", "lost")] * 2
+    assert [test["gbps"] > 0 for test in left["transfers"]] == [True, True]
+
+
+def test_a_wrong_mtu_is_named(benchmark, guests):
+    guests[1].shell("ip link set rail1 mtu 1300")
+    left, right = benchmark(fails=True)
+    guests[1].shell("ip link set rail1 mtu 1500")
+    assert (faults(left), ("mtu_mismatch", "mlx5_2:1") in faults(right)) == (set(), True)
+
+
+def test_a_rail_that_is_cut_behind_its_link_is_named(benchmark, guests):
+    guests[1].shell("ip neighbour replace 192.0.2.138 lladdr 52:54:00:00:00:99 dev rail1")
+    reports = benchmark(fails=True)
+    assert [faults(report) for report in reports] == [
+        {("rail_unreachable", "mlx5_2:1"), ("bandwidth_low", "mlx5_2:1")}
+    ] * 2
+
+
+def test_a_pulled_cable_is_named(benchmark, guests):
+    guests[1].set_link(1, "off")
+    left, right = benchmark(fails=True)
+    assert (faults(left), faults(right)) == ({("not_measured", "mlx5_2:1")}, {("port_down", "mlx5_2:1")})

@@ -1,0 +1,85 @@
+"""See modules/rdma_benchmark.py."""
+
+from __future__ import annotations
+
+import re
+import time
+from typing import ClassVar
+
+from ..module_utils._gpufabric.benchmark import endpoints
+from ..module_utils._gpufabric.benchmark.session import Session
+from ..module_utils._gpufabric.common import Data, InputError, to_document
+from ..module_utils._gpufabric.findings import finding
+from ..module_utils._gpufabric.output import text
+from ..module_utils._gpufabric.output.benchmark import benchmark_text
+from ..module_utils._gpufabric.output.reports import run_failure
+from ..module_utils._gpufabric.settings import Settings, normalise
+from ..module_utils._gpufabric.stack.step import Host
+from ..plugin_utils import _output
+from ..plugin_utils._action import Action, is_live
+
+# About how long Ansible takes to start a job on as many hosts as it has forks.
+_SECONDS_A_WAVE = 2
+
+
+class ActionModule(Action):
+    OPTIONS: ClassVar[Data] = {"hosts": {"type": "list", "elements": "str"}, "session": {"type": "dict"}}
+
+    def act(self, options: Data) -> Data:
+        settings = normalise(self.given(driver=False))
+        if options["hosts"] is None:
+            return {"endpoints": self._describe(settings)}
+        described = self.registered(options["hosts"], "_benchmark_host")
+        if options["session"]:
+            session = Session(**options["session"])
+        else:
+            ready = {name: result["endpoints"] for name, result in described.items() if "endpoints" in result}
+            session = Session({name: host for name, host in ready.items() if not host["busy"]})
+        last_round = self.registered(list(session.jobs), "_benchmark_result")
+        session.advance({name: result.get("outcomes", []) for name, result in last_round.items()}, settings)
+        if not session.jobs:
+            return {"session": {"jobs": {}}, "failures": self._report(session, described, settings)}
+        waves = len(session.jobs) // self.variables.get("ansible_forks", 5)
+        return {"session": vars(session), "start": time.time() + waves * _SECONDS_A_WAVE}
+
+    def _describe(self, settings: Settings) -> Data:
+        if not is_live(settings):
+            raise InputError("A benchmark needs live hosts. Unset rdma_sysroot and rdma_snapshot.")
+        host = endpoints.describe(Host(self.probe(settings, nic_settings=False), settings))
+        wanted = ["ping", "srun", "mpirun", settings.benchmark_nccl_test]
+        tools = self.call("rdma_traffic", {"jobs": [{"argv": ["ib_write_bw", "--help"]}], "find": wanted})
+        if not tools["programs"]["ping"] and any(rail["cidr"] for rail in host["rails"]):
+            raise InputError("The host has no `ping`. Install iputils.")
+        options = re.findall(r"^\s*(?:-\w, )?\s*(--[\w-]+)", tools["outcomes"][0]["output"], re.MULTILINE)
+        return {
+            **host,
+            "programs": tools["programs"],
+            "perftest": [name for name in options if re.search("cuda|gbits", name)],
+        }
+
+    def _report(self, session: Session, described: Data, settings: Settings) -> dict[str, str]:
+        reports, output = session.reports(settings), _output.Output(self.given())
+        for name in described.keys() - reports.keys():
+            busy = described[name].get("endpoints", {}).get("busy")
+            deferred = finding("deferred", "host", f"It was not measured: {busy}.", "Run again when it is idle.")
+            cause = deferred if busy else run_failure(described[name])
+            reports[name] = {
+                "rails": [],
+                "pings": [],
+                "transfers": [],
+                "nccl_busbw": None,
+                "findings": [cause.to_data()],
+            }
+        for name, report in reports.items():
+            output.write(name, "benchmark.json", to_document({"host": name, "time": int(time.time()), **report}))
+            if len(reports) <= _output.DETAILED_HOSTS or report["findings"]:
+                _output.show(
+                    name, text.paragraphs(benchmark_text(name, report), text.findings_text(report["findings"]))
+                )
+        output.remove(None, "nccl-tests.log")
+        if session.nccl:
+            output.write(None, "nccl-tests.log", session.nccl["log"])
+        absent = f"Not run: it needs two hosts, and {settings.benchmark_nccl_test} with srun or mpirun on the first."
+        _output.show("NCCL", f"Bus bandwidth: {session.nccl['busbw'] or 0:g} GB/s" if session.nccl else absent)
+        output.announce()
+        return _output.failures(reports)

@@ -1,0 +1,53 @@
+"""One nccl-tests run across all hosts, started from the first."""
+
+from __future__ import annotations
+
+from ..common import Data
+from ..settings import Settings
+
+TEST_ARGUMENTS = ("-b", "1G", "-f", "2", "-g", "1")
+DEBUG = {"NCCL_DEBUG": "INFO", "NCCL_DEBUG_SUBSYS": "INIT,NET,ENV"}
+TIMEOUT = 600
+
+
+def command(hosts: Data, settings: Settings) -> list[str] | None:
+    """None if the first host lacks the test or a launcher."""
+    first = next(iter(hosts.values()))
+    wanted = ["srun", "mpirun"] if settings.benchmark_launcher == "auto" else [settings.benchmark_launcher]
+    launcher = next((name for name in wanted if first["programs"].get(name)), None)
+    program, slots = first["programs"].get(settings.benchmark_nccl_test), min(host["gpus"] for host in hosts.values())
+    if not (launcher and program and slots):
+        return None
+    variables = [f"{name}={value}" for name, value in DEBUG.items()]
+    if launcher == "srun":
+        nodes = ",".join(host["hostname"] for host in hosts.values())
+        # --immediate: it neither waits in the queue nor shares a node with a job.
+        placing = [
+            f"--nodelist={nodes}",
+            f"--nodes={len(hosts)}",
+            f"--ntasks-per-node={slots}",
+            f"--gpus-per-node={slots}",
+        ]
+        start = ["env", *variables, "srun", "--exclusive", "--immediate=30", *placing]
+    else:
+        nodes = ",".join(f"{host['address']}:{slots}" for host in hosts.values())
+        exported = [word for variable in ["LD_LIBRARY_PATH", *variables] for word in ("-x", variable)]
+        start = [
+            "mpirun",
+            "--allow-run-as-root",
+            "--host",
+            nodes,
+            "-np",
+            str(slots * len(hosts)),
+            "--bind-to",
+            "none",
+            *exported,
+        ]
+    return [*start, *settings.benchmark_launcher_arguments, program, *TEST_ARGUMENTS, "-e", "8G"]
+
+
+def least_busbw(hosts: Data, settings: Settings) -> float:
+    """In GB/s."""
+    line_rate: float = min(sum(rail["rate"] or 0 for rail in host["rails"]) for host in hosts.values()) / 8
+    given = settings.benchmark_min_busbw
+    return settings.benchmark_min_share * line_rate if given is None else given

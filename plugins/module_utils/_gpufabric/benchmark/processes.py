@@ -1,0 +1,57 @@
+"""Runs a round's commands side by side on a host, and leaves none running."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from ..common import Data
+
+_AT_ONCE = 64
+_GRACE_SECONDS = 5
+
+
+def run_all(jobs: list[Data], seconds: float) -> list[Data]:
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        return list(pool.map(lambda job: _run_job(job, seconds), jobs))
+
+
+def _run_job(job: Data, seconds: float) -> Data:
+    deadline = time.monotonic() + seconds
+    result = _run(job["argv"], seconds)
+    while (
+        result["rc"]
+        and job.get("again_while")
+        and job["again_while"] in result["output"]
+        and time.monotonic() + 2 < deadline
+    ):
+        time.sleep(0.5)
+        result = _run(job["argv"], deadline - time.monotonic())
+    if result["rc"] and job.get("otherwise"):
+        result["otherwise_rc"] = _run(job["otherwise"], seconds)["rc"]
+    return result
+
+
+def _run(argv: list[str], seconds: float) -> Data:
+    # Under `timeout`, so that the limit holds even if this process is killed.
+    limited = ["timeout", f"--kill-after={_GRACE_SECONDS}", f"{max(seconds, 0.1):.1f}", *argv]
+    environment = {**os.environ, "LC_ALL": "C"}
+    with subprocess.Popen(
+        limited,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        env=environment,
+        start_new_session=True,
+    ) as process:
+        try:
+            output, _ = process.communicate(timeout=seconds + 2 * _GRACE_SECONDS)
+        except subprocess.TimeoutExpired:
+            output = b"It left processes behind that held its output open."
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+    return {"rc": process.returncode, "output": output.decode(errors="replace")}

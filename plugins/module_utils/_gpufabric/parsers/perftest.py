@@ -1,0 +1,35 @@
+"""The output of perftest's bandwidth tests, such as `ib_write_bw`."""
+
+from __future__ import annotations
+
+import re
+
+from ..common import Data, InputError
+from .pasted import plain_text
+
+# Older releases print MiB/sec as MB/sec.
+_GIGABITS = {"Gb/sec": 1.0, "MiB/sec": 2**20 * 8 / 1e9, "MB/sec": 2**20 * 8 / 1e9}
+_ROW = re.compile(r"^\s*(\d+)\s+(\d+)\s+([\d.]+)\s+([\d.]+)\s+([\d.]+)\s*$", re.MULTILINE)
+
+
+def parse(given: object) -> Data:
+    text = plain_text("ib_write_bw", given)
+    header = re.search(r"BW average\[(Gb/sec|Mi?B/sec)\]", text)
+    rows = {int(row[0]): row for row in _ROW.findall(text[header.end() :])} if header else {}
+    if not (header and rows):
+        last = (text.strip().splitlines() or ["nothing"])[-1].strip()
+        raise InputError(
+            f"The text holds no perftest result; it ends with {last[:120]!r}. Give all that the test printed."
+        )
+    scale = _GIGABITS[header[1]]
+    results = [
+        {"bytes": size, "peak_gbps": float(peak) * scale, "average_gbps": float(average) * scale, "mpps": float(rate)}
+        for size, (_, _, peak, average, rate) in sorted(rows.items())
+    ]
+    device, mtu = re.search(r"Device\s*: (\S+)", text), re.search(r"Mtu\s*: (\d+)", text)
+    return {
+        "device": device and device[1],
+        "mtu": mtu and int(mtu[1]),
+        "results": results,
+        "gbps": results[-1]["average_gbps"],
+    }

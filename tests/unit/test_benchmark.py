@@ -1,0 +1,135 @@
+"""The rounds of a benchmark, against a stand-in fabric that answers each command."""
+
+import random
+from collections import Counter
+
+import pytest
+
+from _gpufabric.benchmark import processes
+from _gpufabric.benchmark.session import Session
+from _gpufabric.output.benchmark import benchmark_text
+from _gpufabric.settings import normalise
+
+TABLE = "#bytes #iterations BW peak[Gb/sec] BW average[Gb/sec] MsgRate[Mpps]\n65536 5000 0.00 {} 0.7\n"
+
+
+def node(number, rails=2, planes=2, **extra):
+    def rail(n):
+        prefix = f"fd02:{n % planes}:{number}{n:02}"
+        return {
+            "name": f"mlx5_{n}:1",
+            "device": f"mlx5_{n}",
+            "number": 1,
+            "link_layer": "Ethernet",
+            "rate": 400.0,
+            "up": True,
+            "netdev": f"fabric{n}",
+            "mtu": 4200,
+            "in_vrf": True,
+            "gid_index": 3,
+            "gpu": "0000:85:00.0",
+            "cidr": f"{prefix}::1/64",
+            "gateway": f"{prefix}::2",
+            "plane": n % planes,
+        }
+
+    host = {"hostname": f"gpu{number}", "address": f"192.0.2.{number + 1}", "gpus": 8, "dmabuf": False, "programs": {}}
+    return {**host, "perftest": ["--report_gbits"], "rails": [rail(n) for n in range(rails)], **extra}
+
+
+def fleet(count, **options):
+    return {f"gpu{number}": node(number, **options) for number in range(count)}
+
+
+def run(hosts, slow=(), cut=(), nccl="", **variables):
+    """Returns the reports, and each round's jobs."""
+    settings, session, rounds = normalise(variables), Session(hosts), []
+
+    def answer(job):
+        test = session.running[job["test"]]
+        if not test:
+            return {"rc": 0, "output": nccl}
+        ends = {tuple(test["from"]), tuple(test["to"])}
+        if test["kind"] == "bandwidth":
+            return {"rc": 0, "output": "Failed" if ends & set(cut) else TABLE.format(100 if ends & set(slow) else 390)}
+        lost = test["kind"] == "across" or (ends & set(cut) and test["kind"] == "peer")
+        return {"rc": 1, "otherwise_rc": 1} if lost else {"rc": 0}
+
+    session.advance({}, settings)
+    while session.jobs:
+        rounds.append(session.jobs)
+        assert len(rounds) < 8
+        session.advance({host: list(map(answer, jobs)) for host, jobs in session.jobs.items()}, settings)
+    return session.reports(settings), rounds
+
+
+def blamed(reports, name):
+    return {
+        (host, item["subject"]) for host, report in reports.items() for item in report["findings"] if item["id"] == name
+    }
+
+
+def test_two_16_rail_hosts_make_64_pings_a_plane():
+    reports, rounds = run(fleet(2, rails=16))
+    assert Counter(test["kind"] for test in reports["gpu0"]["pings"]) == {"gateway": 16, "peer": 128, "across": 16}
+    assert " ".join(rounds[0]["gpu0"][0]["argv"]).endswith("-I fabric0 -M do -s 4152 fd02:0:000::2")
+    assert ([report["findings"] for report in reports.values()], len(rounds)) == ([[], []], 2)
+
+
+@pytest.mark.parametrize("count", [2, 3, 5, 8])
+def test_every_rail_is_measured_and_an_odd_host_costs_one_round(count):
+    reports, rounds = run(fleet(count))
+    assert len(rounds) == 2 + count % 2
+    assert all(len(report["transfers"]) >= 2 and not report["findings"] for report in reports.values())
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_new_partners_find_the_end_at_fault(seed):
+    chance = random.Random(seed)
+    count = chance.randint(3, 12)
+    slow = {(f"gpu{chance.randrange(count)}", f"mlx5_{rail}:1") for rail in [0, 1] + [0] * (count > 5)}
+    assert blamed(run(fleet(count), slow=slow)[0], "bandwidth_low") == slow
+
+
+def test_the_matrix_names_a_cut_rail():
+    reports, _ = run(fleet(2, rails=4), cut=[("gpu1", "mlx5_2:1")])
+    assert blamed(reports, "rail_unreachable") == blamed(reports, "bandwidth_low") == {("gpu1", "mlx5_2:1")}
+    assert [line.split() for line in benchmark_text("gpu0", reports["gpu0"]).splitlines()[:2]] == [
+        ["PING", "gpu1", "gateway", "mlx5_0:1", "mlx5_2:1", "mlx5_1:1", "mlx5_3:1"],
+        ["mlx5_0:1", "ok", "ok", "LOST", "-", "-"],
+    ]
+
+
+def test_with_two_hosts_a_slow_pair_stays_in_doubt():
+    reports, _ = run(fleet(2), slow=[("gpu1", "mlx5_0:1")])
+    assert all("either end" in report["findings"][0]["message"] for report in reports.values())
+
+
+def test_a_lone_host_is_not_called_good():
+    assert len(blamed(run(fleet(1))[0], "not_measured")) == 2
+
+
+def test_the_transfer_takes_the_planned_gid_class_and_gpu():
+    _, rounds = run(fleet(2, perftest=["--report_gbits", "--use_cuda_bus_id"]), roce_qos=True)
+    client = " ".join(rounds[1]["gpu0"][1]["argv"])
+    assert client.startswith("ib_write_bw --ib-dev mlx5_1 --ib-port 1 --gid-index 3 --port 18516")
+    assert client.endswith("--ipv6 --tclass=106 --use_cuda_bus_id=0000:85:00.0 192.0.2.2")
+
+
+@pytest.mark.parametrize(
+    ("launcher", "placing"), [("srun", "--nodelist=gpu0,gpu1"), ("mpirun", "192.0.2.1:8,192.0.2.2:8")]
+)
+@pytest.mark.parametrize(("busbw", "failed"), [(90, 0), (70, 1)])
+def test_nccl_tests_is_gated_on_its_largest_message(launcher, placing, busbw, failed):
+    output = f"# size count type time algbw busbw\n1 1 float 9 1 99\n8 2 float 9 1 {busbw}\n# Avg bus bandwidth : 85"
+    hosts = fleet(2, programs={launcher: f"/bin/{launcher}", "all_reduce_perf": "/opt/all_reduce_perf"})
+    reports, rounds = run(hosts, nccl=output)
+    assert {placing, "/opt/all_reduce_perf", "NCCL_DEBUG=INFO"} <= set(rounds[-1]["gpu0"][0]["argv"])
+    assert (reports["gpu1"]["nccl_busbw"], len(blamed(reports, "nccl_test_failed"))) == (busbw, failed)
+
+
+def test_a_server_that_no_client_reaches_is_ended_with_its_children(tmp_path):
+    (result,) = processes.run_all([{"argv": ["sh", "-c", "sleep 600 & echo $!; wait"]}], 0.5)
+    status = tmp_path.joinpath("/proc", result["output"].strip(), "status")
+    assert result["rc"] == 124
+    assert not status.exists() or "zombie" in status.read_text()

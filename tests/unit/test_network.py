@@ -1,0 +1,149 @@
+import json
+
+import pytest
+import yaml
+
+from _gpufabric import paths
+from _gpufabric.common import InputError
+from _gpufabric.network import rails
+from _gpufabric.settings import normalise
+from lab import hosts
+from lab.host_tree import ROCE
+from lab.steps import commands, step, write_files
+
+B300 = {
+    "fabric_network_layout": "vrf",
+    "fabric_network_routes": "fd02::/24",
+    "fabric_network_rails": [
+        {
+            "interface": f"fabric{n}",
+            "address": f"fd02:{n % 2}:{n}::1/64",
+            "gateway": f"fd02:{n % 2}:{n}::2",
+            "plane": n % 2,
+        }
+        for n in range(16)
+    ],
+}
+ONE = {"interface": "fabric0", "address": "192.0.2.10/24"}
+
+
+@pytest.fixture
+def node(host):
+    for number, switch in enumerate(hosts.gpu_switches(host) * 2):
+        host.nic(f"mlx5_{number}", switch, ROCE, netdev=f"fabric{number}")
+    host.netdev("eth0", address="198.51.100.2/24", default=True)
+    install(host, "systemd-networkd")
+    return host
+
+
+def install(host, service):
+    host.write(f"/usr/lib/systemd/system/{service}.service", "")
+    host.write(f"/etc/systemd/system/multi-user.target.wants/{service}.service", "")
+    host.link(f"/run/systemd/units/invocation:{service}.service", "/proc")
+
+
+def provision(host, **variables):
+    planned = step(host, "fabric_network", **variables)
+    write_files(host, planned)
+    host.write(paths.NETWORK_APPLIED, planned.files[paths.NETWORK_RECORD])
+
+
+def test_the_reference_host_under_netplan(node):
+    node.write("/usr/sbin/netplan", "")
+    node.write("/etc/netplan/50-cloud-init.yaml", "")
+    network = yaml.safe_load(step(node, "fabric_network", **B300).files[paths.NETPLAN])["network"]
+    assert [vrf["table"] for vrf in network["vrfs"].values()] == list(range(100, 116))
+    assert network["vrfs"]["vrf-fabric15"]["interfaces"] == ["fabric15"]
+    last = network["ethernets"]["fabric15"]
+    assert (last["addresses"], last["mtu"], last["accept-ra"]) == (["fd02:1:15::1/64"], 4200, False)
+    assert last["routes"] == [{"to": "fd02::/24", "via": "fd02:1:15::2", "on-link": True, "table": 115}]
+
+
+@pytest.mark.parametrize(
+    ("backend", "expected"),
+    [("networkd", "UseGateway=no"), ("netplan", '"use-routes": false'), ("networkmanager", "never-default=true")],
+)
+def test_dhcp_gives_a_rail_no_default_route(node, backend, expected):
+    install(node, "NetworkManager")
+    rail = {"interface": "fabric0", "dhcp": "yes"}
+    assert expected in "".join(
+        step(node, "fabric_network", fabric_network_rails=[rail], fabric_network_backend=backend).files.values()
+    )
+
+
+def test_two_owners_need_a_choice(node):
+    install(node, "NetworkManager")
+    assert "Set fabric_network_backend" in step(node, "fabric_network", **B300).errors[0]
+
+
+def test_unset_leaves_the_rails_and_empty_removes_them(node):
+    provision(node, **B300)
+    assert step(node, "fabric_network").work == []
+    planned = step(node, "fabric_network", fabric_network_rails=[])
+    assert (len(planned.work[0]["delete"]), planned.disruptive) == (48, True)
+    assert "ip link delete dev vrf-fabric15" in commands(planned)
+
+
+def test_taking_a_rail_out_renumbers_no_table(node):
+    provision(node, **B300)
+    planned = step(node, "fabric_network", **{**B300, "fabric_network_rails": B300["fabric_network_rails"][1:]})
+    assert [file["path"] for file in planned.work[0]["write"]] == [paths.NETWORK_RECORD]
+
+
+@pytest.mark.parametrize("lent", [True, False])
+def test_a_lent_rail_is_told_from_a_missing_one(node, lent):
+    provision(node, **B300)
+    card = json.loads(node.path(paths.NETWORK_APPLIED).read_text())["cards"]["fabric3"]
+    node.path("/sys/class/net/fabric3").unlink()
+    if lent:
+        node.link(f"/sys/bus/pci/devices/{card}/driver", "/sys/bus/pci/drivers/mlx5_core")
+    planned = step(node, "fabric_network", **B300)
+    assert "fabric3 is lent to a pod" in planned.notes[0] if lent else "fabric3 is missing" in planned.errors[0]
+
+
+def test_what_the_connection_stands_on_is_refused(node):
+    node.netdev("bond0", kind="bond", on=["fabric0"])
+    planned = step(node, "fabric_network", facts={"connection": ["bond0"]}, fabric_network_rails=[ONE])
+    assert ("fabric0 carries Ansible's connection" in planned.errors[0], planned.work) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("given", "advice"),
+    [
+        ([ONE, {**ONE, "interface": "fabric1"}], "More than one rail has the address 192.0.2.10"),
+        ([ONE, {"interface": "fabric1", "address": "192.0.2.11/24"}], "to policy or vrf"),
+        ([{**ONE, "interface": "a-very-long-name0"}], "at most 15"),
+        ([{**ONE, "interface": "enp134s0f0np0", "vlan": 111}], "enp134s0f0np0.111 is over"),
+        ([{**ONE, "interface": "a\n[Match]"}], "one line"),
+        ([{**ONE, "address": "192.0.2.10"}], "prefix length"),
+        ([{**ONE, "gateway": "fd02::2"}], "same family"),
+        ([{**ONE, "adress": "x"}], "unknown key adress"),
+        ([{**ONE, "mac": 41135085296}], "in quotes"),
+        ([{"interface": "fabric0"}], "no address"),
+        ("fabric0", "list of mappings"),
+    ],
+)
+def test_a_bad_list_is_refused(given, advice):
+    with pytest.raises(InputError, match=advice):
+        normalise({"fabric_network_rails": given})
+
+
+def test_one_address_on_two_hosts_is_refused():
+    assert "192.0.2.10 is given to a, b" in rails.shared_addresses({"a": [ONE], "b": [ONE], "c": []})[0]
+
+
+def test_a_file_with_its_own_field_names(node, tmp_path):
+    (tmp_path / "rails.json").write_text('{"data": [{"name": "fabric2", "ips": ["192.0.2.10/24"], "other": 1}]}')
+    fields = {"rails": "data", "interface": "name", "address": "ips.0"}
+    planned = step(
+        node, "fabric_network", fabric_network_file=str(tmp_path / "rails.json"), fabric_network_fields=fields
+    )
+    assert "Address=192.0.2.10/24" in planned.files[paths.NETWORKD.format("fabric2.network")]
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"), [("<html>", "not valid JSON"), ("[]", "no list"), ("[{}]", "no interface")]
+)
+def test_a_bad_document_removes_nothing(text, advice):
+    with pytest.raises(InputError, match=advice):
+        rails.from_json(text, {}, "the answer")
