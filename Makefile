@@ -11,6 +11,8 @@ LAB_PACKAGES := apt-utils debian-archive-keyring dpkg-dev e2fsprogs git gnupg mm
 export PATH := $(CURDIR)/.venv/bin:$(PATH):/usr/sbin:/sbin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=GPUFABRIC_CACHE env "PATH=$(PATH)" PYTHONDONTWRITEBYTECODE=1)
 
+MOLECULE := $(SUDO) molecule --base-config .config/molecule/config.yml
+
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 16
 
@@ -33,13 +35,13 @@ unit: dev-tools ## Unit and playbook tests
 	pytest -q -n auto
 
 test-container: dev-tools lab-tools ## Real apt and DKMS in a systemd container
-	$(SUDO) molecule test -s container </dev/null
+	$(MOLECULE) test -s container </dev/null
 
 test-vm: dev-tools lab-tools ## A real kernel, reboot and modprobe in a QEMU guest
-	$(SUDO) molecule test -s vm </dev/null
+	$(MOLECULE) test -s vm </dev/null
 
 test-all: test test-vm ## Everything, with the slow scenarios
-	for scenario in $(SLOW_SCENARIOS); do $(SUDO) molecule test -s $$scenario </dev/null || exit; done
+	for scenario in $(SLOW_SCENARIOS); do $(MOLECULE) test -s $$scenario </dev/null || exit; done
 
 docs: dev-tools ## Generate the reference pages
 	python tools/reference.py
