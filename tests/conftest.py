@@ -1,7 +1,8 @@
 import pytest
 
+from lab import shell
+from lab.fleet import Fleet
 from lab.host_tree import HostTree
-from lab.shell import CHECKOUT
 
 
 @pytest.fixture
@@ -11,7 +12,9 @@ def host(tmp_path):
 
 @pytest.fixture
 def captures():
-    directory = CHECKOUT.parent / "shared" / "captures"
-    if not directory.is_dir():
-        pytest.skip("the public captures are not in ../shared/captures")
-    return directory
+    return shell.captures()
+
+
+@pytest.fixture
+def fleet(tmp_path):
+    return Fleet(tmp_path)

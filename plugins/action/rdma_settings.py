@@ -23,6 +23,8 @@ _PREFIXES = (
     "fabric_",
     "roce_",
     "benchmark_",
+    "kube",
+    "switch_fabric_",
     "verify_",
 )
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import json
 import tempfile
 from dataclasses import asdict, fields, replace
 from typing import Callable, ClassVar
 
+import yaml
 from ansible import constants
 from ansible.utils.display import Display
 
@@ -16,11 +18,11 @@ from ..module_utils._gpufabric.common import Data, InputError, printable
 from ..module_utils._gpufabric.fabric.plan import make_plan
 from ..module_utils._gpufabric.probe.tree import Tree
 from ..module_utils._gpufabric.settings import normalise
-from ..module_utils._gpufabric.stack import chain, network, progress
+from ..module_utils._gpufabric.stack import chain, kubelet, network, progress
 from ..module_utils._gpufabric.stack.progress import Progress
 from ..module_utils._gpufabric.stack.scheduler import scheduler
 from ..module_utils._gpufabric.stack.step import Host
-from ..plugin_utils._action import Action, is_live, public
+from ..plugin_utils._action import Action, is_live, public, wait_while
 
 # Verification takes the facts of the last step.
 _WITH_NIC_SETTINGS = ("roce", "traffic_class", "nccl", "host_command_on_request")
@@ -45,9 +47,11 @@ class ActionModule(Action):
             raise InputError("rdma_sysroot and rdma_snapshot are for plan and verify. Unset them to change a host.")
         self.answers: Data = previous.get("answers", {})
         before = Progress(**{item.name: previous[item.name] for item in fields(Progress) if item.name in previous})
-        unread = step == "roce" and (self.settings.roce_qos or self.settings.roce_firmware)
-        facts = options["reuse_facts"] and not unread and previous.get("facts")
-        facts = facts or self.probe(self.settings, nic_settings=step in _WITH_NIC_SETTINGS)
+        self.step = step
+        needs_more = step == "kubelet_topology" or (
+            step == "roce" and (self.settings.roce_qos or self.settings.roce_firmware)
+        )
+        facts = (options["reuse_facts"] and not needs_more and previous.get("facts")) or self._read()
         if options["failure"]:
             raise InputError(progress.diagnose(facts, _message(options["failure"])))
 
@@ -96,7 +100,16 @@ class ActionModule(Action):
         )
 
     def _wait(self, unsettled: Callable[[Data], object], seconds: int) -> None:
-        self.host.facts = self.wait_while(unsettled, self.host.facts, self.settings, seconds)
+        self.host.facts = wait_while(unsettled, self.host.facts, self._read, seconds)
+
+    def _read(self) -> Data:
+        files = kubelet.files_to_read(self.settings) if self.step == "kubelet_topology" else []
+        facts = self.probe(self.settings, self.step in _WITH_NIC_SETTINGS, files)
+        # The planners have only the standard library.
+        for file in (facts["files"][path] for path in files[:1] if path in facts["files"]):
+            with contextlib.suppress(yaml.YAMLError):
+                file["document"] = yaml.safe_load(file["text"] or "")
+        return facts
 
     def _links_may_come(self, facts: Data, rebooted: bool) -> bool:
         # One dead cable must not slow every run down.

@@ -7,7 +7,7 @@ from typing import ClassVar
 from ..module_utils._gpufabric.checks.verdict import links_are_training, verify
 from ..module_utils._gpufabric.common import Data
 from ..module_utils._gpufabric.findings import Finding, explain
-from ..plugin_utils._action import Action, is_live
+from ..plugin_utils._action import Action, is_live, wait_while
 
 
 class ActionModule(Action):
@@ -22,7 +22,9 @@ class ActionModule(Action):
         facts, settings = self.read_host(self.given(options["settings"], driver=False), options["facts"])
         seconds = settings.verify_wait if options["wait"] is None else options["wait"]
         if is_live(settings):
-            facts = self.wait_while(lambda facts: links_are_training(facts, settings), facts, settings, seconds)
+            facts = wait_while(
+                lambda facts: links_are_training(facts, settings), facts, lambda: self.probe(settings), seconds
+            )
         verdict = verify(facts, settings, options["deferred"])
         if verdict["passed"]:
             return verdict

@@ -28,6 +28,11 @@ options:
     type: list
     elements: str
     default: []
+  files:
+    description: Also read the text of these files.
+    type: list
+    elements: str
+    default: []
   qos:
     description: Also read each RDMA card's trust, PFC and ECN settings, with C(mlnx_qos).
     type: bool
@@ -114,6 +119,7 @@ def main() -> None:
             "nccl_conf_path": {"type": "str", "default": "/etc/nccl.conf"},
             "packages": {"type": "list", "elements": "str", "default": []},
             "image": {"type": "bool", "default": False},
+            "files": {"type": "list", "elements": "str", "default": []},
             "qos": {"type": "bool", "default": False},
             "firmware": {"type": "list", "elements": "str", "default": []},
         },

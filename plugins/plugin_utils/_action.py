@@ -65,7 +65,7 @@ class Action(ActionBase):
         own = {host: self.variables["hostvars"].raw_get(host) for host in hosts}
         return {host: plain(variables[variable]) for host, variables in own.items() if variable in variables}
 
-    def probe(self, settings: Settings, nic_settings: bool = True) -> Data:
+    def probe(self, settings: Settings, nic_settings: bool = True, files: Sequence[str] = ()) -> Data:
         """NIC settings are slow to read, and are read only where variables name them."""
         root = settings.rdma_sysroot
         arguments = {
@@ -74,6 +74,7 @@ class Action(ActionBase):
             "nccl_conf_path": settings.nccl_conf_path,
             "packages": [settings.doca_ofed_package.partition("=")[0]],
             "image": settings.rdma_image,
+            "files": list(files),
             "qos": nic_settings and settings.roce_qos,
             "firmware": list(settings.roce_firmware) if nic_settings else [],
         }
@@ -87,13 +88,6 @@ class Action(ActionBase):
             raise InputError(f"{result.get('msg')} {result.get('module_stderr') or ''}".strip())
         return result
 
-    def wait_while(self, unsettled: Callable[[Data], object], facts: Data, settings: Settings, seconds: int) -> Data:
-        deadline = time.monotonic() + seconds
-        while time.monotonic() < deadline and unsettled(facts):
-            time.sleep(min(_POLL_SECONDS + seconds / 120, max(deadline - time.monotonic(), 0)))
-            facts = self.probe(settings)
-        return facts
-
     def read_host(self, given: Data, facts: Data | None = None) -> tuple[Data, Settings]:
         """From the live host, a copy of it or a snapshot, whose variables fill in for those left at their default."""
         settings = normalise(given)
@@ -102,6 +96,14 @@ class Action(ActionBase):
         stored = snapshot.load(os.path.abspath(os.path.expanduser(settings.rdma_snapshot)))
         chosen = {name: value for name, value in given.items() if not is_unset(value) and value != DEFAULTS[name]}
         return stored["facts"], normalise({**stored["variables"], **chosen})
+
+
+def wait_while(unsettled: Callable[[Data], object], facts: Data, read: Callable[[], Data], seconds: int) -> Data:
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline and unsettled(facts):
+        time.sleep(min(_POLL_SECONDS + seconds / 120, max(deadline - time.monotonic(), 0)))
+        facts = read()
+    return facts
 
 
 def is_live(settings: Settings) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 from ansible.utils.display import Display
 
 from ..module_utils._gpufabric.common import Data, InputError, from_document
+from ..module_utils._gpufabric.paths import MARKER
 from ..module_utils._gpufabric.settings import normalise
 
 # Beyond this many hosts, the terminal gets details only for those that need attention.
@@ -53,6 +54,12 @@ class Output:
                     path.unlink(missing_ok=True)
             except OSError as error:
                 raise InputError(f"{path} cannot be replaced: {error.strerror}. Correct rdma_output_dir.") from error
+
+    def remove_ours(self, folder: str) -> None:
+        """The files that we generated there. In a GitOps checkout the others are the operator's."""
+        for path in self.path(folder, "").rglob("*"):
+            if path.is_file() and ".git" not in path.parts and MARKER.encode() in path.read_bytes()[:120]:
+                self.remove(folder, str(path))
 
     def announce(self) -> None:
         if not self._check_mode:

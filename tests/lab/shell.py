@@ -26,6 +26,16 @@ def run(*argv, **options):
     return done.stdout
 
 
+def captures():
+    """The public captures. Without them the test is skipped."""
+    import pytest  # `make demo` runs without it
+
+    directory = CHECKOUT.parent / "shared" / "captures"
+    if not directory.is_dir():
+        pytest.skip("the public captures are not in ../shared/captures")
+    return directory
+
+
 def free_port(kind=socket.SOCK_STREAM):
     with socket.socket(type=kind) as free:
         free.bind(("127.0.0.1", 0))

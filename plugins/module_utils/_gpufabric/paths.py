@@ -36,12 +36,14 @@ NETPLAN = "/etc/netplan/90-gpufabric.yaml"
 NETWORKD = "/etc/systemd/network/05-gpufabric-{}"
 NETWORKMANAGER = "/etc/NetworkManager/system-connections/gpufabric-{}.nmconnection"
 ARP_SETTINGS = "/etc/sysctl.d/90-gpufabric-rails.conf"
+NODE_FEATURES = "/etc/kubernetes/node-feature-discovery/features.d/gpufabric"
 
 # Glob patterns. The probe hashes what they match, so that a converged host needs no write task.
 MANAGED = [
     f"{STATE}/*.json",
     COMMAND,
     SETTINGS,
+    NODE_FEATURES,
     NETPLAN,
     ARP_SETTINGS,
     PAM_LIMITS,

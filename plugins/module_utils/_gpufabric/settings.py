@@ -58,6 +58,8 @@ def _firmware(value: object) -> dict[str, str]:
 
 
 _batch = matching(r"[1-9][0-9]*|([1-9][0-9]?|100)%", "a number of hosts or a percentage, such as 4 or 25%")
+_gdr_level = choice("LOC", "PIX", "PXB", "PHB", "SYS")
+_image = matching(r"[\w][\w./:@-]*", "a container image's name")
 _package = matching(r"[a-z0-9][a-z0-9.+_-]*(=[0-9][\w.+:~*-]*)?", "a package name, or name=version")
 _path = matching(r"/[^\n]*[^/\n]", "the absolute path of a file")
 _secret = matching(r"[^\s\"]+", "text without spaces or double quotes")
@@ -149,7 +151,7 @@ class Settings:
     nccl_ib_hca: HcaChoice | None = _setting(None, _hca)
     nccl_ib_gid_index: str | int = _setting("auto", values.gid_index)
     nccl_min_version: Version = _setting("2.21", values.nccl_version)
-    nccl_net_gdr_level: str | None = _setting(None, choice("LOC", "PIX", "PXB", "PHB", "SYS"))
+    nccl_net_gdr_level: str | None = _setting(None, _gdr_level)
     nccl_settings: dict[str, str] = _setting({}, nccl_variables.read_settings)
     nccl_nic_profiles: Data = _setting({}, _profiles)
     nccl_adopt: bool = _setting(False, boolean)
@@ -164,6 +166,50 @@ class Settings:
     benchmark_launcher: str = _setting("auto", choice("auto", "srun", "mpirun", "none"))
     benchmark_launcher_arguments: tuple[str, ...] = _setting([], values.words)
     benchmark_min_busbw: float | None = _setting(None, values.number(0, 100000))
+
+    kubelet_topology_policy: str = _setting(
+        "best-effort", choice("best-effort", "restricted", "single-numa-node", "none")
+    )
+    kubelet_topology_scope: str = _setting("pod", choice("pod", "container"))
+    kubelet_topology_gpus_per_pod: int | None = _setting(None, integer(1))
+    kubelet_topology_reserved_cores: int = _setting(2, integer(1))
+    kubelet_topology_full_pcpus_only: bool = _setting(True, boolean)
+    kubelet_topology_memory_manager: bool | None = _setting(None, boolean)
+    kubelet_topology_labels: bool = _setting(True, boolean)
+    kubelet_topology_config: str = _setting("/var/lib/kubelet/config.yaml", _path)
+    kubelet_topology_root_dir: str = _setting("/var/lib/kubelet", _path)
+    kubelet_topology_timeout: int = _setting(120, integer(15))
+
+    kubernetes_fabric_namespace: str = _setting(
+        "default", matching(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", "a namespace's name")
+    )
+    kubernetes_fabric_attachment: str = _setting(
+        "auto", choice("auto", "host-device", "ip-preserving-host-device", "macvlan", "sriov")
+    )
+    kubernetes_fabric_ipam: Data = _setting({}, values.mapping)
+    kubernetes_fabric_cni_image: str = _setting(
+        "ghcr.io/digitalocean-packages/ip-preserving-host-device:v1.0.0", _image
+    )
+    kubernetes_fabric_cni_mount: str = _setting("/host/opt/cni/bin", _path)
+    kubernetes_fabric_device_plugin: str = _setting("auto", choice("auto", "shared", "sriov"))
+    kubernetes_fabric_pools: str = _setting("rail", choice("rail", "numa"))
+    kubernetes_fabric_format: str = _setting("configmap", choice("configmap", "nic-cluster-policy"))
+    kubernetes_fabric_operator_version: str = _setting(
+        "v26.4.1", matching(r"v[0-9][\w.-]*", "a release, such as v26.4.1")
+    )
+    kubernetes_fabric_openshift: bool = _setting(False, boolean)
+    kubernetes_fabric_image: str = _setting(
+        "ghcr.io/coreweave/nccl-tests:12.9.1-devel-ubuntu24.04-nccl2.29.2-1-d73ec07", _image
+    )
+    kubernetes_fabric_test: str = _setting("/opt/nccl-tests/build/all_reduce_perf", text)
+    kubernetes_fabric_workers: int = _setting(2, integer(2))
+    kubernetes_fabric_gdr_levels: tuple[str, ...] = _setting([], list_of(_gdr_level))
+    kubernetes_fabric_gdr_read: bool | None = _setting(None, boolean)
+    kubernetes_fabric_dmabuf: bool | None = _setting(None, boolean)
+    kubernetes_fabric_apply: bool = _setting(False, boolean)
+    kubernetes_fabric_run_job: bool = _setting(False, boolean)
+    kubernetes_fabric_timeout: int = _setting(1800, integer(1))
+    kubernetes_fabric_kubectl: tuple[str, ...] = _setting(["kubectl"], values.words)
 
     host_command_install: bool | None = _setting(None, boolean)
     host_command_at_boot: bool = _setting(True, boolean)

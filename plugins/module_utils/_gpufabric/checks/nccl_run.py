@@ -5,10 +5,13 @@ from __future__ import annotations
 import ipaddress
 import re
 from collections.abc import Iterator, Mapping
+from typing import Union
 
 from ..common import Data, InputError, listed
 from ..findings import Finding, finding
 from ..parsers import nccl_log, nccl_tests
+
+Hcas = Union[list[str], Mapping[str, list[str]], None]
 
 # The first pattern that matches. NCCL's own HINT lines fall through into each other, so they are not used.
 _CAUSES = [
@@ -35,7 +38,7 @@ _CAUSES = [
 ]
 
 
-def diagnose(log: Data, hcas: list[str] | Mapping[str, list[str]] | None = None) -> Iterator[Finding]:
+def diagnose(log: Data, hcas: Hcas = None) -> Iterator[Finding]:
     """`hcas` are the planned ports, for all hosts or by the name that each has in the log."""
     if "Socket" in log["networks"]:
         remedy = "Check NCCL_IB_HCA, and that the job sees /dev/infiniband and libibverbs."
@@ -61,9 +64,7 @@ def diagnose(log: Data, hcas: list[str] | Mapping[str, list[str]] | None = None)
         yield finding("nccl_error", error["host"], f"{cause} NCCL said: {error['text'][:300]}", remedy)
 
 
-def judge_run(
-    output: str, least_busbw: float, hcas: Mapping[str, list[str]] | None
-) -> tuple[float | None, list[Finding]]:
+def judge_run(output: str, least_busbw: float, hcas: Hcas) -> tuple[float | None, list[Finding]]:
     """The largest message's bus bandwidth in GB/s, and what is wrong."""
     found = list(diagnose(nccl_log.parse(output), hcas)) if nccl_log.has_lines(output) else []
     try:

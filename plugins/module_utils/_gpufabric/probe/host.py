@@ -19,6 +19,7 @@ def probe(
     image: bool = False,
     qos: bool = False,
     firmware: Iterable[str] = (),
+    files: Iterable[str] = (),
 ) -> Data:
     """For an `image`, the running kernel and the hardware are the builder's, and are not read."""
     if not os.path.isdir(root):
@@ -37,7 +38,7 @@ def probe(
         "half_installed": software.read_half_installed(tree),
         "dpkg_interrupted": bool(tree.names("/var/lib/dpkg/updates")),
         "services": software.read_services(tree),
-        "files": software.read_managed_files(tree, nccl_conf),
+        "files": software.read_managed_files(tree, [nccl_conf, *files]),
         "directories": software.read_managed_directories(tree, nccl_conf),
         "nccl_environment": software.read_nccl_environment(tree),
         "memlock": system.read_memlock(tree),

@@ -71,8 +71,24 @@ def read_numa_nodes(tree: Tree) -> Data:
         cpus = tree.value(f"{directory}/cpulist", r"([0-9][0-9,-]*)")
         first = re.split(r"[,-]", cpus or "")[0]
         socket = tree.number(f"/sys/devices/system/cpu/cpu{first}/topology/physical_package_id")
-        nodes[directory.rpartition("node")[2]] = {"cpus": cpus, "socket": socket}
+        nodes[directory.rpartition("node")[2]] = {"cpus": cpus, "socket": socket, "cores": _cores(tree, cpus)}
     return nodes
+
+
+def _cores(tree: Tree, cpus: str | None) -> list[list[int]]:
+    """Each as its threads."""
+    cores: list[list[int]] = []
+    seen: set[int] = set()
+    for cpu in (cpu for cpu in _cpu_numbers(cpus) if cpu not in seen):
+        threads = _cpu_numbers(tree.value(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list"))
+        cores += [threads] if threads else []
+        seen.update(threads)
+    return cores
+
+
+def _cpu_numbers(ranges: str | None) -> list[int]:
+    bounds = re.findall(r"\b([0-9]{1,4})(?:-([0-9]{1,4}))?\b", ranges or "")
+    return [cpu for first, last in bounds for cpu in range(int(first), int(last or first) + 1)]
 
 
 def acs_redirects(config: bytes | None) -> bool | None:

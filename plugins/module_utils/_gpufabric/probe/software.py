@@ -16,7 +16,7 @@ _RELEVANT = re.compile(
 )
 _SERVICES = (
     *("openibd", "nvidia-persistenced", "nvidia-fabricmanager", "nvidia-imex", "nv_peer_mem"),
-    *("systemd-networkd", "NetworkManager"),
+    *("systemd-networkd", "NetworkManager", "kubelet"),
 )
 _UNIT_DIRECTORIES = ("/etc/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system")
 _ENVIRONMENT_FILES = ("/etc/environment", "/etc/profile", "/etc/profile.d/*.sh")
@@ -79,10 +79,10 @@ def read_services(tree: Tree) -> Data:
     }
 
 
-def read_managed_files(tree: Tree, nccl_conf: str) -> Data:
-    """By path: the hash and mode of each, and the text of those that a plan has to read."""
+def read_managed_files(tree: Tree, named: list[str]) -> Data:
+    """By path: the hash and mode of each, and the text of those that are named or that a plan has to read."""
     files = {}
-    for path in [nccl_conf, *(path for pattern in paths.MANAGED for path in tree.glob(pattern))]:
+    for path in [*named, *(path for pattern in paths.MANAGED for path in tree.glob(pattern))]:
         if not tree.exists(path):
             continue
         data = tree.data(path)
@@ -91,7 +91,7 @@ def read_managed_files(tree: Tree, nccl_conf: str) -> Data:
             "mode": tree.mode(path),
             "ours": paths.MARKER.encode() in (data or b""),
         }
-        if path in (nccl_conf, paths.DNF_LOCKS) or path.startswith(paths.STATE):
+        if path in (*named, paths.DNF_LOCKS) or path.startswith(paths.STATE):
             file["text"] = None if data is None else data.decode(errors="replace")
         files[path] = file
     return files

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Callable
 
 from ..common import Data, listed
-from . import driver, host_command, nccl, network, ofed, peermem, roce, seal, state, tuning
+from . import driver, host_command, kubelet, nccl, network, ofed, peermem, roce, seal, state, tuning
 from .step import Host, Step
 
 
@@ -38,7 +38,13 @@ CHAIN: dict[str, Callable[[Step], None]] = {
     "nccl": _plan_nccl,
     "host_command_on_request": host_command.plan_on_request,
 }
-PLANNERS = {**CHAIN, "traffic_class": _plan_traffic_class, "host_command": host_command.plan, "seal": seal.plan}
+PLANNERS = {
+    **CHAIN,
+    "traffic_class": _plan_traffic_class,
+    "host_command": host_command.plan,
+    "seal": seal.plan,
+    "kubelet_topology": kubelet.plan,
+}
 # These hold a GPU open for the life of the host, and no job suffers when they stop. /proc cuts names at 15 bytes.
 _DAEMONS = (
     *("nvidia-persistenced", "nv-hostengine", "dcgm-exporter", "nv-fabricmanager", "nvlsm", "nvidia-imex"),

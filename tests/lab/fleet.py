@@ -1,15 +1,13 @@
+"""Host trees in an inventory, read through the local connection."""
+
 import json
 import sys
 
-import pytest
-
-from lab import playbook
-from lab.host_tree import HostTree
+from . import playbook
+from .host_tree import HostTree
 
 
 class Fleet:
-    """Host trees in an inventory, read through the local connection."""
-
     def __init__(self, directory):
         self.directory = directory
         self.output = directory / "rdma-output"
@@ -44,8 +42,3 @@ class Fleet:
     def conf(self, host):
         lines = (self.output / host / "nccl.conf").read_text().splitlines()
         return [line for line in lines if line and not line.startswith("#")]
-
-
-@pytest.fixture
-def fleet(tmp_path):
-    return Fleet(tmp_path)

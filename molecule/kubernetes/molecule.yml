@@ -1,0 +1,7 @@
+---
+# The manifests against a real API server with the real CRDs, and a real kubelet in a guest.
+provisioner:
+  env:
+    LAB_KIND: vm
+scenario:
+  test_sequence: [verify]

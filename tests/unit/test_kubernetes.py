@@ -1,0 +1,172 @@
+import json
+import re
+
+import pytest
+import yaml
+
+from _gpufabric import paths
+from _gpufabric.common import InputError
+from _gpufabric.kubernetes import kubelet_config, shape
+from _gpufabric.kubernetes.manifests import manifests
+from _gpufabric.kubernetes.networks import Networks
+from _gpufabric.probe.host import probe
+from _gpufabric.settings import normalise
+from _gpufabric.stack import chain, kubelet
+from _gpufabric.stack.step import Host
+from lab import hosts
+from lab.host_tree import IB, ROCE, HostTree
+
+CONFIG = """\
+kind: KubeletConfiguration
+# Ours.
+cpuManagerPolicyOptions:
+  strict-cpu-reservation: "true"
+reservedMemory:
+- numaNode: 1
+systemReserved: {memory: 1Gi}
+maxPods: 64
+"""
+
+
+def describe(tree, variables, layer=ROCE, names=None, gpus=8):
+    odd = {n: {"netdev": f"fabric{n}"} for n in range(gpus)}
+    hosts.rails(tree, hosts.gpu_switches(tree, gpus), layer, names, odd)
+    return shape.describe(probe(str(tree.root)), normalise(variables))
+
+
+def render(tree, layer=ROCE, **variables):
+    networks = Networks(shape.common_shape({"node": describe(tree, variables, layer)}), normalise(variables))
+    networks.warnings()
+    return manifests(networks)
+
+
+@pytest.mark.parametrize(
+    ("variables", "expected"),
+    [
+        ({}, {"type": "host-device", "device": "fabric1"}),
+        ({"fabric_network_layout": "vrf"}, {"type": "ip-preserving-host-device", "device": "fabric1"}),
+        (
+            {"kubernetes_fabric_attachment": "macvlan", "kubernetes_fabric_ipam": {"range": "<subnet>"}},
+            {"type": "macvlan", "master": "fabric1", "mtu": 9000, "ipam": {"range": "192.0.2.16/28"}},
+        ),
+        ({"kubernetes_fabric_attachment": "sriov"}, {"type": "sriov"}),
+    ],
+)
+def test_each_kind_of_attachment(host, variables, expected):
+    files = render(host, **variables)
+    second = files["attachments.yaml"][1]
+    assert second["metadata"]["name"] == "roce-net-fabric1"
+    assert expected.items() <= json.loads(second["spec"]["config"]).items()
+    assert ("cni-installer.yaml" in files) == ("preserving" in expected["type"])
+    assert ("annotations" in second["metadata"]) == (expected["type"] == "sriov")
+
+
+def test_infiniband_needs_only_pools(host):
+    files = render(host, IB, kubernetes_fabric_pools="numa")
+    pools = json.loads(files["device-plugin.yaml"][0]["data"]["config.json"])["configList"]
+    assert "attachments.yaml" not in files
+    assert (pools[1]["resourceName"], pools[1]["selectors"]["ifNames"]) == (
+        "numa1",
+        [f"fabric{n}" for n in range(4, 8)],
+    )
+
+
+def test_a_pods_nccl_conf_pins_nothing_of_the_hosts(host):
+    files = render(host, nccl_ib_gid_index="pin", roce_qos=True, nccl_settings={"NCCL_SOCKET_IFNAME": "bond0"})
+    assert files["nccl-conf.yaml"][0]["data"]["nccl.conf"].splitlines()[1:] == [
+        "NCCL_IB_TC=106",
+        "NCCL_SOCKET_IFNAME=eth0",
+    ]
+
+
+def test_the_example_pod_fits_one_numa_node(host):
+    (pod,) = render(host)["examples/one-numa-node.yaml"]
+    rails = {f"rdma/fabric{n}": "1" for n in range(4)}
+    assert pod["spec"]["containers"][0]["resources"] == {
+        "limits": {"cpu": "16", "memory": "64Gi", "nvidia.com/gpu": "4", **rails}
+    }
+    assert pod["metadata"]["annotations"]["k8s.v1.cni.cncf.io/networks"].endswith(",roce-net-fabric3@fabric3")
+
+
+def test_each_job_of_a_sweep_meets_the_mpi_operators_own_rules(host):
+    files = render(
+        host, kubernetes_fabric_gdr_levels="pix, phb, sys", kubernetes_fabric_workers=4, kubernetes_fabric_dmabuf="no"
+    )
+    for level in ("PIX", "PHB", "SYS"):
+        (job,) = files[f"jobs/nccl-test-{level.lower()}.yaml"]
+        launcher, worker = job["spec"]["mpiReplicaSpecs"].values()
+        assert (launcher["replicas"], worker["replicas"], job["spec"]["slotsPerWorker"]) == (1, 4, 8)
+        assert {launcher["restartPolicy"], worker["restartPolicy"]} <= {"Never", "OnFailure"}
+        assert re.fullmatch(r"[a-z][a-z0-9-]{0,62}", f"{job['metadata']['name']}-worker-3")
+        assert "command" not in worker["template"]["spec"]["containers"][0]  # or the operator starts no sshd
+        (rule,) = worker["template"]["spec"]["affinity"]["podAntiAffinity"].values()
+        assert rule[0]["labelSelector"]["matchLabels"] == worker["template"]["metadata"]["labels"]
+        command = " ".join(launcher["template"]["spec"]["containers"][0]["command"])
+        for part in (
+            "-np 32",
+            f"-x NCCL_NET_GDR_LEVEL={level}",
+            "-x NCCL_DMABUF_ENABLE=0",
+            "orte_abort_timeout 60",
+            "-e 16G",
+        ):
+            assert part in command
+
+
+def test_other_device_names_are_one_shape_and_other_rails_are_not(tmp_path):
+    usual = describe(HostTree(tmp_path / "a"), {})
+    renamed = describe(HostTree(tmp_path / "b"), {}, names=hosts.HGX_RAILS)
+    networks = Networks(shape.common_shape({"a": usual, "b": renamed}), normalise({}))
+    assert "NCCL_IB_HCA" not in networks.nccl_conf()["data"]["nccl.conf"]
+    with pytest.raises(InputError, match=r"- small: 4 GPUs; RoCE fabric0"):
+        shape.common_shape({"a": usual, "small": describe(HostTree(tmp_path / "c"), {}, gpus=4)})
+
+
+def kubelet_step(tree, text=CONFIG, **variables):
+    settings = normalise(variables)
+    tree.write(settings.kubelet_topology_config, text.encode())
+    facts = probe(str(tree.root), files=kubelet.files_to_read(settings))
+    facts["files"][settings.kubelet_topology_config]["document"] = yaml.safe_load(text)
+    return chain.plan_steps(Host(facts, settings), ["kubelet_topology"])["kubelet_topology"]
+
+
+@pytest.mark.parametrize("text", [CONFIG, json.dumps(yaml.safe_load(CONFIG))], ids=["yaml", "json"])
+def test_the_kubelet_keeps_its_other_settings(host, text):
+    (batch,) = kubelet_step(host, text, kubelet_topology_memory_manager=True).work
+    assert yaml.safe_load(batch["content"]) == {
+        **yaml.safe_load(CONFIG),
+        "cpuManagerPolicy": "static",
+        "cpuManagerPolicyOptions": {"strict-cpu-reservation": "true", "full-pcpus-only": "true"},
+        "reservedSystemCPUs": "0,1,8,9",
+        "topologyManagerPolicy": "best-effort",
+        "topologyManagerScope": "pod",
+        "memoryManagerPolicy": "Static",
+        "reservedMemory": [{"numaNode": 0, "limits": {"memory": str(1124 * 2**20)}}],
+    }
+    assert ("# Ours." in batch["content"]) == ("# Ours." in text)
+    assert kubelet_step(host, batch["content"], kubelet_topology_memory_manager=True).work == []
+    host.write("/var/lib/kubelet/cpu_manager_state", '{"policyName":"none"}')
+    assert kubelet_step(host, batch["content"]).disruptive
+
+
+def test_single_numa_node_is_refused_for_pods_that_cannot_fit(host):
+    hosts.hgx(host)
+    strict = {"kubelet_topology_policy": "single-numa-node"}
+    assert "at most 4 GPUs" in kubelet_step(host, **strict, kubelet_topology_gpus_per_pod=8).errors[0]
+    assert "more than 4 GPUs" in kubelet_step(host, **strict).notes[0]
+    assert kubelet_step(host, **strict, kubelet_topology_gpus_per_pod=4).errors == []
+
+
+def test_the_labels(host):
+    hosts.hgx(host)
+    hosts.working_stack(host)
+    labels = [
+        line.partition("gpufabric-")[2] for line in kubelet_step(host).files[paths.NODE_FEATURES].splitlines()[1:]
+    ]
+    assert labels == ["nic=ConnectX-7", "rails=8", "link-layer=infiniband", "gpudirect=peermem"]
+
+
+def test_many_numa_nodes_raise_the_kubelets_limit():
+    nodes = {str(n): {"cores": [[n]] if n < 4 else []} for n in range(34)}
+    assert kubelet_config.wanted_keys({}, nodes, normalise({}))["topologyManagerPolicyOptions"] == {
+        "max-allowable-numa-nodes": "34"
+    }
