@@ -72,9 +72,7 @@ def test_a_kubelet_that_does_not_come_up_gets_its_old_configuration_back(role, g
     before = guest.shell("cat /var/lib/kubelet/config.yaml")
     assert "old configuration is back" in role(fails=True, kubelet_topology_timeout=30).text
     assert guest.shell("cat /var/lib/kubelet/config.yaml") == before
-    guest.shell(
-        "sed -i 's|--kube-reserved=memory=50Mi||' /etc/systemd/system/kubelet.service && systemctl daemon-reload"
-    )
+    guest.shell("sed -i 's|--kube-[^ ]*||' /etc/systemd/system/kubelet.service && systemctl daemon-reload")
     guest.shell("timeout 240 sh -c 'until grep -qs none /var/lib/kubelet/cpu_manager_state; do sleep 1; done'")
 
 

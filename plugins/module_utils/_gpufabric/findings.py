@@ -13,7 +13,7 @@ _IDS = {
         peermem_missing peermem_stub peermem_mismatch peermem_legacy dmabuf_unavailable
         fabric_manager_mismatch nccl_conf_drift nccl_conf_foreign mtu_mismatch rate_low
         host_unreachable run_failed rail_unreachable bandwidth_low
-        nccl_test_failed nccl_tcp_fallback gpudirect_unused nccl_hca_mismatch nccl_error
+        nccl_test_failed nccl_tcp_fallback gpudirect_unused nccl_hca_mismatch nccl_error bgp_peer_down switch_mismatch
     """,
     "warning": """
         pcie_degraded acs_enabled iommu_translating memlock_limited link_errors gpu_far_from_nic

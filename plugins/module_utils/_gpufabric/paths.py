@@ -10,6 +10,8 @@ DRIVER_CLAIM = f"{STATE}/nvidia_driver.json"
 DRAIN_RECORD = f"{STATE}/drain.json"
 NETWORK_RECORD = f"{STATE}/network.json"
 NETWORK_APPLIED = f"{STATE}/network-applied.json"
+DHCP_RECORD = f"{STATE}/dhcp.json"
+DHCP_APPLIED = f"{STATE}/dhcp-applied.json"
 COMMAND = "/usr/local/bin/gpufabric"
 SETTINGS = "/etc/gpufabric/settings.json"
 
@@ -36,6 +38,8 @@ NETPLAN = "/etc/netplan/90-gpufabric.yaml"
 NETWORKD = "/etc/systemd/network/05-gpufabric-{}"
 NETWORKMANAGER = "/etc/NetworkManager/system-connections/gpufabric-{}.nmconnection"
 ARP_SETTINGS = "/etc/sysctl.d/90-gpufabric-rails.conf"
+DHCP_NETWORK = "/etc/systemd/network/06-gpufabric-dhcp-{}"
+DHCP_CONF = "/etc/gpufabric/dnsmasq.conf"
 NODE_FEATURES = "/etc/kubernetes/node-feature-discovery/features.d/gpufabric"
 
 # Glob patterns. The probe hashes what they match, so that a converged host needs no write task.
@@ -44,6 +48,7 @@ MANAGED = [
     COMMAND,
     SETTINGS,
     NODE_FEATURES,
+    DHCP_CONF,
     NETPLAN,
     ARP_SETTINGS,
     PAM_LIMITS,
@@ -62,6 +67,7 @@ MANAGED = [
             MODPROBE,
             MODULES_LOAD,
             DKMS_OVERRIDE,
+            DHCP_NETWORK,
             NETWORKD,
             NETWORKMANAGER,
             UNIT,

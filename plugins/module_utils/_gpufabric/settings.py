@@ -14,6 +14,7 @@ from .fabric import nccl_variables
 from .findings import SEVERITY
 from .hardware import NIC_FAMILIES
 from .network import rails
+from .switches import variables as switches
 from .values import boolean, choice, integer, list_of, matching, text
 
 PREFLIGHT_WAIVERS = ("disk", "secure_boot", "ofed_dependents")
@@ -210,6 +211,22 @@ class Settings:
     kubernetes_fabric_run_job: bool = _setting(False, boolean)
     kubernetes_fabric_timeout: int = _setting(1800, integer(1))
     kubernetes_fabric_kubectl: tuple[str, ...] = _setting(["kubectl"], values.words)
+
+    switch_fabric_platform: str = _setting("onyx", choice("onyx", "nvue", "frr"))
+    switch_fabric_spines: tuple[Data, ...] = _setting([], switches.spines)
+    switch_fabric_leaves: tuple[Data, ...] = _setting([], switches.leaves)
+    switch_fabric_links: tuple[Data, ...] = _setting([], switches.links)
+    switch_fabric_vlans: tuple[int, ...] = _setting([], switches.vlan_ids)
+    switch_fabric_vnis: dict[int, int] = _setting({}, switches.vnis)
+    switch_fabric_spine_asn: int = _setting(65000, switches.asn)
+    switch_fabric_link_range: str = _setting("172.16.0.0/18", switches.ipv4_subnet)
+    switch_fabric_loopback_range: str = _setting("172.16.100.0/22", switches.ipv4_subnet)
+
+    fabric_dhcp_interfaces: tuple[str, ...] = _setting([], list_of(values.interface))
+    fabric_dhcp_bond: str = _setting("bond0", values.interface)
+    fabric_dhcp_vlans: tuple[int, ...] = _setting([], switches.vlan_ids)
+    fabric_dhcp_subnets: dict[int, str] = _setting({}, switches.subnets)
+    fabric_dhcp_lease_minutes: int = _setting(60, integer(2))
 
     host_command_install: bool | None = _setting(None, boolean)
     host_command_at_boot: bool = _setting(True, boolean)

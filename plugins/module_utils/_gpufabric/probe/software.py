@@ -12,7 +12,7 @@ from .tree import Tree
 
 _RELEVANT = re.compile(
     r"nvidia|^cuda-drivers|^nvlsm|^libnv|^libcuda|^libxnvctrl|^libXNVCtrl|doca|mlnx|ofed|rdma|ibverbs|^infiniband-diags"
-    r"|^linux-headers|^kernel.*-devel|^dkms$|^gcc$|^make$|^pciutils$|versionlock"
+    r"|^linux-headers|^kernel.*-devel|^dkms$|^gcc$|^make$|^pciutils$|^dnsmasq|versionlock"
 )
 _SERVICES = (
     *("openibd", "nvidia-persistenced", "nvidia-fabricmanager", "nvidia-imex", "nv_peer_mem"),

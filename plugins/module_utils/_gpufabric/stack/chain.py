@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Callable
 
 from ..common import Data, listed
-from . import driver, host_command, kubelet, nccl, network, ofed, peermem, roce, seal, state, tuning
+from . import dhcp, driver, host_command, kubelet, nccl, network, ofed, peermem, roce, seal, state, tuning
 from .step import Host, Step
 
 
@@ -43,6 +43,7 @@ PLANNERS = {
     "traffic_class": _plan_traffic_class,
     "host_command": host_command.plan,
     "seal": seal.plan,
+    "fabric_dhcp": dhcp.plan,
     "kubelet_topology": kubelet.plan,
 }
 # These hold a GPU open for the life of the host, and no job suffers when they stop. /proc cuts names at 15 bytes.

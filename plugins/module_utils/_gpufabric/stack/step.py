@@ -75,6 +75,7 @@ class Step:
         real_content: str | None = None,
         mode: str = "0644",
         backup: bool = False,
+        validate: str | None = None,
         then: Iterable[str] = (),
     ) -> None:
         """With `real_content` the file is a secret, and `content` has placeholders in its place."""
@@ -82,7 +83,7 @@ class Step:
         mode = "0600" if real_content else mode
         now = self.host.facts["files"].get(path, {})
         if (now.get("sha256"), now.get("mode")) != (sha256(real_content or content), mode):
-            file = {"path": path, "content": content, "mode": mode, "backup": backup}
+            file = {"path": path, "content": content, "mode": mode, "backup": backup, "validate": validate}
             self._change_file("secrets" if real_content else "write", file, path, then)
 
     def write_program(self, path: str, content: bytes) -> None:

@@ -12,6 +12,7 @@
     dest: "{{ item.path }}"
     mode: "{{ item.mode }}"
     backup: "{{ item.backup }}"
+    validate: "{{ item.validate or omit }}"
     follow: true
   loop: "{{ _rdma_batch.write }}"
   loop_control:

@@ -1,0 +1,6 @@
+---
+- name: Write the switches' configuration, touching none of them
+  hosts: localhost
+  gather_facts: false
+  roles:
+    - gpufabric.rdma.switch_fabric

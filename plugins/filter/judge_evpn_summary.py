@@ -1,0 +1,45 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = """
+name: judge_evpn_summary
+short_description: Hold Onyx's show ip bgp evpn summary against the plan
+version_added: 0.1.0
+author: The gpufabric.rdma maintainers
+description:
+  - Every planned peer must be established, with its AS, and no other may be there.
+positional: plan
+options:
+  plan:
+    description: One switch of C(switches/plan.json), or of C(switch_fabric_plan.switches).
+    type: dict
+    required: true
+extends_documentation_fragment: gpufabric.rdma._common.pasted
+"""
+
+EXAMPLES = """
+- name: Require that the leaf is as planned
+  ansible.builtin.assert:
+    that: pasted | gpufabric.rdma.judge_evpn_summary(switch_fabric_plan.switches.leaf1) == []
+"""
+
+RETURN = """
+_value:
+  description: >-
+    The findings, each with C(id), C(severity), C(subject), C(message) and C(remedy).
+  type: list
+"""
+
+from ..module_utils._gpufabric.switches import state
+from ..plugin_utils._action import plain
+from ..plugin_utils._filters import as_filter_error
+
+
+@as_filter_error()
+def judge_evpn_summary(text: object, plan: object) -> object:
+    return [item.to_data() for item in state.judge_summary(plain(text), state.checked_plan(plain(plan)))]
+
+
+class FilterModule:
+    def filters(self) -> dict[str, object]:
+        return {"judge_evpn_summary": judge_evpn_summary}
