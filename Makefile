@@ -1,12 +1,12 @@
 # Each target installs what it needs on Debian or Ubuntu. The lab runs as root, through sudo if need be.
 .DEFAULT_GOAL := help
-.PHONY: help demo plan test test-vm test-all lint unit test-container docs dist run-tools dev-tools lab-tools clean
+.PHONY: help demo plan test test-vm test-all lint unit test-container bench conventions docs dist run-tools dev-tools lab-tools clean
 .NOTPARALLEL:
 
 PYTHON ?= python3
 COLLECTION := .build/ansible_collections/gpufabric/rdma
 SLOW_SCENARIOS := $(filter-out container vm,$(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
-LAB_PACKAGES := apt-utils debian-archive-keyring dpkg-dev e2fsprogs git gnupg mmdebstrap openssh-client podman \
+LAB_PACKAGES := apt-utils debian-archive-keyring dpkg-dev e2fsprogs git gnupg mmdebstrap openssh-client openssl podman \
 	qemu-system-x86 qemu-utils runc uidmap
 export PATH := $(CURDIR)/.venv/bin:$(PATH):/usr/sbin:/sbin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=GPUFABRIC_CACHE env "PATH=$(PATH)" PYTHONDONTWRITEBYTECODE=1)
@@ -42,6 +42,9 @@ test-vm: dev-tools lab-tools ## A real kernel, reboot and modprobe in a QEMU gue
 
 test-all: test test-vm ## Everything, with the slow scenarios
 	for scenario in $(SLOW_SCENARIOS); do $(MOLECULE) test -s $$scenario </dev/null || exit; done
+
+bench: dev-tools lab-tools ## Measure speed against the baselines; it wants a quiet machine
+	$(SUDO) env PYTHONPATH=tests:plugins/module_utils python -m lab.speed $(PARTS)
 
 docs: dev-tools ## Generate the reference pages
 	python tools/reference.py

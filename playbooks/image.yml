@@ -3,7 +3,7 @@
   hosts: all
   gather_facts: false
   # A chroot or a container is entered as root, and may have no sudo.
-  become: "{{ ansible_connection is not search('chroot|podman|buildah|docker') }}"
+  become: "{{ ansible_connection | default('ssh') is not search('chroot|podman|buildah|docker') }}"
   vars:
     rdma_image: true
     _rdma_reuse_facts: true

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import os
 import secrets
+import time
 from typing import ClassVar
 
 from ansible.utils.display import Display
@@ -12,6 +13,8 @@ from ansible.utils.display import Display
 from ..module_utils._gpufabric.common import Data, printable, to_document
 from ..module_utils._gpufabric.masking import Mask
 from ..module_utils._gpufabric.output import text
+from ..module_utils._gpufabric.output.junit import junit
+from ..module_utils._gpufabric.output.page import page
 from ..module_utils._gpufabric.output.reports import make_reports
 from ..plugin_utils._action import Action, plain
 from ..plugin_utils._output import DETAILED_HOSTS, Output, failures, show
@@ -75,6 +78,10 @@ class ActionModule(Action):
             ]
             show(report["host"], text.paragraphs(rails, text.findings_text(notable)))
         if reports:
+            earlier = {host: self.output.read(host, "benchmark.json") for host in self.hosts}
+            benchmarks = {host: result for host, result in earlier.items() if result and "transfers" in result}
+            self.output.write(None, "report.html", page(reports, benchmarks, time.time()))
+            self.output.write(None, "junit.xml", junit(reports))
             Display().display(f"\n{text.fleet_text(reports)}")
         return failures({report["host"]: report for report in reports})
 

@@ -64,14 +64,14 @@ def test_ansible_pull_on_the_host_itself(containers):
     node.shell("mkdir -p /root/.ansible/collections/ansible_collections/gpufabric/rdma /srv/site/group_vars")
     for name in ("galaxy.yml", "meta", "playbooks", "plugins", "roles"):
         node.upload(CHECKOUT / name, "/root/.ansible/collections/ansible_collections/gpufabric/rdma/")
-    node.upload(EXAMPLES / "pull/local.yml", "/srv/site/")
+    node.upload(f"{EXAMPLES}/pull/.", "/srv/site/")
     variables = inventory.with_name("all.json")
     variables.write_text(json.dumps(json.loads(inventory.read_text())["gpu_nodes"]["vars"]))
     node.upload(variables, "/srv/site/group_vars/")
     node.shell(
         "cd /srv/site && git init && git add . && git -c user.name=lab -c user.email=lab@example.org commit -m site &&"
         " sed -i '1c#!/usr/bin/python3' /opt/ansible/bin/* && export PYTHONPATH=/opt/ansible LC_ALL=C.UTF-8 &&"
-        " PATH=/opt/ansible/bin:$PATH ansible-pull --url file:///srv/site --inventory localhost, 2>&1"
+        " PATH=/opt/ansible/bin:$PATH ansible-pull --url file:///srv/site --inventory hosts.ini 2>&1"
     )
     assert json.loads(node.shell("cat /var/log/gpufabric/localhost/report.json"))["status"] == "passed"
     assert "ib_register_peer_memory_client" in node.shell(PEERMEM)

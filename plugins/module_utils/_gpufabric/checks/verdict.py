@@ -10,6 +10,7 @@ from ..fabric import nccl_model
 from ..fabric.judge import REWRITE
 from ..fabric.plan import Plan, make_plan
 from ..findings import LINK_FAULTS, Finding, finding, reviewed
+from ..output.diagram import layout
 from ..settings import Settings
 from ..stack import state
 from . import conf, links, nic_settings, pcie, stack
@@ -106,6 +107,7 @@ def _summary(facts: Data, plan: Plan) -> Data:
         "ofed": facts["ofed"]["version"],
         "gpudirect": None if state.has_only_other_gpus(facts) else state.gpudirect(facts, plan.settings),
         "hca": plan.hca,
+        "layout": layout(facts, plan),
         "rails": [
             {
                 "name": port.name,

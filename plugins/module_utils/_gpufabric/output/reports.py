@@ -37,7 +37,13 @@ def make_reports(outcomes: dict[str, Data]) -> list[Data]:
             continue
         findings = [item.to_data() for item in reviewed(found, ())]
         reports.append(
-            {"host": host, "status": _status(found), "findings": findings, "summary": verdict.get("summary")}
+            {
+                "host": host,
+                "status": _status(found),
+                "findings": findings,
+                "odd": [item.message for item in odd.get(host, [])],
+                "summary": verdict.get("summary"),
+            }
         )
     return reports
 

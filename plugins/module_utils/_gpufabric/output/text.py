@@ -73,7 +73,7 @@ def plan_text(plan: Data, conf: str | None) -> str:
 def rails_text(summary: Data) -> str:
     keys = ("name", "kind", "state", "physical_state", "rate", "mtu", "gid_index")
     rows = ([rail[key] for key in keys] for rail in summary["rails"])
-    return table(["RAIL", "KIND", "STATE", "LINK", "GB/S", "MTU", "GID"], rows) if summary["rails"] else ""
+    return table(["RAIL", "KIND", "STATE", "LINK", "Gb/s", "MTU", "GID"], rows) if summary["rails"] else ""
 
 
 def fleet_text(reports: list[Data]) -> str:

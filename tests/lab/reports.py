@@ -1,0 +1,43 @@
+"""The reports of a made-up fleet with a few faults. `python -m lab.reports FILE` writes its page."""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from _gpufabric.checks.verdict import verify
+from _gpufabric.output.page import page
+from _gpufabric.output.reports import make_reports
+from _gpufabric.probe.host import probe
+from _gpufabric.settings import Settings
+
+from . import hosts
+from .host_tree import ROCE, HostTree
+
+FAULTS = {
+    2: {"odd": {3: {"state": "down"}}},
+    5: {"odd": {6: {"rate": 200}}},
+    6: {"odd": {1: {"pci": {"current_link_width": 8}}}},
+    7: {"mtu": 1500},
+}
+UNREACHABLE = 4
+
+
+def _verdict(**options):
+    with tempfile.TemporaryDirectory() as directory:
+        host = HostTree(directory)
+        hosts.hgx(host, ROCE, **options)
+        hosts.working_stack(host)
+        hosts.apply(host)
+        return verify(probe(directory), Settings())
+
+
+def fleet_reports(count):
+    healthy = _verdict()
+    outcomes = [{"verdict": _verdict(**FAULTS[number]) if number in FAULTS else healthy} for number in range(count)]
+    outcomes[UNREACHABLE] = {"failure": {"host_unreachable": True, "msg": "Connection timed out."}}
+    return make_reports({f"gpu{number + 1:0{len(str(count))}}": outcome for number, outcome in enumerate(outcomes)})
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).write_text(page(fleet_reports(10), {}, time.time()))
