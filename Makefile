@@ -1,9 +1,12 @@
 # Each target installs what it needs on Debian or Ubuntu. The lab runs as root, through sudo if need be.
 .DEFAULT_GOAL := help
-.PHONY: help demo plan test test-vm test-all lint unit test-container bench conventions docs dist run-tools dev-tools lab-tools clean
+.PHONY: help demo plan test test-vm test-all lint unit test-container test-browser test-cores \
+	bench conventions docs dist run-tools dev-tools lab-tools clean
 .NOTPARALLEL:
 
 PYTHON ?= python3
+# The newest ansible-core needs Python 3.12 or newer.
+NEWEST_PYTHON ?= $(PYTHON)
 COLLECTION := .build/ansible_collections/gpufabric/rdma
 SLOW_SCENARIOS := $(filter-out container vm,$(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
 LAB_PACKAGES := apt-utils debian-archive-keyring dpkg-dev e2fsprogs git gnupg mmdebstrap openssh-client openssl podman \
@@ -40,7 +43,17 @@ test-container: dev-tools lab-tools ## Real apt and DKMS in a systemd container
 test-vm: dev-tools lab-tools ## A real kernel, reboot and modprobe in a QEMU guest
 	$(MOLECULE) test -s vm </dev/null
 
-test-all: test test-vm ## Everything, with the slow scenarios
+test-browser: dev-tools ## report.html in Chromium
+	@tools/install-packages chromium
+	pytest -q tests/browser
+
+test-cores: dev-tools .build/oldest/installed .build/newest/installed ## Playbook tests on the oldest and newest ansible-core
+	for core in oldest newest; do GPUFABRIC_ANSIBLE_BIN=$(CURDIR)/.build/$$core/bin pytest -q -n auto tests/playbooks || exit; done
+
+conventions: .build/conventions/installed ## ansible-test sanity, antsibull-docs and galaxy-importer
+	PATH=$(CURDIR)/.build/conventions/bin:$$PATH tools/conventions </dev/null
+
+test-all: test test-vm test-browser test-cores conventions ## Everything, with the slow scenarios
 	for scenario in $(SLOW_SCENARIOS); do $(MOLECULE) test -s $$scenario </dev/null || exit; done
 
 bench: dev-tools lab-tools ## Measure speed against the baselines; it wants a quiet machine
@@ -63,6 +76,11 @@ lab-tools:
 .venv/%.installed: requirements/run.txt requirements/%.txt | .venv/bin/pip
 	@echo "Installing requirements/$*.txt into .venv"
 	@.venv/bin/pip install --quiet --disable-pip-version-check -r requirements/$*.txt
+	@touch $@
+
+.build/%/installed: requirements/%.txt | .venv/bin/pip
+	$(if $(filter newest,$*),$(NEWEST_PYTHON),$(PYTHON)) -m venv .build/$*
+	.build/$*/bin/pip install --quiet --disable-pip-version-check -r $<
 	@touch $@
 
 .venv/bin/pip:

@@ -30,9 +30,10 @@ class Run:
 
 def environment(**variables):
     """Free of the caller's Ansible settings, with the checkout's collection on the path."""
+    programs = [os.environ.get("GPUFABRIC_ANSIBLE_BIN"), str(Path(sys.executable).parent), os.environ["PATH"]]
     return {
         **{name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")},
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "PATH": os.pathsep.join(filter(None, programs)),
         "ANSIBLE_COLLECTIONS_PATH": str(CHECKOUT / ".build"),
         "ANSIBLE_PIPELINING": "true",
         "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "false",

@@ -1,3 +1,5 @@
+from xml.etree import ElementTree
+
 import pytest
 
 from lab import hosts
@@ -28,6 +30,10 @@ def test_every_host_gets_a_report_and_only_errors_fail_one(fleet):
     }
     assert [run.count("failed", name) for name in fleet.hosts] == [0, 0, 1, 1, 1]
     assert "unplugged FAILED 7/8 peermem" in run.text
+    suite = ElementTree.parse(fleet.output / "junit.xml").find("testsuite")
+    assert [suite.get(count) for count in ("tests", "failures", "errors")] == ["5", "2", "1"]
+    assert suite.find("testcase[@name='unplugged']/failure").get("message") == "port_down"
+    assert "2 of 5 hosts passed" in (fleet.output / "report.html").read_text()
     report = fleet.document("unplugged", "report.json")
     assert (report["schema"], report["host"]) == (1, "unplugged")
     assert list(report["findings"][0]) == ["id", "severity", "subject", "message", "remedy"]

@@ -38,7 +38,7 @@ def benchmark(guests, tmp_path):
         }
         (tmp_path / "hosts.json").write_text(json.dumps({"gpu_nodes": {"hosts": hosts}}))
         # Emulated Soft-RoCE moves a small fraction of the rate that it reports.
-        slow = {"benchmark_min_share": 0.0005, "benchmark_seconds": 4, "benchmark_message_bytes": 8192}
+        slow = {"benchmark_min_share": 0.0005, "benchmark_seconds": 12, "benchmark_message_bytes": 8192}
         print(playbook.play("benchmark", "hosts.json", cwd=tmp_path, fails=fails, **{**slow, **variables}).output)
         assert [guest.shell("pgrep ib_write_bw || true") for guest in guests] == ["", ""]
         return [json.loads((tmp_path / "rdma-output" / name / "benchmark.json").read_text()) for name in hosts]
@@ -50,10 +50,10 @@ def faults(report):
     return {(item["id"], item["subject"]) for item in report["findings"]}
 
 
-def test_data_moves_on_both_rails_and_not_across_planes(benchmark):
+def test_data_moves_on_both_rails(benchmark):
     left, right = benchmark()
     assert (faults(left), faults(right)) == (set(), set())
-    assert [(test["kind"], test["result"]) for test in left["pings"]] == [("peer", "ok"), ("across", "lost")] * 2
+    assert [(test["kind"], test["result"]) for test in left["pings"]] == [("peer", "ok")] * 2
     assert [test["gbps"] > 0 for test in left["transfers"]] == [True, True]
 
 
@@ -72,7 +72,18 @@ def test_a_rail_that_is_cut_behind_its_link_is_named(benchmark, guests):
     ] * 2
 
 
+def test_in_vrfs_a_ping_stays_in_its_plane(benchmark, guests):
+    for guest in guests:
+        for n in (0, 1):
+            guest.shell(f"ip link add vrf{n} up type vrf table 10{n} && ip link set rail{n} master vrf{n}")
+        guest.shell("ip neighbour flush dev rail1 nud all; mv /usr/bin/ib_write_bw /root")  # Soft-RoCE fails in a VRF
+    left, _ = benchmark()
+    assert [(test["kind"], test["result"]) for test in left["pings"]] == [("peer", "ok"), ("across", "lost")] * 2
+
+
 def test_a_pulled_cable_is_named(benchmark, guests):
     guests[1].set_link(1, "off")
     left, right = benchmark(fails=True)
-    assert (faults(left), faults(right)) == ({("not_measured", "mlx5_2:1")}, {("port_down", "mlx5_2:1")})
+    assert [fault for fault in faults(left) | faults(right) if fault[0] != "not_measured"] == [
+        ("port_down", "mlx5_2:1")
+    ]

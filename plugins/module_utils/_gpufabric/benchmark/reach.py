@@ -20,6 +20,8 @@ def tests(hosts: Data) -> list[Data]:
         for rail in filter(_can_ping, host["rails"]):
             near = peers(rail, host["rails"], theirs)
             far = [other for other in theirs if None not in (rail["plane"], other["plane"]) and other not in near]
+            # With neither a gateway nor a VRF between them, Linux answers for any of its addresses on any port.
+            far = [other for other in far if rail["gateway"] or other["in_vrf"]]
             targets = [("gateway", [name, "gateway"], rail["gateway"])] if rail["gateway"] else []
             for kind, found in (("peer", near), ("across", far[:1])):
                 targets += [(kind, [ring[name], other["name"]], address(other)) for other in filter(_can_ping, found)]
