@@ -105,6 +105,13 @@ def test_with_two_hosts_a_slow_pair_stays_in_doubt():
     assert all("either end" in report["findings"][0]["message"] for report in reports.values())
 
 
+def test_a_perftest_that_lost_its_clock_is_read_by_its_count():
+    session, settings = Session(fleet(2, rails=1), stage="reach"), normalise({})
+    session.advance({}, settings)
+    session.advance({"gpu0": [{"rc": 0, "output": TABLE.format("0.00")}]}, settings)
+    assert session.transfers[0]["gbps"] == pytest.approx(65536 * 5000 * 8 / 10 / 1e9)
+
+
 def test_a_lone_host_is_not_called_good():
     assert len(blamed(run(fleet(1))[0], "not_measured")) == 2
 

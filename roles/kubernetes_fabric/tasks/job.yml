@@ -35,7 +35,7 @@
 
     - name: Remember a failure
       ansible.builtin.set_fact:
-        _kubernetes_fabric_failures: "{{ _kubernetes_fabric_failures + [_kubernetes_fabric_job ~ ': ' ~ _kubernetes_fabric_cause] }}"
+        _kubernetes_fabric_failures: "{{ _kubernetes_fabric_failures }}{{ _kubernetes_fabric_job }}: {{ _kubernetes_fabric_cause }} "
       vars:
         _kubernetes_fabric_cause: >-
           {{ 'it did not end within kubernetes_fabric_timeout.' if _kubernetes_fabric_status is failed

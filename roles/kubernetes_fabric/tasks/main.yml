@@ -44,7 +44,7 @@
       block:
         - name: Start with no verdict
           ansible.builtin.set_fact:
-            _kubernetes_fabric_failures: []
+            _kubernetes_fabric_failures: ""
 
         - name: Run each in turn
           ansible.builtin.include_tasks: job.yml
@@ -54,5 +54,5 @@
 
         - name: Fail if any did
           ansible.builtin.fail:
-            msg: "{{ _kubernetes_fabric_failures | join(' ') }}"
+            msg: "{{ _kubernetes_fabric_failures }}"
           when: _kubernetes_fabric_failures | length > 0

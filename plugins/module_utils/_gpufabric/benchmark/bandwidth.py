@@ -11,6 +11,8 @@ from ..parsers import perftest
 from ..settings import Settings
 from .ends import End, counterpart, ends, is_usable, others, suspects
 
+_MARGIN = 1  # seconds at each end of a transfer that are not measured
+
 
 def next_tests(hosts: Data, done: list[Data]) -> list[Data]:
     """One round, in which no rail has two tests. Empty once each rail has passed, or failed with two partners."""
@@ -56,7 +58,8 @@ def jobs(test: Data, hosts: Data, rails: dict[End, Data], settings: Settings) ->
     listener = hosts[server.host]
     shared = [
         *("--port", str(settings.benchmark_port + listener["rails"].index(rails[server]))),
-        *("--duration", str(settings.benchmark_seconds), "--size", str(settings.benchmark_message_bytes)),
+        *("--duration", str(settings.benchmark_seconds + 2 * _MARGIN), "--margin", str(_MARGIN)),
+        *("--size", str(settings.benchmark_message_bytes)),
         *("--report_gbits", "--CPU-freq"),
         *(["--ipv6-addr"] if ":" in listener["address"] else []),
         *(["--ipv6"] if ":" in (rails[server]["cidr"] or "") else []),
@@ -88,10 +91,12 @@ def outcome(test: Data, results: dict[str, Data], rails: dict[End, Data], settin
     least = settings.benchmark_min_share * min(rails[end]["rate"] or 0 for end in ends(test))
     result = results[test["from"][0]]
     try:
-        gbps = perftest.parse(result["output"])["gbps"]
+        row = perftest.parse(result["output"])["results"][-1]
     except InputError:
         said = " ".join(line.strip() for line in result["output"].strip("-\n ").splitlines()[-2:])
         return {"gbps": None, "least": least, "passed": False, "error": said[:300] or "no output"}
+    # perftest prints 0 when it cannot time the CPU's clock, as on a crowded VM. Its count of messages still holds.
+    gbps = row["average_gbps"] or row["iterations"] * row["bytes"] * 8e-9 / settings.benchmark_seconds
     return {"gbps": gbps, "least": least, "passed": gbps > 0 and gbps >= least}
 
 

@@ -23,8 +23,14 @@ def parse(given: object) -> Data:
         )
     scale = _GIGABITS[header[1]]
     results = [
-        {"bytes": size, "peak_gbps": float(peak) * scale, "average_gbps": float(average) * scale, "mpps": float(rate)}
-        for size, (_, _, peak, average, rate) in sorted(rows.items())
+        {
+            "bytes": size,
+            "iterations": int(count),
+            "peak_gbps": float(peak) * scale,
+            "average_gbps": float(average) * scale,
+            "mpps": float(rate),
+        }
+        for size, (_, count, peak, average, rate) in sorted(rows.items())
     ]
     device, mtu = re.search(r"Device\s*: (\S+)", text), re.search(r"Mtu\s*: (\d+)", text)
     return {
