@@ -32,7 +32,10 @@ class Guest:
         run("qemu-img", "create", "-q", "-f", "qcow2", "-F", "raw", "-b", system / "disk.raw", disk)
         port = free_port()
         (self.directory / "port").write_text(str(port))
-        command_line = f"root=/dev/vda rw console=ttyS0 quiet mitigations=off lab_rails={rails} lab_number={number}"
+        # With fixed addresses the emulator translates a shared library once, not for each process.
+        command_line = (
+            f"root=/dev/vda rw console=ttyS0 quiet mitigations=off norandmaps lab_rails={rails} lab_number={number}"
+        )
         say(f"booting guest {self.name} ({'KVM' if _kvm_works() else 'emulated'})")
         run(
             "qemu-system-x86_64",
