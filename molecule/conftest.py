@@ -41,11 +41,11 @@ def containers(tmp_path):
     """Makes further containers for one test. Returns them, and an inventory of them."""
     made = []
 
-    def create(*names, **host_variables):
+    def create(*names, sys_class=None, **host_variables):
         made.extend(Container(f"gpufabric-lab-{name}") for name in names)
         hosts = {}
         for name, container in zip(names, made):
-            container.create()
+            container.create((sys_class or {}).get(name))
             group = container.inventory()["gpu_nodes"]
             hosts[name] = {
                 **group["hosts"][container.name],

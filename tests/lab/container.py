@@ -15,7 +15,8 @@ class Container:
         self.name = name
         self.directory = CACHE / "guests" / name
 
-    def create(self):
+    def create(self, sys_class=None):
+        """`sys_class` is a directory to stand in for /sys/class."""
         self.destroy()
         self.directory.mkdir(parents=True)
         files = min(resource.getrlimit(resource.RLIMIT_NOFILE)[1], 65536)
@@ -25,8 +26,9 @@ class Container:
             *["podman", "--runtime", "runc", "run", "--detach", "--name", self.name, "--pull=never"],
             *["--network=none", "--systemd=always", f"--ulimit=nofile={files}:{files}", "--ulimit=nproc=4096:4096"],
             # The machine's own NICs and GPUs must not decide a test.
-            "--security-opt=mask=/sys/class/infiniband:/sys/bus/pci:/sys/module:/proc/modules",
+            f"--security-opt=mask={'' if sys_class else '/sys/class/infiniband:'}/sys/bus/pci:/sys/module:/proc/modules",
             f"--volume={payload() / 'tree'}:/srv/lab:ro",
+            *([f"--volume={sys_class}:/sys/class:ro"] if sys_class else []),
             _imported_image(),
             "/sbin/init",
         )

@@ -67,7 +67,7 @@ def policies(guest):
 def test_a_kubelet_that_does_not_come_up_gets_its_old_configuration_back(role, guest):
     # The role cannot see this flag, so the memory manager finds the wrong sum and exits.
     guest.shell(
-        "sed -i 's|--config|--kube-reserved=memory=50Mi &|' /etc/systemd/system/kubelet.service\nsystemctl daemon-reload"
+        "sed -i 's|--config|--kube-reserved=memory=5M &|' /etc/systemd/system/kubelet.service\nsystemctl daemon-reload"
     )
     before = guest.shell("cat /var/lib/kubelet/config.yaml")
     assert "old configuration is back" in role(fails=True, kubelet_topology_timeout=30).text

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from lab import playbook
+from lab.host_tree import IB, STATES, HostTree
 from lab.playbook import report
 from lab.shell import LAB
 
@@ -23,6 +24,18 @@ def test_a_failed_canary_stops_the_roll_and_all_are_reported(containers, tmp_pat
     assert statuses(tmp_path, "canary", "second") == ["failed", "not_run"]
     assert "does not offer nvidia-open 580.1.02" in run.text
     assert (run.count("changed"), any(map(has_ofed, hosts))) == (0, False)
+
+
+@pytest.mark.parametrize(("bringup", "second"), [(False, "not_run"), (True, "passed")])
+def test_in_a_bring_up_a_bad_cable_waits_until_the_end(containers, tmp_path, bringup, second):
+    for name, states in {"canary": ["active", "down"], "second": ["active", "active"]}.items():
+        for number, (state, physical) in enumerate(map(STATES.get, states)):
+            port = {"state": state, "phys_state": physical, "link_layer": IB, "rate": "400 Gb/sec"}
+            HostTree(tmp_path / name).files(f"/infiniband/mlx5_{number}/ports/1", **port)
+    _, inventory = containers("canary", "second", sys_class={name: tmp_path / name for name in ("canary", "second")})
+    variables = {"rdma_bringup": bringup, "rdma_nic_model": "auto", "verify_ignore": "peermem_missing"}
+    playbook.play("site", inventory, "--tags", "nccl,verify", cwd=tmp_path, fails=True, **variables)
+    assert statuses(tmp_path, "canary", "second") == ["failed", second]
 
 
 def test_a_busy_host_is_deferred_and_the_roll_goes_on(containers, tmp_path):

@@ -2,7 +2,7 @@
 # `create` fails on a job of this name, which is then someone else's and is not deleted.
 - name: Submit {{ _kubernetes_fabric_job }}
   ansible.builtin.command:
-    argv: "{{ _kubernetes_fabric_kubectl + ['create', '--filename', _kubernetes_fabric.directory ~ '/jobs/' ~ _kubernetes_fabric_job ~ '.yaml'] }}"
+    argv: "{{ _kubernetes_fabric_kubectl + ['create', '--filename', _kubernetes_fabric_output.directory ~ '/jobs/' ~ _kubernetes_fabric_job ~ '.yaml'] }}"
   changed_when: true
 
 - name: See it through
@@ -44,5 +44,5 @@
   always:
     - name: Delete it
       ansible.builtin.command:
-        argv: "{{ _kubernetes_fabric_there + ['delete', 'mpijob', _kubernetes_fabric_job, '--ignore-not-found'] }}"
+        argv: "{{ [_kubernetes_fabric_there, 'delete', 'mpijob', _kubernetes_fabric_job, '--ignore-not-found'] | flatten }}"
       changed_when: true

@@ -9,7 +9,7 @@
   gpufabric.rdma.rdma_kubernetes:
     hosts: "{{ ansible_play_batch }}"
   run_once: true  # noqa: run-once[task] (under the free strategy it is merely repeated)
-  register: _kubernetes_fabric
+  register: _kubernetes_fabric_output
   tags: [kubernetes_fabric]
 
 - name: Use the cluster, on request
@@ -19,10 +19,10 @@
   tags: [kubernetes_fabric]
   vars:
     ansible_become: false
-    _kubernetes_fabric_settings: "{{ _kubernetes_fabric.settings }}"
+    _kubernetes_fabric_settings: "{{ _kubernetes_fabric_output.settings }}"
     _kubernetes_fabric_kubectl: "{{ _kubernetes_fabric_settings.kubernetes_fabric_kubectl }}"
     # On the server's side, so that another owner's fields are kept, and a clash with them is refused.
-    _kubernetes_fabric_manifests: [--server-side, --field-manager=gpufabric, --kustomize, "{{ _kubernetes_fabric.directory }}"]
+    _kubernetes_fabric_manifests: [--server-side, --field-manager=gpufabric, --kustomize, "{{ _kubernetes_fabric_output.directory }}"]
   block:
     - name: Compare the manifests with the cluster
       ansible.builtin.command:
@@ -48,7 +48,7 @@
 
         - name: Run each in turn
           ansible.builtin.include_tasks: job.yml
-          loop: "{{ _kubernetes_fabric.jobs }}"
+          loop: "{{ _kubernetes_fabric_output.jobs }}"
           loop_control:
             loop_var: _kubernetes_fabric_job
 

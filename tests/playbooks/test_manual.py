@@ -1,0 +1,57 @@
+"""The manual's examples: its variables are accepted, its playbooks load, and its read-only commands run."""
+
+import re
+import shlex
+import sys
+
+import pytest
+import yaml
+
+from _gpufabric.settings import normalise
+from lab import hosts, playbook
+from lab.host_tree import ROCE
+from lab.shell import CHECKOUT
+
+PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+READ_ONLY = ("plan", "verify", "snapshot", "kubernetes", "switches")
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def commands(page):
+    lines = (line for block in blocks(page, "sh") for line in block.splitlines())
+    return [shlex.split(line, comments=True) for line in lines if line.startswith("ansible-playbook")]
+
+
+EXAMPLES = [yaml.safe_load(block) for page in PAGES for block in blocks(page, "yaml")]
+
+
+@pytest.mark.parametrize("variables", [example for example in EXAMPLES if isinstance(example, dict)], ids=min)
+def test_variables(variables):
+    settings = normalise(variables)
+    assert all(getattr(settings, name) != getattr(normalise({}), name) for name in variables)
+
+
+def test_plays_and_tasks(tmp_path):
+    entries = [entry for example in EXAMPLES if isinstance(example, list) for entry in example]
+    plays = [entry if "hosts" in entry else {"hosts": "all", "tasks": [entry]} for entry in entries]
+    (tmp_path / "manual.yml").write_text(yaml.safe_dump(plays))
+    assert "playbook: " in playbook.play(tmp_path / "manual.yml", "gpu01,", "--syntax-check", cwd=tmp_path).output
+
+
+@pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
+def test_commands(page, host, tmp_path):
+    hosts.hgx(host, ROCE)
+    hosts.working_stack(host)
+    hosts.apply(host)
+    local = f"ansible_connection=local ansible_python_interpreter={sys.executable} rdma_sysroot={host.root}"
+    (tmp_path / "hosts.ini").write_text(f"[gpu_nodes]\ngpu01 {local}\n")
+    for name in ("inventory", "examples"):
+        (tmp_path / name).symlink_to(CHECKOUT / name)
+    for argv in commands(page):
+        if any(f"gpufabric.rdma.{name}" in argv for name in READ_ONLY):
+            assert playbook.command(*argv, cwd=tmp_path).count("ok") > 0
+        else:
+            assert "playbook: " in playbook.command(*argv, "--syntax-check", cwd=tmp_path).output
