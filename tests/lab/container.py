@@ -20,13 +20,14 @@ class Container:
         self.destroy()
         self.directory.mkdir(parents=True)
         files = min(resource.getrlimit(resource.RLIMIT_NOFILE)[1], 65536)
+        masked = "/sys/bus/pci:/sys/module:/proc/modules" + ("" if sys_class else ":/sys/class/infiniband")
         say(f"starting container {self.name}")
         run(
             # crun refuses hybrid cgroups.
             *["podman", "--runtime", "runc", "run", "--detach", "--name", self.name, "--pull=never"],
             *["--network=none", "--systemd=always", f"--ulimit=nofile={files}:{files}", "--ulimit=nproc=4096:4096"],
             # The machine's own NICs and GPUs must not decide a test.
-            f"--security-opt=mask={'' if sys_class else '/sys/class/infiniband:'}/sys/bus/pci:/sys/module:/proc/modules",
+            f"--security-opt=mask={masked}",
             f"--volume={payload() / 'tree'}:/srv/lab:ro",
             *([f"--volume={sys_class}:/sys/class:ro"] if sys_class else []),
             _imported_image(),
