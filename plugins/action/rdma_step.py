@@ -75,7 +75,7 @@ class ActionModule(Action):
             return replace(
                 before.fresh(),
                 initramfs=chain.initramfs_command(self.host),
-                rebooted=before.rebooted or after == "reboot",
+                links_reset=before.links_reset or after == "reboot",
             )
         if before.deferred:
             return before.fresh()
@@ -88,8 +88,9 @@ class ActionModule(Action):
             self._wait(lambda facts: chain.jobs(replace(self.host, facts=facts)), self.settings.rdma_drain_timeout)
         if step == "fabric_network" and after == "work" and before.work[0]["kind"] == "commands":
             self._wait(network.is_settling, _SETTLE_SECONDS)
+            before = replace(before, links_reset=True)
         if step == "nccl" and not after and not self._task.check_mode and self.host.runs_target_kernel:
-            self._wait(lambda facts: self._links_may_come(facts, before.rebooted), self.settings.rdma_link_timeout)
+            self._wait(lambda facts: self._links_may_come(facts, before.links_reset), self.settings.rdma_link_timeout)
         return progress.advance(
             self.host,
             step,
@@ -111,9 +112,9 @@ class ActionModule(Action):
                 file["document"] = yaml.safe_load(file["text"] or "")
         return facts
 
-    def _links_may_come(self, facts: Data, rebooted: bool) -> bool:
+    def _links_may_come(self, facts: Data, reset: bool) -> bool:
         # One dead cable must not slow every run down.
-        return (rebooted or make_plan(facts, self.settings).conf is None) and links_are_training(facts, self.settings)
+        return (reset or make_plan(facts, self.settings).conf is None) and links_are_training(facts, self.settings)
 
     def _can_reboot(self) -> bool:
         # The controller can also be reached over SSH, under any name.

@@ -11,6 +11,7 @@ from ..common import Data, InputError, listed
 from ..network import devices, ini, netplan, networkd, networkmanager, rails
 from ..network.layout import Link, make_links
 from ..network.record import NetworkRecord, read_network_record
+from . import state
 from .step import Host, Step, marked
 
 _BACKENDS: dict[str, ModuleType] = {"netplan": netplan, "networkd": networkd, "networkmanager": networkmanager}
@@ -92,7 +93,7 @@ def _locate(step: Step, links: list[Link], applied: NetworkRecord) -> dict[str, 
             present[link.interface] = name
         elif devices.is_lent(link.pci or applied.cards.get(link.interface), facts):
             step.notes.append(f"{link.interface} is lent to a pod. It gets its configuration when it comes back.")
-        elif not step.host.ahead:
+        elif not (step.host.ahead or "ofed" in state.reboot_causes(facts)):  # OFED may yet bring the card
             step.errors.append(
                 f"The rail {link.interface} is missing: no interface matches {link.mac or link.pci or 'that name'}."
                 f" The host has {listed(facts['netdevs']) or 'none'}. Check `lspci`, or correct the list."

@@ -25,7 +25,7 @@ class Progress:
     rounds: int = 0
     deferred: str = ""  # why nothing more may be done in this run
     drained: bool = False
-    rebooted: bool = False
+    links_reset: bool = False  # by a reboot or a new configuration, so they need time to train
     previewed: bool = False  # check mode left work undone
     ahead: bool = False  # and that work would have changed the stack
 
