@@ -1,5 +1,6 @@
 import json
 import shlex
+import sys
 
 import pytest
 
@@ -65,7 +66,7 @@ def test_strict_validation_and_no_change_the_second_time(fleet, kubectl, choices
 
 
 def test_nothing_is_applied_unasked(fleet):
-    assert fleet.play("kubernetes", kubernetes_fabric_kubectl="false").count("changed") == 0
+    assert fleet.play("kubernetes", kubernetes_fabric_kubectl="/bin/false").count("changed") == 0
 
 
 @pytest.mark.parametrize(
@@ -95,7 +96,7 @@ def test_a_busy_node_is_cordoned_and_put_back_once_it_verifies(containers, kubec
     env = {"KUBECONFIG": kubectl[1].partition("=")[2], "PATH": f"{playbook.environment()['PATH']}:{cluster.programs()}"}
     variables = json.loads(inventory.read_text())
     variables["all"] = {
-        "hosts": {"localhost": {"ansible_connection": "local", "ansible_python_interpreter": "auto_silent"}}
+        "hosts": {"localhost": {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}}
     }
     inventory.write_text(json.dumps(variables))
     drain = {
