@@ -28,6 +28,14 @@ def test_one_hosts_bad_variable_stops_every_host(fleet):
     assert "a batch at a time" not in run.text
 
 
+def test_an_address_that_two_hosts_share_stops_every_host(fleet):
+    fleet.add("a")
+    fleet.add("b")
+    run = fleet.play("site", fabric_network_rails=[{"interface": "fabric0", "address": "192.0.2.10/24"}], fails=True)
+    assert "192.0.2.10 is given to a, b" in run.text
+    assert "a batch at a time" not in run.text
+
+
 def test_a_copy_of_a_host_is_never_provisioned(fleet):
     fleet.add("node", ansible_become=False, nccl_ib_hcas="mlx5_0")
     run = fleet.play("site", fails=True)

@@ -139,10 +139,12 @@ def _benchmarks(benchmarks: dict[str, Data]) -> Iterator[Markup]:
             yield tag(
                 "td", f"{_SIGNS[state]} {shown}", class_=state, title=listed([rail, *(item["id"] for item in found)])
             )
+        yield from (tag("td", class_="absent") for _ in range(width - len(result["rails"])))
         yield tag("td", listed(dict.fromkeys(item["id"] for item in result["findings"])))
 
+    width = max((len(result["rails"]) for result in benchmarks.values()), default=0)
     if benchmarks:
-        rails = (f"Rail {number}" for number in range(max(len(result["rails"]) for result in benchmarks.values())))
+        rails = (f"Rail {number}" for number in range(width))
         ordered = sorted(benchmarks.items(), key=lambda entry: not entry[1]["findings"])
         yield tag("h2", "Last benchmark")
         yield _table(["Host", "When", "NCCL GB/s", *rails, "Findings"], (row(*entry) for entry in ordered), "map")
