@@ -151,7 +151,8 @@ class HostTree:
         directory = f"{function.directory if function else '/sys/devices/virtual'}/net/{name}"
         mac = ":".join(f"{byte:02x}" for byte in b"\2" + name.encode()[-5:].rjust(5, b"\0"))
         self.files(directory, operstate="up" if up else "down", mtu=mtu, address=mac, dev_port=port - 1)
-        self.write(f"{directory}/uevent", f"DEVTYPE={kind}" if kind else f"INTERFACE={name}")
+        self.write(f"{directory}/uevent", f"DEVTYPE={kind}" if kind not in (None, "vrf") else f"INTERFACE={name}")
+        self.write(f"{directory}/flags", {"vrf": "0x481", "bond": "0x1403"}.get(kind, "0x1003"))
         self.link(f"/sys/class/net/{name}", directory)
         if function:
             self.link(f"{directory}/device", function.directory)

@@ -6,6 +6,7 @@ import yaml
 from _gpufabric import paths
 from _gpufabric.common import InputError
 from _gpufabric.network import rails
+from _gpufabric.probe.host import probe
 from _gpufabric.settings import normalise
 from lab import hosts
 from lab.host_tree import ROCE
@@ -69,6 +70,13 @@ def test_dhcp_gives_a_rail_no_default_route(node, backend, expected):
     assert expected in "".join(
         step(node, "fabric_network", fabric_network_rails=[rail], fabric_network_backend=backend).files.values()
     )
+
+
+def test_a_vrfs_own_default_route_is_not_the_hosts(host):
+    host.netdev("fabric0", address="192.0.2.10/24", default=True)
+    host.netdev("blue", kind="vrf", on=["fabric0"])
+    facts = probe(str(host.root))
+    assert (facts["netdevs"]["blue"]["kind"], facts["default_route"]) == ("vrf", [])
 
 
 def test_two_owners_need_a_choice(node):

@@ -13,6 +13,7 @@ from .tree import Tree
 
 _NET = "/sys/class/net"
 _PCI_ADDRESS = re.compile(r"/([0-9a-f]{4,}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7])(?=/)")
+_VRF_FLAGS = 0x480  # MASTER and NOARP; a VRF has no DEVTYPE
 _RTF_GATEWAY = 0x2
 _RTF_REJECT = 0x200
 
@@ -48,11 +49,12 @@ def _netdev(tree: Tree, name: str, routes: list[_Route]) -> Data:
     directory = f"{_NET}/{name}"
     entries = tree.names(directory)
     kind = re.search(r"^DEVTYPE=(\w+)$", tree.text(f"{directory}/uevent") or "", re.MULTILINE)
+    flags = int(tree.value(f"{directory}/flags", r"0x([0-9a-f]{1,8})") or "0", 16)
     lowers = [entry.removeprefix("lower_") for entry in entries if entry.startswith("lower_")]
     members = (tree.value(f"{directory}/bonding/slaves") or "").split()
     on_link = [route.network for route in routes if route.netdev == name and not route.flags & _RTF_GATEWAY]
     return {
-        "kind": "bond" if "bonding" in entries else kind and kind[1],
+        "kind": "bond" if "bonding" in entries else "vrf" if flags & _VRF_FLAGS == _VRF_FLAGS else kind and kind[1],
         "state": tree.value(f"{directory}/operstate", r"([a-z]+)"),
         "carrier": tree.number(f"{directory}/carrier") != 0,  # unreadable while the interface is down
         "pci": next(reversed(_PCI_ADDRESS.findall(tree.resolve(directory))), None),

@@ -110,7 +110,7 @@ def _locate(step: Step, links: list[Link], applied: NetworkRecord) -> dict[str, 
             step.errors.append(f"More than one rail means the interface {name}. Correct their mac or pci.")
         if len(netdev["mac"] or "") > len("00:00:00:00:00:00"):
             step.errors.append(f"{name} is InfiniBand, where NCCL needs no address. Take it out of the list.")
-        if netdev["master"] and not netdev["master"].startswith("vrf"):
+        if netdev["master"] and facts["netdevs"].get(netdev["master"], {}).get("kind") != "vrf":
             step.errors.append(f"{name} is a member of {netdev['master']}, so it cannot have an address of its own.")
     return present
 
