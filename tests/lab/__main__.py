@@ -12,9 +12,7 @@ KINDS = {"vm": Guest, "container": Container}
 
 
 def demo():
-    guest = Guest("demo")
-    try:
-        guest.create()
+    with Guest.running("demo") as guest:
         say("running gpufabric.rdma.site; the GPUs, NICs and NVIDIA's packages are stand-ins")
         site = ["ansible-playbook", "-i", guest.directory / "inventory.json", "gpufabric.rdma.site"]
         output = f"rdma_output_dir={guest.directory / 'output'}"
@@ -23,8 +21,6 @@ def demo():
             print(f"--- /etc/nccl.conf on the guest ---\n{guest.shell('cat /etc/nccl.conf')}")
         print(f"Verdict: {'FAILED' if status else 'verified'}, after {guest.boots() - 1} reboot(s).")
         return status
-    finally:
-        guest.destroy()
 
 
 def main():

@@ -16,9 +16,21 @@ SOURCES = "".join(
 )
 
 
+def image_with(*names):
+    """The lab's image with these packages too, as a guest's `system`. Installing under emulation takes minutes."""
+
+    def build(directory):
+        root = directory / "root"
+        run("cp", "--archive", image() / "root", root)
+        install(_Chroot(root), *names)
+        run("mke2fs", "-q", "-t", "ext4", "-d", root, directory / "disk.raw", "8G")
+
+    return cached(f"image-with-{_label(names)}", [], build)
+
+
 def offer(machine, *names):
     """Give the host a local source that holds these packages and what they need."""
-    label = hashlib.sha256(" ".join([image().name, *names]).encode()).hexdigest()[:8]
+    label = _label(names)
     directory = cached(f"debs-{label}", [], lambda directory: _download(directory, names))
     machine.upload(directory, f"/srv/{label}")
     machine.shell(f"echo 'deb [trusted=yes] file:/srv/{label} ./' >> /etc/apt/sources.list && apt-get -q update")
@@ -32,6 +44,23 @@ def install(machine, *names):
         f" DEBIAN_FRONTEND=noninteractive apt-get -qy --no-install-recommends install {' '.join(names)} 2>&1 &&"
         " rm /usr/sbin/policy-rc.d"
     )
+
+
+class _Chroot:
+    def __init__(self, root):
+        self.root = root
+
+    def upload(self, source, destination):
+        run("cp", "--archive", source, f"{self.root}{destination}")
+
+    def shell(self, script):
+        # The mounts and any process end with the namespaces, which also have no network.
+        inside = 'mount -t proc proc "$0/proc" && mount --rbind /dev "$0/dev" && exec chroot "$0" sh -c "$1"'
+        return run("unshare", "--mount", "--net", "--pid", "--fork", "sh", "-c", inside, self.root, script)
+
+
+def _label(names):
+    return hashlib.sha256(" ".join([image().name, *names]).encode()).hexdigest()[:8]
 
 
 def _download(directory, names):

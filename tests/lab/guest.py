@@ -2,11 +2,13 @@
 
 import json
 import os
+import shlex
 import shutil
 import signal
 import socket
 import subprocess
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from .image import image, kernel
@@ -22,8 +24,18 @@ class Guest:
         self.name = name
         self.directory = CACHE / "guests" / name
 
-    def create(self, system=None, rails="ipv4", number=0, cables=(None, None)):
-        """`system` is a directory like the image's. `rails` is as in boot/hardware, and `cables` as from `cable`."""
+    @classmethod
+    @contextmanager
+    def running(cls, name, **options):
+        guest = cls(name)
+        try:
+            guest.create(**options)
+            yield guest
+        finally:
+            guest.destroy()
+
+    def create(self, system=None, rails="ipv4", number=0, cables=((), ()), iommu=False):
+        """`system` is a directory like the image's, `rails` is as in boot/hardware, and each rail has cables' ends."""
         self.destroy()
         system = system or image()
         root = system / "root"
@@ -37,12 +49,11 @@ class Guest:
             f"root=/dev/vda rw console=ttyS0 quiet mitigations=off norandmaps lab_rails={rails} lab_number={number}"
         )
         say(f"booting guest {self.name} ({'KVM' if _kvm_works() else 'emulated'})")
-        run(
-            "qemu-system-x86_64",
+        self._hardware = [
             *(["-accel", "kvm", "-cpu", "host"] if _kvm_works() else ["-accel", "tcg"]),
             *["-machine", "q35", "-m", "2G", "-smp", "2,sockets=2", "-nodefaults", "-display", "none"],
-            *["-kernel", root / f"boot/vmlinuz-{kernel()}", "-initrd", root / f"boot/initrd.img-{kernel()}"],
-            *["-append", command_line, "-serial", f"file:{self.directory / 'console.log'}"],
+            *(["-device", "intel-iommu,intremap=off"] if iommu else []),
+            *["-serial", f"file:{self.directory / 'console.log'}"],
             *["-drive", f"id=root,if=none,file={disk},cache=unsafe", "-device", "virtio-blk-pci,bus=pcie.0,drive=root"],
             *["-drive", f"id=lab,if=none,file={payload() / 'disk.raw'},format=raw,readonly=on"],
             *["-device", "virtio-blk-pci,bus=pcie.0,drive=lab"],
@@ -52,9 +63,21 @@ class Guest:
             *_socket_devices(1, number, cables[1]),
             *["-monitor", f"unix:{self.directory / 'monitor'},server,nowait"],
             *["-daemonize", "-pidfile", self.directory / "pid"],
-        )
+        ]
+        files = ["-kernel", root / f"boot/vmlinuz-{kernel()}", "-initrd", root / f"boot/initrd.img-{kernel()}"]
+        run("qemu-system-x86_64", *self._hardware, *files, "-append", command_line)
         self.wait_for_boot()
         (self.directory / "inventory.json").write_text(json.dumps(self.inventory()))
+
+    def boot_from_disk(self):
+        """From now on the guest's own boot loader starts it."""
+        boots = self.boots()
+        self.shell("systemd-run --on-active=1 --timer-property=AccuracySec=1s systemctl poweroff")
+        deadline = time.monotonic() + BOOT_TIMEOUT
+        while (self.directory / "pid").exists() and time.monotonic() < deadline:
+            time.sleep(1)
+        run("qemu-system-x86_64", *self._hardware)
+        self.wait_for_boot(boots + 1)
 
     def destroy(self):
         pid_file = self.directory / "pid"
@@ -67,7 +90,10 @@ class Guest:
         shutil.rmtree(self.directory, ignore_errors=True)
 
     def inventory(self):
-        connection = {
+        return {"gpu_nodes": {"hosts": {self.name: self.connection()}, "vars": mirror_variables()}}
+
+    def connection(self):
+        return {
             "ansible_host": "127.0.0.1",
             "ansible_port": int((self.directory / "port").read_text()),
             "ansible_user": "root",
@@ -76,7 +102,6 @@ class Guest:
             "ansible_ssh_timeout": 60,
             "ansible_python_interpreter": "/usr/bin/python3",
         }
-        return {"gpu_nodes": {"hosts": {self.name: connection}, "vars": mirror_variables()}}
 
     def testinfra(self):
         import testinfra  # `make demo` runs without it
@@ -92,6 +117,9 @@ class Guest:
         login = ["-oConnectTimeout=20", "-i", payload() / "ssh_key", "-p", port, "root@127.0.0.1"]
         return run("ssh", *SSH_OPTIONS, *login, script, stdin=subprocess.DEVNULL)
 
+    def wait_until(self, condition):
+        self.shell(f"timeout 180 sh -c {shlex.quote(f'until {condition}; do sleep 2; done')}")
+
     def upload(self, source, destination):
         login = ["-i", payload() / "ssh_key", "-P", (self.directory / "port").read_text()]
         run("scp", "-r", *SSH_OPTIONS, *login, source, f"root@127.0.0.1:{destination}", stdin=subprocess.DEVNULL)
@@ -104,6 +132,14 @@ class Guest:
             answer = b""
             while answer.count(b"(qemu)") < 2:
                 answer += monitor.recv(4096)
+
+    def pose_as_bare_metal(self):
+        """Until the next boot. ACS and the IOMMU are left alone in a VM."""
+        self.shell(
+            "mountpoint -q /proc/cpuinfo || { sed 's/ hypervisor//' /proc/cpuinfo > /run/cpuinfo &&"
+            " mount --bind /run/cpuinfo /proc/cpuinfo &&"
+            " echo Metal > /run/vendor && mount --bind /run/vendor /sys/class/dmi/id/sys_vendor; }"
+        )
 
     def boots(self):
         return len(self.shell("cat /var/log/lab-boots").splitlines())
@@ -126,10 +162,17 @@ class Guest:
         self.wait_for_boot(boots + 1)
 
 
-def cable():
+def _cable():
     """Its two ends."""
     ports = [free_port(socket.SOCK_DGRAM) for _ in range(2)]
     return [f"socket,localaddr=127.0.0.1:{near},udp=127.0.0.1:{far}" for near, far in (ports, ports[::-1])]
+
+
+def star(count):
+    """For each of that many guests its `cables`, which make each rail one segment through the first guest."""
+    planes = [[_cable() for _ in range(count - 1)] for _ in range(2)]
+    centre = [[near for near, _ in plane] for plane in planes]
+    return [centre, *([[plane[number][1]] for plane in planes] for number in range(count - 1))]
 
 
 def _kvm_works():
@@ -137,7 +180,7 @@ def _kvm_works():
     return os.access("/dev/kvm", os.W_OK) and bool({"vmx", "svm"} & set(Path("/proc/cpuinfo").read_text().split()))
 
 
-def _socket_devices(n, number, cable_end):
+def _socket_devices(n, number, cable_ends):
     devices = [
         f"pxb-pcie,id=host{n},bus=pcie.0,bus_nr={64 * (n + 1)},numa_node={n}",
         f"pcie-root-port,id=root{n},bus=host{n},chassis={10 + n}",
@@ -147,10 +190,13 @@ def _socket_devices(n, number, cable_end):
         f"pci-testdev,bus=gpu{n}",
         f"virtio-net-pci,bus=nic{n},netdev=rail{n},mac=52:54:00:0{number}:01:0{n},romfile=",
     ]
+    # A hub joins the rail to its cables. With none, the link is up and leads nowhere.
+    netdevs = [f"hubport,hubid={n},id=rail{n}"]
+    for k, end in enumerate(cable_ends):
+        netdevs += [f"{end},id=cable{n}-{k}", f"hubport,hubid={n},id=port{n}-{k},netdev=cable{n}-{k}"]
     return [
         *["-object", f"memory-backend-ram,id=memory{n},size=1G"],
         *["-numa", f"node,nodeid={n},cpus={n},memdev=memory{n}"],
-        # With no cable, a hub with nothing else on it: the link is up and leads nowhere.
-        *["-netdev", f"{cable_end or f'hubport,hubid={n}'},id=rail{n}"],
+        *[word for netdev in netdevs for word in ("-netdev", netdev)],
         *[word for device in devices for word in ("-device", device)],
     ]

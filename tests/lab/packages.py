@@ -70,6 +70,14 @@ def cuda():
     return [*drivers, Package("nvlsm", "2025.06.5")]
 
 
+def legacy():
+    service = _service("nv_peer_mem", "/sbin/modprobe nv_peer_mem")
+    return [
+        Package("nvidia-peer-memory", "1.3", files=service),
+        _dkms_package("nvidia-peer-memory-dkms", "1.3", "nv_peer_mem", "nv_peer_mem"),
+    ]
+
+
 def _service(name, command):
     return {f"usr/lib/systemd/system/{name}.service": SERVICE.format(name=name, command=command)}
 

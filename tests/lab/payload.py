@@ -64,6 +64,7 @@ def _build(directory):
         signer.export(doca / "public_keys/nvidia-doca-debian-gpg-public-key.gpg")
         apt_repository(cuda / "debian12/x86_64", packages.cuda(), signer)
         signer.export(cuda / "debian12/x86_64/3bf863cc.pub", "--armor")
+        apt_repository(tree / "legacy", packages.legacy(), signer)
     run("mke2fs", "-q", "-t", "ext4", "-d", tree, directory / "disk.raw", "32M")
 
 

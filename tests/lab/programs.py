@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import tempfile
 
 import pytest
 
@@ -20,8 +21,21 @@ def from_conda_forge(*specs):
     return cached("-".join(specs).replace("=", ""), [], build) / "env/bin"
 
 
-def ansible_for_hosts():
-    """A directory for PYTHONPATH, with ansible-core for the lab image's Python."""
+def install_ansible(machine):
+    """With the collection. Returns what a shell there must run before it can use them."""
+    collection = "/root/.ansible/collections/ansible_collections/gpufabric/rdma/"
+    with tempfile.NamedTemporaryFile() as archive:
+        ours = ["-C", CHECKOUT, "galaxy.yml", "meta", "playbooks", "plugins", "roles"]
+        run("tar", "-cf", archive.name, *ours, "-C", _ansible().parent, f"{_ansible().name}/")
+        machine.upload(archive.name, "/opt/ansible.tar")
+    machine.shell(
+        f"mkdir -p {collection} && cd {collection} && tar -xf /opt/ansible.tar && mv ansible-* /opt/ansible &&"
+        " sed -i '1c#!/usr/bin/python3' /opt/ansible/bin/*"
+    )
+    return "export PYTHONPATH=/opt/ansible PATH=/opt/ansible/bin:$PATH LC_ALL=C.UTF-8"
+
+
+def _ansible():
     requirements = CHECKOUT / "requirements/run.txt"
     options = ["--quiet", "--python-version=3.11", "--only-binary=:all:", "--requirement", requirements]
     return cached(

@@ -107,21 +107,16 @@ def measure_scale(fleet):
 
 
 def measure_vm(fleet):
-    guest = Guest("gpufabric-speed")
-
     def play(name, *options):
         return playbook.play(name, guest.directory / "inventory.json", *options, cwd=fleet.directory)
 
-    try:
-        guest.create()
+    with Guest.running("gpufabric-speed") as guest:
         play("site")
         fresh, baseline = guest.boots() - 1, LAB / "baseline/six_steps.yml"
         play(baseline)
         yield "converged site / six-step role", ratio(*medians(lambda: play("site"), lambda: play(baseline))), "1.25"
         yield "converged site, module runs", module_runs(play("site", "-vvv")), "10"
         yield "reboots, fresh / converged", f"{fresh} / {guest.boots() - 1 - fresh}", "1 / 0"
-    finally:
-        guest.destroy()
 
 
 PARTS = {"probe": measure_probe, "fleet": measure_fleet, "scale": measure_scale, "vm": measure_vm}

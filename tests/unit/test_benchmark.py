@@ -34,6 +34,7 @@ def node(number, rails=2, planes=2, **extra):
         }
 
     host = {"hostname": f"gpu{number}", "address": f"192.0.2.{number + 1}", "gpus": 8, "dmabuf": False, "programs": {}}
+    host["node"] = host["hostname"]
     return {**host, "perftest": ["--report_gbits"], "rails": [rail(n) for n in range(rails)], **extra}
 
 
@@ -133,6 +134,11 @@ def test_nccl_tests_is_gated_on_its_largest_message(launcher, placing, busbw, fa
     reports, rounds = run(hosts, nccl=output)
     assert {placing, "/opt/all_reduce_perf", "NCCL_DEBUG=INFO"} <= set(rounds[-1]["gpu0"][0]["argv"])
     assert (reports["gpu1"]["nccl_busbw"], len(blamed(reports, "nccl_test_failed"))) == (busbw, failed)
+
+
+def test_mpirun_is_given_names_in_place_of_ipv6_addresses():
+    hosts = fleet(2, address="2001:db8::1", programs={"mpirun": "/bin/mpirun", "all_reduce_perf": "/opt/test"})
+    assert "gpu0:8,gpu1:8" in run(hosts)[1][-1]["gpu0"][0]["argv"]
 
 
 def test_a_server_that_no_client_reaches_is_ended_with_its_children(tmp_path):

@@ -8,6 +8,7 @@ from _gpufabric.common import InputError
 from _gpufabric.network import rails
 from _gpufabric.probe.host import probe
 from _gpufabric.settings import normalise
+from _gpufabric.stack.network import is_settling
 from lab import hosts
 from lab.host_tree import ROCE
 from lab.steps import commands, step, write_files
@@ -70,6 +71,16 @@ def test_dhcp_gives_a_rail_no_default_route(node, backend, expected):
     assert expected in "".join(
         step(node, "fabric_network", fabric_network_rails=[rail], fabric_network_backend=backend).files.values()
     )
+
+
+@pytest.mark.parametrize(("addresses", "waits"), [(["fe80::1/64"], True), (["fe80::1/64", "192.0.2.50/24"], False)])
+def test_a_dhcp_rail_is_waited_for_until_it_has_a_lease(node, addresses, waits):
+    variables = {"fabric_network_rails": [{"interface": "fabric0", "dhcp": True, "mtu": 9000}]}
+    provision(node, **variables)
+    facts = probe(str(node.root))
+    facts["netdevs"]["fabric0"]["addresses"] = addresses
+    planned = step(node, "fabric_network", facts=facts, **variables)
+    assert (is_settling(facts), "no DHCP lease" in str(planned.notes), planned.work) == (waits, waits, [])
 
 
 def test_a_vrfs_own_default_route_is_not_the_hosts(host):

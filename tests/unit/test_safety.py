@@ -3,6 +3,7 @@
 import pytest
 
 from _gpufabric.common import InputError
+from _gpufabric.probe.tree import Tree
 from _gpufabric.stack import progress
 from _gpufabric.stack.progress import Progress
 from lab import hosts
@@ -82,6 +83,29 @@ def test_only_real_work_defers_a_host(host, process, busy):
     start(host, *process)
     now = advance(host, "ofed")
     assert (bool(now.deferred), bool(now.work)) == (busy, not busy)
+
+
+@pytest.mark.parametrize(
+    ("listing", "ignored", "why"),
+    [
+        ("JOBID\n", [], ""),
+        ("JOBID\n17\n", [], "Slurm job 17 is allocated here"),
+        ("", [], "slurmd (pid 99) holds unknown allocations, as squeue fails here"),
+        ("", ["slurmd"], ""),
+    ],
+)
+def test_slurm_is_asked_with_slurmds_own_squeue_and_silence_is_not_idleness(host, monkeypatch, listing, ignored, why):
+    host.link("/run/systemd/units/invocation:slurmd.service", "/proc")
+    host.write("/opt/slurm/sbin/slurmd", "")
+    host.write("/opt/slurm/bin/squeue", "")
+    host.write("/proc/99/environ", "HOME=/\0SLURM_CONF=/opt/slurm.conf\0")
+    host.path("/proc/99/exe").symlink_to("/opt/slurm/sbin/slurmd")
+    answers = {
+        "systemctl show --property=MainPID --value slurmd": "99\n",
+        "env SLURM_CONF=/opt/slurm.conf /opt/slurm/sbin/../bin/squeue --all --nodelist=localhost --format=%i": listing,
+    }
+    monkeypatch.setattr(Tree, "run", lambda _, *argv: answers.get(" ".join(argv)))
+    assert advance(host, "ofed", rdma_busy_ignore=ignored).deferred == why
 
 
 def test_a_build_for_another_kernel_waits_for_jobs_too(host):

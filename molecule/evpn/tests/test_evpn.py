@@ -13,10 +13,6 @@ SERVICE_NODE = {"fabric_dhcp_interfaces": "service0,service1", "fabric_dhcp_vlan
 ON_LEASE = '#!/bin/sh\n[ "$1" = bound ] || exit 0\nip address replace "$ip/$mask" dev "$interface"\nenv > /run/lease\n'
 
 
-def wait_for(machine, condition):
-    machine.shell(f"timeout 180 sh -c {shlex.quote(f'until {condition}; do sleep 2; done')}")
-
-
 @pytest.fixture(scope="module")
 def switches(machine, tmp_path_factory):
     directory = tmp_path_factory.mktemp("fabric")
@@ -59,13 +55,13 @@ def role(play, tmp_path):
 def test_every_evpn_session_comes_up(machine, switches):
     for name, plan in switches.items():
         summary = f"vtysh -N {name} -c 'show bgp l2vpn evpn summary json' 2>/dev/null"
-        wait_for(machine, f'[ $({summary} | grep -c \'"state":"Established"\') = {len(plan["links"])} ]')
+        machine.wait_until(f'[ $({summary} | grep -c \'"state":"Established"\') = {len(plan["links"])} ]')
         assert set(json.loads(machine.shell(summary))["peers"]) == {link["peer_address"] for link in plan["links"]}
 
 
 def lease_and_ping(machine):
     machine.shell("rm -f /run/lease; ip netns exec host busybox udhcpc -i rail -s /run/on-lease -n -q -t 20")
-    wait_for(machine, "ip netns exec host ping -c 1 -M do -s 4172 10.10.112.254")
+    machine.wait_until("ip netns exec host ping -c 1 -M do -s 4172 10.10.112.254")
     return dict(line.split("=", 1) for line in machine.shell("cat /run/lease").splitlines())
 
 
@@ -85,7 +81,7 @@ def test_a_host_gets_a_lease_and_full_frames_across_the_vxlan(machine, role):
 
 def test_and_still_with_a_spine_stopped(machine):
     machine.shell("kill $(cat /run/frr/spine1/*.pid); ip netns exec spine1 sysctl net.ipv4.ip_forward=0")
-    wait_for(machine, "[ $(ip -n leaf1 route show 172.16.100.3 | grep -c via) = 1 ]")
+    machine.wait_until("[ $(ip -n leaf1 route show 172.16.100.3 | grep -c via) = 1 ]")
     assert lease_and_ping(machine)["serverid"] == "10.10.112.254"
 
 

@@ -51,12 +51,8 @@ def rails(request):
 
 @pytest.fixture(scope="module")
 def booted(built, rails):
-    guest = Guest(f"gpufabric-image-{rails}")
-    try:
-        guest.create(built, rails)
+    with Guest.running(f"gpufabric-image-{rails}", system=built, rails=rails) as guest:
         yield guest.testinfra()
-    finally:
-        guest.destroy()
 
 
 def test_the_image_holds_nothing_of_any_hardware_and_no_key(built):

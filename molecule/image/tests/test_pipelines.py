@@ -33,9 +33,7 @@ def test_podman_with_a_password_that_does_not_stay(containers, tmp_path, fails):
 
 def test_packer_on_a_live_builder_loads_starts_and_reboots_nothing(tmp_path):
     packer = programs.from_conda_forge("packer=1.9.5") / "packer"  # the last with the Ansible plugin built in
-    builder = Guest("gpufabric-packer")
-    try:
-        builder.create()
+    with Guest.running("gpufabric-packer") as builder:
         variables = {
             "host": "127.0.0.1",
             "port": (builder.directory / "port").read_text(),
@@ -53,25 +51,20 @@ def test_packer_on_a_live_builder_loads_starts_and_reboots_nothing(tmp_path):
         assert (builder.boots(), node.file("/etc/nccl.conf").exists) == (1, False)
         assert node.run("lsmod | grep -E 'nvidia|mlx_compat'").stdout == ""
         assert not any(node.service(name).is_running for name in ("openibd", "nvidia-persistenced", "gpufabric-nccl"))
-    finally:
-        builder.destroy()
 
 
 def test_ansible_pull_on_the_host_itself(containers):
     (node,), inventory = containers("pull")
     debian.install(node, "git")
-    node.upload(programs.ansible_for_hosts(), "/opt/ansible")
-    node.shell("mkdir -p /root/.ansible/collections/ansible_collections/gpufabric/rdma /srv/site/group_vars")
-    for name in ("galaxy.yml", "meta", "playbooks", "plugins", "roles"):
-        node.upload(CHECKOUT / name, "/root/.ansible/collections/ansible_collections/gpufabric/rdma/")
+    with_ansible = programs.install_ansible(node)
+    node.shell("mkdir -p /srv/site/group_vars")
     node.upload(f"{EXAMPLES}/pull/.", "/srv/site/")
     variables = inventory.with_name("all.json")
     variables.write_text(json.dumps(json.loads(inventory.read_text())["gpu_nodes"]["vars"]))
     node.upload(variables, "/srv/site/group_vars/")
     node.shell(
         "cd /srv/site && git init && git add . && git -c user.name=lab -c user.email=lab@example.org commit -m site &&"
-        " sed -i '1c#!/usr/bin/python3' /opt/ansible/bin/* && export PYTHONPATH=/opt/ansible LC_ALL=C.UTF-8 &&"
-        " PATH=/opt/ansible/bin:$PATH ansible-pull --url file:///srv/site --inventory hosts.ini 2>&1"
+        f" {with_ansible} && ansible-pull --url file:///srv/site --inventory hosts.ini 2>&1"
     )
     assert json.loads(node.shell("cat /var/log/gpufabric/localhost/report.json"))["status"] == "passed"
     assert "ib_register_peer_memory_client" in node.shell(PEERMEM)

@@ -34,15 +34,12 @@ timeout 240 sh -c 'until grep -qs none /var/lib/kubelet/cpu_manager_state; do sl
 
 @pytest.fixture(scope="module")
 def guest():
-    kubelet, guest = cluster.programs() / "kubelet", Guest("gpufabric-kubelet")
-    try:
-        guest.create()
+    kubelet = cluster.programs() / "kubelet"
+    with Guest.running("gpufabric-kubelet") as guest:
         debian.install(guest, "containerd")
         guest.upload(kubelet, "/usr/local/bin/")
         guest.shell(SETUP)
         yield guest
-    finally:
-        guest.destroy()
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from lab import debian, playbook
-from lab.guest import Guest
+from lab.guest import Guest, star
 from lab.shell import LAB
 
 PREPARE = {
@@ -33,6 +33,33 @@ POLICY = {
         {**SECOND, "address": "192.0.2.11/24", "vlan": 111},
     ],
 }
+DHCP = {
+    "fabric_network_routes": ["198.51.100.0/24"],
+    "fabric_network_rails": [
+        {**FIRST, "address": "dhcp", "gateway": "192.0.2.11"},
+        {**SECOND, "dhcp": True, "gateway": "203.0.113.1", "vlan": 111},
+    ],
+}
+# dnsmasq also offers itself as the default router, and a small MTU. A rail must take neither.
+LEAF = """
+set -e
+ip link set rail0 mtu 4200
+ip link set rail1 mtu 4200
+ip link add rail1.111 link rail1 up type vlan id 111
+ip address add 203.0.113.1/24 dev rail1.111
+ip address add 198.51.100.1/32 dev lo
+systemd-run dnsmasq --keep-in-foreground --port=0 --no-ping --except-interface=mgmt0 --dhcp-option=option:mtu,1400 \\
+    --dhcp-range=192.0.2.50,192.0.2.50 --dhcp-range=203.0.113.50,203.0.113.50 --dhcp-ignore-clid
+"""
+
+
+@pytest.fixture(scope="module")
+def cables():
+    """A guest's cables, which lead to another that is its gateway and DHCP server."""
+    near, far = star(2)
+    with Guest.running("gpufabric-leaf", system=debian.image_with("dnsmasq-base"), number=1, cables=far) as leaf:
+        leaf.shell(LEAF)
+        yield near
 
 
 @pytest.fixture(scope="module", params=PREPARE)
@@ -41,17 +68,12 @@ def backend(request):
 
 
 @pytest.fixture(scope="module")
-def guest(backend):
-    guest = Guest(f"gpufabric-{backend}")
-    try:
-        guest.create(rails="bare")
-        packages, script = PREPARE[backend]
-        if packages:
-            debian.install(guest, *packages)
+def guest(backend, cables):
+    packages, script = PREPARE[backend]
+    system = debian.image_with(*packages) if packages else None
+    with Guest.running(f"gpufabric-{backend}", system=system, rails="bare", cables=cables) as guest:
         guest.shell(script)
         yield guest
-    finally:
-        guest.destroy()
 
 
 @pytest.fixture
@@ -111,6 +133,24 @@ def test_a_rail_that_leaves_the_list_is_removed_and_the_other_is_not_touched(sit
     )
     assert "192.0.2.10" in guest.shell("ip address show fabric0")
     assert guest.shell("cat /sys/class/net/fabric0/carrier_changes") == flaps
+
+
+@pytest.mark.parametrize("layout", ["plain", "vrf"])
+def test_dhcp_rails_take_an_address_and_nothing_else(site, guest, layout):
+    site(**DHCP, fabric_network_layout=layout)
+    for device, interface, address in (("mlx5_0", "fabric0", "192.0.2.50"), ("mlx5_2", "fabric1.111", "203.0.113.50")):
+        assert routable_gids(guest, device) == [f"::ffff:{address}, RoCE v2"]
+        assert " 1 received" in guest.shell(f"ping -c 1 -w 20 -M do -s 4172 -I {interface} 198.51.100.1")
+    assert guest.shell("ip route show default table all").split() == ["default", "via", "10.0.2.2", "dev", "mgmt0"]
+    assert site(**DHCP, fabric_network_layout=layout).count("changed") == 0
+
+
+def test_a_nic_in_a_pod_is_lent_and_is_configured_when_it_comes_back(site, guest):
+    guest.shell("ip netns add pod && ip link set fabric0 netns pod")
+    run = site(**DHCP, fabric_network_layout="vrf")
+    assert ("fabric0 is lent to a pod" in run.text, run.count("changed")) == (True, 0)
+    guest.shell("ip netns delete pod")
+    guest.wait_until("ip address show master vrf-fabric0 | grep 192.0.2.50")
 
 
 def test_the_connections_interface_is_refused(site, backend):

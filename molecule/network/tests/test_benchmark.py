@@ -1,23 +1,25 @@
-"""Real RDMA traffic between two guests, over two planes. One story, in order."""
+"""Real RDMA traffic between guests, over two planes. One story, in order."""
 
 import json
 
 import pytest
 
 from lab import playbook
-from lab.guest import Guest, cable
+from lab.guest import Guest, star
 
 
 @pytest.fixture(scope="module")
-def guests():
-    pair, cables = [Guest(f"gpufabric-{name}") for name in ("left", "right")], [cable(), cable()]
-    try:
-        for number, guest in enumerate(pair):
-            guest.create(number=number, cables=[ends[number] for ends in cables])
-        yield pair
-    finally:
-        for guest in pair:
-            guest.destroy()
+def cables():
+    return star(3)
+
+
+@pytest.fixture(scope="module")
+def guests(cables):
+    with (
+        Guest.running("gpufabric-left", number=0, cables=cables[0]) as left,
+        Guest.running("gpufabric-right", number=1, cables=cables[1]) as right,
+    ):
+        yield [left, right]
 
 
 @pytest.fixture
@@ -27,7 +29,7 @@ def benchmark(guests, tmp_path):
     def run(fails=False, **variables):
         hosts = {
             guest.name: {
-                **guest.inventory()["gpu_nodes"]["hosts"][guest.name],
+                **guest.connection(),
                 "benchmark_address": f"192.0.2.{10 + number}",
                 "fabric_network_rails": [
                     {"interface": f"rail{plane}", "address": f"192.0.2.{10 + 128 * plane + number}/25", "plane": plane}
@@ -40,7 +42,7 @@ def benchmark(guests, tmp_path):
         # Emulated Soft-RoCE moves a small fraction of the rate that it reports.
         slow = {"benchmark_min_share": 0.0001, "benchmark_seconds": 12, "benchmark_message_bytes": 16384}
         print(playbook.play("benchmark", "hosts.json", cwd=tmp_path, fails=fails, **{**slow, **variables}).output)
-        assert [guest.shell("pgrep ib_write_bw || true") for guest in guests] == ["", ""]
+        assert [guest.shell("pgrep ib_write_bw || true") for guest in guests] == [""] * len(guests)
         return [json.loads((tmp_path / "rdma-output" / name / "benchmark.json").read_text()) for name in hosts]
 
     return run
@@ -70,6 +72,24 @@ def test_a_rail_that_is_cut_behind_its_link_is_named(benchmark, guests):
     assert [faults(report) for report in reports] == [
         {("rail_unreachable", "mlx5_2:1"), ("bandwidth_low", "mlx5_2:1")}
     ] * 2
+
+
+@pytest.fixture
+def third(guests, cables):
+    with Guest.running("gpufabric-third", number=2, cables=cables[2]) as guest:
+        guests.append(guest)
+        yield guest
+        guests.remove(guest)
+
+
+def test_with_a_third_host_pairing_again_finds_the_end_at_fault(benchmark, guests, third):
+    for guest in (guests[0], third):
+        guest.shell("ip neighbour flush dev rail1 nud all")
+    guests[1].shell("ip neighbour replace 192.0.2.140 lladdr 52:54:00:00:00:99 dev rail1")
+    left, right, odd = benchmark(fails=True)
+    assert (faults(left), faults(odd)) == (set(), set())
+    assert faults(right) == {("rail_unreachable", "mlx5_2:1"), ("bandwidth_low", "mlx5_2:1")}
+    assert {test["from"][1] for test in odd["transfers"] if test["passed"]} == {"mlx5_0:1", "mlx5_2:1"}
 
 
 def test_in_vrfs_a_ping_stays_in_its_plane(benchmark, guests):

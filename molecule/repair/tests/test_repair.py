@@ -1,7 +1,5 @@
 """One host's story, in order."""
 
-import pytest
-
 from lab.playbook import finding_ids, interrupting, report
 
 ROOT_PORTS = ["0000:40:00.0", "0000:80:00.0"]
@@ -34,21 +32,12 @@ def test_the_next_run_takes_it_and_the_rebuilt_module_loads(play, machine, node,
     assert node.file("/sys/module/nvidia_peermem/initstate").content_string == "live\n"
 
 
-@pytest.fixture
-def bare_metal(machine):
-    """ACS is refused in a VM, so the guest hides that it is one."""
-    machine.shell(
-        "sed 's/ hypervisor//' /proc/cpuinfo > /run/cpuinfo && mount --bind /run/cpuinfo /proc/cpuinfo &&"
-        " echo Metal > /run/vendor && mount --bind /run/vendor /sys/class/dmi/id/sys_vendor"
-    )
-
-
 def acs_control(node):
     return [int(node.check_output("setpci -s %s ECAP_ACS+6.w", port), 16) for port in ROOT_PORTS]
 
 
-@pytest.mark.usefixtures("bare_metal")
 def test_acs_redirect_is_cleared_in_config_space_and_again_at_boot(play, machine, node, tmp_path):
+    machine.pose_as_bare_metal()
     # Only QEMU's root ports have ACS, and only the management NIC is reached through them.
     choice = {"nccl_ib_hca": "mlx5_1"}
     redirect = "; ".join(f"setpci -s {port} ECAP_ACS+6.w=001d" for port in ROOT_PORTS)

@@ -15,13 +15,19 @@
       register: _benchmark_job
       changed_when: false
 
+    # Polling with `until` would print FAILED for each try.
     - name: Wait for it
+      ansible.builtin.wait_for:
+        path: "{{ _benchmark_job.results_file }}"
+        search_regex: '"(outcomes|failed)"'
+        timeout: 3600
+      when: _benchmark_job.results_file is defined
+      failed_when: false
+
+    - name: Fetch its results
       ansible.builtin.async_status:
         jid: "{{ _benchmark_job.ansible_job_id | default('none') }}"
       register: _benchmark_result
-      until: _benchmark_result.finished | default(true) | bool
-      retries: 1800
-      delay: 2
       failed_when: false
 
     - name: Forget the job

@@ -20,7 +20,7 @@ def command(hosts: Data, settings: Settings) -> list[str] | None:
         return None
     variables = [f"{name}={value}" for name, value in DEBUG.items()]
     if launcher == "srun":
-        nodes = ",".join(host["hostname"] for host in hosts.values())
+        nodes = ",".join(host["node"] for host in hosts.values())
         # --immediate: it neither waits in the queue nor shares a node with a job.
         placing = [
             f"--nodelist={nodes}",
@@ -30,7 +30,9 @@ def command(hosts: Data, settings: Settings) -> list[str] | None:
         ]
         start = ["env", *variables, "srun", "--exclusive", "--immediate=30", *placing]
     else:
-        nodes = ",".join(f"{host['address']}:{slots}" for host in hosts.values())
+        # --host splits at colons, so it takes no IPv6 address.
+        names = (host["hostname"] if ":" in host["address"] else host["address"] for host in hosts.values())
+        nodes = ",".join(f"{name}:{slots}" for name in names)
         exported = [word for variable in ["LD_LIBRARY_PATH", *variables] for word in ("-x", variable)]
         start = [
             "mpirun",

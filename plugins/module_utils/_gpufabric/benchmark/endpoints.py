@@ -9,6 +9,7 @@ from ..fabric.ports import Port
 from ..findings import explain
 from ..network.record import read_network_record
 from ..stack import chain, state
+from ..stack.scheduler import node_name
 from ..stack.step import Host
 
 
@@ -27,6 +28,7 @@ def describe(host: Host) -> Data:
         raise InputError("The host has no default route. Set benchmark_address to where its peers can reach it by TCP.")
     return {
         "hostname": (facts["hostname"] or "").partition(".")[0],
+        "node": node_name(host),
         "address": address,
         "busy": listed(chain.jobs(host)[:3]),
         "gpus": len(facts["gpus"]),

@@ -71,17 +71,18 @@ def judge_run(output: str, least_busbw: float, hcas: Hcas) -> tuple[float | None
         run = nccl_tests.parse(output)[-1]
     except InputError:
         run = {"complete": False, "busbw": None}
+    remedy = "Start with the other findings, then read the run's log."
     if not run["complete"] or run["busbw"] is None:
         fault = f"It did not finish, and ended with: {output.strip()[-400:]}"
     elif run["wrong"]:
         fault = f"{run['wrong']} values arrived wrong."
     elif len(run["hosts"]) == 1:
         fault = f"Every rank ran on {run['hosts'][0]}, so the fabric carried nothing."
+        remedy = "Build nccl-tests with MPI=1, and have the launcher join the ranks: srun may need --mpi=pmix."
     elif run["busbw"] < least_busbw:
         fault = f"Its bus bandwidth at {run['largest_bytes']} bytes is {run['busbw']:g} GB/s, under {least_busbw:g}."
     else:
         return run["busbw"], found
-    remedy = "Start with the other findings, then read the run's log."
     return run["busbw"], [*found, finding("nccl_test_failed", "nccl-tests", fault, remedy)]
 
 

@@ -52,3 +52,10 @@ def is_configured(link: Link, facts: Data) -> bool:
         and (netdev["mtu"], netdev["master"]) == (link.mtu, link.vrf)
         and link.address in (None, *netdev.get("addresses", []))
     )
+
+
+def awaits_lease(link: Link, facts: Data) -> bool:
+    netdev = facts["netdevs"].get(link.name)
+    if link.address or not netdev or not netdev.get("carrier", True):
+        return False
+    return all(":" in address for address in netdev.get("addresses", []))

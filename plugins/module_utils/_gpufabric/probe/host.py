@@ -44,8 +44,7 @@ def probe(
         "memlock": system.read_memlock(tree),
         "signing_keys": system.read_signing_keys(tree),
         "free_mib": system.read_free_mib(tree),
-        "processes": workload.read_processes(at_work),
-        "slurm_jobs": workload.read_slurm_jobs(at_work),
+        **workload.read_work(at_work),
     }
     if qos and tree.is_live:
         facts["qos"] = nic_settings.read_qos(tree, facts)

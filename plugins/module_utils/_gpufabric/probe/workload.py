@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 
 from ..common import Data
@@ -13,7 +14,15 @@ _OFED_MODULE = re.compile(r"ib_|iw_|mlx|rdma|rpcrdma|svcrdma|xprtrdma|nvmet?_rdm
 _RDMA_MOUNT = re.compile(r"proto=rdma|@o2ib")
 
 
-def read_processes(tree: Tree) -> list[Data]:
+def read_work(tree: Tree) -> Data:
+    processes, slurmd = _read_processes(tree), _slurmd_pid(tree)
+    jobs = _ask_slurm(tree, slurmd) if slurmd else []
+    if slurmd and jobs is None:
+        processes.append({"pid": int(slurmd), "name": "slurmd", "uses": "unknown allocations, as squeue fails here"})
+    return {"processes": processes, "slurm_jobs": jobs or []}
+
+
+def _read_processes(tree: Tree) -> list[Data]:
     """Each process that holds a GPU or an RDMA device, runs a Slurm step or manages an InfiniBand subnet."""
     found = []
     for pid in filter(str.isdecimal, tree.names("/proc")):
@@ -28,12 +37,23 @@ def read_processes(tree: Tree) -> list[Data]:
     return found
 
 
-def read_slurm_jobs(tree: Tree) -> list[str]:
+def _ask_slurm(tree: Tree, slurmd: str) -> list[str] | None:
     """An allocation that runs no step yet has no process here, so only the controller knows of it."""
+    # Slurm is often installed under a prefix of its own.
+    beside = os.path.join(os.path.dirname(tree.link(f"/proc/{slurmd}/exe") or "/usr/sbin/slurmd"), "../bin/squeue")
+    environment = (tree.text(f"/proc/{slurmd}/environ") or "").split("\0")
+    configuration = [variable for variable in environment if variable.startswith("SLURM_CONF=")]
+    squeue = [beside if tree.exists(beside) else "squeue", "--all", "--nodelist=localhost", "--format=%i"]
+    words = (tree.run("env", *configuration, *squeue) or "").split()
+    return words[1:] if words[:1] == ["JOBID"] else None
+
+
+def _slurmd_pid(tree: Tree) -> str | None:
+    """From systemd, as any user can give a process that name."""
     if not tree.link("/run/systemd/units/invocation:slurmd.service"):
-        return []
-    listing = tree.run("squeue", "--noheader", "--all", "--nodelist=localhost", "--format=%i")
-    return re.findall(r"^\s*([0-9][0-9_+]*)\s*$", listing or "", re.MULTILINE)
+        return None
+    pid = (tree.run("systemctl", "show", "--property=MainPID", "--value", "slurmd") or "").strip()
+    return pid if pid.isdecimal() and int(pid) else None
 
 
 def read_ofed_dependents(tree: Tree, dependencies: dict[str, list[str]]) -> Data:

@@ -40,12 +40,18 @@ def plan(step: Step) -> None:
     _write(step, record)
     if host.runs_target_kernel:
         _apply(step, record, applied, present)
+        for link in (link for link in links if devices.awaits_lease(link, facts)):
+            step.notes.append(f"{link.name} has no DHCP lease yet. Check its VLAN and the DHCP server.")
 
 
 def is_settling(facts: Data) -> bool:
     """The backends configure an interface a moment after they are told to."""
     links = read_network_record(facts, paths.NETWORK_APPLIED).links
-    return not all(devices.is_configured(link, facts) for link in links if link.interface in facts["netdevs"])
+    return any(
+        not devices.is_configured(link, facts) or devices.awaits_lease(link, facts)
+        for link in links
+        if link.interface in facts["netdevs"]
+    )
 
 
 def _given(step: Step) -> tuple[Data, ...] | None:

@@ -9,17 +9,22 @@ from .step import Host
 _REASON = "gpufabric.rdma"
 
 
+def node_name(host: Host) -> str:
+    return host.settings.rdma_drain_node or (host.facts["hostname"] or "").partition(".")[0]
+
+
 def scheduler(host: Host) -> Data:
-    """`out_of_service` and `still_ours` are patterns for what `ask` prints. Empty where there is nothing to do."""
+    """`known`, `out_of_service` and `still_ours` are patterns for what `ask` prints. Empty if nothing is to do."""
     settings, record = host.settings, host.claim(paths.DRAIN_RECORD)
     # A drain of ours is undone the way that it was made.
     method = record.get("method") or settings.rdma_drain
-    node = record.get("node") or settings.rdma_drain_node or (host.facts["hostname"] or "").partition(".")[0]
+    node = record.get("node") or node_name(host)
     if method is None or (method == "command" and not settings.rdma_resume_command):
         return {}
     commands: dict[str, Data] = {
         "slurm": {
             "ask": ["sinfo", "--noheader", "--all", "--Node", f"--nodes={node}", "--format=%T|%E"],
+            "known": ".",
             "out_of_service": r"^(drain|down|fail)",
             "still_ours": rf"^drain[^|]*\|{_REASON}",
             "drain": ["scontrol", "update", f"NodeName={node}", "State=DRAIN", f"Reason={_REASON}"],
@@ -42,6 +47,7 @@ def scheduler(host: Host) -> Data:
         },
     }
     return {
+        "known": "",
         **commands[method],
         "node": node,
         "drained_by_us": bool(record),

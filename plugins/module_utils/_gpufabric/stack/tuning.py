@@ -39,7 +39,11 @@ def _memlock(step: Step) -> None:
 def _passthrough(step: Step) -> None:
     facts = step.host.facts
     if not step.host.settings.host_tuning_iommu_passthrough:
-        step.delete(paths.GRUB_DEFAULTS, then=["update-grub"])
+        # Emptied first and removed last, so that a run that is stopped between the two is finished by the next.
+        if facts["files"].get(paths.GRUB_DEFAULTS, {}).get("ours"):
+            step.configure(paths.GRUB_DEFAULTS)
+            step.run("take IOMMU passthrough off the kernel's command line", "update-grub")
+            step.run("finish that", "rm", paths.GRUB_DEFAULTS)
         return
     option = "iommu.passthrough=1" if facts["os"]["architecture"] == "aarch64" else "iommu=pt"
     if not facts["boot"]["loader"]:

@@ -9,6 +9,11 @@
   changed_when: false
   check_mode: false
 
+- name: Stop if the scheduler has no such node
+  ansible.builtin.fail:
+    msg: The scheduler has no node named {{ _rdma_run.scheduler.node }}. Set rdma_drain_node to its name there.
+  when: _rdma_node_state.stdout | default('') is not search(_rdma_run.scheduler.known)
+
 # A host that someone else took out of service is theirs to put back.
 - name: Drain the host
   when: _rdma_node_state.stdout | default('') is not search(_rdma_run.scheduler.out_of_service)

@@ -1,0 +1,27 @@
+#!/usr/bin/python3
+"""Stand-in for nccl-tests' all_reduce_perf: a real MPI all-reduce of a little host memory, printed in its format."""
+
+import os
+import socket
+import time
+from array import array
+
+from mpi4py import MPI
+
+COUNT = 1 << 16
+
+world = MPI.COMM_WORLD
+ranks = world.gather((socket.gethostname(), os.environ.get("NCCL_DEBUG")))
+values = array("f", [1] * COUNT)
+start = time.monotonic()
+world.Allreduce(MPI.IN_PLACE, values)
+seconds = time.monotonic() - start
+
+if world.rank == 0:
+    for rank, (host, debug) in enumerate(ranks):
+        print(f"#  Rank {rank} Group 0 Pid 1 on {host} device 0 [0x00] stand-in, NCCL_DEBUG={debug}")
+    algbw = 4 * COUNT / seconds / 1e9
+    busbw, wrong = algbw * 2 * (world.size - 1) / world.size, sum(value != world.size for value in values)
+    print("# size count type redop root time algbw busbw #wrong")
+    print(f"{4 * COUNT} {COUNT} float sum -1 {seconds * 1e6:.0f} {algbw:.6f} {busbw:.6f} {wrong}")
+    print(f"# Avg bus bandwidth : {busbw:.6f}")

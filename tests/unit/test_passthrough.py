@@ -1,0 +1,45 @@
+"""IOMMU passthrough on the kernel's command line."""
+
+import pytest
+
+from _gpufabric import paths
+from _gpufabric.stack import chain
+from lab.host_tree import HostTree
+from lab.steps import as_host, commands, step, write_files
+
+ON = {"host_tuning_iommu_passthrough": True}
+GRUB, ENTRY = "/boot/grub/grub.cfg", "/boot/loader/entries/kernel.conf"
+
+
+@pytest.mark.parametrize(("architecture", "option"), [("x86_64", "iommu=pt"), ("aarch64", "iommu.passthrough=1")])
+def test_the_option_suits_the_architecture_and_the_distribution(tmp_path, architecture, option):
+    ubuntu = HostTree(tmp_path / "ubuntu", architecture=architecture)
+    ubuntu.write(GRUB, "linux /vmlinuz ro")
+    planned = step(ubuntu, "host_tuning", **ON)
+    assert f'GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX {option}"' in planned.files[paths.GRUB_DEFAULTS]
+    assert commands(planned) == ["update-grub"]
+    rocky = HostTree(tmp_path / "rocky", system=("rocky", "9.5"), architecture=architecture)
+    rocky.write(ENTRY, "options ro")
+    assert commands(step(rocky, "host_tuning", **ON)) == [f"grubby --update-kernel=ALL --args={option}"]
+
+
+def test_without_grub_it_is_refused(host):
+    assert "No GRUB configuration was found" in step(host, "host_tuning", **ON).errors[0]
+
+
+@pytest.mark.parametrize(
+    ("running", "variables", "owed"), [("ro", ON, True), ("ro iommu=pt", ON, False), ("ro", {}, False)]
+)
+def test_a_reboot_is_owed_only_for_an_option_that_we_were_asked_for(host, running, variables, owed):
+    host.write(GRUB, "linux /vmlinuz ro iommu=pt")
+    host.write("/proc/cmdline", running)
+    assert bool(chain.owed_reboot(as_host(host, **variables), ["host_tuning"])) == owed
+    assert commands(step(host, "host_tuning", **variables)) == []
+
+
+def test_our_file_goes_only_after_grub_has_dropped_the_option(host):
+    host.write(GRUB, "linux /vmlinuz ro iommu=pt")
+    write_files(host, step(host, "host_tuning", **ON))
+    write_files(host, step(host, "host_tuning"))
+    assert "iommu" not in host.path(paths.GRUB_DEFAULTS).read_text()
+    assert commands(step(host, "host_tuning")) == ["update-grub", f"rm {paths.GRUB_DEFAULTS}"]
