@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from lab import playbook
+from lab import debian, playbook
 from lab.guest import Guest, star
 
 RAILS = range(16)
@@ -38,15 +38,15 @@ def wire(host, guest):
             f"{ip} address add {prefix(host, rail)}::2/64 dev swp{rail} nodad",
             f"rdma link add mlx5_{10 + rail} type rxe netdev fabric{rail}",
         ]
-    guest.shell("\n".join([*script, "systemctl enable --now systemd-networkd"]))
+    guest.shell("\n".join([*script, "echo 'network: {version: 2}' > /etc/netplan/01-installer.yaml"]))
 
 
 @pytest.fixture(scope="module")
 def guests():
-    cables = star(2)
+    cables, system = star(2), debian.image_with("netplan.io")
     with (
-        Guest.running("gpufabric-b300-0", number=0, cables=cables[0]) as first,
-        Guest.running("gpufabric-b300-1", number=1, cables=cables[1]) as second,
+        Guest.running("gpufabric-b300-0", system=system, number=0, cables=cables[0]) as first,
+        Guest.running("gpufabric-b300-1", system=system, number=1, cables=cables[1]) as second,
     ):
         with ThreadPoolExecutor() as pool:
             list(pool.map(wire, (0, 1), (first, second)))

@@ -46,6 +46,14 @@ def test_a_busy_host_is_deferred_and_the_roll_goes_on(containers, tmp_path):
     assert (run.count("changed", "busy"), has_ofed(busy), has_ofed(idle)) == (0, False, True)
 
 
+def test_hosts_of_a_batch_do_their_own_work_side_by_side(containers, tmp_path):
+    own = {name: {"nccl_settings": {"NCCL_SOCKET_IFNAME": value}} for name, value in (("a", "eth7"), ("b", "eth8"))}
+    hosts, inventory = containers("a", "b", **own)
+    run = playbook.play("site", inventory, "--tags", "nccl", cwd=tmp_path, rdma_serial=2)
+    assert [host.shell("grep -o 'eth[78]' /etc/nccl.conf") for host in hosts] == ["eth7\n", "eth8\n"]
+    assert run.output.count(": Write files]") == 1
+
+
 def test_a_drained_host_is_resumed_only_once_it_verifies(containers, tmp_path):
     (node,), inventory = containers("node")
     node.shell(JOB)
