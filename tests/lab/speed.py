@@ -97,12 +97,14 @@ def measure_scale(fleet):
             samples.append(memory_of_descendants())
 
     threading.Thread(target=watch, daemon=True).start()
-    times = []
-    for count in (1000, 100):
+    # The short run is taken on both sides of the long one, as a shared machine's speed drifts.
+    times = {100: [], 1000: []}
+    for count in (100, 100, 1000, 100, 100):
         grow(fleet, count)
-        times.append(seconds(lambda: fleet.play("verify")))
+        times[count].append(seconds(lambda: fleet.play("verify")))
+        say(f"{count} hosts: {times[count][-1]:.1f} s")
     finished.set()
-    yield "verify, 1,000 hosts / 100", ratio(*times), "11"
+    yield "verify, 1,000 hosts / 100", ratio(*times[1000], statistics.mean(times[100])), "11"
     yield "the controller's peak memory, MiB", f"{max(samples):.0f}", "2048"
 
 
