@@ -141,7 +141,7 @@ def test_dhcp_rails_take_an_address_and_nothing_else(site, guest, layout):
     for device, interface, address in (("mlx5_0", "fabric0", "192.0.2.50"), ("mlx5_2", "fabric1.111", "203.0.113.50")):
         assert routable_gids(guest, device) == [f"::ffff:{address}, RoCE v2"]
         assert " 1 received" in guest.shell(f"ping -c 1 -w 20 -M do -s 4172 -I {interface} 198.51.100.1")
-    assert guest.shell("ip route show default table all").split() == ["default", "via", "10.0.2.2", "dev", "mgmt0"]
+    assert guest.shell("ip -4 route show default table all").split() == ["default", "via", "10.0.2.2", "dev", "mgmt0"]
     assert site(**DHCP, fabric_network_layout=layout).count("changed") == 0
 
 
@@ -151,6 +151,7 @@ def test_a_nic_in_a_pod_is_lent_and_is_configured_when_it_comes_back(site, guest
     assert ("fabric0 is lent to a pod" in run.text, run.count("changed")) == (True, 0)
     guest.shell("ip netns delete pod")
     guest.wait_until("ip address show master vrf-fabric0 | grep 192.0.2.50")
+    guest.shell("rdma link add mlx5_0 type rxe netdev fabric0")  # Soft-RoCE does not outlive the move
 
 
 def test_the_connections_interface_is_refused(site, backend):

@@ -86,8 +86,8 @@ def errors(report):
 
 def test_all_rails_come_up_in_their_vrfs_and_reach_nccl_conf(play, guests):
     play("site", "--tags", "fabric_network,nccl", rdma_serial=2)
-    conf = guests[1].shell("cat /etc/nccl.conf").splitlines()
-    assert f"NCCL_IB_HCA=={','.join(f'mlx5_{10 + rail}:1' for rail in RAILS)}" in conf
+    ports = guests[1].shell("sed -n 's/^NCCL_IB_HCA==//p' /etc/nccl.conf").strip().split(",")
+    assert sorted(ports) == [f"mlx5_{10 + rail}:1" for rail in RAILS]
     assert "via fd02:1:1:15::2 dev fabric15" in guests[1].shell("ip -6 route show fd02::/24 vrf vrf-fabric15")
 
 
