@@ -16,6 +16,9 @@ from .payload import mirror_variables, payload
 from .shell import CACHE, free_port, run, say
 
 BOOT_TIMEOUT = 300
+# With fixed addresses the emulator translates a shared library once, not for each process.
+# On a busy machine the timer's ticks come late, and the kernel would take it for broken.
+KERNEL_ARGUMENTS = "root=/dev/vda rw console=ttyS0 quiet mitigations=off norandmaps no_timer_check"
 SSH_OPTIONS = ["-oStrictHostKeyChecking=no", "-oUserKnownHostsFile=/dev/null", "-oLogLevel=ERROR"]
 
 
@@ -44,10 +47,7 @@ class Guest:
         run("qemu-img", "create", "-q", "-f", "qcow2", "-F", "raw", "-b", system / "disk.raw", disk)
         port = free_port()
         (self.directory / "port").write_text(str(port))
-        # With fixed addresses the emulator translates a shared library once, not for each process.
-        command_line = (
-            f"root=/dev/vda rw console=ttyS0 quiet mitigations=off norandmaps lab_rails={rails} lab_number={number}"
-        )
+        command_line = f"{KERNEL_ARGUMENTS} lab_rails={rails} lab_number={number}"
         say(f"booting guest {self.name} ({'KVM' if _kvm_works() else 'emulated'})")
         self._hardware = [
             *(["-accel", "kvm", "-cpu", "host"] if _kvm_works() else ["-accel", "tcg"]),
@@ -154,7 +154,8 @@ class Guest:
             except RuntimeError:
                 pass  # sshd is not up yet
             time.sleep(2)
-        raise RuntimeError(f"{self.name} did not boot in {BOOT_TIMEOUT} s; see {self.directory / 'console.log'}")
+        console = (self.directory / "console.log").read_text(errors="replace")
+        raise RuntimeError(f"{self.name} did not boot in {BOOT_TIMEOUT} s. Its console ends:\n{console[-6000:]}")
 
     def reboot(self):
         boots = self.boots()
