@@ -33,6 +33,12 @@ def test_a_run_that_broke_off_does_not_pass_on_an_earlier_ones_result(captures):
     assert "did not finish" in fault.message
 
 
+def test_an_mpi_that_srun_could_not_start_is_named_with_its_remedy():
+    output = "*** An error occurred in MPI_Init_thread\n*** on a NULL communicator\n"
+    _, (fault,) = judge_run(output, 0, None)
+    assert ("MPI could not start" in fault.message, "--mpi=pmix" in fault.remedy) == (True, True)
+
+
 @pytest.mark.parametrize(
     ("name", "gbps"),
     [

@@ -36,6 +36,7 @@ _CAUSES = [
     (r"ibv_(reg|create_cq).*Cannot allocate memory", "Locked memory is limited.", "Lift memlock where the job runs."),
     (r"", "The log does not tell the cause.", "Run verify on the host, and read `dmesg`."),
 ]
+_JOIN_THE_RANKS = "have the launcher join the ranks: srun may need --mpi=pmix in benchmark_launcher_arguments."
 
 
 def diagnose(log: Data, hcas: Hcas = None) -> Iterator[Finding]:
@@ -72,13 +73,16 @@ def judge_run(output: str, least_busbw: float, hcas: Hcas) -> tuple[float | None
     except InputError:
         run = {"complete": False, "busbw": None}
     remedy = "Start with the other findings, then read the run's log."
-    if not run["complete"] or run["busbw"] is None:
+    if not run["complete"] and "An error occurred in MPI_Init" in output:
+        fault = "MPI could not start, so the fabric carried nothing."
+        remedy = f"Read the start of the run's log, and {_JOIN_THE_RANKS}"
+    elif not run["complete"] or run["busbw"] is None:
         fault = f"It did not finish, and ended with: {output.strip()[-400:]}"
     elif run["wrong"]:
         fault = f"{run['wrong']} values arrived wrong."
     elif len(run["hosts"]) == 1:
         fault = f"Every rank ran on {run['hosts'][0]}, so the fabric carried nothing."
-        remedy = "Build nccl-tests with MPI=1, and have the launcher join the ranks: srun may need --mpi=pmix."
+        remedy = f"Build nccl-tests with MPI=1, and {_JOIN_THE_RANKS}"
     elif run["busbw"] < least_busbw:
         fault = f"Its bus bandwidth at {run['largest_bytes']} bytes is {run['busbw']:g} GB/s, under {least_busbw:g}."
     else:
