@@ -1,7 +1,7 @@
 ---
 namespace: gpufabric
 name: rdma
-version: 0.1.0
+version: 0.1.1
 readme: README.md
 authors:
   - The gpufabric.rdma maintainers
