@@ -6,7 +6,7 @@ import re
 import time
 from typing import ClassVar
 
-from ..module_utils._gpufabric.benchmark import endpoints
+from ..module_utils._gpufabric.benchmark import endpoints, processes
 from ..module_utils._gpufabric.benchmark.session import Session
 from ..module_utils._gpufabric.common import Data, InputError, to_document
 from ..module_utils._gpufabric.findings import finding
@@ -20,6 +20,7 @@ from ..plugin_utils._action import Action, is_live
 
 # About how long Ansible takes to start a job on as many hosts as it has forks.
 _SECONDS_A_WAVE = 2
+_SECONDS_TO_ANSWER = 60
 
 
 class ActionModule(Action):
@@ -39,8 +40,13 @@ class ActionModule(Action):
         session.advance({name: result.get("outcomes", []) for name, result in last_round.items()}, settings)
         if not session.jobs:
             return {"session": {"jobs": {}}, "failures": self._report(session, described, settings)}
-        waves = len(session.jobs) // self.variables.get("ansible_forks", 5)
-        return {"session": vars(session), "start": time.time() + waves * _SECONDS_A_WAVE}
+        delay = len(session.jobs) // self.variables.get("ansible_forks", 5) * _SECONDS_A_WAVE
+        work = processes.longest(max(map(len, session.jobs.values())), session.seconds)
+        return {
+            "session": vars(session),
+            "start": time.time() + delay,
+            "timeout": int(delay + work + _SECONDS_TO_ANSWER),
+        }
 
     def _describe(self, settings: Settings) -> Data:
         if not is_live(settings):

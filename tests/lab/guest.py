@@ -50,7 +50,8 @@ class Guest:
         command_line = f"{KERNEL_ARGUMENTS} lab_rails={rails} lab_number={number}"
         say(f"booting guest {self.name} ({'KVM' if _kvm_works() else 'emulated'})")
         self._hardware = [
-            *(["-accel", "kvm", "-cpu", "host"] if _kvm_works() else ["-accel", "tcg"]),
+            # With a thread for each CPU, QEMU 7.2 can keep running code that the kernel has patched, and hangs.
+            *(["-accel", "kvm", "-cpu", "host"] if _kvm_works() else ["-accel", "tcg,thread=single"]),
             *["-machine", "q35", "-m", "2G", "-smp", "2,sockets=2", "-nodefaults", "-display", "none"],
             *(["-device", "intel-iommu,intremap=off"] if iommu else []),
             *["-serial", f"file:{self.directory / 'console.log'}"],
@@ -126,9 +127,16 @@ class Guest:
 
     def set_link(self, rail, state):
         """Pull a cable out (`off`) or plug it in (`on`)."""
+        self._tell_qemu(f"set_link rail{rail} {state}")
+
+    def freeze(self):
+        """Like a host that has hung, it keeps its connections open and answers none."""
+        self._tell_qemu("stop")
+
+    def _tell_qemu(self, command):
         with socket.socket(socket.AF_UNIX) as monitor:
             monitor.connect(str(self.directory / "monitor"))
-            monitor.sendall(f"set_link rail{rail} {state}\n".encode())
+            monitor.sendall(f"{command}\n".encode())
             answer = b""
             while answer.count(b"(qemu)") < 2:
                 answer += monitor.recv(4096)

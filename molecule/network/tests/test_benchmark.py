@@ -1,6 +1,7 @@
 """Real RDMA traffic between guests, over two planes. One story, in order."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -74,22 +75,35 @@ def test_a_rail_that_is_cut_behind_its_link_is_named(benchmark, guests):
     ] * 2
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def third(guests, cables):
+    """It takes part from its first test until it hangs."""
     with Guest.running("gpufabric-third", number=2, cables=cables[2]) as guest:
         guests.append(guest)
         yield guest
-        guests.remove(guest)
 
 
 def test_with_a_third_host_pairing_again_finds_the_end_at_fault(benchmark, guests, third):
-    for guest in (guests[0], third):
-        guest.shell("ip neighbour flush dev rail1 nud all")
-    guests[1].shell("ip neighbour replace 192.0.2.140 lladdr 52:54:00:00:00:99 dev rail1")
+    for peer in (138, 140):
+        guests[1].shell(f"ip neighbour replace 192.0.2.{peer} lladdr 52:54:00:00:00:99 dev rail1")
     left, right, odd = benchmark(fails=True)
     assert (faults(left), faults(odd)) == (set(), set())
     assert faults(right) == {("rail_unreachable", "mlx5_2:1"), ("bandwidth_low", "mlx5_2:1")}
     assert {test["from"][1] for test in odd["transfers"] if test["passed"]} == {"mlx5_0:1", "mlx5_2:1"}
+
+
+def test_a_host_that_hangs_does_not_hang_the_run(benchmark, guests, third):
+    def hang():
+        third.wait_until("pgrep ib_write_bw")
+        guests.remove(third)
+        third.freeze()
+
+    guests[1].shell("ip neighbour flush dev rail1 nud all")
+    with ThreadPoolExecutor() as pool:
+        pool.submit(hang)
+        left, right, hung = benchmark(fails=True)
+    assert (faults(left), faults(right)) == (set(), set())
+    assert faults(hung) == {("bandwidth_low", "mlx5_0:1"), ("bandwidth_low", "mlx5_2:1")}
 
 
 def test_in_vrfs_a_ping_stays_in_its_plane(benchmark, guests):

@@ -2,7 +2,10 @@
 - name: Send traffic as the login user, whose keys and account a launcher needs
   become: false
   when: inventory_hostname in _benchmark_round.session.jobs
+  # A host that hangs under load gives no result, and the others go on.
+  timeout: "{{ _benchmark_round.timeout }}"
   ignore_unreachable: true
+  ignore_errors: true  # noqa: ignore-errors (failed_when does not cover a timeout)
   block:
     # In the background, so that more hosts than forks run at once.
     - name: Start this round's {{ _benchmark_round.session.stage }}
@@ -22,19 +25,19 @@
         search_regex: '"(outcomes|failed)"'
         timeout: 3600
       when: _benchmark_job.results_file is defined
-      failed_when: false
+      register: _benchmark_wait
 
     - name: Fetch its results
       ansible.builtin.async_status:
-        jid: "{{ _benchmark_job.ansible_job_id | default('none') }}"
+        jid: "{{ _benchmark_job.ansible_job_id }}"
+      when: _benchmark_wait.state is defined
       register: _benchmark_result
-      failed_when: false
 
     - name: Forget the job
       ansible.builtin.async_status:
-        jid: "{{ _benchmark_job.ansible_job_id | default('none') }}"
+        jid: "{{ _benchmark_job.ansible_job_id }}"
         mode: cleanup
-      failed_when: false
+      when: _benchmark_wait.state is defined
 
 - name: Judge the round, and set up the next
   gpufabric.rdma.rdma_benchmark:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import os
 import signal
 import subprocess
@@ -18,6 +19,11 @@ _GRACE_SECONDS = 5
 def run_all(jobs: list[Data], seconds: float) -> list[Data]:
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         return list(pool.map(lambda job: _run_job(job, seconds), jobs))
+
+
+def longest(count: int, seconds: float) -> float:
+    """How long `run_all` can take for that many jobs, each with its `otherwise`."""
+    return math.ceil(count / _AT_ONCE) * 2 * (seconds + 2 * _GRACE_SECONDS)
 
 
 def _run_job(job: Data, seconds: float) -> Data:
