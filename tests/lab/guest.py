@@ -118,8 +118,8 @@ class Guest:
         login = ["-oConnectTimeout=20", "-i", payload() / "ssh_key", "-p", port, "root@127.0.0.1"]
         return run("ssh", *SSH_OPTIONS, *login, script, stdin=subprocess.DEVNULL)
 
-    def wait_until(self, condition):
-        self.shell(f"timeout 180 sh -c {shlex.quote(f'until {condition}; do sleep 2; done')}")
+    def wait_until(self, condition, seconds=180):
+        self.shell(f"timeout {seconds} sh -c {shlex.quote(f'until {condition}; do sleep 2; done')}")
 
     def upload(self, source, destination):
         login = ["-i", payload() / "ssh_key", "-P", (self.directory / "port").read_text()]

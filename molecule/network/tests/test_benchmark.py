@@ -94,14 +94,15 @@ def test_with_a_third_host_pairing_again_finds_the_end_at_fault(benchmark, guest
 
 def test_a_host_that_hangs_does_not_hang_the_run(benchmark, guests, third):
     def hang():
-        third.wait_until("pgrep ib_write_bw")
+        third.wait_until("pgrep ib_write_bw", seconds=900)
         guests.remove(third)
         third.freeze()
 
     guests[1].shell("ip neighbour flush dev rail1 nud all")
     with ThreadPoolExecutor() as pool:
-        pool.submit(hang)
+        hanging = pool.submit(hang)
         left, right, hung = benchmark(fails=True)
+        hanging.result()
     assert (faults(left), faults(right)) == (set(), set())
     assert faults(hung) == {("bandwidth_low", "mlx5_0:1"), ("bandwidth_low", "mlx5_2:1")}
 
