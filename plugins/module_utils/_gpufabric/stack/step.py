@@ -97,9 +97,9 @@ class Step:
     def configure(self, path: str, *lines: str, then: Iterable[str] = ()) -> None:
         self.write(path, marked(*lines), then=then)
 
-    def delete(self, path: str, then: Iterable[str] = ()) -> None:
+    def delete(self, path: str) -> None:
         if self.host.facts["files"].get(path, {}).get("ours"):
-            self._change_file("delete", path, path, then)
+            self._change_file("delete", path, path, ())
 
     def delete_others(self, patterns: Iterable[str]) -> None:
         """Those of our files that match, and that this step has not asked for."""
