@@ -1,0 +1,45 @@
+"""The playbooks still write what release 0.1.1 wrote, and every name that it offered is still there."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+from _gpufabric.command.archive import archive
+from _gpufabric.findings import SEVERITY
+from lab import hosts
+from released import RECORDED, outputs
+
+
+def test_every_plan_json_is_the_same(tmp_path):
+    plans = outputs.plans(tmp_path)
+    assert sorted(plans) == sorted(file.stem for file in (RECORDED / "plans").iterdir())
+    for name, text in plans.items():
+        assert text == (RECORDED / "plans" / f"{name}.json").read_text(), name
+
+
+def test_switch_configurations_and_manifests_are_the_same(tmp_path):
+    assert outputs.rendered(tmp_path) == json.loads((RECORDED / "rendered.json").read_text())
+
+
+def test_no_public_name_or_default_is_lost(tmp_path):
+    def command_help(*words):
+        return subprocess.check_output([sys.executable, tmp_path / "gpufabric", *words, "--help"], text=True)
+
+    (tmp_path / "gpufabric").write_bytes(archive())
+    released = set((RECORDED / "names.txt").read_text().splitlines())
+    assert released - set(outputs.public_names(tmp_path, SEVERITY, command_help)) == set()
+
+
+def test_its_snapshot_gives_its_report(fleet):
+    fleet.hosts = {"gpu01": {"rdma_snapshot": str(RECORDED / "snapshot.json")}}
+    fleet.play("verify", fails=True)
+    assert (fleet.output / "gpu01/report.json").read_text() == (RECORDED / "report.json").read_text()
+
+
+def test_its_benchmark_still_shows_on_the_page(fleet):
+    hosts.hgx(fleet.add("gpu0"))
+    (fleet.output / "gpu0").mkdir(parents=True)
+    shutil.copy(RECORDED / "benchmark.json", fleet.output / "gpu0")
+    fleet.play("verify", fails=True)
+    assert "✓ 390" in (fleet.output / "report.html").read_text()
