@@ -1,14 +1,15 @@
 # Each target installs what it needs on Debian or Ubuntu. The lab runs as root, through sudo if need be.
 .DEFAULT_GOAL := help
-.PHONY: help demo plan test test-vm test-all lint unit test-container test-browser test-cores \
-	bench conventions docs dist run-tools dev-tools lab-tools clean
+.PHONY: help demo plan test test-vm test-safety test-all lint unit test-container test-browser test-cores \
+	bench conventions docs dist run-tools site-tools dev-tools lab-tools clean
 .NOTPARALLEL:
 
 PYTHON ?= python3
 # The newest ansible-core needs Python 3.12 or newer.
 NEWEST_PYTHON ?= $(PYTHON)
 COLLECTION := .build/ansible_collections/gpufabric/rdma
-SLOW_SCENARIOS := $(filter-out container vm,$(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
+SCENARIOS := $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))
+STORIES := $(patsubst tests/integration/test_%.py,%,$(wildcard tests/integration/test_*.py)) image kubernetes network slurm
 LAB_PACKAGES := apt-utils debian-archive-keyring dpkg-dev e2fsprogs git gnupg mmdebstrap openssh-client openssl podman \
 	qemu-system-x86 qemu-utils runc uidmap
 export PATH := $(CURDIR)/.venv/bin:$(PATH):/usr/sbin:/sbin
@@ -17,31 +18,38 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=GPUFABRIC_CACHE env
 MOLECULE := $(SUDO) molecule --base-config .config/molecule/config.yml
 
 help: ## List the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 16
+	@sed -n 's/^\([a-z%-]*\):.*## /\1\t/p' Makefile | expand -t 16
 
 plan: run-tools ## Plan the bundled 8-GPU example host, without root
 	ansible-playbook -i inventory/examples/hgx_h100/hosts.yml gpufabric.rdma.plan </dev/null
 
-demo: run-tools lab-tools ## Provision a throwaway VM, and print its nccl.conf and verdict
+demo: site-tools lab-tools ## Provision a throwaway VM, and print its nccl.conf and verdict
 	$(SUDO) env PYTHONPATH=tests python -m lab demo
 
 test: lint unit test-container ## Linters, unit and playbook tests, and the container scenario
 
-lint: dev-tools ## ruff, mypy and ansible-lint
+lint: dev-tools ## ruff, mypy, import-linter and ansible-lint
 	ruff check
 	ruff format --check
 	mypy
-	mypy tools
+	mypy -p tools.reference
+	PYTHONPATH=. lint-imports --no-cache
 	ansible-lint </dev/null
 
 unit: dev-tools ## Unit and playbook tests
 	pytest -q -n auto
 
-test-container: dev-tools lab-tools ## Real apt and DKMS in a systemd container
-	$(MOLECULE) test -s container </dev/null
+test-container: scenario-container ## site in a systemd container, with real apt and DKMS
 
-test-vm: dev-tools lab-tools ## A real kernel, reboot and modprobe in a QEMU guest
-	$(MOLECULE) test -s vm </dev/null
+test-vm: scenario-vm ## site in a QEMU guest, with a real kernel, reboot and modprobe
+
+test-safety: story-busy story-interrupted scenario-peermem story-dnf ## Busy hosts, interruption, repair and dnf, in containers
+
+scenario-%: dev-tools lab-tools ## One Molecule scenario, such as scenario-ofed
+	$(MOLECULE) test -s $* </dev/null
+
+story-%: dev-tools lab-tools ## One file or folder of tests/integration, such as story-roll
+	$(SUDO) pytest -v -p no:cacheprovider $(or $(wildcard tests/integration/$*),tests/integration/test_$*.py) </dev/null
 
 test-browser: dev-tools ## report.html in Chromium
 	@tools/install-packages chromium
@@ -53,14 +61,13 @@ test-cores: dev-tools .build/oldest/installed .build/newest/installed ## Playboo
 conventions: .build/conventions/installed ## ansible-test sanity, antsibull-docs and galaxy-importer
 	PATH=$(CURDIR)/.build/conventions/bin:$$PATH tools/conventions </dev/null
 
-test-all: test test-vm test-browser test-cores conventions ## Everything, with the slow scenarios
-	for scenario in $(SLOW_SCENARIOS); do $(MOLECULE) test -s $$scenario </dev/null || exit; done
+test-all: test test-browser test-cores conventions $(SCENARIOS:%=scenario-%) $(STORIES:%=story-%) ## Everything
 
 bench: dev-tools lab-tools ## Measure speed against the baselines; it wants a quiet machine
-	$(SUDO) env PYTHONPATH=tests:plugins/module_utils python -m lab.speed $(PARTS)
+	$(SUDO) env PYTHONPATH=tests:. python -m lab.speed $(PARTS)
 
-docs: dev-tools ## Generate the reference pages
-	python tools/reference.py
+docs: dev-tools ## Generate the roles' defaults, argument specs and READMEs, and the reference pages
+	python -m tools.reference
 
 dist: run-tools ## Build the collection's tarball
 	ansible-galaxy collection build --force </dev/null
@@ -69,11 +76,12 @@ clean: ## Delete what make put in the checkout
 	rm -rf .build .venv rdma-output gpufabric-rdma-*.tar.gz
 
 run-tools: .venv/run.installed $(COLLECTION)
+site-tools: .venv/site.installed $(COLLECTION)
 dev-tools: .venv/dev.installed $(COLLECTION)
 lab-tools:
 	@tools/install-packages $(LAB_PACKAGES)
 
-.venv/%.installed: requirements/run.txt requirements/%.txt | .venv/bin/pip
+.venv/%.installed: requirements/run.txt requirements/site.txt requirements/%.txt | .venv/bin/pip
 	@echo "Installing requirements/$*.txt into .venv"
 	@.venv/bin/pip install --quiet --disable-pip-version-check -r requirements/$*.txt
 	@touch $@

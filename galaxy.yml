@@ -11,7 +11,8 @@ license:
 tags: [infrastructure, linux, networking, gpu, rdma, infiniband, roce, nccl, nvidia]
 # Galaxy requires the key; the project has no public address yet.
 repository: https://example.org/gpufabric/rdma
-dependencies: {}
+dependencies:
+  community.general: ">=8.0.0"
 build_ignore:
   - ".*"
   - "*/__pycache__"

@@ -43,10 +43,7 @@
         - name: Leave no credential or signing key
           ansible.builtin.import_role:
             name: gpufabric.rdma.rdma
-            tasks_from: step
-          vars:
-            _rdma_step: seal
-            _rdma_reuse_facts: false
+            tasks_from: seal
           tags: [always]
 
     - name: Verify the files

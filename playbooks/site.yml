@@ -85,11 +85,9 @@
 
         - name: Install the gpufabric command, on request
           ansible.builtin.import_role:
-            name: gpufabric.rdma.rdma
-            tasks_from: step
+            name: gpufabric.rdma.host_command
           vars:
-            _rdma_step: host_command_on_request
-          tags: [host_command]
+            _host_command_step: host_command_on_request  # noqa: var-naming[no-role-prefix]
 
         - name: Run what handlers are left while a failure can still be recorded
           ansible.builtin.meta: flush_handlers

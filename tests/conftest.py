@@ -16,5 +16,10 @@ def captures():
 
 
 @pytest.fixture
+def samples():
+    return shell.CHECKOUT / "tests/samples"
+
+
+@pytest.fixture
 def fleet(tmp_path):
     return Fleet(tmp_path)

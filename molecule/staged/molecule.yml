@@ -8,4 +8,4 @@ provisioner:
   playbooks:
     converge: converge.yml
 scenario:
-  test_sequence: [create, converge, verify, destroy]
+  test_sequence: [create, check, converge, idempotence, verify, destroy]

@@ -6,17 +6,21 @@ import re
 import time
 from typing import ClassVar
 
-from ..module_utils._gpufabric.benchmark import endpoints, processes
-from ..module_utils._gpufabric.benchmark.session import Session
-from ..module_utils._gpufabric.common import Data, InputError, to_document
+from ..module_utils._gpufabric import processes
+from ..module_utils._gpufabric.common import Data, InputError, listed, to_document
+from ..module_utils._gpufabric.facts import Facts
 from ..module_utils._gpufabric.findings import finding
 from ..module_utils._gpufabric.output import text
-from ..module_utils._gpufabric.output.benchmark import benchmark_text
-from ..module_utils._gpufabric.output.reports import run_failure
-from ..module_utils._gpufabric.settings import Settings, normalise
-from ..module_utils._gpufabric.stack.step import Host
+from ..module_utils._gpufabric.settings.variables import Settings, normalise
+from ..module_utils._gpufabric.state.reboot import reboot_causes
 from ..plugin_utils import _output
 from ..plugin_utils._action import Action, is_live
+from ..plugin_utils._controller.benchmark import endpoints
+from ..plugin_utils._controller.benchmark.model import Endpoints, StoredResults
+from ..plugin_utils._controller.benchmark.session import Session
+from ..plugin_utils._controller.reports.benchmark import benchmark_text
+from ..plugin_utils._controller.reports.hosts import run_failure
+from ..plugin_utils._controller.work.host import Host
 
 # About how long Ansible takes to start a job on as many hosts as it has forks.
 _SECONDS_A_WAVE = 2
@@ -29,7 +33,10 @@ class ActionModule(Action):
     def act(self, options: Data) -> Data:
         settings = normalise(self.given(driver=False))
         if options["hosts"] is None:
-            return {"endpoints": self._describe(settings)}
+            if not is_live(settings):
+                raise InputError("A benchmark needs live hosts. Unset rdma_sysroot and rdma_snapshot.")
+            facts = self.probe(settings, nic_settings=False)
+            return {"endpoints": self._describe(facts, settings), "reboot_owed": listed(reboot_causes(facts).values())}
         described = self.registered(options["hosts"], "_benchmark_host")
         if options["session"]:
             session = Session(**options["session"])
@@ -48,10 +55,8 @@ class ActionModule(Action):
             "timeout": int(delay + work + _SECONDS_TO_ANSWER),
         }
 
-    def _describe(self, settings: Settings) -> Data:
-        if not is_live(settings):
-            raise InputError("A benchmark needs live hosts. Unset rdma_sysroot and rdma_snapshot.")
-        host = endpoints.describe(Host(self.probe(settings, nic_settings=False), settings))
+    def _describe(self, facts: Facts, settings: Settings) -> Endpoints:
+        host = endpoints.describe(Host(facts, settings))
         wanted = ["ping", "srun", "mpirun", settings.benchmark_nccl_test]
         tools = self.call("rdma_traffic", {"jobs": [{"argv": ["ib_write_bw", "--help"]}], "find": wanted})
         if not tools["programs"]["ping"] and any(rail["cidr"] for rail in host["rails"]):
@@ -77,7 +82,8 @@ class ActionModule(Action):
                 "findings": [cause.to_data()],
             }
         for name, report in reports.items():
-            output.write(name, "benchmark.json", to_document({"host": name, "time": int(time.time()), **report}))
+            stored: StoredResults = {"host": name, "time": int(time.time()), **report}
+            output.write(name, "benchmark.json", to_document(stored))
             if len(reports) <= _output.DETAILED_HOSTS or report["findings"]:
                 _output.show(
                     name, text.paragraphs(benchmark_text(name, report), text.findings_text(report["findings"]))
@@ -88,4 +94,4 @@ class ActionModule(Action):
         absent = f"Not run: it needs two hosts, and {settings.benchmark_nccl_test} with srun or mpirun on the first."
         _output.show("NCCL", f"Bus bandwidth: {session.nccl['busbw'] or 0:g} GB/s" if session.nccl else absent)
         output.announce()
-        return _output.failures(reports)
+        return _output.failures({name: report["findings"] for name, report in reports.items()})

@@ -7,16 +7,16 @@ from typing import ClassVar
 import yaml
 
 from ..module_utils._gpufabric import paths
-from ..module_utils._gpufabric.benchmark.collective import least_busbw
-from ..module_utils._gpufabric.checks.nccl_run import judge_run
 from ..module_utils._gpufabric.common import Data, InputError
 from ..module_utils._gpufabric.findings import reviewed
-from ..module_utils._gpufabric.kubernetes import shape
-from ..module_utils._gpufabric.kubernetes.manifests import manifests
-from ..module_utils._gpufabric.kubernetes.networks import Networks
 from ..module_utils._gpufabric.output.text import findings_text, paragraphs
-from ..module_utils._gpufabric.settings import Settings, normalise
+from ..module_utils._gpufabric.settings.variables import Settings, normalise
 from ..plugin_utils._action import Action, public
+from ..plugin_utils._controller.benchmark.collective import least_busbw
+from ..plugin_utils._controller.benchmark.nccl_run import judge_run
+from ..plugin_utils._controller.kubernetes import shape
+from ..plugin_utils._controller.kubernetes.manifests import manifests
+from ..plugin_utils._controller.kubernetes.networks import Networks
 from ..plugin_utils._output import Output, failures, show
 
 _HEADER = f"# {paths.MARKER}.\n"
@@ -67,9 +67,8 @@ class ActionModule(Action):
 
 def _judge(job: str, log: str, networks: Networks, settings: Settings, output: Output) -> Data:
     output.write("kubernetes-logs", f"{job}.log", log)
-    ports = [rail["port"] for rail in networks.shape["rails"]]
-    planned = ports if all(ports) and networks.attachment != "sriov" else None
-    busbw, found = judge_run(log, least_busbw({job: networks.shape}, settings), planned)
+    rate = sum(rail["rate"] for rail in networks.shape["rails"])
+    busbw, found = judge_run(log, least_busbw([rate], settings), networks.ports)
     findings = [item.to_data() for item in reviewed(found, settings.verify_ignore)]
     show(job, paragraphs(f"Bus bandwidth: {busbw or 0:g} GB/s", findings_text(findings)))
-    return {"busbw": busbw, "findings": findings, "failure": failures({job: {"findings": findings}}).get(job)}
+    return {"busbw": busbw, "findings": findings, "failure": failures({job: findings}).get(job)}

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import base64
 from typing import ClassVar
 
 from ..module_utils._gpufabric.common import Data
 from ..module_utils._gpufabric.fabric.plan import make_plan
 from ..module_utils._gpufabric.findings import explain
-from ..module_utils._gpufabric.output.plan import describe_plan
-from ..module_utils._gpufabric.stack import chain
-from ..module_utils._gpufabric.stack.step import Host, summarised
 from ..plugin_utils._action import Action
+from ..plugin_utils._controller.run import chain
+from ..plugin_utils._controller.run.description import describe_host_plan
+from ..plugin_utils._controller.work.host import Host
 
 
 class ActionModule(Action):
@@ -20,14 +21,11 @@ class ActionModule(Action):
         facts, settings = self.read_host(self.given(options["settings"]))
         fabric = make_plan(facts, settings)
         steps = chain.plan_steps(Host(facts, settings), chain.CHAIN)
-        stack = {
-            name: {"work": [summarised(batch) for batch in step.work], "errors": step.errors, "notes": step.notes}
-            for name, step in steps.items()
-        }
+        programs = {path: content for step in steps.values() for path, content in step.programs.items()}
         result = {
-            "plan": {**describe_plan(fabric), "steps": stack},
+            "plan": describe_host_plan(fabric, steps),
             "nccl_conf": fabric.conf,
             "files": {path: content for step in steps.values() for path, content in step.files.items()},
-            "programs": {path: content for step in steps.values() for path, content in step.programs.items()},
+            "programs": {path: base64.b64encode(content).decode() for path, content in programs.items()},
         }
         return {**result, "failed": True, "msg": explain(fabric.blockers)} if fabric.blockers else result

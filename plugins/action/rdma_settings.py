@@ -8,9 +8,10 @@ from typing import ClassVar
 from ..module_utils._gpufabric.common import Data, InputError
 from ..module_utils._gpufabric.fabric.override import checked_syntax
 from ..module_utils._gpufabric.findings import NoSafePlanError
-from ..module_utils._gpufabric.network.rails import shared_addresses
-from ..module_utils._gpufabric.settings import DEFAULTS, normalise
+from ..module_utils._gpufabric.settings.rails import shared_addresses
+from ..module_utils._gpufabric.settings.variables import DEFAULTS, normalise
 from ..plugin_utils._action import Action, is_live, public
+from ..plugin_utils._controller.work import templates
 
 _PREFIXES = (
     "rdma_",
@@ -39,6 +40,7 @@ class ActionModule(Action):
         if options["across"]:
             return self._compare(options["across"])
         settings = normalise(self.given(driver=options["driver"]))
+        templates.replacements(settings)
         try:
             if settings.hca:
                 checked_syntax(settings.hca)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from ..module_utils._gpufabric import snapshot
 from ..module_utils._gpufabric.common import Data
+from ..module_utils._gpufabric.snapshot.take import take_snapshot
 from ..plugin_utils._action import Action
 
 
 class ActionModule(Action):
     def act(self, options: Data) -> Data:
         facts, settings = self.read_host(self.given(driver=False))
-        return {"snapshot": snapshot.take(facts, settings), "mask": settings.rdma_snapshot_mask}
+        return {"snapshot": take_snapshot(facts, settings), "mask": settings.rdma_snapshot_mask}

@@ -2,167 +2,188 @@
 
 from __future__ import annotations
 
-import base64
-import contextlib
-import json
 import tempfile
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from typing import Callable, ClassVar
 
-import yaml
 from ansible import constants
 from ansible.utils.display import Display
 
 from ..module_utils._gpufabric.checks.verdict import links_are_training
 from ..module_utils._gpufabric.common import Data, InputError, printable
 from ..module_utils._gpufabric.fabric.plan import make_plan
+from ..module_utils._gpufabric.facts import Facts
 from ..module_utils._gpufabric.probe.tree import Tree
-from ..module_utils._gpufabric.settings import normalise
-from ..module_utils._gpufabric.stack import chain, kubelet, network, progress
-from ..module_utils._gpufabric.stack.progress import Progress
-from ..module_utils._gpufabric.stack.scheduler import scheduler
-from ..module_utils._gpufabric.stack.step import Host
-from ..plugin_utils._action import Action, is_live, public, wait_while
+from ..module_utils._gpufabric.settings.variables import Settings, normalise
+from ..module_utils._gpufabric.state.jobs import busy_with
+from ..plugin_utils._action import Action, is_live, plain, public, wait_while
+from ..plugin_utils._controller.planners.fabric_network import is_settling
+from ..plugin_utils._controller.reports.hosts import failure_text
+from ..plugin_utils._controller.run.chain import PLANNERS
+from ..plugin_utils._controller.run.preflight import preflight
+from ..plugin_utils._controller.run.progress import Decision, Memory, Run, diagnose
+from ..plugin_utils._controller.run.result import role_result
+from ..plugin_utils._controller.run.scheduler import scheduler
+from ..plugin_utils._controller.work.batches import batches
+from ..plugin_utils._controller.work.for_tasks import for_tasks
+from ..plugin_utils._controller.work.host import Host
+from ..plugin_utils._remote import Remote
 
-# Verification takes the facts of the last step.
-_WITH_NIC_SETTINGS = ("roce", "traffic_class", "nccl", "host_command_on_request")
+_REBOOTS = ("reboot", "owed_reboot", "notified_reboot")
+_SOURCES = ("ofed_source", "nvidia_driver_source")
 _SETTLE_SECONDS = 30
 
 
 class ActionModule(Action):
     OPTIONS: ClassVar[Data] = {
-        "step": {"required": True, "choices": ["preflight", *chain.PLANNERS, "reboot", "refresh"]},
+        "step": {"required": True, "choices": ["preflight", *PLANNERS, *_REBOOTS, "refresh"]},
         "previous": {"type": "dict", "default": {}},
         "reuse_facts": {"type": "bool", "default": False},
-        "after": {"choices": ["work", "reboot"]},
+        "after": {"choices": ["drain", "work", "reconfiguration", "all_work", "reboot"]},
+        "before": {"type": "str"},
         "failure": {"type": "dict"},
     }
 
     def act(self, options: Data) -> Data:
-        step, previous = options["step"], options["previous"]
-        if options["after"] == "work" and self._task.check_mode:
-            return {**previous, "work": []}
-        self.settings = normalise(self.given(driver=step in ("preflight", "nvidia_driver")))
-        if not is_live(self.settings):
-            raise InputError("rdma_sysroot and rdma_snapshot are for plan and verify. Unset them to change a host.")
-        self.answers: Data = previous.get("answers", {})
-        before = Progress(**{item.name: previous[item.name] for item in fields(Progress) if item.name in previous})
-        self.step = step
-        needs_more = step == "kubelet_topology" or (
-            step == "roce" and (self.settings.roce_qos or self.settings.roce_firmware)
+        self.step, self.planner = options["step"], PLANNERS.get(options["step"])
+        previous = options["previous"] or plain(self.variables.get("_rdma_run", {}))
+        if self.planner and options["after"] and self._task.check_mode:
+            return {**previous, "drain": False}  # nothing was done, so the gate's plan stands
+        self.settings = self._settings(previous.get("settings", {}))
+        remote = Remote(self, self.settings, previous.get("answers"))
+        reuse = options["reuse_facts"] and "facts" in previous and self._are_enough(previous["facts"])
+        self.host = Host(
+            previous["facts"] if reuse else self._read(), self.settings, remote.ask_repository, remote.fetch
         )
-        facts = (options["reuse_facts"] and not needs_more and previous.get("facts")) or self._read()
         if options["failure"]:
-            raise InputError(progress.diagnose(facts, _message(options["failure"])))
+            raise InputError(diagnose(self.host.facts, failure_text(options["failure"])))
 
-        self.host = Host(facts, self.settings, self._lookup)
-        now = self._next(step, before, options["after"])
-        for program in (program for batch in now.work for program in batch.get("programs", [])):
-            program["source"] = _scratch_file(base64.b64decode(program.pop("base64")))
-        notes = [f"Deferred: {now.deferred}."] if now.deferred != before.deferred else [] if now.work else now.notes
-        for line in "\n".join(notes).splitlines():
-            Display().display(f"note: [{self.variables['inventory_hostname']}] {printable(line)}")
+        before = Memory(**previous.get("memory", {}))
+        now = self._decide(self._wait_for_host(before, options["after"]), options)
+        self._show_notes(now, before, options)
+        drains = scheduler(self.host)
         return {
-            **asdict(now),
+            **for_tasks(now.items, self.host.facts, self._task.check_mode, _scratch_file),
+            "step": self.step,
+            "pending": now.pending,
+            "work": batches(now.items, self.host.facts),
+            "disruptive": now.disruptive,
+            "drain": now.drain,
+            "turn": [self._turn(now)],
+            "follow_up": now.follow_up,
+            "initramfs": now.initramfs,
+            "request_initramfs": now.request_initramfs,
+            "reboot": now.reboot,
+            "deferred": now.memory.deferred,
+            "result": role_result(self.host, now.memory),
+            "memory": asdict(now.memory),
             "facts": self.host.facts,
-            "answers": self.answers,
-            "scheduler": scheduler(self.host),
+            "answers": remote.answers,
+            "scheduler": asdict(drains) if drains else {},
             "settings": public(self.settings),
         }
 
-    def _next(self, step: str, before: Progress, after: str | None) -> Progress:
-        if step == "refresh":
-            return replace(
-                before.fresh(),
-                initramfs=chain.initramfs_command(self.host),
-                links_reset=before.links_reset or after == "reboot",
-            )
-        if before.deferred:
-            return before.fresh()
-        if step == "preflight":
-            progress.preflight(self.host)
-            return before.fresh()
-        if step == "reboot":
-            return progress.before_reboot(self.host, before, self._can_reboot())
-        if after == "work" and before.work[0]["kind"] == "drain":
-            self._wait(lambda facts: chain.jobs(replace(self.host, facts=facts)), self.settings.rdma_drain_timeout)
-        if step == "fabric_network" and after == "work" and before.work[0]["kind"] == "commands":
-            self._wait(network.is_settling, _SETTLE_SECONDS)
-            before = replace(before, links_reset=True)
-        if step == "nccl" and not after and not self._task.check_mode and self.host.runs_target_kernel:
-            self._wait(lambda facts: self._links_may_come(facts, before.links_reset), self.settings.rdma_link_timeout)
-        return progress.advance(
-            self.host,
-            step,
-            before,
-            worked=after == "work",
-            check_mode=self._task.check_mode,
-            can_reboot=self._can_reboot(),
-        )
+    def _settings(self, earlier: Data) -> Settings:
+        with_driver = self.planner.reads_driver_variables if self.planner else self.step == "preflight"
+        settings = normalise(self.given(driver=with_driver))
+        if not is_live(settings):
+            raise InputError("rdma_sysroot and rdma_snapshot are for plan and verify. Unset them to change a host.")
+        # Given as one role's parameter, `existing` is out of sight of the later roles and handlers that reboot.
+        for name in _SOURCES:
+            is_its_own_role = name == f"{self.step}_source"
+            if earlier.get(name) == "existing" and getattr(settings, name) == "auto" and not is_its_own_role:
+                existing: Data = {name: "existing"}
+                settings = replace(settings, **existing)
+        return settings
 
-    def _wait(self, unsettled: Callable[[Data], object], seconds: int) -> None:
+    def _are_enough(self, facts: Facts) -> bool:
+        if self.planner is None:
+            return True
+        lacks_qos = self.settings.roce_qos and "qos" not in facts
+        lacks_firmware = self.settings.roce_firmware and "firmware" not in facts
+        if self.planner.reads_nic_settings and (lacks_qos or lacks_firmware):
+            return False
+        return not self.planner.reads_files(self.settings)
+
+    def _read(self) -> Facts:
+        if self.planner is None:
+            return self.probe(self.settings, nic_settings=False)
+        return self.probe(self.settings, self.planner.reads_nic_settings, self.planner.reads_files(self.settings))
+
+    def _wait_for_host(self, memory: Memory, after: str | None) -> Memory:
+        settings = self.settings
+        if after == "drain":
+            self._wait(lambda facts: busy_with(facts, settings), settings.rdma_drain_timeout)
+            return replace(memory, drained=True)
+        if memory.deferred or self._task.check_mode:
+            return memory
+        if after == "reconfiguration":
+            self._wait(is_settling, _SETTLE_SECONDS)
+            return replace(memory, links_reset=True)
+        if self.planner and self.planner.waits_for_links and not after and self.host.runs_target_kernel:
+            self._wait(lambda facts: self._links_may_come(facts, memory.links_reset), settings.rdma_link_timeout)
+        return memory
+
+    def _wait(self, unsettled: Callable[[Facts], object], seconds: int) -> None:
         self.host.facts = wait_while(unsettled, self.host.facts, self._read, seconds)
 
-    def _read(self) -> Data:
-        files = kubelet.files_to_read(self.settings) if self.step == "kubelet_topology" else []
-        facts = self.probe(self.settings, self.step in _WITH_NIC_SETTINGS, files)
-        # The planners have only the standard library.
-        for file in (facts["files"][path] for path in files[:1] if path in facts["files"]):
-            with contextlib.suppress(yaml.YAMLError):
-                file["document"] = yaml.safe_load(file["text"] or "")
-        return facts
-
-    def _links_may_come(self, facts: Data, reset: bool) -> bool:
+    def _links_may_come(self, facts: Facts, links_reset: bool) -> bool:
         # One dead cable must not slow every run down.
-        return (reset or make_plan(facts, self.settings).conf is None) and links_are_training(facts, self.settings)
+        worth_waiting = links_reset or make_plan(facts, self.settings).conf is None
+        return worth_waiting and links_are_training(facts, self.settings)
+
+    def _decide(self, memory: Memory, options: Data) -> Decision:
+        has_modprobe = self._shared_loader_obj.module_loader.has_plugin("community.general.modprobe")
+        run = Run(self.host, memory, self._task.check_mode, self._can_reboot(), has_modprobe)
+        if self.step == "preflight":
+            tags, skip_tags = self.variables.get("ansible_run_tags", ()), self.variables.get("ansible_skip_tags", ())
+            preflight(self.host, tags, skip_tags, has_modprobe)
+            return Decision(memory)
+        if self.step == "refresh":
+            return run.refresh(rebooted=options["after"] == "reboot")
+        if self.step == "notified_reboot" and self._play_has_handler("reboot node"):
+            return Decision(memory)
+        if self.step in _REBOOTS:
+            return run.before_reboot(self.step == "owed_reboot", options["reuse_facts"])
+        if options["after"] is None:
+            return run.start(self.step, options["reuse_facts"])
+        if options["after"] == "all_work":
+            return run.finish(self.step)
+        return run.go_on(self.step, options["before"])
 
     def _can_reboot(self) -> bool:
         # The controller can also be reached over SSH, under any name.
         same_boot = self.host.facts["boot"]["id"] == (Tree().value("/proc/sys/kernel/random/boot_id") or "unknown")
         return self.settings.rdma_reboot and not same_boot and not self._connection.transport.endswith("local")
 
-    def _lookup(self, question: Data) -> Data:
-        key = json.dumps(question, sort_keys=True)
-        if key not in self.answers and "fetch" in question:
-            self.answers[key] = {"content": self._fetch(question["fetch"])}
-        if key not in self.answers:
-            arguments = {name: value for name, value in question.items() if name != "login"}
-            if question.get("login") and self.settings.rdma_mirror_username:
-                login = f"{self.settings.rdma_mirror_username}:{self.settings.rdma_mirror_password}"
-                arguments["authorization"] = base64.b64encode(login.encode()).decode()
-            result = self.call("rdma_package_info", {**arguments, "timeout": self.settings.rdma_package_timeout})
-            self.answers[key] = {name: result.get(name) for name in ("versions", "keys", "error")}
-        answer: Data = self.answers[key]
-        return answer
+    def _play_has_handler(self, name: str) -> bool:
+        play = self._task.get_play()
+        blocks = [*play.handlers, *play.compile_roles_handlers()]
+        return any(handler.name == name for block in blocks for handler in block.get_tasks())
 
-    def _fetch(self, url: str) -> str:
-        request = {
-            "url": url,
-            "return_content": True,
-            "use_proxy": False,
-            "use_netrc": False,
-            "follow_redirects": "none",
-        }
-        # The uri module skips itself in check mode, though a GET changes nothing.
-        check_mode, self._task.check_mode = self._task.check_mode, False
-        try:
-            return str(self.call("ansible.builtin.uri", request)["content"])
-        except InputError as error:
-            raise InputError(f"The host cannot fetch {url}: {error}. Correct fabric_network_url.") from error
-        finally:
-            self._task.check_mode = check_mode
+    def _turn(self, now: Decision) -> int:
+        """Hosts in service go no more at a time than there are forks, so that none queues after its look for jobs."""
+        if not (now.disruptive or now.reboot) or now.drain or now.memory.drained:
+            return 0
+        position: int = self.variables["ansible_play_batch"].index(self.variables["inventory_hostname"])
+        forks: int = self.variables.get("ansible_forks", constants.DEFAULT_FORKS)
+        return position // forks
+
+    def _show_notes(self, now: Decision, before: Memory, options: Data) -> None:
+        at_gate = options["after"] is None
+        if now.memory.deferred:
+            is_news = not before.deferred or (at_gate and not options["reuse_facts"])
+            notes = [f"Deferred: {now.memory.deferred}."] if is_news else []
+        elif options["after"] == "all_work" or (at_gate and (self._task.check_mode or not now.pending)):
+            notes = now.notes
+        else:
+            notes = []
+        for line in "\n".join(notes).splitlines():
+            Display().display(f"note: [{self.variables['inventory_hostname']}] {printable(line)}")
 
 
 def _scratch_file(content: bytes) -> str:
-    """Ansible deletes it when the run ends."""
+    """The path of a file that holds this, and that Ansible deletes when the run ends."""
     with tempfile.NamedTemporaryFile(dir=constants.DEFAULT_LOCAL_TMP, delete=False) as file:
         file.write(content)
     return file.name
-
-
-def _message(result: Data) -> str:
-    failed = next(
-        (item for item in result.get("results") or [] if isinstance(item, dict) and item.get("failed")), result
-    )
-    details = [str(failed.get(key) or "").strip()[-1500:] for key in ("msg", "failures", "stderr")]
-    return "\n".join([details[0], *(detail for detail in details[1:] if detail not in details[0])])

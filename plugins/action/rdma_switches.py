@@ -7,10 +7,10 @@ from dataclasses import asdict
 from ..module_utils._gpufabric import paths
 from ..module_utils._gpufabric.common import Data, to_document
 from ..module_utils._gpufabric.output.text import table
-from ..module_utils._gpufabric.settings import normalise
-from ..module_utils._gpufabric.switches import frr, nvue, onyx
-from ..module_utils._gpufabric.switches.design import design
+from ..module_utils._gpufabric.settings.variables import normalise
 from ..plugin_utils._action import Action, plain
+from ..plugin_utils._controller.switches import frr, nvue, onyx
+from ..plugin_utils._controller.switches.design import design
 from ..plugin_utils._output import Output, show
 
 _PLATFORMS = {"onyx": onyx.files, "nvue": nvue.files, "frr": frr.files}

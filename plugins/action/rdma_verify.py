@@ -27,6 +27,6 @@ class ActionModule(Action):
             )
         verdict = verify(facts, settings, options["deferred"])
         if verdict["passed"]:
-            return verdict
+            return {**verdict}
         errors = [Finding(**item) for item in verdict["findings"] if item["severity"] == "error"]
         return {**verdict, "failed": True, "msg": explain(errors)}

@@ -29,10 +29,10 @@ _value:
   type: dict
 """
 
-from ..module_utils._gpufabric.checks.nccl_run import diagnose
-from ..module_utils._gpufabric.parsers import nccl_log
-from ..module_utils._gpufabric.values import items
+from ..module_utils._gpufabric.settings.values import items
 from ..plugin_utils._action import plain
+from ..plugin_utils._controller.benchmark.nccl_run import diagnose
+from ..plugin_utils._controller.parsers import nccl_log
 from ..plugin_utils._filters import as_filter_error
 
 

@@ -30,8 +30,8 @@ _value:
   type: list
 """
 
-from ..module_utils._gpufabric.switches import state
 from ..plugin_utils._action import plain
+from ..plugin_utils._controller.switches import state
 from ..plugin_utils._filters import as_filter_error
 
 

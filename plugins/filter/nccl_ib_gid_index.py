@@ -25,8 +25,8 @@ _value:
   sample: 3
 """
 
-from ..module_utils._gpufabric.fabric.nccl_variables import GID_INDEX
 from ..module_utils._gpufabric.findings import NoSafePlanError
+from ..module_utils._gpufabric.settings.nccl_keys import GID_INDEX
 from ..plugin_utils._filters import as_filter_error, plan_for
 
 

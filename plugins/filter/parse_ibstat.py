@@ -25,8 +25,8 @@ _value:
   type: dict
 """
 
-from ..module_utils._gpufabric.parsers import ibstat
 from ..plugin_utils._action import plain
+from ..plugin_utils._controller.parsers import ibstat
 from ..plugin_utils._filters import as_filter_error
 
 

@@ -23,8 +23,8 @@ _value:
   type: dict
 """
 
-from ..module_utils._gpufabric.parsers import lsmod
 from ..plugin_utils._action import plain
+from ..plugin_utils._controller.parsers import lsmod
 from ..plugin_utils._filters import as_filter_error
 
 

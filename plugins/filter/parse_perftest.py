@@ -24,8 +24,8 @@ _value:
   type: dict
 """
 
-from ..module_utils._gpufabric.parsers import perftest
 from ..plugin_utils._action import plain
+from ..plugin_utils._controller.parsers import perftest
 from ..plugin_utils._filters import as_filter_error
 
 

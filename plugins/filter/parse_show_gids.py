@@ -23,8 +23,8 @@ _value:
   type: list
 """
 
-from ..module_utils._gpufabric.parsers import show_gids
 from ..plugin_utils._action import plain
+from ..plugin_utils._controller.parsers import show_gids
 from ..plugin_utils._filters import as_filter_error
 
 

@@ -8,15 +8,18 @@ short_description: Work out what a role still has to do (internal)
 version_added: 0.1.0
 author: The gpufabric.rdma maintainers
 description:
-  - The roles call this before and after each batch of work. Its options and results may change in any release.
+  - Each role calls this at its gate, and between its tasks. Its options and results may change in any release.
 extends_documentation_fragment: gpufabric.rdma._common
 options:
   step:
-    description: What to plan. V(preflight) only checks, V(reboot) is the last look before one, V(refresh) reads again.
+    description: >-
+      The name of a planner. Besides those, V(preflight) only checks and V(refresh) only reads. V(reboot) looks for
+      jobs before one, V(owed_reboot) does so if one is owed, and V(notified_reboot) unless the play has a
+      C(reboot node) handler of its own.
     type: str
     required: true
   previous:
-    description: The result of this run's last call for the host.
+    description: The result of this run's last call for the host. Empty, it is the variable C(_rdma_run).
     type: dict
     default: {}
   reuse_facts:
@@ -26,7 +29,10 @@ options:
   after:
     description: What has happened since the last call.
     type: str
-    choices: [work, reboot]
+    choices: [drain, work, reconfiguration, all_work, reboot]
+  before:
+    description: The name of the work that comes next. The call fails if any that comes earlier is left.
+    type: str
   failure:
     description: The result of a failed task. The call then fails with its cause.
     type: dict
@@ -40,6 +46,10 @@ EXAMPLES = """
 """
 
 RETURN = """
+pending:
+  description: Whether the role has anything to do.
+  returned: success
+  type: bool
 work:
   description: Batches of files, packages, commands and services, in order.
   returned: success
@@ -50,7 +60,7 @@ reboot:
   returned: success
   type: str
 deferred:
-  description: The jobs that keep this run from changing the host, or an empty string.
+  description: The jobs that keep this step from changing the host, or an empty string.
   returned: success
   type: str
 """

@@ -57,7 +57,7 @@ import time
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._gpufabric.benchmark.processes import run_all
+from ..module_utils._gpufabric.processes import run_all
 
 
 def main() -> None:

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any, Callable, ClassVar
 
 from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._gpufabric import snapshot
 from ..module_utils._gpufabric.common import Data, InputError
-from ..module_utils._gpufabric.settings import DEFAULTS, SECRETS, Settings, normalise
-from ..module_utils._gpufabric.values import is_unset
+from ..module_utils._gpufabric.facts import Facts
+from ..module_utils._gpufabric.settings.values import is_unset
+from ..module_utils._gpufabric.settings.variables import DEFAULTS, SECRETS, Settings, normalise
+from ._controller.snapshot import load_snapshot
 
 _POLL_SECONDS = 3
 
@@ -58,14 +60,21 @@ class Action(ActionBase):
         names = [
             name for name in DEFAULTS if name in self.variables and (driver or not name.startswith("nvidia_driver_"))
         ]
-        return {**{name: plain(self._templar.template(self.variables[name])) for name in names}, **(overrides or {})}
+        given = {name: self.variable(name) for name in names}
+        # "Leave the driver alone" binds every role.
+        if not driver and str(self.variable("nvidia_driver_source")).strip().lower() == "existing":
+            given["nvidia_driver_source"] = "existing"
+        return {**given, **(overrides or {})}
+
+    def variable(self, name: str) -> Any:
+        return plain(self._templar.template(self.variables[name])) if name in self.variables else None
 
     def registered(self, hosts: list[str], variable: str) -> Data:
         """By host, what an earlier task registered there. Nothing of it is templated."""
         own = {host: self.variables["hostvars"].raw_get(host) for host in hosts}
         return {host: plain(variables[variable]) for host, variables in own.items() if variable in variables}
 
-    def probe(self, settings: Settings, nic_settings: bool = True, files: Sequence[str] = ()) -> Data:
+    def probe(self, settings: Settings, nic_settings: bool = True, files: Sequence[str] = ()) -> Facts:
         """NIC settings are slow to read, and are read only where variables name them."""
         root = settings.rdma_sysroot
         arguments = {
@@ -78,7 +87,7 @@ class Action(ActionBase):
             "qos": nic_settings and settings.roce_qos,
             "firmware": list(settings.roce_firmware) if nic_settings else [],
         }
-        facts: Data = self.call("rdma_facts", arguments)["ansible_facts"]["rdma"]
+        facts: Facts = self.call("rdma_facts", arguments)["ansible_facts"]["rdma"]
         return facts
 
     def call(self, module: str, arguments: Data) -> Data:
@@ -88,17 +97,25 @@ class Action(ActionBase):
             raise InputError(f"{result.get('msg')} {result.get('module_stderr') or ''}".strip())
         return result
 
-    def read_host(self, given: Data, facts: Data | None = None) -> tuple[Data, Settings]:
+    @contextmanager
+    def outside_check_mode(self) -> Iterator[None]:
+        check_mode, self._task.check_mode = self._task.check_mode, False
+        try:
+            yield
+        finally:
+            self._task.check_mode = check_mode
+
+    def read_host(self, given: Data, facts: Facts | None = None) -> tuple[Facts, Settings]:
         """From the live host, a copy of it or a snapshot, whose variables fill in for those left at their default."""
         settings = normalise(given)
         if not settings.rdma_snapshot:
             return facts or self.probe(settings), settings
-        stored = snapshot.load(os.path.abspath(os.path.expanduser(settings.rdma_snapshot)))
+        stored = load_snapshot(os.path.abspath(os.path.expanduser(settings.rdma_snapshot)))
         chosen = {name: value for name, value in given.items() if not is_unset(value) and value != DEFAULTS[name]}
         return stored["facts"], normalise({**stored["variables"], **chosen})
 
 
-def wait_while(unsettled: Callable[[Data], object], facts: Data, read: Callable[[], Data], seconds: int) -> Data:
+def wait_while(unsettled: Callable[[Facts], object], facts: Facts, read: Callable[[], Facts], seconds: int) -> Facts:
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline and unsettled(facts):
         time.sleep(min(_POLL_SECONDS + seconds / 120, max(deadline - time.monotonic(), 0)))

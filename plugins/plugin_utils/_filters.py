@@ -11,7 +11,7 @@ from ansible.errors import AnsibleFilterError
 from ..module_utils._gpufabric.common import Data, InputError
 from ..module_utils._gpufabric.fabric.plan import Plan, make_plan
 from ..module_utils._gpufabric.findings import NoSafePlanError
-from ..module_utils._gpufabric.settings import normalise
+from ..module_utils._gpufabric.settings.variables import normalise
 from ._action import plain
 
 

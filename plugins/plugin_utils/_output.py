@@ -8,9 +8,10 @@ from pathlib import Path
 
 from ansible.utils.display import Display
 
-from ..module_utils._gpufabric.common import Data, InputError, from_document
+from ..module_utils._gpufabric.common import Data, InputError, from_document, listed
+from ..module_utils._gpufabric.findings import FindingData, finding_ids
 from ..module_utils._gpufabric.paths import MARKER
-from ..module_utils._gpufabric.settings import normalise
+from ..module_utils._gpufabric.settings.variables import normalise
 
 # Beyond this many hosts, the terminal gets details only for those that need attention.
 DETAILED_HOSTS = 4
@@ -23,9 +24,12 @@ class Output:
         self._check_mode = check_mode
 
     def path(self, folder: str | None, name: str) -> Path:
+        if folder is None:
+            return self.directory / name
+        if not folder.strip("."):
+            return self.directory / f"_{folder}" / name
         # A chroot's name in the inventory is its path.
-        safe = "" if folder is None else folder.replace("/", "_") if folder.strip(".") else f"_{folder}"
-        return self.directory / safe / name
+        return self.directory / folder.replace("/", "_") / name
 
     def write(self, folder: str | None, name: str, content: str | bytes) -> None:
         if self._check_mode:
@@ -45,8 +49,11 @@ class Output:
             return None
 
     def remove(self, folder: str | None, *names: str) -> None:
-        """An earlier run's output must not pass for this one's."""
-        for path in () if self._check_mode else (self.path(folder, name) for name in names):
+        """Delete an earlier run's output, so that it cannot pass for this one's."""
+        if self._check_mode:
+            return
+        for name in names:
+            path = self.path(folder, name)
             try:
                 if path.is_dir():
                     shutil.rmtree(path)
@@ -56,7 +63,7 @@ class Output:
                 raise InputError(f"{path} cannot be replaced: {error.strerror}. Correct rdma_output_dir.") from error
 
     def remove_ours(self, folder: str) -> None:
-        """The files that we generated there. In a GitOps checkout the others are the operator's."""
+        """Delete the files that we generated there. In a GitOps checkout the others are the operator's."""
         for path in self.path(folder, "").rglob("*"):
             if path.is_file() and ".git" not in path.parts and MARKER.encode() in path.read_bytes()[:120]:
                 self.remove(folder, str(path))
@@ -71,10 +78,7 @@ def show(title: str, body: str) -> None:
         Display().display(f"\n== {title} ==\n{body}")
 
 
-def failures(reports: dict[str, Data]) -> dict[str, str]:
+def failures(findings: dict[str, list[FindingData]]) -> dict[str, str]:
     """By host that has errors, a line to fail it with."""
-    errors = {
-        host: dict.fromkeys(item["id"] for item in report["findings"] if item["severity"] == "error")
-        for host, report in reports.items()
-    }
-    return {host: f"{', '.join(names)}; see the findings above." for host, names in errors.items() if names}
+    errors = {host: finding_ids(found, "error") for host, found in findings.items()}
+    return {host: f"{listed(names)}; see the findings above." for host, names in errors.items() if names}

@@ -5,8 +5,8 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from _gpufabric.output.page import page
 from lab.reports import fleet_reports
+from plugins.plugin_utils._controller.reports.page import page
 
 HOSTILE = '<img src=x onerror="document.title=1"></td><script>document.title=1</script>'
 
@@ -52,11 +52,9 @@ def test_each_state_can_be_told_without_colour(show):
     }
     assert signs == {"ok": {"✓"}, "warning": {"▲"}, "error": {"✕"}}
     assert "unreachable" in tab.inner_text("tr:has-text('gpu05')")
-    assert (tab.locator(".socket").count(), tab.locator(".switch .gpu").count(), tab.locator(".rail").count()) == (
-        2,
-        8,
-        8,
-    )
+    assert tab.locator(".socket").count() == 2
+    assert tab.locator(".switch .gpu").count() == 8
+    assert tab.locator(".rail").count() == 8
 
 
 def test_a_hosts_text_stays_text(show):
@@ -65,7 +63,8 @@ def test_a_hosts_text_stays_text(show):
     faulty["host"] = faulty["summary"]["rails"][0]["name"] = faulty["summary"]["layout"][0]["gpus"][0] = HOSTILE
     faulty["findings"][0].update(message=HOSTILE, remedy=HOSTILE, subject=HOSTILE)
     tab = show(reports)
-    assert (tab.locator("img").count(), tab.locator("script").count()) == (0, 1)
+    assert tab.locator("img").count() == 0
+    assert tab.locator("script").count() == 1
     assert tab.inner_text(".map tbody th") == HOSTILE
 
 

@@ -9,6 +9,9 @@ from .image import image, kernel
 from .payload import mirror_variables, payload
 from .shell import CACHE, run, say
 
+# A process that holds a stand-in for a GPU.
+START_JOB = "touch /dev/nvidia0 && systemd-run --unit job sh -c 'exec sleep infinity </dev/nvidia0'"
+
 
 class Container:
     def __init__(self, name):

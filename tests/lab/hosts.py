@@ -1,11 +1,11 @@
 """Common shapes of host, and the software on them, built on a HostTree."""
 
-from _gpufabric import paths
-from _gpufabric.checks.verdict import verify
-from _gpufabric.fabric.plan import make_plan
-from _gpufabric.findings import Finding
-from _gpufabric.probe.host import probe
-from _gpufabric.settings import normalise
+from plugins.module_utils._gpufabric import paths
+from plugins.module_utils._gpufabric.checks.verdict import verify
+from plugins.module_utils._gpufabric.fabric.plan import make_plan
+from plugins.module_utils._gpufabric.findings import Finding
+from plugins.module_utils._gpufabric.probe.host import probe
+from plugins.module_utils._gpufabric.settings.variables import normalise
 
 from .host_tree import IB, KERNEL, ROCE
 

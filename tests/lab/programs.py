@@ -2,11 +2,17 @@
 
 import shutil
 import sys
+import sysconfig
 import tempfile
 
 import pytest
 
 from .shell import CHECKOUT, cached, run, say
+
+# The part of community.general that the roles use.
+_MODPROBE = [
+    f"ansible_collections/community/general/{part}" for part in ("MANIFEST.json", "meta", "plugins/modules/modprobe.py")
+]
 
 
 def from_conda_forge(*specs):
@@ -27,9 +33,11 @@ def install_ansible(machine):
     with tempfile.NamedTemporaryFile() as archive:
         ours = ["-C", CHECKOUT, "galaxy.yml", "meta", "playbooks", "plugins", "roles"]
         run("tar", "-cf", archive.name, *ours, "-C", _ansible().parent, f"{_ansible().name}/")
+        run("tar", "-rf", archive.name, "--exclude=__pycache__", "-C", sysconfig.get_path("purelib"), *_MODPROBE)
         machine.upload(archive.name, "/opt/ansible.tar")
     machine.shell(
         f"mkdir -p {collection} && cd {collection} && tar -xf /opt/ansible.tar && mv ansible-* /opt/ansible &&"
+        " mv ansible_collections /opt/ansible &&"
         " sed -i '1c#!/usr/bin/python3' /opt/ansible/bin/*"
     )
     return "export PYTHONPATH=/opt/ansible PATH=/opt/ansible/bin:$PATH LC_ALL=C.UTF-8"

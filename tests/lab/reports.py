@@ -5,11 +5,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from _gpufabric.checks.verdict import verify
-from _gpufabric.output.page import page
-from _gpufabric.output.reports import make_reports
-from _gpufabric.probe.host import probe
-from _gpufabric.settings import Settings
+from plugins.module_utils._gpufabric.checks.verdict import verify
+from plugins.module_utils._gpufabric.probe.host import probe
+from plugins.module_utils._gpufabric.settings.variables import Settings
+from plugins.plugin_utils._controller.reports.hosts import make_reports
+from plugins.plugin_utils._controller.reports.page import page
 
 from . import hosts
 from .host_tree import ROCE, HostTree

@@ -9,7 +9,7 @@ import threading
 import time
 from pathlib import Path
 
-from _gpufabric.probe.host import probe
+from plugins.module_utils._gpufabric.probe.host import probe
 
 from . import hosts, playbook
 from .fleet import Fleet

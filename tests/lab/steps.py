@@ -4,10 +4,11 @@ import base64
 import fnmatch
 import hashlib
 
-from _gpufabric.probe.host import probe
-from _gpufabric.settings import normalise
-from _gpufabric.stack import chain
-from _gpufabric.stack.step import Host
+from plugins.module_utils._gpufabric.probe.host import probe
+from plugins.module_utils._gpufabric.settings.variables import normalise
+from plugins.plugin_utils._controller.run import chain
+from plugins.plugin_utils._controller.work.batches import batches
+from plugins.plugin_utils._controller.work.host import Host
 
 _KEY_BODY = b"\4stand-in key"
 KEY = bytes([0x98, len(_KEY_BODY)]) + _KEY_BODY
@@ -26,10 +27,10 @@ def offering(offered):
 
     def lookup(question):
         if "url" not in question:
-            return {"versions": {name: offered.get(name, ["1"]) for name in question["names"]}}
+            return {"versions": {name: offered.get(name, ["1"]) for name in question["names"]}, "error": None}
         names = [name for name in offered if any(fnmatch.fnmatchcase(name, glob) for glob in question["names"])]
-        keys = dict.fromkeys(question["key_urls"], base64.b64encode(KEY))
-        return {"versions": {name: offered[name] for name in names}, "keys": keys}
+        keys = dict.fromkeys(question["key_urls"], base64.b64encode(KEY).decode())
+        return {"versions": {name: offered[name] for name in names}, "keys": keys, "error": None}
 
     return lookup
 
@@ -48,12 +49,17 @@ def step(tree, name, **options):
     return chain.plan_steps(as_host(tree, **options), [name])[name]
 
 
+def work(planned):
+    """As plan.json gives it."""
+    return batches(planned.items, planned.host.facts)
+
+
 def installs(planned, state="present"):
-    return [name for batch in planned.work if batch.get("state") == state for name in batch["names"]]
+    return [name for batch in work(planned) if batch.get("state") == state for name in batch["names"]]
 
 
 def commands(planned):
-    return [" ".join(command["argv"]) for batch in planned.work for command in batch.get("commands", [])]
+    return [" ".join(command["argv"]) for batch in work(planned) for command in batch.get("commands", [])]
 
 
 def write_files(tree, planned):
@@ -61,5 +67,5 @@ def write_files(tree, planned):
         tree.write(path, content.encode())
         tree.path(path).chmod(0o644)
     for path, content in planned.programs.items():
-        tree.write(path, base64.b64decode(content))
+        tree.write(path, content)
         tree.path(path).chmod(0o755)

@@ -6,6 +6,7 @@ import tarfile
 import pytest
 
 from lab import playbook
+from lab.galaxy import stand_in_galaxy
 from lab.shell import CHECKOUT
 
 
@@ -25,11 +26,26 @@ def source(tmp_path):
 
 
 def install_and_plan(what, directory):
+    """With no server, and so no community.general, which `plan` and `verify` must not need."""
     env = {"ANSIBLE_COLLECTIONS_PATH": str(directory / "collections"), "ANSIBLE_COLLECTIONS_SCAN_SYS_PATH": "false"}
-    playbook.command("ansible-galaxy", "collection", "install", "--offline", what, cwd=directory, env=env)
+    playbook.command("ansible-galaxy", "collection", "install", "--offline", "--no-deps", what, cwd=directory, env=env)
     example = directory / "collections/ansible_collections/gpufabric/rdma/inventory/examples/hgx_h100/hosts.yml"
+    assert "VERDICT" in playbook.play("verify", example, cwd=directory, env=env, fails=None).output
     playbook.play("plan", example, cwd=directory, env=env)
     return (directory / "rdma-output/hgx-h100/nccl.conf").read_text()
+
+
+def test_one_command_brings_community_general_too(source, tmp_path):
+    with stand_in_galaxy(tmp_path / "galaxy") as server:
+        env = {
+            "ANSIBLE_COLLECTIONS_PATH": str(tmp_path / "collections"),
+            "ANSIBLE_GALAXY_CACHE_DIR": str(tmp_path / "cache"),
+        }
+        env["ANSIBLE_COLLECTIONS_SCAN_SYS_PATH"] = "false"
+        playbook.command(
+            "ansible-galaxy", "collection", "install", "--server", server, f"git+file://{source}", cwd=tmp_path, env=env
+        )
+    assert (tmp_path / "collections/ansible_collections/community/general/MANIFEST.json").exists()
 
 
 def test_from_the_tarball(source, tmp_path):

@@ -7,12 +7,12 @@ import sys
 import pytest
 import yaml
 
-from _gpufabric.settings import normalise
 from lab import hosts, playbook
 from lab.host_tree import ROCE
 from lab.shell import CHECKOUT
+from plugins.module_utils._gpufabric.settings.variables import normalise
 
-PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md")), *sorted(CHECKOUT.glob("roles/*/README.md"))]
 READ_ONLY = ("plan", "verify", "snapshot", "kubernetes", "switches")
 
 
@@ -32,6 +32,13 @@ EXAMPLES = [yaml.safe_load(block) for page in PAGES for block in blocks(page, "y
 def test_variables(variables):
     settings = normalise(variables)
     assert all(getattr(settings, name) != getattr(normalise({}), name) for name in variables)
+
+
+def test_the_variables_of_each_play():
+    plays = [entry for example in EXAMPLES if isinstance(example, list) for entry in example if "vars" in entry]
+    assert plays
+    for play in plays:
+        assert normalise(play["vars"]) != normalise({})
 
 
 def test_plays_and_tasks(tmp_path):

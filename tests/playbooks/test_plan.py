@@ -19,7 +19,8 @@ def test_a_bare_host_is_planned_and_left_as_it_was(fleet):
     hosts.hgx(host, ROCE)
     before = contents(host.root)
     run = fleet.play("plan")
-    assert (run.count("changed"), contents(host.root)) == (0, before)
+    assert run.count("changed") == 0
+    assert contents(host.root) == before
     assert fleet.conf("node") == [HGX_LINE]
     plan = fleet.document("node", "plan.json")
     assert plan["schema"] == 1
@@ -38,7 +39,8 @@ def test_a_host_with_no_safe_plan_fails_alone_and_loses_its_earlier_file(fleet):
     (fleet.output / "bad/nccl.conf").write_text("from an earlier run")
     run = fleet.play("plan", fails=True)
     assert "rdma_expected_rails is 9" in run.text
-    assert (run.count("failed", "bad"), run.count("failed", "good")) == (1, 0)
+    assert run.count("failed", "bad") == 1
+    assert run.count("failed", "good") == 0
     assert not (fleet.output / "bad/nccl.conf").exists()
     assert fleet.conf("good") == [HGX_LINE]
 

@@ -5,9 +5,9 @@ import shutil
 import subprocess
 import sys
 
-from _gpufabric.command.archive import archive
-from _gpufabric.findings import SEVERITY
 from lab import hosts
+from plugins.module_utils._gpufabric.findings import SEVERITY
+from plugins.plugin_utils._controller.install.archive import archive
 from released import RECORDED, outputs
 
 

@@ -4,15 +4,12 @@ import re
 
 import pytest
 
-# peermem and roce have two steps each.
 CHAIN = [
     "ofed",
     "nvidia_driver",
     "host_tuning",
     "peermem",
-    "peermem",
     "fabric_network",
-    "roce",
     "roce",
     "nccl",
     "host_command",
@@ -51,12 +48,12 @@ def test_a_copy_of_a_host_is_never_provisioned(fleet):
         ("ofed", ["ofed"]),
         ("nvidia_driver", ["nvidia_driver"]),
         ("host_tuning", ["host_tuning"]),
-        ("peermem", ["peermem", "peermem"]),
+        ("peermem", ["peermem"]),
         ("nccl", ["nccl"]),
         ("verify", []),
     ],
 )
 def test_a_tag_runs_its_steps_in_order_and_still_reports(fleet, tag, steps):
     listing = fleet.play("site", "--list-tasks", "--tags", tag).output
-    assert re.findall(r": Plan .*TAGS: \[(\w+)\]", listing) == steps
+    assert re.findall(r": Set \w+_result.*TAGS: \[(\w+)\]", listing) == steps
     assert listing.rindex("Run what handlers are left") < listing.rindex("write their reports")

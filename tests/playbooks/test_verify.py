@@ -35,7 +35,8 @@ def test_every_host_gets_a_report_and_only_errors_fail_one(fleet):
     assert suite.find("testcase[@name='unplugged']/failure").get("message") == "port_down"
     assert "2 of 5 hosts passed" in (fleet.output / "report.html").read_text()
     report = fleet.document("unplugged", "report.json")
-    assert (report["schema"], report["host"]) == (1, "unplugged")
+    assert report["schema"] == 1
+    assert report["host"] == "unplugged"
     assert list(report["findings"][0]) == ["id", "severity", "subject", "message", "remedy"]
 
 
@@ -50,7 +51,8 @@ def test_a_snapshot_plans_and_verifies_as_its_host_does(fleet, masked):
     healthy(fleet, "secret-name", odd={2: {"rate": 200}})
     fleet.play("snapshot", rdma_snapshot_mask=masked, nccl_ib_gid_index="pin")
     saved = fleet.output / "secret-name/snapshot.json"
-    assert ("secret-name" in saved.read_text(), "192.0.2.16/28" in saved.read_text()) == (not masked, not masked)
+    assert ("secret-name" in saved.read_text()) == (not masked)
+    assert ("192.0.2.16/28" in saved.read_text()) == (not masked)
     fleet.hosts = {"laptop": {"rdma_snapshot": str(saved.relative_to(fleet.directory))}}
     fleet.play("plan")
     assert fleet.conf("laptop")[1:] == ["NCCL_IB_GID_INDEX=3"]

@@ -12,14 +12,14 @@ import tempfile
 from pathlib import Path
 
 import yaml
-from unit import test_benchmark
-
 from _gpufabric import paths
 from _gpufabric.command.archive import archive
 from _gpufabric.common import to_document
 from _gpufabric.findings import SEVERITY
 from _gpufabric.probe.host import probe
 from _gpufabric.stack import chain, kubelet, scheduler
+from unit import test_benchmark
+
 from lab import hosts, steps
 from lab.fleet import Fleet
 from lab.host_tree import ROCE

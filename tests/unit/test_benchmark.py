@@ -1,14 +1,16 @@
 """The rounds of a benchmark, against a stand-in fabric that answers each command."""
 
+import os
 import random
+import select
 from collections import Counter
 
 import pytest
 
-from _gpufabric.benchmark import processes
-from _gpufabric.benchmark.session import Session
-from _gpufabric.output.benchmark import benchmark_text
-from _gpufabric.settings import normalise
+from plugins.module_utils._gpufabric import processes
+from plugins.module_utils._gpufabric.settings.variables import normalise
+from plugins.plugin_utils._controller.benchmark.session import Session
+from plugins.plugin_utils._controller.reports.benchmark import benchmark_text
 
 TABLE = "#bytes #iterations BW peak[Gb/sec] BW average[Gb/sec] MsgRate[Mpps]\n65536 5000 0.00 {} 0.7\n"
 
@@ -47,9 +49,9 @@ def run(hosts, slow=(), cut=(), nccl="", **variables):
     settings, session, rounds = normalise(variables), Session(hosts), []
 
     def answer(job):
-        test = session.running[job["test"]]
-        if not test:
+        if session.stage == "nccl":
             return {"rc": 0, "output": nccl}
+        test = session.running[job["test"]]
         ends = {tuple(test["from"]), tuple(test["to"])}
         if test["kind"] == "bandwidth":
             return {"rc": 0, "output": "Failed" if ends & set(cut) else TABLE.format(100 if ends & set(slow) else 390)}
@@ -74,7 +76,8 @@ def test_two_16_rail_hosts_make_64_pings_a_plane():
     reports, rounds = run(fleet(2, rails=16))
     assert Counter(test["kind"] for test in reports["gpu0"]["pings"]) == {"gateway": 16, "peer": 128, "across": 16}
     assert " ".join(rounds[0]["gpu0"][0]["argv"]).endswith("-I fabric0 -M do -s 4152 fd02:0:000::2")
-    assert ([report["findings"] for report in reports.values()], len(rounds)) == ([[], []], 2)
+    assert [report["findings"] for report in reports.values()] == [[], []]
+    assert len(rounds) == 2
 
 
 @pytest.mark.parametrize("count", [2, 3, 5, 8])
@@ -133,7 +136,8 @@ def test_nccl_tests_is_gated_on_its_largest_message(launcher, placing, busbw, fa
     hosts = fleet(2, programs={launcher: f"/bin/{launcher}", "all_reduce_perf": "/opt/all_reduce_perf"})
     reports, rounds = run(hosts, nccl=output)
     assert {placing, "/opt/all_reduce_perf", "NCCL_DEBUG=INFO"} <= set(rounds[-1]["gpu0"][0]["argv"])
-    assert (reports["gpu1"]["nccl_busbw"], len(blamed(reports, "nccl_test_failed"))) == (busbw, failed)
+    assert reports["gpu1"]["nccl_busbw"] == busbw
+    assert len(blamed(reports, "nccl_test_failed")) == failed
 
 
 def test_mpirun_is_given_names_in_place_of_ipv6_addresses():
@@ -142,7 +146,15 @@ def test_mpirun_is_given_names_in_place_of_ipv6_addresses():
 
 
 def test_a_server_that_no_client_reaches_is_ended_with_its_children(tmp_path):
-    (result,) = processes.run_all([{"argv": ["sh", "-c", "sleep 600 & echo $!; wait"]}], 0.5)
-    status = tmp_path.joinpath("/proc", result["output"].strip(), "status")
-    assert result["rc"] == 124
-    assert not status.exists() or "zombie" in status.read_text()
+    # The child holds the pipe open for as long as it lives. On a busy machine the shell may need longer to start it.
+    pipe = tmp_path / "pipe"
+    os.mkfifo(pipe)
+    server = {"argv": ["sh", "-c", 'exec 3>"$0"; sleep 600 & echo started; wait', str(pipe)]}
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        for seconds in (0.5, 5, 50):
+            (result,) = processes.run_all([server], seconds)
+            if result["output"]:
+                break
+        assert result == {"rc": 124, "output": "started\n"}
+        closed, _, _ = select.select([reader], [], [], 300)
+        assert closed

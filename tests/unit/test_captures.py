@@ -6,13 +6,13 @@ from xml.etree import ElementTree
 
 import pytest
 
-from _gpufabric.checks.verdict import verify
-from _gpufabric.fabric.topology import NEAR
-from _gpufabric.parsers import nvidia_smi_topo
-from _gpufabric.probe.host import probe
-from _gpufabric.settings import Settings
 from lab.host_tree import IB, ROCE, Bus
 from lab.hosts import chosen, plan
+from plugins.module_utils._gpufabric.checks.verdict import verify
+from plugins.module_utils._gpufabric.fabric.topology import NEAR
+from plugins.module_utils._gpufabric.probe.host import probe
+from plugins.module_utils._gpufabric.settings.variables import Settings
+from plugins.plugin_utils._controller.parsers import nvidia_smi_topo
 
 GPU_CLASSES = ("0x0302", "0x0300", "0x1200")
 
@@ -38,12 +38,16 @@ def build_from_nccl_xml(host, path):
     return places
 
 
-@pytest.mark.parametrize("name", ["amd-8p-940", "azure-ndv4", "azure-ndv5"])
-def test_distances_follow_nccls_own_topology_file(host, captures, name):
-    places = build_from_nccl_xml(host, captures / f"nccl-topo/{name}.xml")
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [("samples", "two-sockets"), ("captures", "amd-8p-940"), ("captures", "azure-ndv4"), ("captures", "azure-ndv5")],
+)
+def test_distances_follow_nccls_own_topology_file(host, request, source, name):
+    places = build_from_nccl_xml(host, request.getfixturevalue(source) / f"nccl-topo/{name}.xml")
     gpus, nics = ([address for address in places if places[address][0] == kind] for kind in ("gpu", "nic"))
     planned = plan(host)
-    assert (len(gpus), sorted(planned.topology.gpus)) == (8, sorted(gpus))
+    assert len(gpus) == 8
+    assert sorted(planned.topology.gpus) == sorted(gpus)
     assert sorted(port.pci for port in planned.rails) == sorted(nics)
     for gpu in gpus:
         for nic in nics:

@@ -4,14 +4,14 @@ import shutil
 
 import pytest
 
-from _gpufabric import paths
-from _gpufabric.checks import fleet
-from _gpufabric.checks.verdict import verify
-from _gpufabric.probe.host import probe
-from _gpufabric.settings import normalise
 from lab import hosts
 from lab.host_tree import ROCE, STATES, HostTree, config_space
 from lab.hosts import HGX_RAILS, chosen, findings, gpu_switches, ids, plan, rails, subjects
+from plugins.module_utils._gpufabric import paths
+from plugins.module_utils._gpufabric.checks.verdict import verify
+from plugins.module_utils._gpufabric.probe.host import probe
+from plugins.module_utils._gpufabric.settings.variables import normalise
+from plugins.plugin_utils._controller.reports import fleet
 
 
 def provision(host):
@@ -30,19 +30,20 @@ def only(host, **variables):
 
 
 class TestLinks:
-    def test_case_11_a_down_rail_stays_listed(self, host):
+    def test_a_down_rail_stays_listed(self, host):
         hosts.hgx(host, odd={2: {"state": "down"}})
         provision(host)
         assert chosen(plan(host)) == HGX_RAILS
-        assert (only(host).id, only(host).subject) == ("port_down", "mlx5_4:1")
+        assert only(host).id == "port_down"
+        assert only(host).subject == "mlx5_4:1"
 
-    def test_case_12_init_points_at_the_subnet_manager(self, host):
+    def test_init_points_at_the_subnet_manager(self, host):
         hosts.hgx(host, odd={0: {"state": "init"}})
         provision(host)
         assert only(host).id == "port_initializing"
         assert "subnet manager" in only(host).remedy
 
-    def test_case_13_a_slow_rail_and_a_narrow_slot(self, host):
+    def test_a_slow_rail_and_a_narrow_slot(self, host):
         hosts.hgx(host, odd={0: {"rate": 200}, 1: {"pci": {"current_link_width": 8}}})
         provision(host)
         assert [(item.id, item.subject) for item in findings(host)] == [
@@ -54,7 +55,8 @@ class TestLinks:
         (first,) = rails(host, gpu_switches(host, 1))
         host.nic("mlx5_1", first.bus, state="down", pci={"beside": first})
         provision(host)
-        assert (only(host).id, only(host).severity) == ("port_uncabled", "info")
+        assert only(host).id == "port_uncabled"
+        assert only(host).severity == "info"
         set_state(host, "mlx5_1", "active")
         hosts.apply(host)
         set_state(host, "mlx5_1", "down")
@@ -64,13 +66,16 @@ class TestLinks:
         functions = rails(host, gpu_switches(host, 2), ROCE, odd={1: {"gids": [], "address": None}})
         shutil.rmtree(host.path(f"{functions[1].directory}/net"))
         provision(host)
-        assert (chosen(plan(host)), only(host).id, only(host).severity) == (["mlx5_0", "mlx5_1"], "rail_lent", "info")
+        assert chosen(plan(host)) == ["mlx5_0", "mlx5_1"]
+        assert only(host).id == "rail_lent"
+        assert only(host).severity == "info"
 
     def test_error_counters(self, host):
         hosts.hgx(host)
         provision(host)
         host.write("/sys/class/infiniband/mlx5_3/ports/1/counters/symbol_error", 41)
-        assert (only(host).id, only(host).subject) == ("link_errors", "mlx5_3:1")
+        assert only(host).id == "link_errors"
+        assert only(host).subject == "mlx5_3:1"
 
     def test_a_waived_error_stays_in_sight_and_fails_nothing(self, host):
         hosts.hgx(host, odd={0: {"rate": 200}})
@@ -80,7 +85,7 @@ class TestLinks:
 
 
 class TestOutages:
-    def test_case_33_one_plane_goes_down(self, host):
+    def test_one_plane_goes_down(self, host):
         switches = gpu_switches(host)
         for plane in (0, 1):
             names = [f"mlx5_{2 * number + plane}" for number in range(8)]
@@ -90,18 +95,20 @@ class TestOutages:
         before = plan(host).conf
         for name in names:
             set_state(host, name, "down")
-        assert (plan(host).conf, len(plan(host).rails)) == (before, 16)
+        assert plan(host).conf == before
+        assert len(plan(host).rails) == 16
         assert ids(findings(host)) == ["port_down"] * 8
 
-    def test_case_34_every_rail_is_down_and_misreports_its_rate(self, host):
+    def test_every_rail_is_down_and_misreports_its_rate(self, host):
         hosts.hgx(host)
         provision(host)
         for name in HGX_RAILS:
             set_state(host, name, "down", rate="40 Gb/sec (4X QDR)")
-        assert (chosen(plan(host)), plan(host).conf) == (HGX_RAILS, None)
+        assert chosen(plan(host)) == HGX_RAILS
+        assert plan(host).conf is None
         assert ids(findings(host)) == ["port_down"] * 8
 
-    def test_case_35_a_nic_falls_off_the_bus_and_names_shift(self, host):
+    def test_a_nic_falls_off_the_bus_and_names_shift(self, host):
         functions = rails(host, gpu_switches(host, 4))
         provision(host)
         shutil.rmtree(host.path(functions[1].directory))
@@ -123,7 +130,8 @@ class TestOutages:
         hosts.hgx(host)
         host.write(paths.RAIL_RECORD, text)
         planned = plan(host)
-        assert (ids(planned.findings), planned.record.updated(planned.rails)) == (["unreadable"], None)
+        assert ids(planned.findings) == ["unreadable"]
+        assert planned.record.updated(planned.rails) is None
 
 
 class TestStack:
@@ -132,31 +140,31 @@ class TestStack:
         self.functions = rails(host, gpu_switches(host, 2))
         hosts.apply(host)
 
-    def test_case_22_a_driver_built_before_ofed(self, host):
+    def test_a_driver_built_before_ofed(self, host):
         hosts.ofed(host)
         hosts.driver(host, stub=True)
         assert only(host).id == "peermem_stub"
 
-    def test_case_23_ofed_built_for_another_kernel(self, host):
+    def test_ofed_built_for_another_kernel(self, host):
         hosts.ofed(host, kernel="6.8.0-31-generic")
         hosts.driver(host)
         assert only(host).id == "peermem_mismatch"
         assert "6.8.0-31-generic" in only(host).message
 
-    def test_case_24_only_the_loaded_module_means_legacy(self, host):
+    def test_only_the_loaded_module_means_legacy(self, host):
         hosts.working_stack(host)
         host.write("/sys/kernel/mm/memory_peers/nv_mem/version", "1.0")
         assert findings(host) == []
         hosts.load(host, "nv_peer_mem")
         assert only(host).id == "peermem_legacy"
 
-    def test_case_25_a_longer_name_is_another_module(self, host):
+    def test_a_longer_name_is_another_module(self, host):
         hosts.ofed(host)
         hosts.driver(host)
         hosts.load(host, "nvidia_peermem_shim", holders="nvidia_peermem,")
         assert only(host).id == "peermem_missing"
 
-    def test_case_26_fabric_manager_at_another_version(self, host):
+    def test_fabric_manager_at_another_version(self, host):
         hosts.driver(host, "530.41.03")
         hosts.package(host, "nvidia-fabricmanager-530", "530.30.02-1")
         assert only(host).id == "fabric_manager_mismatch"
@@ -166,15 +174,16 @@ class TestStack:
         [(config_space(0x1D), ["acs_enabled"]), (config_space(0x11), []), (bytes(64), ["acs_unknown"])],
         ids=["redirect", "validation only", "cut"],
     )
-    def test_case_28_acs(self, host, config, expected):
+    def test_acs(self, host, config, expected):
         hosts.working_stack(host)
         host.write(f"{self.functions[0].directory}/../config", config)
         assert ids(findings(host)) == expected
 
-    def test_case_29_memlock_for_logins_does_not_reach_services(self, host):
+    def test_memlock_for_logins_does_not_reach_services(self, host):
         hosts.working_stack(host)
         host.write("/etc/systemd/system.conf", "[Manager]\n#DefaultLimitMEMLOCK=8M")
-        assert (only(host).id, only(host).subject) == ("memlock_limited", "systemd")
+        assert only(host).id == "memlock_limited"
+        assert only(host).subject == "systemd"
 
     def test_a_translating_iommu(self, host):
         hosts.working_stack(host)
@@ -197,12 +206,12 @@ class TestFleet:
             summaries[name] = verify(probe(str(host.root)), normalise({}))["summary"]
         return {name: ids(found) for name, found in fleet.compare(summaries).items()}
 
-    def test_case_6_names_play_no_part(self, tmp_path):
+    def test_names_play_no_part(self, tmp_path):
         assert self.compare(tmp_path, one={}, two={"names": ["mlx5_9", "mlx5_2", "mlx5_7", "mlx5_4"]}) == {}
 
     @pytest.mark.parametrize(
         ("odd", "expected"),
         [({"mtu": 1500}, "mtu_mismatch"), ({"rate": 200}, "rate_low"), ({"count": 3}, "rail_missing")],
     )
-    def test_case_30_the_odd_host_is_named(self, tmp_path, odd, expected):
+    def test_the_odd_host_is_named(self, tmp_path, odd, expected):
         assert self.compare(tmp_path, odd=dict(odd), usual={}) == {"odd": [expected]}

@@ -8,12 +8,13 @@ import threading
 
 import pytest
 
-from _gpufabric import paths, snapshot
-from _gpufabric.command.archive import archive
-from _gpufabric.command.main import main
 from lab import hosts
 from lab.host_tree import ROCE
-from lab.steps import commands, step, steps, write_files
+from lab.steps import commands, step, steps, work, write_files
+from plugins.module_utils._gpufabric import paths
+from plugins.module_utils._gpufabric.command.main import main
+from plugins.plugin_utils._controller.install.archive import archive
+from plugins.plugin_utils._controller.snapshot import load_snapshot
 
 COMMANDS = ["check", "plan", "topology", "snapshot", "apply"]
 UNIT = "/etc/systemd/system/gpufabric-nccl.service"
@@ -60,14 +61,23 @@ def test_ansible_and_the_unit_write_the_same_bytes(node, gpufabric):
     planned = step(node, "nccl", **variables)
     assert gpufabric("apply")[0] == 0
     assert conf(node) == planned.files["/etc/nccl.conf"]
-    assert step(node, "nccl", **variables).work == []
+    assert step(node, "nccl", **variables).items == []
     assert gpufabric("apply") == (0, "/etc/nccl.conf is right already.\n")
     assert [path.read_text() for path in node.path("/etc").glob("nccl.conf.*~")] == ["NCCL_DEBUG=WARN\n"]
 
 
 def test_the_nccl_role_alone_keeps_the_units_settings_in_step(node):
+    assert not step(node, "nccl").follow_up
     node.write(paths.COMMAND, archive())
-    assert "PHB" in step(node, "nccl", nccl_net_gdr_level="phb").files[paths.SETTINGS]
+    assert step(node, "nccl").follow_up
+    assert "PHB" in step(node, "command_update", nccl_net_gdr_level="phb").files[paths.SETTINGS]
+
+
+def test_site_plans_an_installed_command_once(node):
+    node.write(paths.COMMAND, archive())
+    assert [name for name, planned in steps(node).items() if paths.SETTINGS in planned.files] == [
+        "host_command_on_request"
+    ]
 
 
 def test_with_no_safe_plan_the_last_good_file_stays(node, gpufabric):
@@ -75,7 +85,8 @@ def test_with_no_safe_plan_the_last_good_file_stays(node, gpufabric):
     good = conf(node)
     set_links(node, "1: DOWN", "2: Polling")
     status, output = gpufabric("apply", "--wait", "0")
-    assert (status, conf(node)) == (1, good)
+    assert status == 1
+    assert conf(node) == good
     assert "stays as it is" in output
 
 
@@ -90,7 +101,8 @@ def test_a_baked_profile_never_counts_as_good(host, gpufabric):
     for name in ("nccl", "host_command"):
         write_files(host, step(host, name, rdma_image=True, rdma_nic_model="cx7_roce", verify_ignore="gid_missing"))
     status, output = gpufabric("apply", "--wait", "0")
-    assert (status, "still the image's profile" in output) == (1, True)
+    assert status == 1
+    assert "still the image's profile" in output
     assert gpufabric("check", "--brief") == (1, "FAILED: no_rdma_device\n")
     hosts.rails(host, hosts.gpu_switches(host, 1), ROCE, address=None)
     assert gpufabric("check", "--brief") == (1, "FAILED: nccl_conf_drift\n")
@@ -115,18 +127,21 @@ def test_exit_codes_and_metrics(node, gpufabric, tmp_path):
 def test_bad_settings_change_nothing(node, gpufabric, text):
     node.write(paths.SETTINGS, text)
     status, output = gpufabric("apply")
-    assert (status, paths.SETTINGS in output, node.path("/etc/nccl.conf").exists()) == (2, True, False)
+    assert status == 2
+    assert paths.SETTINGS in output
+    assert not node.path("/etc/nccl.conf").exists()
 
 
 def test_a_link_in_a_copy_is_followed_inside_the_copy(node, gpufabric, tmp_path):
     node.path("/etc/nccl.conf").symlink_to(tmp_path / "outside.conf")
     assert gpufabric("apply")[0] == 0
-    assert ((tmp_path / "outside.conf").exists(), node.path(f"{tmp_path}/outside.conf").exists()) == (False, True)
+    assert not (tmp_path / "outside.conf").exists()
+    assert node.path(f"{tmp_path}/outside.conf").exists()
 
 
 def test_its_snapshot_is_one_that_the_playbooks_open(node, gpufabric, tmp_path):
     (tmp_path / "snapshot.json").write_text(gpufabric("snapshot", "--mask")[1])
-    assert snapshot.load(str(tmp_path / "snapshot.json"))["masked"]
+    assert load_snapshot(str(tmp_path / "snapshot.json"))["masked"]
 
 
 def test_has(node, gpufabric):
@@ -144,7 +159,7 @@ def test_site_installs_it_on_request_and_an_image_unasked(host):
 
 def test_false_removes_it(host):
     write_files(host, step(host, "host_command"))
-    (batch,) = step(host, "host_command", host_command_install=False).work
+    (batch,) = work(step(host, "host_command", host_command_install=False))
     assert batch["delete"] == [UNIT, paths.COMMAND, paths.SETTINGS]
 
 

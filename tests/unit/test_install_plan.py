@@ -4,10 +4,15 @@ import pytest
 
 from lab import hosts
 from lab.host_tree import KERNEL, HostTree
-from lab.steps import DRIVERS, FINGERPRINT, OFFERED, commands, installs, step, steps, write_files
+from lab.shell import write
+from lab.steps import DRIVERS, FINGERPRINT, OFFERED, as_host, commands, installs, step, steps, write_files
+from plugins.module_utils._gpufabric import paths
+from plugins.module_utils._gpufabric.checks.verdict import verify
+from plugins.module_utils._gpufabric.probe import software, tree
 
 DOCA = "https://linux.mellanox.com/public/repo/doca/3.2.3"
 CUDA = "https://developer.download.nvidia.com/compute/cuda/repos"
+PIN = paths.APT_PREFERENCES.format("cuda")
 NVSWITCH = {"vendor": "10de", "device": "22a3", "pci_class": "068000"}
 
 
@@ -53,7 +58,7 @@ def test_every_supported_host(tmp_path, system, doca, cuda, architecture, doca_a
         (("rocky", "9.6"), "5.14.0-570.el9.aarch64+64k", "kernel-64k-devel-5.14.0-570.el9*"),
     ],
 )
-def test_case_27_the_headers_are_the_running_kernels(tmp_path, system, kernel, headers):
+def test_the_headers_are_the_running_kernels(tmp_path, system, kernel, headers):
     host = HostTree(tmp_path, system=system)
     host.write("/proc/sys/kernel/osrelease", kernel)
     host.files(f"/lib/modules/{kernel}", **{"modules.dep": ""})
@@ -98,23 +103,24 @@ def test_a_driver_waits_for_its_fabric_manager(host):
     assert installs(planned)[-2:] == ["nvidia-open=580.95.05-1", "nvidia-fabricmanager=580.95.05-1"]
 
 
-def test_case_31_a_newer_driver_changes_nothing(host):
+def test_a_newer_driver_changes_nothing(host):
     hosts.working_stack(host)
     hosts.package(host, "nvidia-open", "580.95.05-1")
     write_files(host, step(host, "nvidia_driver", nvidia_driver_source="nvidia"))
-    assert step(host, "nvidia_driver").work == []
+    assert step(host, "nvidia_driver").items == []
 
 
 def test_inbox_needs_no_repository_and_takes_open_modules(host):
     planned = steps(host, ofed_source="inbox")
     assert "rdma-core" in installs(planned["ofed"])
     assert list(planned["ofed"].files) == ["/var/lib/gpufabric/ofed.json"]
-    assert (installs(planned["nvidia_driver"])[-1], planned["peermem"].files) == ("nvidia-open=580.178.04-1", {})
+    assert installs(planned["nvidia_driver"])[-1] == "nvidia-open=580.178.04-1"
+    assert planned["peermem"].files == {}
 
 
 def test_someone_elses_stack_is_left_as_it_is(host):
     hosts.working_stack(host)
-    assert [steps(host)[name].work for name in ("ofed", "nvidia_driver")] == [[], []]
+    assert [steps(host)[name].items for name in ("ofed", "nvidia_driver")] == [[], []]
 
 
 def test_a_half_finished_install_of_ours_is_finished(host):
@@ -122,7 +128,8 @@ def test_a_half_finished_install_of_ours_is_finished(host):
     hosts.package(host, "mlnx-ofed-kernel-utils", "25.10-1")
     host.write("/var/lib/dpkg/updates/0001", "")
     planned = step(host, "ofed")
-    assert (commands(planned), installs(planned)[-1]) == (["dpkg --configure --pending"], "doca-ofed=3.2.3-1")
+    assert commands(planned) == ["dpkg --configure --pending"]
+    assert installs(planned)[-1] == "doca-ofed=3.2.3-1"
 
 
 def test_a_package_whose_build_failed_moves_with_its_set(host):
@@ -155,3 +162,61 @@ def test_other_peoples_dnf_locks_are_kept(tmp_path):
         "slurm-0:24.11-1.*",
         "nvidia-open-595.91.07-*",
     ]
+
+
+def test_a_version_of_two_parts_is_locked_as_a_whole_one(host):
+    hosts.working_stack(host)
+    variables = {"nvidia_driver_source": "nvidia", "nvidia_driver_version": "580.95"}
+    planned = step(host, "nvidia_driver", **variables)
+    assert installs(planned) == ["nvidia-open=580.95.05-1"]
+    assert "Pin: version 580.95.05-*\n" in planned.files[PIN]
+    exact = step(host, "nvidia_driver", offered={"nvidia-open": ["580.95-1", *DRIVERS]}, **variables)
+    assert "Pin: version 580.95-*\n" in exact.files[PIN]
+
+
+@pytest.mark.parametrize("variables", [{"nvidia_driver_version": "580.95"}, {}])
+def test_a_lock_of_two_parts_is_mended_without_moving_the_driver(host, variables):
+    hosts.working_stack(host)
+    hosts.package(host, "nvidia-open", "580.95.05-1")
+    host.write(
+        paths.DRIVER_RECORD, '{"schema": 1, "source": "nvidia", "version": "580.95", "members": ["nvidia-open"]}'
+    )
+    planned = step(host, "nvidia_driver", offered={"nvidia-open": ["580.95.99-1", *DRIVERS]}, **variables)
+    assert "Pin: version 580.95.05-*\n" in planned.files[PIN]
+    assert not planned.disruptive
+
+
+def test_a_release_wins_over_its_candidate(host):
+    planned = step(host, "ofed", offered={"doca-ofed": ["3.2.3-1", "3.2.3~rc2-1"]})
+    assert installs(planned)[-1] == "doca-ofed=3.2.3-1"
+
+
+def test_only_a_change_of_version_may_remove_other_packages_and_says_so(host):
+    assert not any("remove" in str(item) for planned in steps(host).values() for item in planned.items)
+    hosts.working_stack(host)
+    hosts.package(host, "nvidia-open", "580.95.05-1")
+    planned = step(host, "nvidia_driver", nvidia_driver_source="nvidia", nvidia_driver_branch=595)
+    assert planned.items[-1].replaces
+    assert str(planned.items[-1]) == "install nvidia-open=595.91.07-1, and remove what conflicts with that"
+
+
+@pytest.mark.parametrize("rpm", ["echo 'rpmdb open failed' >&2; exit 1", "exec sleep 60"], ids=["fails", "hangs"])
+def test_a_package_list_that_cannot_be_read_is_not_an_empty_one(tmp_path, monkeypatch, rpm):
+    host = HostTree(tmp_path / "host", system=("rocky", "9.6"))
+    host.write("/etc/redhat-release", "")
+    monkeypatch.setattr(tree, "_TOOL_PATH", str(tmp_path))
+    monkeypatch.setattr(tree, "_TOOL_SECONDS", 0.2 if "sleep" in rpm else 60)
+
+    def read_with(script):
+        write(tmp_path / "rpm", f"#!/bin/sh\nPATH=/bin:/usr/bin\n{script}\n", 0o755)
+        live = tree.Tree(str(host.root))
+        live.run = tree.Tree("/").run  # a copy of a host runs no command
+        return {"packages": software.read_packages(live, []), "read_failures": live.failures}
+
+    broken = as_host(host, facts=read_with(rpm))
+    planned = step(host, "ofed", facts=broken.facts)
+    assert "The installed packages cannot be listed: `rpm`" in planned.errors[0]
+    assert planned.items == []
+    assert "unreadable" in {item["id"] for item in verify(broken.facts, broken.settings)["findings"]}
+    monkeypatch.setattr(tree, "_TOOL_SECONDS", 60)
+    assert read_with("echo doca-ofed 3.2.3-1") == {"packages": {"doca-ofed": "3.2.3-1"}, "read_failures": {}}

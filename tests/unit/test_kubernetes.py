@@ -4,17 +4,18 @@ import re
 import pytest
 import yaml
 
-from _gpufabric import paths
-from _gpufabric.common import InputError
-from _gpufabric.kubernetes import kubelet_config, shape
-from _gpufabric.kubernetes.manifests import manifests
-from _gpufabric.kubernetes.networks import Networks
-from _gpufabric.probe.host import probe
-from _gpufabric.settings import normalise
-from _gpufabric.stack import chain, kubelet
-from _gpufabric.stack.step import Host
 from lab import hosts
 from lab.host_tree import IB, ROCE, HostTree
+from plugins.module_utils._gpufabric import paths
+from plugins.module_utils._gpufabric.common import InputError
+from plugins.module_utils._gpufabric.probe.host import probe
+from plugins.module_utils._gpufabric.settings.variables import normalise
+from plugins.plugin_utils._controller.kubernetes import kubelet_config, shape
+from plugins.plugin_utils._controller.kubernetes.manifests import manifests
+from plugins.plugin_utils._controller.kubernetes.networks import Networks
+from plugins.plugin_utils._controller.planners import kubelet_topology as kubelet
+from plugins.plugin_utils._controller.run import chain
+from plugins.plugin_utils._controller.work.host import Host
 
 CONFIG = """\
 kind: KubeletConfiguration
@@ -65,10 +66,8 @@ def test_infiniband_needs_only_pools(host):
     files = render(host, IB, kubernetes_fabric_pools="numa")
     pools = json.loads(files["device-plugin.yaml"][0]["data"]["config.json"])["configList"]
     assert "attachments.yaml" not in files
-    assert (pools[1]["resourceName"], pools[1]["selectors"]["ifNames"]) == (
-        "numa1",
-        [f"fabric{n}" for n in range(4, 8)],
-    )
+    assert pools[1]["resourceName"] == "numa1"
+    assert pools[1]["selectors"]["ifNames"] == [f"fabric{n}" for n in range(4, 8)]
 
 
 def test_a_pods_nccl_conf_pins_nothing_of_the_hosts(host):
@@ -95,7 +94,9 @@ def test_each_job_of_a_sweep_meets_the_mpi_operators_own_rules(host):
     for level in ("PIX", "PHB", "SYS"):
         (job,) = files[f"jobs/nccl-test-{level.lower()}.yaml"]
         launcher, worker = job["spec"]["mpiReplicaSpecs"].values()
-        assert (launcher["replicas"], worker["replicas"], job["spec"]["slotsPerWorker"]) == (1, 4, 8)
+        assert launcher["replicas"] == 1
+        assert worker["replicas"] == 4
+        assert job["spec"]["slotsPerWorker"] == 8
         assert {launcher["restartPolicy"], worker["restartPolicy"]} <= {"Never", "OnFailure"}
         assert re.fullmatch(r"[a-z][a-z0-9-]{0,62}", f"{job['metadata']['name']}-worker-3")
         assert "command" not in worker["template"]["spec"]["containers"][0]  # or the operator starts no sshd
@@ -125,14 +126,13 @@ def kubelet_step(tree, text=CONFIG, **variables):
     settings = normalise(variables)
     tree.write(settings.kubelet_topology_config, text.encode())
     facts = probe(str(tree.root), files=kubelet.files_to_read(settings))
-    facts["files"][settings.kubelet_topology_config]["document"] = yaml.safe_load(text)
     return chain.plan_steps(Host(facts, settings), ["kubelet_topology"])["kubelet_topology"]
 
 
 @pytest.mark.parametrize("text", [CONFIG, json.dumps(yaml.safe_load(CONFIG))], ids=["yaml", "json"])
 def test_the_kubelet_keeps_its_other_settings(host, text):
-    (batch,) = kubelet_step(host, text, kubelet_topology_memory_manager=True).work
-    assert yaml.safe_load(batch["content"]) == {
+    (change,) = kubelet_step(host, text, kubelet_topology_memory_manager=True).items
+    assert yaml.safe_load(change.content) == {
         **yaml.safe_load(CONFIG),
         "cpuManagerPolicy": "static",
         "cpuManagerPolicyOptions": {"strict-cpu-reservation": "true", "full-pcpus-only": "true"},
@@ -142,10 +142,10 @@ def test_the_kubelet_keeps_its_other_settings(host, text):
         "memoryManagerPolicy": "Static",
         "reservedMemory": [{"numaNode": 0, "limits": {"memory": str(1124 * 2**20)}}],
     }
-    assert ("# Ours." in batch["content"]) == ("# Ours." in text)
-    assert kubelet_step(host, batch["content"], kubelet_topology_memory_manager=True).work == []
+    assert ("# Ours." in change.content) == ("# Ours." in text)
+    assert kubelet_step(host, change.content, kubelet_topology_memory_manager=True).items == []
     host.write("/var/lib/kubelet/cpu_manager_state", '{"policyName":"none"}')
-    assert kubelet_step(host, batch["content"]).disruptive
+    assert kubelet_step(host, change.content).disruptive
 
 
 def test_single_numa_node_is_refused_for_pods_that_cannot_fit(host):

@@ -1,8 +1,8 @@
 import pytest
 
-from _gpufabric.checks.nccl_run import diagnose, judge_run
-from _gpufabric.common import InputError
-from _gpufabric.parsers import nccl_log, nccl_tests, perftest
+from plugins.module_utils._gpufabric.common import InputError
+from plugins.plugin_utils._controller.benchmark.nccl_run import diagnose, judge_run
+from plugins.plugin_utils._controller.parsers import nccl_log, nccl_tests, perftest
 
 
 def log(*messages):
@@ -25,18 +25,48 @@ def log(*messages):
 )
 def test_every_nccl_tests_capture(captures, name, busbw):
     first = nccl_tests.parse((captures / "nccl-tests" / name).read_text())[0]
-    assert (first["busbw"], first["complete"], first["wrong"]) == (busbw, True, 0)
+    assert first["busbw"] == busbw
+    assert first["complete"]
+    assert first["wrong"] == 0
 
 
-def test_a_run_that_broke_off_does_not_pass_on_an_earlier_ones_result(captures):
-    _, (fault,) = judge_run((captures / "nccl-tests/h100-pair-incomplete.log").read_text(), 1, None)
+@pytest.mark.parametrize(("name", "busbw"), [("fast.txt", 388.25), ("slow-old-columns.txt", 4.75)])
+def test_nccl_tests_with_new_and_old_columns(samples, name, busbw):
+    (run,) = nccl_tests.parse((samples / "nccl-tests" / name).read_text())
+    assert run["results"][-1] == {"bytes": 2**33, "busbw": busbw, "in_place_busbw": busbw - 0.5}
+    assert run["hosts"] == ["gpu01", "gpu02"]
+    assert run["complete"]
+
+
+@pytest.mark.parametrize(
+    ("source", "name"), [("samples", "second-run-cut-off.txt"), ("captures", "h100-pair-incomplete.log")]
+)
+def test_a_run_that_broke_off_does_not_pass_on_an_earlier_ones_result(request, source, name):
+    _, (fault,) = judge_run((request.getfixturevalue(source) / "nccl-tests" / name).read_text(), 1, None)
     assert "did not finish" in fault.message
+
+
+@pytest.mark.parametrize(("name", "gbps"), [("gigabits.txt", 391.5), ("mebibytes.txt", 192.94)])
+def test_perftest_in_either_unit(samples, name, gbps):
+    parsed = perftest.parse((samples / "ib_write_bw" / name).read_text())
+    assert parsed["gbps"] == pytest.approx(gbps, abs=0.01)
+    assert parsed["device"] == "mlx5_2"
+    assert parsed["mtu"] == 4096
+
+
+def test_a_log_is_healthy_only_with_the_planned_rails(samples):
+    parsed = nccl_log.parse((samples / "nccl-info/two-rails.txt").read_text())
+    assert parsed["settings"] == {"NCCL_NET_GDR_LEVEL": "PIX"}
+    assert parsed["gpudirect_channels"] == 2
+    assert list(diagnose(parsed, ["mlx5_0", "mlx5_2"])) == []
+    assert [item.id for item in diagnose(parsed, ["mlx5_0", "mlx5_1"])] == ["nccl_hca_mismatch"]
 
 
 def test_an_mpi_that_srun_could_not_start_is_named_with_its_remedy():
     output = "*** An error occurred in MPI_Init_thread\n*** on a NULL communicator\n"
     _, (fault,) = judge_run(output, 0, None)
-    assert ("MPI could not start" in fault.message, "--mpi=pmix" in fault.remedy) == (True, True)
+    assert "MPI could not start" in fault.message
+    assert "--mpi=pmix" in fault.remedy
 
 
 @pytest.mark.parametrize(
@@ -53,7 +83,9 @@ def test_every_perftest_capture(captures, name, gbps):
 
 def test_the_captured_log_is_healthy_until_held_against_eight_rails(captures):
     parsed = nccl_log.parse((captures / "nccl-info/dell-xe9680l-h200-roce.txt").read_text())
-    assert (parsed["networks"], parsed["channels"], parsed["gpudirect_channels"]) == (["IBext"], 64, 64)
+    assert parsed["networks"] == ["IBext"]
+    assert parsed["channels"] == 64
+    assert parsed["gpudirect_channels"] == 64
     assert parsed["settings"]["NCCL_NET_GDR_LEVEL"] == "PIX"
     assert list(diagnose(parsed)) == []
     assert {item.id for item in diagnose(parsed, [f"mlx5_{n}" for n in range(8)])} == {"nccl_hca_mismatch"}
@@ -65,7 +97,9 @@ def test_gid_mtu_queue_pairs_and_ece():
         "NET/IB: NCCL Dev 1 IbDev 1 Port 1 qp_num 35 mtu 3 GID 0 (80FE/100000000000000)",
     )
     assert parsed["gids"] == [{"index": 3, "address": "192.0.2.6"}, {"index": 0, "address": "fe80::1"}]
-    assert (parsed["mtus"], parsed["queue_pairs"], parsed["ece"]) == ([1024, 4096], 2, True)
+    assert parsed["mtus"] == [1024, 4096]
+    assert parsed["queue_pairs"] == 2
+    assert parsed["ece"]
     assert [item.id for item in diagnose(parsed)] == ["gid_link_local", "mtu_mismatch"]
 
 

@@ -3,15 +3,15 @@ import json
 import pytest
 import yaml
 
-from _gpufabric import paths
-from _gpufabric.common import InputError
-from _gpufabric.network import rails
-from _gpufabric.probe.host import probe
-from _gpufabric.settings import normalise
-from _gpufabric.stack.network import is_settling
 from lab import hosts
 from lab.host_tree import ROCE
-from lab.steps import commands, step, write_files
+from lab.steps import commands, step, work, write_files
+from plugins.module_utils._gpufabric import paths
+from plugins.module_utils._gpufabric.common import InputError
+from plugins.module_utils._gpufabric.probe.host import probe
+from plugins.module_utils._gpufabric.settings import rails
+from plugins.module_utils._gpufabric.settings.variables import normalise
+from plugins.plugin_utils._controller.planners.fabric_network import is_settling
 
 B300 = {
     "fabric_network_layout": "vrf",
@@ -57,7 +57,9 @@ def test_the_reference_host_under_netplan(node):
     assert [vrf["table"] for vrf in network["vrfs"].values()] == list(range(100, 116))
     assert network["vrfs"]["vrf-fabric15"]["interfaces"] == ["fabric15"]
     last = network["ethernets"]["fabric15"]
-    assert (last["addresses"], last["mtu"], last["accept-ra"]) == (["fd02:1:15::1/64"], 4200, False)
+    assert last["addresses"] == ["fd02:1:15::1/64"]
+    assert last["mtu"] == 4200
+    assert not last["accept-ra"]
     assert last["routes"] == [{"to": "fd02::/24", "via": "fd02:1:15::2", "on-link": True, "table": 115}]
 
 
@@ -80,14 +82,17 @@ def test_a_dhcp_rail_is_waited_for_until_it_has_a_lease(node, addresses, waits):
     facts = probe(str(node.root))
     facts["netdevs"]["fabric0"]["addresses"] = addresses
     planned = step(node, "fabric_network", facts=facts, **variables)
-    assert (is_settling(facts), "no DHCP lease" in str(planned.notes), planned.work) == (waits, waits, [])
+    assert is_settling(facts) == waits
+    assert ("no DHCP lease" in str(planned.notes)) == waits
+    assert planned.items == []
 
 
 def test_a_vrfs_own_default_route_is_not_the_hosts(host):
     host.netdev("fabric0", address="192.0.2.10/24", default=True)
     host.netdev("blue", kind="vrf", on=["fabric0"])
     facts = probe(str(host.root))
-    assert (facts["netdevs"]["blue"]["kind"], facts["default_route"]) == ("vrf", [])
+    assert facts["netdevs"]["blue"]["kind"] == "vrf"
+    assert facts["default_route"] == []
 
 
 def test_two_owners_need_a_choice(node):
@@ -97,16 +102,17 @@ def test_two_owners_need_a_choice(node):
 
 def test_unset_leaves_the_rails_and_empty_removes_them(node):
     provision(node, **B300)
-    assert step(node, "fabric_network").work == []
+    assert step(node, "fabric_network").items == []
     planned = step(node, "fabric_network", fabric_network_rails=[])
-    assert (len(planned.work[0]["delete"]), planned.disruptive) == (48, True)
+    assert len(work(planned)[0]["delete"]) == 48
+    assert planned.disruptive
     assert "ip link delete dev vrf-fabric15" in commands(planned)
 
 
 def test_taking_a_rail_out_renumbers_no_table(node):
     provision(node, **B300)
     planned = step(node, "fabric_network", **{**B300, "fabric_network_rails": B300["fabric_network_rails"][1:]})
-    assert [file["path"] for file in planned.work[0]["write"]] == [paths.NETWORK_RECORD]
+    assert [file["path"] for file in work(planned)[0]["write"]] == [paths.NETWORK_RECORD]
 
 
 @pytest.mark.parametrize("lent", [True, False])
@@ -123,7 +129,8 @@ def test_a_lent_rail_is_told_from_a_missing_one(node, lent):
 def test_what_the_connection_stands_on_is_refused(node):
     node.netdev("bond0", kind="bond", on=["fabric0"])
     planned = step(node, "fabric_network", facts={"connection": ["bond0"]}, fabric_network_rails=[ONE])
-    assert ("fabric0 carries Ansible's connection" in planned.errors[0], planned.work) == (True, [])
+    assert "fabric0 carries Ansible's connection" in planned.errors[0]
+    assert planned.items == []
 
 
 @pytest.mark.parametrize(
@@ -166,3 +173,12 @@ def test_a_file_with_its_own_field_names(node, tmp_path):
 def test_a_bad_document_removes_nothing(text, advice):
     with pytest.raises(InputError, match=advice):
         rails.from_json(text, {}, "the answer")
+
+
+def test_no_interface_is_touched_while_the_addresses_cannot_be_read(host):
+    host.netdev("fabric0")
+    planned = step(
+        host, "fabric_network", facts={"read_failures": {"addresses": "`ip` failed"}}, fabric_network_rails=[ONE]
+    )
+    assert "addresses cannot be read" in planned.errors[0]
+    assert planned.items == []

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from _gpufabric.stack import openpgp
 from lab.payload import Signer
 from lab.steps import KEY
+from plugins.plugin_utils._controller.install import openpgp
 
 
 @pytest.mark.skipif(not shutil.which("gpg"), reason="gpg is not installed")

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from _gpufabric.common import InputError
-from _gpufabric.parsers import ibstat, lsmod, nvidia_smi_topo, show_gids
+from plugins.module_utils._gpufabric.common import InputError
+from plugins.plugin_utils._controller.parsers import ibstat, lsmod, nvidia_smi_topo, show_gids
 
 IBSTAT = """\
 CA 'mlx5_0'
@@ -68,7 +68,8 @@ def test_show_gids():
 
 def test_topology():
     parsed = nvidia_smi_topo.parse(TOPO)
-    assert (parsed["nics"], parsed["links"]["GPU0"]["NIC0"]) == ({"NIC0": "mlx5_0"}, "PIX")
+    assert parsed["nics"] == {"NIC0": "mlx5_0"}
+    assert parsed["links"]["GPU0"]["NIC0"] == "PIX"
     assert parsed["gpus"] == {"GPU0": {"cpus": "0-7", "numa_node": 0}}
 
 

@@ -2,10 +2,11 @@
 
 import pytest
 
-from _gpufabric import paths
-from _gpufabric.stack import chain
-from lab.host_tree import HostTree
+from lab import hosts
+from lab.host_tree import KERNEL, HostTree
 from lab.steps import as_host, commands, step, write_files
+from plugins.module_utils._gpufabric import paths
+from plugins.plugin_utils._controller.run.reboot import owed_reboots
 
 ON = {"host_tuning_iommu_passthrough": True}
 GRUB, ENTRY = "/boot/grub/grub.cfg", "/boot/loader/entries/kernel.conf"
@@ -33,7 +34,7 @@ def test_without_grub_it_is_refused(host):
 def test_a_reboot_is_owed_only_for_an_option_that_we_were_asked_for(host, running, variables, owed):
     host.write(GRUB, "linux /vmlinuz ro iommu=pt")
     host.write("/proc/cmdline", running)
-    assert bool(chain.owed_reboot(as_host(host, **variables), ["host_tuning"])) == owed
+    assert bool(owed_reboots(as_host(host, **variables), ["host_tuning"])) == owed
     assert commands(step(host, "host_tuning", **variables)) == []
 
 
@@ -43,3 +44,20 @@ def test_our_file_goes_only_after_grub_has_dropped_the_option(host):
     write_files(host, step(host, "host_tuning"))
     assert "iommu" not in host.path(paths.GRUB_DEFAULTS).read_text()
     assert commands(step(host, "host_tuning")) == ["update-grub", f"rm {paths.GRUB_DEFAULTS}"]
+
+
+@pytest.mark.parametrize(
+    "grub",
+    [f"linux /vmlinuz-{KERNEL} ro\nlinux /vmlinuz-5.4.0 ro iommu=pt", f"linux /vmlinuz-{KERNEL} ro iommu=pt"],
+    ids=["another kernel's entry", "someone else's change"],
+)
+def test_an_option_that_we_will_not_reboot_for_does_not_keep_peermem_unloaded(host, grub):
+    hosts.ofed(host)
+    hosts.driver(host)
+    host.write(GRUB, grub)
+    assert commands(step(host, "peermem")) == ["modprobe nvidia-peermem"]
+
+
+def test_another_kernels_entry_does_not_pass_for_ours(host):
+    host.write(GRUB, f"linux /vmlinuz-{KERNEL} ro\nlinux /vmlinuz-5.4.0 ro iommu=pt")
+    assert commands(step(host, "host_tuning", **ON)) == ["update-grub"]

@@ -5,18 +5,19 @@ import random
 
 import pytest
 
-from _gpufabric import snapshot
-from _gpufabric.checks.verdict import verify
-from _gpufabric.common import to_document
-from _gpufabric.fabric import nccl_model
-from _gpufabric.fabric.plan import make_plan
-from _gpufabric.masking import Mask
-from _gpufabric.output.plan import describe_plan
-from _gpufabric.output.text import plan_text
-from _gpufabric.probe.host import probe
-from _gpufabric.settings import Settings, normalise
 from lab import hosts
 from lab.host_tree import IB, LL, ROCE, HostTree, v1_and_v2
+from plugins.module_utils._gpufabric.checks.verdict import verify
+from plugins.module_utils._gpufabric.common import to_document
+from plugins.module_utils._gpufabric.fabric import nccl_model
+from plugins.module_utils._gpufabric.fabric.plan import make_plan
+from plugins.module_utils._gpufabric.output.plan import describe_plan
+from plugins.module_utils._gpufabric.output.text import plan_text
+from plugins.module_utils._gpufabric.probe.host import probe
+from plugins.module_utils._gpufabric.settings.variables import Settings, as_typed, normalise
+from plugins.module_utils._gpufabric.snapshot.masking import Mask
+from plugins.module_utils._gpufabric.snapshot.take import take_snapshot
+from plugins.plugin_utils._controller.snapshot import load_snapshot
 
 NAMES = [f"{prefix}{number}" for prefix in ("mlx5_", "mlx5_1", "rocep", "ibp") for number in range(10)]
 
@@ -57,7 +58,8 @@ def test_nccl_lands_on_the_plan(tmp_path, seed):
     assert sorted(port.pci for port in used) == rails
     for port in (port for port in used if port.link_layer == ROCE):
         (gid,) = (gid for gid in port.gids if gid.index == nccl_model.gid_index(environment, port.gids))
-        assert (gid.version, str(gid.address).startswith(("10.9.", "fd02:9:"))) == (2, True)
+        assert gid.version == 2
+        assert str(gid.address).startswith(("10.9.", "fd02:9:"))
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -87,8 +89,8 @@ def test_a_masked_snapshot_names_nothing_and_plans_the_same(tmp_path, seed):
     host, _ = generate(tmp_path / "host", seed)
     host.write("/etc/nccl.conf", "# ticket 4711\nNCCL_RAS_ADDR=gpu-17:28028")
     settings = normalise({"rdma_fabric_subnets": ["10.9.0.0/16", "fd02:9::/32"] if seed % 2 else []})
-    before = hosts.apply(host, **snapshot.as_typed(settings, ["rdma_fabric_subnets"]))
-    text = to_document(Mask(b"key").snapshot(snapshot.take(probe(str(host.root)), settings)))
+    before = hosts.apply(host, **as_typed(settings, ["rdma_fabric_subnets"]))
+    text = to_document(Mask(b"key").snapshot(take_snapshot(probe(str(host.root)), settings)))
     for secret in (
         "gpu-17",
         "site.example",
@@ -103,7 +105,8 @@ def test_a_masked_snapshot_names_nothing_and_plans_the_same(tmp_path, seed):
         assert secret not in text
 
     (tmp_path / "snapshot.json").write_text(text)
-    stored = snapshot.load(str(tmp_path / "snapshot.json"))
+    stored = load_snapshot(str(tmp_path / "snapshot.json"))
     after = make_plan(stored["facts"], normalise(stored["variables"]))
-    assert (after.hca, after.gids.each_index) == (before.hca, before.gids.each_index)
+    assert after.hca == before.hca
+    assert after.gids.each_index == before.gids.each_index
     assert hosts.ids(after.findings) == hosts.ids(before.findings)

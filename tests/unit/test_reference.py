@@ -1,36 +1,32 @@
-"""A variable is declared in its role's defaults, its argument spec and the normaliser. All three must agree."""
+"""What `make docs` generates is current, and the manual agrees with the code."""
 
 import re
 
 import pytest
 import yaml
 
-import reference
-from _gpufabric.findings import SEVERITY
-from _gpufabric.settings import DEFAULTS
 from lab.shell import CHECKOUT
+from plugins.module_utils._gpufabric.findings import SEVERITY
+from plugins.module_utils._gpufabric.settings.variables import DEFAULTS
+from tools.reference.generated import generated
 
-SPECS = reference.role_specs()
-
-
-@pytest.mark.parametrize("role", SPECS)
-def test_defaults_are_those_of_the_argument_spec(role):
-    file = CHECKOUT / "roles" / role / "defaults/main.yml"
-    defaults = yaml.safe_load(file.read_text()) if file.exists() else {}
-    assert defaults == {name: option.get("default") for name, option in SPECS[role].get("options", {}).items()}
+GENERATED = generated()
 
 
-def test_each_variable_has_one_entry_with_the_normalisers_default():
-    entries = [
-        (name, option.get("default")) for spec in SPECS.values() for name, option in spec.get("options", {}).items()
-    ]
+@pytest.mark.parametrize("path", GENERATED)
+def test_a_generated_file_is_current(path):
+    assert (CHECKOUT / path).read_text() == GENERATED[path], "Run `make docs`."
+
+
+def test_every_role_is_described():
+    assert {f"roles/{role.name}/README.md" for role in CHECKOUT.glob("roles/*")} <= set(GENERATED)
+
+
+def test_the_defaults_read_back_as_they_were_declared():
+    files = CHECKOUT.glob("roles/*/defaults/main.yml")
+    entries = [entry for file in files for entry in yaml.safe_load(file.read_text()).items()]
     assert dict(entries) == DEFAULTS
     assert len(entries) == len(DEFAULTS)
-
-
-@pytest.mark.parametrize("path", reference.pages())
-def test_the_generated_pages_are_current(path):
-    assert (CHECKOUT / path).read_text() == reference.pages()[path], "Run `make docs`."
 
 
 def test_the_manual_lists_each_finding_under_its_severity():

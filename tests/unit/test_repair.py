@@ -2,20 +2,20 @@ import pytest
 
 from lab import hosts
 from lab.host_tree import KERNEL
-from lab.steps import commands, installs, step
+from lab.steps import commands, installs, step, work
 
 DRIVER_TREE = f"-m nvidia -v {hosts.DRIVER} -k {KERNEL}"
 REBUILD = [f"dkms build --force {DRIVER_TREE}", f"dkms install --force {DRIVER_TREE}"]
 
 
-def test_case_22_a_stub_is_rebuilt(host):
+def test_a_stub_is_rebuilt(host):
     hosts.build_tools(host)
     hosts.ofed(host)
     hosts.driver(host, stub=True)
     assert commands(step(host, "peermem_build")) == REBUILD
 
 
-def test_case_23_ofed_is_built_for_this_kernel_first(host):
+def test_ofed_is_built_for_this_kernel_first(host):
     hosts.build_tools(host)
     hosts.ofed(host, kernel="6.8.0-31-generic")
     hosts.driver(host)
@@ -27,17 +27,19 @@ def test_a_vendors_prebuilt_stub_is_reported_and_not_replaced(host):
     hosts.ofed(host)
     hosts.driver(host, stub=True, dkms=False)
     planned = step(host, "peermem_build")
-    assert ("vendor's prebuilt module" in planned.errors[0], planned.work) == (True, [])
+    assert "vendor's prebuilt module" in planned.errors[0]
+    assert planned.items == []
 
 
 def test_an_operators_own_dkms_override_is_kept(host):
     hosts.working_stack(host)
     host.write("/etc/dkms/nvidia.conf", "MAKE[0]=true")
     planned = step(host, "peermem_build")
-    assert ("BUILD_DEPENDS[0]=mlnx-ofed-kernel" in planned.notes[0], planned.work) == (True, [])
+    assert "BUILD_DEPENDS[0]=mlnx-ofed-kernel" in planned.notes[0]
+    assert planned.items == []
 
 
-def test_case_24_nv_peer_mem_is_retired(host):
+def test_nv_peer_mem_is_retired(host):
     hosts.ofed(host)
     hosts.driver(host)
     hosts.load(host, "nv_peer_mem")
@@ -61,9 +63,11 @@ def test_an_old_install_is_removed_only_with_leave(host, role, file, text, comma
     host.write(f"/usr/bin/{file}", text)
     told = {f"{role}_source": "nvidia"}
     refused = step(host, role, **told)
-    assert (f"{role}_remove_existing=true" in refused.errors[0], commands(refused)) == (True, [])
+    assert f"{role}_remove_existing=true" in refused.errors[0]
+    assert commands(refused) == []
     allowed = step(host, role, **told, **{f"{role}_remove_existing": True})
-    assert (allowed.errors, allowed.work[0]["commands"][0]["argv"]) == ([], command.split())
+    assert allowed.errors == []
+    assert work(allowed)[0]["commands"][0]["argv"] == command.split()
 
 
 def test_acs_is_cleared_only_between_a_gpu_and_its_rail(host):

@@ -2,13 +2,13 @@
 
 import pytest
 
-from _gpufabric.checks.verdict import verify
-from _gpufabric.common import InputError
-from _gpufabric.parsers.nic_tools import parse_mlnx_qos, parse_mlxconfig
-from _gpufabric.settings import normalise
 from lab import hosts
 from lab.host_tree import ROCE
 from lab.steps import as_host, commands, step
+from plugins.module_utils._gpufabric.checks.verdict import verify
+from plugins.module_utils._gpufabric.common import InputError
+from plugins.module_utils._gpufabric.nic_tools import parse_mlnx_qos, parse_mlxconfig
+from plugins.module_utils._gpufabric.settings.variables import normalise
 
 UNIT = "/etc/systemd/system/gpufabric-roce.service"
 LOSSLESS = {"trust": "dscp", "pfc": [3], "priorities": {"26": 3}, "ecn": [3], "cnp_dscp": 48}
@@ -31,7 +31,14 @@ def card(host):
 def test_the_captures(captures):
     assert parse_mlnx_qos((captures / "mlnx_qos/spiderpool-pfc5.txt").read_text())["pfc"] == [5]
     settings = parse_mlxconfig((captures / "mlxconfig/igx-link-type.txt").read_text())
-    assert (list(settings), settings["LINK_TYPE_P2"]["next_boot"]) == (["LINK_TYPE_P1", "LINK_TYPE_P2"], "IB(1)")
+    assert list(settings) == ["LINK_TYPE_P1", "LINK_TYPE_P2"]
+    assert settings["LINK_TYPE_P2"]["next_boot"] == "IB(1)"
+
+
+def test_mlxconfig_with_marks_before_a_name():
+    settings = parse_mlxconfig(QUERY)
+    assert settings["LINK_TYPE_P1"] == {"default": "IB(1)", "current": "IB(1)", "next_boot": "ETH(2)"}
+    assert settings["NUM_OF_VFS"]["current"] == "0"
 
 
 def test_a_dscp_map_that_wraps():

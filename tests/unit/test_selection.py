@@ -9,14 +9,14 @@ from lab.hosts import HGX_RAILS, chosen, conf_keys, findings, gpu_switches, ids,
 EIGHT = [f"mlx5_{number}" for number in range(8)]
 
 
-def test_case_1_infiniband_rails_among_ethernet_ports_are_healthy(host):
+def test_infiniband_rails_among_ethernet_ports_are_healthy(host):
     hosts.hgx(host)
     hosts.working_stack(host)
     assert conf_keys(hosts.apply(host)) == {"NCCL_IB_HCA": "=" + ",".join(f"{name}:1" for name in HGX_RAILS)}
     assert findings(host) == []
 
 
-def test_case_2_a_management_bond_is_left_out(host):
+def test_a_management_bond_is_left_out(host):
     rails(host, gpu_switches(host))
     host.nic("mlx5_bond_0", host.socket(0), ROCE, device="101f", address="198.51.100.2/24", default=True)
     planned = plan(host)
@@ -24,7 +24,7 @@ def test_case_2_a_management_bond_is_left_out(host):
     assert list(conf_keys(planned)) == ["NCCL_IB_HCA"]
 
 
-def test_case_3_bonded_rails_get_advice_on_queue_pairs(host):
+def test_bonded_rails_get_advice_on_queue_pairs(host):
     switches = gpu_switches(host, 4)
     for switch in switches:
         host.gpu(switch)
@@ -35,7 +35,7 @@ def test_case_3_bonded_rails_get_advice_on_queue_pairs(host):
     assert plan(host, nccl_settings={"NCCL_IB_QPS_PER_CONNECTION": 2}).findings == []
 
 
-def test_case_4_nvswitch_management_functions_are_not_checked(host):
+def test_nvswitch_management_functions_are_not_checked(host):
     rails(host, gpu_switches(host, device="2901"), ROCE)
     first = host.nic("mlx5_8", host.socket(0), state="down", rate=100)
     for number in (9, 10, 11):
@@ -43,18 +43,19 @@ def test_case_4_nvswitch_management_functions_are_not_checked(host):
     hosts.working_stack(host)
     assert chosen(hosts.apply(host)) == EIGHT
     (found,) = findings(host)
-    assert (found.id, found.severity) == ("nvswitch_management", "info")
+    assert found.id == "nvswitch_management"
+    assert found.severity == "info"
     assert "nvlsm, ib_umad not found" in found.remedy
 
 
-def test_case_5_like_ports_that_are_not_near_are_left_out_with_the_reason(host):
+def test_like_ports_that_are_not_near_are_left_out_with_the_reason(host):
     rails(host, [*gpu_switches(host, 4), host.socket(0), host.socket(1)])
     planned = plan(host)
     assert chosen(planned) == EIGHT[:4]
     assert set(planned.selection.left_out.values()) == {"shares no PCIe switch with a GPU, while like ports do"}
 
 
-def test_case_7_a_flat_vm_with_one_unreadable_device(host):
+def test_a_flat_vm_with_one_unreadable_device(host):
     bus = host.flat_bus()
     for _ in range(8):
         host.gpu(bus)
@@ -64,15 +65,17 @@ def test_case_7_a_flat_vm_with_one_unreadable_device(host):
     gid = host.path(f"{accelerated.directory}/infiniband/mlx5_an0/ports/1/gids/0")
     gid.unlink()
     gid.mkdir()
-    assert (chosen(plan(host)), plan(host).findings) == (names, [])
+    assert chosen(plan(host)) == names
+    assert plan(host).findings == []
 
 
-def test_case_8_unrelated_networks_need_a_subnet(host):
+def test_unrelated_networks_need_a_subnet(host):
     host.gpu(host.socket(0))
     for number, address in enumerate(["198.51.100.2/24", "169.254.1.1/16", "192.0.2.13/24"]):
         host.nic(f"mlx5_{number}", host.socket(0), ROCE, address=address)
     declared, undeclared = plan(host, rdma_fabric_subnets="192.0.2.0/24"), plan(host)
-    assert (chosen(declared), declared.findings) == (["mlx5_2"], [])
+    assert chosen(declared) == ["mlx5_2"]
+    assert declared.findings == []
     assert ids(undeclared.findings) == ["hca_ambiguous"]
     assert "mlx5_1" not in chosen(undeclared)
 
@@ -130,7 +133,8 @@ def test_amd_gpus_get_the_same_file_and_no_peermem_finding(host):
 def test_a_workstations_only_port_is_used_with_a_warning(host):
     host.gpu(host.socket(0))
     host.nic("mlx5_0", host.socket(0), ROCE, address="192.0.2.2/24", default=True)
-    assert (chosen(plan(host)), ids(plan(host).findings)) == (["mlx5_0"], ["hca_ambiguous"])
+    assert chosen(plan(host)) == ["mlx5_0"]
+    assert ids(plan(host).findings) == ["hca_ambiguous"]
 
 
 def test_a_rail_may_carry_the_default_route(host):
@@ -150,7 +154,8 @@ def test_a_default_route_over_a_bridge_on_a_bond_marks_management(host):
 def test_efa_gets_no_list(host):
     host.gpu(host.socket(0))
     host.nic("rdmap16s27", host.socket(0), "Unknown", vendor="1d0f", device="efa1")
-    assert (conf_keys(plan(host)), ids(plan(host).findings)) == ({}, ["efa_plugin_needed"])
+    assert conf_keys(plan(host)) == {}
+    assert ids(plan(host).findings) == ["efa_plugin_needed"]
 
 
 def test_a_tie_between_link_layers_is_no_safe_plan_until_a_model_is_named(host):
@@ -179,7 +184,8 @@ def test_a_port_is_excluded_by_name_netdev_or_address(host):
 def test_a_declaration_that_the_host_contradicts_gives_no_file(host, variables, cause):
     hosts.hgx(host)
     planned = plan(host, **variables)
-    assert (planned.conf, ids(planned.blockers)) == (None, [cause])
+    assert planned.conf is None
+    assert ids(planned.blockers) == [cause]
 
 
 def test_more_ports_than_nccl_takes_are_refused(host):
@@ -209,7 +215,7 @@ class TestOverride:
     def _hgx(self, host):
         hosts.hgx(host)
 
-    def test_case_9_a_name_that_is_also_a_prefix(self, host):
+    def test_a_name_that_is_also_a_prefix(self, host):
         planned = plan(host, nccl_ib_hca="mlx5_1:1")
         assert conf_keys(planned)["NCCL_IB_HCA"] == "mlx5_1:1"
         assert subjects(planned.findings, "hca_ambiguous") == ["mlx5_10:1, mlx5_11:1"]
@@ -223,13 +229,15 @@ class TestOverride:
             ("mlx4", "=" + ",".join(f"{name}:1" for name in HGX_RAILS)),
         ],
     )
-    def test_case_10_is_refused_with_the_corrected_form(self, host, value, corrected):
+    def test_is_refused_with_the_corrected_form(self, host, value, corrected):
         planned = plan(host, nccl_ib_hca=value)
-        assert (planned.conf, planned.blockers[0].remedy) == (None, f"Write {corrected}")
+        assert planned.conf is None
+        assert planned.blockers[0].remedy == f"Write {corrected}"
 
     def test_a_bare_prefix_is_written_as_given_with_a_warning(self, host):
         planned = plan(host, nccl_ib_hca="mlx5")
-        assert (conf_keys(planned), ids(planned.findings)) == ({"NCCL_IB_HCA": "mlx5"}, ["hca_ambiguous"])
+        assert conf_keys(planned) == {"NCCL_IB_HCA": "mlx5"}
+        assert ids(planned.findings) == ["hca_ambiguous"]
         assert chosen(planned) == HGX_RAILS
 
     @pytest.mark.parametrize("value", [["mlx5_0", "mlx5_3"], "mlx5_0, mlx5_3", "['mlx5_0', 'mlx5_3']"])

@@ -1,7 +1,7 @@
 import pytest
 
-from _gpufabric.common import InputError
-from _gpufabric.settings import DEFAULTS, FABRIC_VARIABLES, Settings, as_typed, normalise
+from plugins.module_utils._gpufabric.common import InputError
+from plugins.module_utils._gpufabric.settings.variables import DEFAULTS, FABRIC_VARIABLES, Settings, as_typed, normalise
 
 
 @pytest.mark.parametrize(

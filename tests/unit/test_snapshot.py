@@ -2,20 +2,20 @@ import json
 
 import pytest
 
-from _gpufabric import snapshot
-from _gpufabric.checks.verdict import verify
-from _gpufabric.common import InputError
-from _gpufabric.fabric.plan import make_plan
-from _gpufabric.settings import normalise
 from lab.hosts import HGX_RAILS, chosen
 from lab.shell import CHECKOUT
+from plugins.module_utils._gpufabric.checks.verdict import verify
+from plugins.module_utils._gpufabric.common import InputError
+from plugins.module_utils._gpufabric.fabric.plan import make_plan
+from plugins.module_utils._gpufabric.settings.variables import normalise
+from plugins.plugin_utils._controller.snapshot import load_snapshot
 
 # Never take it again: it stands for the files that operators already hold.
 SCHEMA_1 = CHECKOUT / "inventory/examples/hgx_h100/snapshot.json"
 
 
 def test_a_snapshot_of_schema_1_still_opens():
-    stored = snapshot.load(str(SCHEMA_1))
+    stored = load_snapshot(str(SCHEMA_1))
     settings = normalise(stored["variables"])
     assert stored["schema"] == 1
     assert chosen(make_plan(stored["facts"], settings)) == HGX_RAILS
@@ -45,4 +45,4 @@ def test_an_unusable_snapshot_is_refused_with_the_cause(tmp_path, text, cause):
     if text:
         path.write_text(text)
     with pytest.raises(InputError, match=cause):
-        snapshot.load(str(path))
+        load_snapshot(str(path))

@@ -3,13 +3,13 @@ from dataclasses import asdict
 import pytest
 import yaml
 
-from _gpufabric import paths
-from _gpufabric.common import InputError
-from _gpufabric.settings import normalise
-from _gpufabric.switches import frr, nvue, onyx, state
-from _gpufabric.switches.design import design
 from lab.shell import CHECKOUT
 from lab.steps import commands, step
+from plugins.module_utils._gpufabric import paths
+from plugins.module_utils._gpufabric.common import InputError
+from plugins.module_utils._gpufabric.settings.variables import normalise
+from plugins.plugin_utils._controller.switches import frr, nvue, onyx, state
+from plugins.plugin_utils._controller.switches.design import design
 
 SUMMARY = """\
 VRF name                  : default
@@ -40,13 +40,12 @@ def test_the_reference_design(fabric):
     assert [switch.asn for switch in designed.values()] == [65005, 65005, 65001, 65002, 65003, 65004]
     assert designed["leaf1"].vnis == {111: 100111, 112: 100112, 113: 100113, 114: 100114}
     first, second = designed["leafm1"].mlag, designed["leafm2"].mlag
-    assert (first["tunnel"], first["vip"], first["address"]) == (
-        second["tunnel"],
-        second["vip"],
-        second["peer_address"],
-    )
+    assert first["tunnel"] == second["tunnel"]
+    assert first["vip"] == second["vip"]
+    assert first["address"] == second["peer_address"]
     ends = {(link["address"], link["peer_address"]) for switch in designed.values() for link in switch.links}
-    assert (len(ends), ends) == (16, {pair[::-1] for pair in ends})
+    assert len(ends) == 16
+    assert ends == {pair[::-1] for pair in ends}
 
 
 def test_adding_a_leaf_anywhere_renumbers_nothing(fabric):

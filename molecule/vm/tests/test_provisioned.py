@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from _gpufabric.parsers import ibstat, lsmod
 from lab.playbook import finding_ids, report
+from plugins.plugin_utils._controller.parsers import ibstat, lsmod
 
 RAILS = {"mlx5_0": "192.0.2.10", "mlx5_2": "192.0.2.138"}
 

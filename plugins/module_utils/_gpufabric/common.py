@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import ipaddress
 import json
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, Union
 
+# Only for what others define, such as Ansible's results and Kubernetes objects. Our own shapes are typed.
 Data = dict[str, Any]
+Address = Union[ipaddress.IPv4Address, ipaddress.IPv6Address]
+Network = Union[ipaddress.IPv4Network, ipaddress.IPv6Network]
 Version = tuple[int, ...]
 
 # Carried by facts, snapshots, plans, reports and the state files on hosts.
@@ -20,6 +24,20 @@ class InputError(ValueError):
 
 def version_of(text: str) -> Version:
     return tuple(int(part) for part in re.findall(r"[0-9]+", text))
+
+
+def upstream(version: str) -> str:
+    """A package's version without its epoch and the packager's revision."""
+    return re.split(r"[-+~]", version.split(":")[-1])[0]
+
+
+def short_name(hostname: str | None) -> str:
+    return (hostname or "").partition(".")[0]
+
+
+def parse_gid(text: str) -> Address:
+    address = ipaddress.IPv6Address(text)
+    return address.ipv4_mapped or address
 
 
 def listed(items: Iterable[object]) -> str:
@@ -35,7 +53,7 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
-def to_document(content: Data) -> str:
+def to_document(content: Mapping[str, object]) -> str:
     return json.dumps({"schema": SCHEMA, **content}, indent=2) + "\n"
 
 

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
-
-from .common import Data
+from dataclasses import dataclass, replace
+from typing import TypedDict
 
 _IDS = {
     "error": """
@@ -28,6 +27,16 @@ SEVERITY = {name: severity for severity, names in _IDS.items() for name in names
 LINK_FAULTS = {"port_down", "port_initializing", "rate_low", "mtu_mismatch", "gid_missing", "rail_missing"}
 
 
+class FindingData(TypedDict):
+    """A finding as it stands in results and reports."""
+
+    id: str
+    severity: str
+    subject: str
+    message: str
+    remedy: str
+
+
 @dataclass(frozen=True)
 class Finding:
     id: str
@@ -36,8 +45,14 @@ class Finding:
     message: str
     remedy: str
 
-    def to_data(self) -> Data:
-        return asdict(self)
+    def to_data(self) -> FindingData:
+        return {
+            "id": self.id,
+            "severity": self.severity,
+            "subject": self.subject,
+            "message": self.message,
+            "remedy": self.remedy,
+        }
 
 
 def finding(name: str, subject: str, message: str, remedy: str) -> Finding:
@@ -54,6 +69,11 @@ class NoSafePlanError(Exception):
 
 def explain(findings: Iterable[Finding]) -> str:
     return "\n".join(f"{item.id} ({item.subject}): {item.message} {item.remedy}" for item in findings)
+
+
+def finding_ids(findings: Iterable[FindingData], *severities: str) -> list[str]:
+    """The ids of the findings of these severities, each once and in order."""
+    return list(dict.fromkeys(item["id"] for item in findings if item["severity"] in severities))
 
 
 def reviewed(findings: Iterable[Finding], waived: Iterable[str]) -> list[Finding]:

@@ -45,7 +45,7 @@ def of_host_sources(manager: str, patterns: list[str]) -> Versions:
                 "--quiet",
                 "--disableplugin=versionlock",
                 "--disable-modular-filtering",
-                "--queryformat=%{name} %{version}-%{release}\n",
+                "--queryformat=%{name} %{epoch}:%{version}-%{release}\n",
             ]
             listing = _run("dnf", f"--setopt=cachedir={scratch}", f"--setopt=logdir={scratch}", *query, *patterns)
             return _matching(re.findall(r"^(\S+) (\S+)$", listing, re.MULTILINE), patterns)
@@ -93,7 +93,8 @@ def _rpm_index(url: str, fetch: Fetch) -> list[tuple[str, str]]:
     for _, element in ElementTree.iterparse(io.BytesIO(unpack(data))):
         version = element.find(f"{_COMMON}version")
         if element.tag == f"{_COMMON}package" and version is not None:
-            rows.append((element.findtext(f"{_COMMON}name") or "", f"{version.get('ver')}-{version.get('rel')}"))
+            full_version = f"{version.get('epoch', '0')}:{version.get('ver')}-{version.get('rel')}"
+            rows.append((element.findtext(f"{_COMMON}name") or "", full_version))
             element.clear()
     return rows
 
@@ -106,7 +107,7 @@ def _matching(rows: Iterable[tuple[str, str]], patterns: list[str]) -> Versions:
     versions: Versions = {}
     for name, version in dict.fromkeys(rows):
         if _wanted(name, patterns):
-            versions.setdefault(name, []).append(version)
+            versions.setdefault(name, []).append(version.removeprefix("0:"))  # the epoch that goes without saying
     return versions
 
 

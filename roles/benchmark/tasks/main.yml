@@ -18,6 +18,15 @@
       ansible.builtin.include_tasks: round.yml
       when: _benchmark_round.session.jobs | length > 0
 
+    - name: Set benchmark_result
+      ansible.builtin.set_fact:
+        benchmark_result:
+          changed: false
+          deferred: "{{ _benchmark_host.endpoints.busy | default('') }}"
+          reboot_owed: "{{ _benchmark_host.reboot_owed | default('') }}"
+          ports: "{{ _benchmark_host.endpoints.rails | default([]) | map(attribute='name') | list }}"
+          passed: "{{ inventory_hostname not in _benchmark_round.failures and not _benchmark_host.endpoints.busy | default('') }}"
+
     - name: Fail the hosts that have errors
       ansible.builtin.fail:
         msg: "{{ _benchmark_round.failures[inventory_hostname] }}"

@@ -56,3 +56,11 @@
           ansible.builtin.fail:
             msg: "{{ _kubernetes_fabric_failures }}"
           when: _kubernetes_fabric_failures | length > 0
+
+- name: Set kubernetes_fabric_result
+  ansible.builtin.set_fact:
+    kubernetes_fabric_result:
+      changed: "{{ _kubernetes_fabric_diff is changed }}"
+      ports: "{{ _kubernetes_fabric_host.shape.rails | map(attribute='port') | list }}"
+      directory: "{{ _kubernetes_fabric_output.directory }}"
+  tags: [kubernetes_fabric]

@@ -1,8 +1,25 @@
 ---
-- name: Install the driver and its companions
-  ansible.builtin.import_role:
-    name: gpufabric.rdma.rdma
-    tasks_from: step
-  vars:
-    _rdma_step: nvidia_driver
+- name: Install and lock the NVIDIA driver
   tags: [nvidia_driver]
+  block:
+    - name: Load the shared variables and handlers
+      ansible.builtin.import_role:
+        name: gpufabric.rdma.rdma
+        tasks_from: shared
+
+    - name: Compare the host with the wanted NVIDIA driver
+      gpufabric.rdma.rdma_step:
+        step: nvidia_driver
+        reuse_facts: "{{ _rdma_reuse_facts | default(false) }}"
+      register: _rdma_run  # noqa: var-naming[no-role-prefix] (every role shares it)
+
+    - name: Install the driver and its companions, and ask for the reboot that they need
+      ansible.builtin.include_tasks: install.yml
+      when: _rdma_run.pending
+      loop: "{{ _rdma_run.turn }}"
+      loop_control:
+        loop_var: _rdma_turn
+
+    - name: Set nvidia_driver_result
+      ansible.builtin.set_fact:
+        nvidia_driver_result: "{{ _rdma_run.result }}"

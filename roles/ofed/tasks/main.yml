@@ -1,8 +1,25 @@
 ---
-- name: Install the RDMA stack
-  ansible.builtin.import_role:
-    name: gpufabric.rdma.rdma
-    tasks_from: step
-  vars:
-    _rdma_step: ofed
+- name: Install DOCA-OFED or the distribution's RDMA stack
   tags: [ofed]
+  block:
+    - name: Load the shared variables and handlers
+      ansible.builtin.import_role:
+        name: gpufabric.rdma.rdma
+        tasks_from: shared
+
+    - name: Compare the host with the wanted RDMA stack
+      gpufabric.rdma.rdma_step:
+        step: ofed
+        reuse_facts: "{{ _rdma_reuse_facts | default(false) }}"
+      register: _rdma_run  # noqa: var-naming[no-role-prefix] (every role shares it)
+
+    - name: Install the RDMA stack, and ask for the reboot that it needs
+      ansible.builtin.include_tasks: install.yml
+      when: _rdma_run.pending
+      loop: "{{ _rdma_run.turn }}"
+      loop_control:
+        loop_var: _rdma_turn
+
+    - name: Set ofed_result
+      ansible.builtin.set_fact:
+        ofed_result: "{{ _rdma_run.result }}"

@@ -1,8 +1,7 @@
 ---
 - name: Look for jobs and failed builds one last time
   gpufabric.rdma.rdma_step:
-    step: reboot
-    previous: "{{ _rdma_run | default({}) }}"
+    step: "{{ _rdma_run.step }}"
   register: _rdma_run
 
 - name: Reboot
@@ -14,6 +13,5 @@
 - name: Read the host again, as device names can change
   gpufabric.rdma.rdma_step:
     step: refresh
-    previous: "{{ _rdma_run }}"
     after: "{{ 'reboot' if _rdma_run.reboot | length > 0 else omit }}"
   register: _rdma_run

@@ -7,26 +7,26 @@
   block:
     - name: Ask whether someone has taken the host out of service since
       ansible.builtin.command:
-        argv: "{{ _rdma_run.scheduler.ask }}"
+        argv: "{{ _rdma_run.scheduler.commands.ask }}"
       delegate_to: "{{ _rdma_run.settings.rdma_drain_host or inventory_hostname }}"
       become: "{{ _rdma_run.settings.rdma_drain_host is none }}"
-      when: _rdma_run.scheduler.ask is not none
+      when: _rdma_run.scheduler.commands.ask is not none
       register: _rdma_node_state
       changed_when: false
       check_mode: false
 
     - name: Resume the host
       ansible.builtin.command:
-        argv: "{{ _rdma_run.scheduler.resume }}"
+        argv: "{{ _rdma_run.scheduler.commands.resume }}"
         expand_argument_vars: false
       environment:
         RDMA_NODE: "{{ _rdma_run.scheduler.node }}"
       delegate_to: "{{ _rdma_run.settings.rdma_drain_host or inventory_hostname }}"
       become: "{{ _rdma_run.settings.rdma_drain_host is none }}"
-      when: _rdma_node_state.stdout | default('') is search(_rdma_run.scheduler.still_ours)
+      when: _rdma_node_state.stdout | default('') is search(_rdma_run.scheduler.commands.still_ours)
       changed_when: true
 
     - name: Forget the drain
       ansible.builtin.file:
-        path: "{{ _rdma_run.scheduler.record_path }}"
+        path: /var/lib/gpufabric/drain.json
         state: absent

@@ -1,4 +1,9 @@
 ---
+- name: Run the play's pending handlers, as the driver's role may have asked for a reboot
+  ansible.builtin.meta: flush_handlers
+  when: _rdma_variables.settings.rdma_stage == 'peermem'
+  tags: [peermem]
+
 - name: Load nvidia_peermem
   ansible.builtin.import_role:
     name: gpufabric.rdma.peermem

@@ -4,6 +4,11 @@
     name: gpufabric.rdma.ofed
 
 - name: Reboot into OFED before a driver role runs
-  ansible.builtin.meta: flush_handlers
-  when: _rdma_variables.settings.rdma_stage == 'ofed'
+  ansible.builtin.include_tasks:
+    file: ../../rdma/tasks/take_reboot.yml
+    apply:
+      tags: [ofed]
+  when:
+    - _rdma_variables.settings.rdma_stage == 'ofed'
+    - _rdma_run.initramfs is not none or _rdma_run.reboot | length > 0
   tags: [ofed]

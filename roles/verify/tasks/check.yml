@@ -2,9 +2,9 @@
 - name: Verify
   gpufabric.rdma.rdma_verify:
     facts: "{{ _rdma_run.facts | default(omit) if _rdma_reuse_facts | default(false) else omit }}"
-    deferred: "{{ _rdma_run.deferred | default(omit) }}"
+    deferred: "{{ (_rdma_run.memory.deferrals | default({})).values() | first | default(omit) }}"
   # Check mode has left the work undone, so its result cannot be judged.
-  when: not _rdma_run.previewed | default(false)
+  when: not _rdma_run.memory.previewed | default(false)
   register: _rdma_verdict  # noqa: var-naming[no-role-prefix] (the playbooks read it)
   # Hosts fail once their reports are written.
   failed_when: false

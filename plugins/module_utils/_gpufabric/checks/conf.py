@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..common import Data, listed
+from ..common import listed
 from ..fabric import nccl_model
 from ..fabric.judge import REWRITE
 from ..fabric.nccl_conf import unreadable_lines
-from ..fabric.nccl_variables import FABRIC_KEYS, GDR_LEVEL
 from ..fabric.plan import Plan
+from ..facts import Facts
 from ..findings import Finding, finding
+from ..settings.nccl_keys import FABRIC_KEYS, GDR_LEVEL
 
 
 def check_conf(plan: Plan) -> Iterator[Finding]:
@@ -34,7 +35,7 @@ def check_conf(plan: Plan) -> Iterator[Finding]:
         )
 
 
-def check_environment(facts: Data, plan: Plan) -> Iterator[Finding]:
+def check_environment(facts: Facts, plan: Plan) -> Iterator[Finding]:
     in_file = nccl_model.parse_conf(plan.conf or (plan.existing.text if plan.existing else ""))
     for variable in facts["nccl_environment"]:
         key, value = variable["key"], variable["value"]

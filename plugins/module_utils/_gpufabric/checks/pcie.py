@@ -4,23 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..common import Data, listed
+from ..common import listed
 from ..fabric.plan import Plan
 from ..fabric.topology import NEAR
+from ..facts import Facts, PcieLink
 from ..findings import Finding, finding
-from ..hardware import DATA_DIRECT
-
-
-def has_data_direct(facts: Data) -> bool:
-    return any((function["vendor"], function["device"]) == DATA_DIRECT for function in facts["pci"].values())
-
-
-def rail_addresses(plan: Plan) -> list[str]:
-    return sorted({port.pci for port in plan.rails if port.pci})
+from ..state.devices import has_data_direct
 
 
 def check_placement(plan: Plan) -> Iterator[Finding]:
-    topology, rails = plan.topology, rail_addresses(plan)
+    topology, rails = plan.topology, plan.rail_addresses
     nearest = {gpu: topology.nearest(gpu, rails) for gpu in topology.gpus}
     served = [gpu for gpu, (_, distance) in nearest.items() if distance in NEAR]
     for gpu, (nics, distance) in nearest.items():
@@ -34,13 +27,15 @@ def check_placement(plan: Plan) -> Iterator[Finding]:
             )
 
 
-def check_pcie(facts: Data, plan: Plan) -> Iterator[Finding]:
+def check_pcie(facts: Facts, plan: Plan) -> Iterator[Finding]:
     subjects = {**{gpu: gpu for gpu in plan.topology.gpus}, **{port.pci: port.name for port in plan.rails if port.pci}}
     for address, subject in subjects.items():
         link, best = facts["pci"][address].get("link"), facts["pci"][address].get("max_link")
+        if not (link and best):
+            continue
         # An idle GPU lowers its link speed to save power.
-        measures = ["width"] if address in plan.topology.gpus else ["width", "speed"]
-        if link and best and any(link[measure] < best[measure] for measure in measures):
+        is_slow = link["speed"] < best["speed"] and address not in plan.topology.gpus
+        if is_slow or link["width"] < best["width"]:
             message = f"Its PCIe link runs at {_link(link)} of {_link(best)}."
             yield finding(
                 "pcie_degraded", subject, message, f"Reseat the card at {address}, and check the slot and riser."
@@ -50,10 +45,10 @@ def check_pcie(facts: Data, plan: Plan) -> Iterator[Finding]:
         yield from _check_redirection(facts, plan, list(subjects))
 
 
-def _check_redirection(facts: Data, plan: Plan, endpoints: list[str]) -> Iterator[Finding]:
+def _check_redirection(facts: Facts, plan: Plan, endpoints: list[str]) -> Iterator[Finding]:
     bridges = {
         bridge: facts["pci"][bridge].get("acs_redirect")
-        for bridge in plan.topology.bridges_to_nearest(rail_addresses(plan))
+        for bridge in plan.topology.bridges_to_nearest(plan.rail_addresses)
     }
     redirecting = [bridge for bridge, state in bridges.items() if state]
     if redirecting:
@@ -69,5 +64,5 @@ def _check_redirection(facts: Data, plan: Plan, endpoints: list[str]) -> Iterato
         yield finding("iommu_translating", "host", message, "Set host_tuning_iommu_passthrough=true.")
 
 
-def _link(link: Data) -> str:
+def _link(link: PcieLink) -> str:
     return f"{link['speed']:g} GT/s x{link['width']}"

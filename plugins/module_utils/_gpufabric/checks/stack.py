@@ -5,39 +5,36 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ..common import Data, listed
+from ..common import listed, upstream
+from ..facts import Facts
 from ..findings import Finding, finding
-from ..settings import Settings
-from ..stack import state
-from ..stack.packages import upstream
+from ..settings.variables import Settings
+from ..state import devices, stack
+from ..state.reboot import reboot_causes
 
 _FABRIC_MANAGER = re.compile(r"nvidia-fabric-?manager(-[0-9]+)?")
 _RUN_SITE = "Run the site playbook or the peermem role"
 
 
-def check_gpudirect(facts: Data, settings: Settings, running: bool) -> Iterator[Finding]:
+def check_gpudirect(facts: Facts, settings: Settings, running: bool) -> Iterator[Finding]:
     """`running` says whether the loaded modules belong to the kernel that is being judged."""
-    if state.has_only_other_gpus(facts):
+    if devices.has_only_other_gpus(facts):
         return
     loaded = facts["modules"]["loaded"] if running else {}
     if "nv_peer_mem" in loaded:
         message = "The retired nv_peer_mem is loaded, and nvidia_peermem cannot register beside it."
         yield finding("peermem_legacy", "nv_peer_mem", message, f"{_RUN_SITE}, which replaces it.")
-    obstacles = state.dmabuf_obstacles(facts)
-    fault = state.peermem_fault(facts)
+    obstacles = stack.dmabuf_obstacles(facts)
+    fault = stack.peermem_fault(facts)
     if settings.rdma_gpudirect == "dmabuf":
         if obstacles:
             message = f"GPUDirect cannot work through DMA-BUF: {listed(obstacles)}."
             yield finding("dmabuf_unavailable", "host", message, "Correct that, or set rdma_gpudirect=auto.")
-    elif state.gpudirect(facts, settings) == "dmabuf" and not obstacles:
+    elif stack.gpudirect(facts, settings) == "dmabuf" and not obstacles:
         return
     elif fault and "nvidia_peermem" not in loaded:
         yield finding(fault[0], "nvidia_peermem", fault[1], f"{_RUN_SITE}, which builds OFED and then the driver.")
-    elif not (
-        {"nvidia_peermem", "nv_peer_mem"} & set(loaded)
-        if running
-        else "nvidia_peermem" in facts["modules"]["installed"]
-    ):
+    elif not _has_peermem(facts, running):
         message = f"nvidia_peermem is not {'loaded' if running else 'installed'}"
         if obstacles and settings.rdma_gpudirect == "auto":
             message += f", and DMA-BUF cannot serve instead ({listed(obstacles)})"
@@ -46,7 +43,13 @@ def check_gpudirect(facts: Data, settings: Settings, running: bool) -> Iterator[
         )
 
 
-def check_fabric_manager(facts: Data) -> Iterator[Finding]:
+def _has_peermem(facts: Facts, running: bool) -> bool:
+    if running:
+        return "nvidia_peermem" in facts["modules"]["loaded"] or "nv_peer_mem" in facts["modules"]["loaded"]
+    return "nvidia_peermem" in facts["modules"]["installed"]
+
+
+def check_fabric_manager(facts: Facts) -> Iterator[Finding]:
     driver = facts["driver"]["installed_version"] or facts["driver"]["loaded_version"]
     managers = {
         name: upstream(version) for name, version in facts["packages"].items() if _FABRIC_MANAGER.fullmatch(name)
@@ -60,10 +63,10 @@ def check_fabric_manager(facts: Data) -> Iterator[Finding]:
             yield finding("fabric_manager_mismatch", name, message, remedy)
     # A driver with no package came from a runfile or a container, and so may its fabric manager.
     packaged = any(upstream(version) == driver for version in facts["packages"].values())
-    if state.has_nvswitch(facts) and packaged and not managers:
+    if devices.has_nvswitch(facts) and packaged and not managers:
         message = "The host has NVSwitches and no fabric manager, so CUDA fails with error 802."
         yield finding("fabric_manager_mismatch", "host", message, remedy)
-    if state.has_nvlink5(facts):
+    if devices.has_nvlink5(facts):
         lacks = {"nvlsm": "nvlsm" not in facts["packages"], "ib_umad": "ib_umad" not in facts["modules"]["loaded"]}
         lacking = [name for name, is_lacking in lacks.items() if is_lacking]
         message = (
@@ -73,16 +76,25 @@ def check_fabric_manager(facts: Data) -> Iterator[Finding]:
         yield finding("nvswitch_management", "host", message, advice)
 
 
-def check_memlock(facts: Data) -> Iterator[Finding]:
-    places = {"pam": ("login sessions", "unlimited"), "systemd": ("services such as slurmd", "infinity")}
-    for key, (who, unlimited) in places.items():
-        if facts["memlock"][key] not in (None, unlimited):
-            message = f"The locked-memory limit of {who} is {facts['memlock'][key]}, and RDMA pins every buffer."
-            yield finding("memlock_limited", key, message, "Run the site playbook or the host_tuning role.")
+def check_memlock(facts: Facts) -> Iterator[Finding]:
+    limits = [
+        ("pam", "login sessions", facts["memlock"]["pam"], "unlimited"),
+        ("systemd", "services such as slurmd", facts["memlock"]["systemd"], "infinity"),
+    ]
+    for subject, who, limit, unlimited in limits:
+        if limit not in (None, unlimited):
+            message = f"The locked-memory limit of {who} is {limit}, and RDMA pins every buffer."
+            yield finding("memlock_limited", subject, message, "Run the site playbook or the host_tuning role.")
 
 
-def check_reboot(facts: Data) -> Iterator[Finding]:
-    causes = state.reboot_causes(facts)
+def check_readable(facts: Facts) -> Iterator[Finding]:
+    for subject, cause in facts.get("read_failures", {}).items():
+        message = f"The host's {subject} are not known, as {cause}."
+        yield finding("unreadable", subject, message, "Repair that, and run again.")
+
+
+def check_reboot(facts: Facts) -> Iterator[Finding]:
+    causes = reboot_causes(facts)
     if causes:
         yield finding(
             "reboot_pending", "host", f"A reboot is owed: {listed(causes.values())}.", "Reboot, then run site again."

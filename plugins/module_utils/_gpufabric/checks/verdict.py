@@ -4,45 +4,45 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TypedDict
 
-from ..common import Data
 from ..fabric import nccl_model
 from ..fabric.judge import REWRITE
 from ..fabric.plan import Plan, make_plan
-from ..findings import LINK_FAULTS, Finding, finding, reviewed
-from ..output.diagram import layout
-from ..settings import Settings
-from ..stack import state
+from ..facts import Facts, Kernel
+from ..findings import LINK_FAULTS, Finding, FindingData, finding, reviewed
+from ..settings.variables import Settings
+from ..state.reboot import stale_modules
 from . import conf, links, nic_settings, pcie, stack
+from .summary import Summary, summarise
 
 
-def verify(facts: Data, settings: Settings, deferred: str | None = None) -> Data:
+class Verdict(TypedDict):
+    passed: bool
+    only_link_faults: bool
+    findings: list[FindingData]
+    summary: Summary
+    waived: list[str]
+
+
+def verify(facts: Facts, settings: Settings, deferred: str | None = None) -> Verdict:
     """`deferred` says why this run left its work on the host undone, if it did."""
     plan = make_plan(facts, settings)
-    kernel = facts["kernel"]
-    running = not settings.rdma_image and kernel["running"] in (None, kernel["target"] or kernel["running"])
+    running = not settings.rdma_image and _runs_judged_kernel(facts["kernel"])
     found = [
         *(_fabric(facts, plan) if plan.ports or running else _profile(plan)),
         *stack.check_gpudirect(facts, settings, running),
         *stack.check_fabric_manager(facts),
         *stack.check_memlock(facts),
         *stack.check_reboot(facts),
+        *stack.check_readable(facts),
     ]
-    causes = state.reboot_causes(facts)
-    awaiting = (
-        {"peermem_missing", *(["no_rdma_device"] if "ofed" in causes else [])}
-        if causes.keys() - {"host_tuning"}
-        else set()
-    )
-    found = [item for item in found if item.id not in awaiting]
+    expected = _expected_until_reboot(facts)
+    found = [item for item in found if item.id not in expected]
     if deferred:
-        found = [
-            item if item.id in LINK_FAULTS or item.severity != "error" else replace(item, severity="warning")
-            for item in found
-        ]
-        found.append(
-            finding("deferred", "host", f"Its work was put off: {deferred}.", "Run site again when the host is idle.")
-        )
+        found = [_softened(item) for item in found]
+        remedy = "Run site again when the host is idle."
+        found.append(finding("deferred", "host", f"Its work was put off: {deferred}.", remedy))
     findings = reviewed(found, settings.verify_ignore)
     errors = {item.id for item in findings if item.severity == "error"}
     return {
@@ -50,12 +50,33 @@ def verify(facts: Data, settings: Settings, deferred: str | None = None) -> Data
         # A link fault can keep nccl.conf from being written.
         "only_link_faults": bool(errors & LINK_FAULTS) and errors <= {*LINK_FAULTS, "nccl_conf_drift", "gid_mismatch"},
         "findings": [item.to_data() for item in findings],
-        "summary": _summary(facts, plan),
+        "summary": summarise(facts, plan),
         "waived": list(settings.verify_ignore),
     }
 
 
-def links_are_training(facts: Data, settings: Settings) -> bool:
+def _runs_judged_kernel(kernel: Kernel) -> bool:
+    if kernel["running"] is None or kernel["target"] is None:
+        return True
+    return kernel["running"] == kernel["target"]
+
+
+def _expected_until_reboot(facts: Facts) -> set[str]:
+    """The findings that `reboot_pending` stands for."""
+    stale = stale_modules(facts)
+    if "ofed" in stale:
+        return {"peermem_missing", "no_rdma_device"}
+    return {"peermem_missing"} if stale else set()
+
+
+def _softened(item: Finding) -> Finding:
+    """Work that was put off explains every error but a link's."""
+    if item.severity == "error" and item.id not in LINK_FAULTS:
+        return replace(item, severity="warning")
+    return item
+
+
+def links_are_training(facts: Facts, settings: Settings) -> bool:
     """Whether waiting could change the answer."""
     plan = make_plan(facts, settings)
     passing = {"no_rdma_device", "port_down", "port_initializing", "gid_missing", "rail_missing"}
@@ -63,7 +84,7 @@ def links_are_training(facts: Data, settings: Settings) -> bool:
     return any(item.id in passing and item.id not in settings.verify_ignore for item in found)
 
 
-def _fabric(facts: Data, plan: Plan) -> Iterator[Finding]:
+def _fabric(facts: Facts, plan: Plan) -> Iterator[Finding]:
     # Whose file it is does not matter here, only its effect. Each down port has a finding of its own.
     in_file = list(conf.check_conf(plan))
     said = {(item.id, item.subject) for item in in_file}
@@ -86,41 +107,15 @@ def _fabric(facts: Data, plan: Plan) -> Iterator[Finding]:
     yield from conf.check_environment(facts, plan)
     yield from pcie.check_placement(plan)
     yield from pcie.check_pcie(facts, plan)
-    yield from nic_settings.check_nic_settings(facts, plan)
+    yield from nic_settings.check_qos(facts, plan)
+    yield from nic_settings.check_firmware(facts)
 
 
 def _profile(plan: Plan) -> Iterator[Finding]:
     message = "The kernel that was built for is not running, so only files were checked: no port and no loaded module."
     yield finding("hardware_unchecked", "host", message, "Run verify on a host that has booted it.")
     written = nccl_model.parse_conf(plan.existing.text if plan.existing else "")
-    if not nccl_model.parse_conf(plan.conf or "").items() <= written.items():
+    if any(written.get(key) != value for key, value in nccl_model.parse_conf(plan.conf or "").items()):
         yield finding(
             "nccl_conf_drift", plan.settings.nccl_conf_path, "It does not hold the NIC model's profile.", REWRITE
         )
-
-
-def _summary(facts: Data, plan: Plan) -> Data:
-    firmware = {device["name"]: device["firmware"] for device in facts["devices"]}
-    return {
-        "gpus": [gpu["model"] for gpu in facts["gpus"]],
-        "driver": facts["driver"]["loaded_version"] or facts["driver"]["installed_version"],
-        "ofed": facts["ofed"]["version"],
-        "gpudirect": None if state.has_only_other_gpus(facts) else state.gpudirect(facts, plan.settings),
-        "hca": plan.hca,
-        "layout": layout(facts, plan),
-        "rails": [
-            {
-                "name": port.name,
-                "pci": port.pci,
-                "kind": port.kind,
-                "state": port.state,
-                "physical_state": port.physical_state,
-                "link_layer": port.link_layer,
-                "rate": port.rate,
-                "mtu": links.roce_mtu(port),
-                "firmware": firmware[port.device],
-                "gid_index": plan.gids.targets[port].index if port in plan.gids.targets else None,
-            }
-            for port in plan.rails
-        ],
-    }

@@ -5,23 +5,25 @@ from __future__ import annotations
 import secrets
 import time
 from argparse import Namespace
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from .. import paths, snapshot
+from .. import paths
 from ..checks.verdict import links_are_training, verify
-from ..common import Data, InputError, from_document, listed, to_document
+from ..common import InputError, from_document, listed, to_document
 from ..fabric.plan import make_plan
-from ..findings import Finding, finding
-from ..masking import Mask
+from ..facts import Facts, is_current
+from ..findings import Finding, finding, finding_ids
 from ..output import text
 from ..output.metrics import metrics_text
 from ..output.plan import describe_plan
 from ..probe.host import probe
 from ..probe.tree import Tree
-from ..settings import Settings, normalise
-from ..stack import nccl, state
-from ..stack.step import Host, Step
+from ..settings.variables import Settings, normalise
+from ..snapshot.masking import Mask
+from ..snapshot.take import take_snapshot
+from ..state.devices import HARDWARE
 from . import files
 
 _POLL_SECONDS = 2
@@ -29,7 +31,7 @@ _POLL_SECONDS = 2
 
 class Outcome(NamedTuple):
     good: bool
-    data: Data
+    data: Mapping[str, object]
     text: str
 
 
@@ -39,15 +41,16 @@ def check(options: Namespace) -> Outcome:
     if options.textfile:
         files.replace(options.textfile, metrics_text(verdict, time.time()))
     failing = ("error", "warning") if options.strict else ("error",)
-    causes = listed(dict.fromkeys(item["id"] for item in verdict["findings"] if item["severity"] in failing))
+    causes = listed(finding_ids(verdict["findings"], *failing))
     line = f"FAILED: {causes}" if causes else "PASSED"
     details = [] if options.brief else [text.rails_text(verdict["summary"]), text.findings_text(verdict["findings"])]
-    report = {"host": facts["hostname"], "status": "failed" if causes else "passed"}
-    return Outcome(
-        not causes,
-        {**report, **{key: verdict[key] for key in ("findings", "summary")}},
-        text.paragraphs(*details, line),
-    )
+    report = {
+        "host": facts["hostname"],
+        "status": "failed" if causes else "passed",
+        "findings": verdict["findings"],
+        "summary": verdict["summary"],
+    }
+    return Outcome(not causes, report, text.paragraphs(*details, line))
 
 
 def plan(options: Namespace) -> Outcome:
@@ -59,11 +62,11 @@ def plan(options: Namespace) -> Outcome:
 def topology(options: Namespace) -> Outcome:
     described = describe_plan(make_plan(*_read(options)))
     shown = text.matrix_text(described) or "There are no distances without both a GPU and an RDMA port."
-    return Outcome(True, {key: described[key] for key in ("gpus", "ports")}, shown)
+    return Outcome(True, {"gpus": described["gpus"], "ports": described["ports"]}, shown)
 
 
-def take_snapshot(options: Namespace) -> Outcome:
-    taken = snapshot.take(*_read(options))
+def snapshot(options: Namespace) -> Outcome:
+    taken = take_snapshot(*_read(options))
     if options.mask:
         taken = Mask(secrets.token_bytes(32)).snapshot(taken)
     return Outcome(True, taken, to_document(taken).rstrip())
@@ -82,24 +85,22 @@ def apply(options: Namespace) -> Outcome:
             kept = "is still the image's profile, which is not known to suit this host"
         summary = f"No plan is safe, so {path} {kept}."
         return Outcome(False, {"written": [], "findings": found}, text.paragraphs(text.findings_text(found), summary))
-    step = Step(Host(facts, settings))
-    nccl.plan(step)
-    changes = [file for batch in step.work for file in batch["write"]]
-    tree = Tree(options.root)
-    for file in changes:
-        files.replace(tree.root + tree.resolve(file["path"]), file["content"], backup=file["backup"])
-    written = [file["path"] for file in changes]
+    tree, written = Tree(options.root), []
+    for destination, content in fabric.files().items():
+        if not is_current(facts, destination, content.encode(), "0644"):
+            files.replace(tree.root + tree.resolve(destination), content, backup=fabric.needs_backup(destination))
+            written.append(destination)
     summary = f"Wrote {listed(written)}." if written else f"{path} is right already."
     found = [item.to_data() for item in fabric.findings]
     return Outcome(True, {"written": written, "findings": found}, text.paragraphs(text.findings_text(found), summary))
 
 
 def has(options: Namespace) -> Outcome:
-    present = state.HARDWARE[options.hardware](probe(options.root))
+    present = HARDWARE[options.hardware](probe(options.root))
     return Outcome(present, {options.hardware: present}, "yes" if present else "no")
 
 
-def _read(options: Namespace, wait: int | None = 0) -> tuple[Data, Settings]:
+def _read(options: Namespace, wait: int | None = 0) -> tuple[Facts, Settings]:
     """With `wait` None, links get the time that the settings allow."""
     settings = replace(_settings(Tree(options.root)), rdma_accept_rails=getattr(options, "accept_rails", False))
     deadline = time.monotonic() + (settings.rdma_link_timeout if wait is None else wait)

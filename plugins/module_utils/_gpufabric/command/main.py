@@ -8,7 +8,7 @@ from typing import Callable
 
 from .. import paths
 from ..common import InputError, to_document
-from ..stack.state import HARDWARE
+from ..state.devices import HARDWARE
 from . import actions
 
 _STATUS = "Exit status: 0 if all is well, 1 if the host is not, 2 if the command cannot be carried out."
@@ -44,7 +44,7 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("--wait", type=int, default=0, metavar="SECONDS", help="let links train for this long")
     add("plan", actions.plan, "show the choice of ports and the nccl.conf that follows")
     add("topology", actions.topology, "show the distance from each GPU to each port")
-    snapshot = add("snapshot", actions.take_snapshot, "print the host's facts, for a bug report")
+    snapshot = add("snapshot", actions.snapshot, "print the host's facts, for a bug report")
     snapshot.add_argument("--mask", action="store_true", help="replace host names, GUIDs and addresses")
     apply = add("apply", actions.apply, "write nccl.conf, if a plan is safe")
     apply.add_argument("--wait", type=int, metavar="SECONDS", help="let links train (default: rdma_link_timeout)")

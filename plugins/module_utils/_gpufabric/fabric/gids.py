@@ -6,12 +6,12 @@ import ipaddress
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ..common import listed
+from ..common import Network, listed
 from ..findings import Finding, NoSafePlanError, finding
-from ..settings import Settings
+from ..settings.nccl_keys import ADDR_FAMILY, ADDR_RANGE, GID_INDEX
+from ..settings.variables import Settings
 from . import nccl_model
-from .nccl_variables import ADDR_FAMILY, ADDR_RANGE, GID_INDEX
-from .ports import ETHERNET, Gid, Network, Port, names
+from .ports import ETHERNET, Gid, Port, names
 
 
 @dataclass

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from ..common import Version, listed
 from ..findings import Finding, finding
-from ..settings import Settings
+from ..settings.nccl_keys import GID_INDEX, HCA
+from ..settings.variables import Settings
 from . import nccl_model
 from .gids import GidPlan, describe
-from .nccl_variables import GID_INDEX, HCA
 from .ports import Port, names
 
 REWRITE = "Run the site playbook or the nccl role; a file that we did not write needs nccl_adopt=true."
@@ -27,11 +27,9 @@ def judge(
         faults = _port_faults(used, rails, allowed, environment, settings)
         subject = settings.nccl_conf_path
         lead = f"{subject} does not exist, so" if text is None else f"With {subject},"
-        results = (
-            [finding("nccl_conf_drift", subject, f"{lead} {_nccl(version)} {listed(faults)}.", REWRITE)]
-            if faults
-            else []
-        )
+        results = []
+        if faults:
+            results.append(finding("nccl_conf_drift", subject, f"{lead} {_nccl(version)} {listed(faults)}.", REWRITE))
         for port, index in gids.misses(environment, version).items():
             message = f"{lead} {_nccl(version)} uses {describe(port, index)}, not {gids.targets[port]}."
             results.append(finding("gid_mismatch", port.name, message, REWRITE))
@@ -63,11 +61,13 @@ def _port_faults(
         faults.append(f"leaves out {names(lost)}")
     if extra:
         faults.append(f"also uses {names(extra)}")
+    return faults + [f"uses TCP because of {key}" for key in keys_that_force_tcp(environment, settings)]
+
+
+def keys_that_force_tcp(environment: nccl_model.Environment, settings: Settings) -> list[str]:
+    """Those that turn RDMA off, unless the operator asked for that in nccl_settings."""
     turned_off = {
         "NCCL_IB_DISABLE": nccl_model.integer(environment, "NCCL_IB_DISABLE", 0) != 0,
         "NCCL_NET": environment.get("NCCL_NET", "").lower() == "socket",
     }
-    faults += [
-        f"uses TCP because of {key}" for key, off in turned_off.items() if off and key not in settings.nccl_settings
-    ]
-    return faults
+    return [key for key, off in turned_off.items() if off and key not in settings.nccl_settings]

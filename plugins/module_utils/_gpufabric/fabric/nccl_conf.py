@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from .. import paths
 from ..common import printable
-from .nccl_variables import FABRIC_KEYS
+from ..settings.nccl_keys import FABRIC_KEYS
 
 BEGIN = f"# {paths.MARKER} (schema 1). Put lines of your own below the block."
 END = "# End of the managed block."
@@ -47,15 +47,21 @@ class ExistingConf:
     def kept_lines(self, written: set[str]) -> list[str]:
         """Every line but our comments and the keys that we write now or wrote before."""
         replaced = {*written, *FABRIC_KEYS}
-        kept, in_block = [], False
+        kept = []
+        in_block = False
         for line in self.lines:
-            in_block = in_block or line.startswith(f"# {paths.MARKER}")
-            ours = set(line.removeprefix(_OWNED).split()) if line.startswith(_OWNED) else set()
-            replaced |= ours
-            match = _ASSIGNMENT.fullmatch(line)
-            if match[1] not in replaced if match else not in_block:
+            if line.startswith(f"# {paths.MARKER}"):
+                in_block = True
+            if line.startswith(_OWNED):
+                replaced.update(line.removeprefix(_OWNED).split())
+            if assignment := _ASSIGNMENT.fullmatch(line):
+                is_theirs = assignment[1] not in replaced
+            else:
+                is_theirs = not in_block
+            if is_theirs:
                 kept.append(line)
-            in_block = in_block and line != END
+            if line == END:
+                in_block = False
         return kept if any(kept) else []
 
 
@@ -90,7 +96,10 @@ def unreadable_lines(text: str) -> list[tuple[int, str, str]]:
             "NCCL takes a trailing comment as part of the value": " #" in value,
             "before 2.30.3 NCCL takes the carriage return as part of the value": value.endswith("\r"),
         }
-        found += [(number, key, fault) for fault, applies in faults.items() if applies][:1]
+        for fault, applies in faults.items():
+            if applies:
+                found.append((number, key, fault))
+                break
         if line.startswith(f"{key}="):
             seen.add(key)
     return found

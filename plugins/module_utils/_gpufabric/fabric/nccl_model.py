@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..common import Version
-from .nccl_variables import ADDR_FAMILY, ADDR_RANGE, GID_INDEX, HCA, MAX_VALUE_BYTES
-from .ports import ETHERNET, INFINIBAND, Gid, Network, Port
+from ..common import Network, Version
+from ..settings.nccl_keys import ADDR_FAMILY, ADDR_RANGE, GID_INDEX, HCA, MAX_VALUE_BYTES
+from .ports import ETHERNET, INFINIBAND, Gid, Port
 
 NEWEST = (2, 30, 7)
 AUTO_GID_SINCE = (2, 21)
@@ -51,7 +51,9 @@ def parse_conf(text: str, version: Version = NEWEST) -> Environment:
     """Both sides of the first `=` are taken as they stand, and the first definition wins."""
     environment: Environment = {}
     for line in text.split("\n"):
-        key, equals, value = (line.removesuffix("\r") if version >= _STRIPS_CR_SINCE else line).partition("=")
+        key, equals, value = line.partition("=")
+        if version >= _STRIPS_CR_SINCE:
+            value = value.removesuffix("\r")
         if equals and not key.startswith("#"):
             environment.setdefault(key, value.encode()[:MAX_VALUE_BYTES].decode(errors="ignore"))
     return environment
@@ -65,20 +67,28 @@ def integer(environment: Environment, key: str, default: int) -> int:
     if not match:
         return 0
     sign, hexadecimal, octal, decimal = match.groups()
-    size = int(hexadecimal, 16) if hexadecimal else int(octal, 8) if octal else int(decimal)
+    if hexadecimal:
+        size = int(hexadecimal, 16)
+    elif octal:
+        size = int(octal, 8)
+    else:
+        size = int(decimal)
     return -size if sign == "-" else size
 
 
 def parse_hca(value: str, version: Version = NEWEST) -> HcaFilter:
     excludes, exact = value.startswith("^"), value.removeprefix("^").startswith("=")
     entries = []
-    for item in value[excludes + exact :].split(","):
+    for item in value.removeprefix("^").removeprefix("=").split(","):
         name, colon, fields = item.partition(":")
         port = fields.partition(":")[0]
-        digits = re.match(r"\s*[+-]?[0-9]+", port)
-        every_port = not colon or (not port and version >= NEWEST)
-        if name:
-            entries.append(Entry(name, -1 if every_port else int(digits[0]) if digits else 0))
+        if not name:
+            continue
+        if not colon or (not port and version >= NEWEST):
+            entries.append(Entry(name, -1))
+        else:
+            digits = re.match(r"\s*[+-]?[0-9]+", port)
+            entries.append(Entry(name, int(digits[0]) if digits else 0))
     return HcaFilter(excludes, exact, entries[: max_ports(version)])
 
 
@@ -93,10 +103,10 @@ def gid_index(environment: Environment, gids: Iterable[Gid], version: Version = 
     if version < AUTO_GID_SINCE:
         return integer(environment, GID_INDEX, 0)
     pinned = integer(environment, GID_INDEX, -1)
-    return pinned if pinned >= 0 else _walk(environment, gids)
+    return pinned if pinned >= 0 else _search_table(environment, gids)
 
 
-def _walk(environment: Environment, gids: Iterable[Gid]) -> int:
+def _search_table(environment: Environment, gids: Iterable[Gid]) -> int:
     family = 6 if environment.get(ADDR_FAMILY) == "AF_INET6" else 4
     wanted_version = integer(environment, "NCCL_IB_ROCE_VERSION_NUM", 2)
     within = _address_range(environment, family)

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from ..common import listed
 from ..findings import NoSafePlanError, finding
-from ..settings import HcaChoice
+from ..settings.roles.nccl import HcaChoice
 from .nccl_model import parse_hca
 from .ports import ETHERNET, INFINIBAND, Port, names
 from .selection import Selection
@@ -55,9 +55,8 @@ def apply_override(choice: HcaChoice, automatic: Selection, usable: bool) -> tup
     whole_names = set() if hca.excludes else {entry.name for entry in hca.entries} & {port.device for port in ports}
     prefixes = tuple(entry.name for entry in hca.entries if entry.name not in whole_names)
     loose = [port for port in taken if hca.excludes or port.device.startswith(prefixes)]
-    meant = [port for port in taken if port.device in whole_names] + (
-        [port for port in loose if port in rails] or loose
-    )
+    loose_rails = [port for port in loose if port in rails]
+    meant = [port for port in taken if port.device in whole_names] + (loose_rails or loose)
 
     selection = Selection(automatic.ports, reason="set by nccl_ib_hca")
     extra = selection.drop(lambda port: port in taken and port not in meant, "is no rail, but nccl_ib_hca takes it too")
@@ -81,7 +80,8 @@ def _suggestion(wanted: list[str], ports: list[Port], rails: list[Port]) -> str:
     if all(found):
         return exact_list([port.name for matches in found for port in matches])
     close = {match for name in wanted for match in difflib.get_close_matches(name, [port.device for port in ports], 1)}
-    return exact_list([port.name for port in rails or [port for port in ports if port.device in close] or ports])
+    alike = [port for port in ports if port.device in close]
+    return exact_list([port.name for port in rails or alike or ports])
 
 
 def _refuse(message: str, remedy: str) -> NoReturn:

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from .. import hardware
-from ..common import Data, counted
+from .. import hardware, paths
+from ..common import counted
+from ..facts import Facts
 from ..findings import Finding, NoSafePlanError, finding
-from ..settings import Settings
+from ..settings.nccl_keys import FABRIC_KEYS, GDR_LEVEL, GID_INDEX, HCA, KNOWN, MAX_VALUE_BYTES, nearest_known
+from ..settings.variables import Settings
 from . import nccl_conf, nccl_model, override
 from .gids import GidPlan, choose_gids
 from .judge import judge
 from .nccl_conf import ExistingConf, Section
-from .nccl_variables import FABRIC_KEYS, GDR_LEVEL, GID_INDEX, HCA, KNOWN, MAX_VALUE_BYTES, nearest_known
 from .ports import INFINIBAND, Port, names, read_ports
 from .record import Record, read_record
 from .selection import Selection, select
@@ -44,13 +45,29 @@ class Plan:
     def findings(self) -> list[Finding]:
         return [*self.blockers, *self.record.findings(), *self.selection.findings, *self.gids.findings, *self.notes]
 
+    @property
+    def rail_addresses(self) -> list[str]:
+        return sorted({port.pci for port in self.rails if port.pci})
+
     def judge(self, text: str | None) -> list[Finding]:
-        return (
-            judge(text, self.ports, self.rails, self.hca, self.gids, self.settings) if self.rails and self.hca else []
-        )
+        if not (self.rails and self.hca):
+            return []
+        return judge(text, self.ports, self.rails, self.hca, self.gids, self.settings)
+
+    def files(self) -> dict[str, str]:
+        """By path, what the nccl role and `gpufabric apply` both write: nccl.conf, and the record of the rails."""
+        if self.conf is None:
+            return {}
+        files = {self.settings.nccl_conf_path: self.conf}
+        if self.rails and (record := self.record.updated(self.rails)):
+            files[paths.RAIL_RECORD] = record
+        return files
+
+    def needs_backup(self, path: str) -> bool:
+        return path == self.settings.nccl_conf_path and self.existing is not None and not self.existing.is_ours
 
 
-def make_plan(facts: Data, settings: Settings) -> Plan:
+def make_plan(facts: Facts, settings: Settings) -> Plan:
     topology = Topology(facts)
     ports = read_ports(facts, topology)
     file = facts["files"].get(settings.nccl_conf_path)
@@ -69,7 +86,7 @@ def make_plan(facts: Data, settings: Settings) -> Plan:
     return plan
 
 
-def _fabric_sections(plan: Plan, facts: Data) -> list[Section]:
+def _fabric_sections(plan: Plan, facts: Facts) -> list[Section]:
     settings = plan.settings
     if any(port.ids[0] == hardware.AMAZON for port in plan.ports) and not settings.hca:
         return _efa(plan)

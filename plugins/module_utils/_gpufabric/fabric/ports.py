@@ -6,17 +6,15 @@ import ipaddress
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Union
 
 from .. import hardware
-from ..common import Data, listed
+from ..common import Address, Network, listed, parse_gid
+from ..facts import Facts, Netdev, PcieLink, PciFunction, RdmaDevice, RdmaPort
 from .topology import Topology
-
-Address = Union[ipaddress.IPv4Address, ipaddress.IPv6Address]
-Network = Union[ipaddress.IPv4Network, ipaddress.IPv6Network]
 
 INFINIBAND = "InfiniBand"
 ETHERNET = "Ethernet"
+_NO_FUNCTION: PciFunction = {"vendor": None, "device": None, "class": None, "parents": []}
 
 
 @dataclass(frozen=True)
@@ -52,8 +50,9 @@ class Port:
     gids: tuple[Gid, ...]
     gid_slots: int
     near_gpus: frozenset[str]
-    function: Data
-    errors: Data
+    max_link: PcieLink | None
+    manages_nvswitch: bool | None  # None where its VPD cannot be read
+    errors: dict[str, int]
     bonded: bool
     has_default_route: bool
     has_local_parent: bool
@@ -114,18 +113,14 @@ def names(ports: Iterable[Port]) -> str:
     return listed(port.name for port in ports)
 
 
-def read_ports(facts: Data, topology: Topology) -> list[Port]:
+def read_ports(facts: Facts, topology: Topology) -> list[Port]:
     return [_port(facts, topology, device, port) for device in facts["devices"] for port in device["ports"]]
 
 
-def parse_gid(text: str) -> Address:
-    address = ipaddress.IPv6Address(text)
-    return address.ipv4_mapped or address
-
-
-def _port(facts: Data, topology: Topology, device: Data, port: Data) -> Port:
-    function = facts["pci"].get(device["pci"], {})
+def _port(facts: Facts, topology: Topology, device: RdmaDevice, port: RdmaPort) -> Port:
+    function = facts["pci"].get(device["pci"] or "", _NO_FUNCTION)
     netdevs = facts["netdevs"]
+    own = netdevs.get(port["netdev"] or "")
     stack = _stacked_on(port["netdevs"], netdevs)
     visible = [netdevs[name] for name in sorted(stack) if name in netdevs]
     # An InfiniBand GID is made from the port's GUID and says nothing about addresses.
@@ -141,12 +136,13 @@ def _port(facts: Data, topology: Topology, device: Data, port: Data) -> Port:
         rate=port["rate"],
         netdev=port["netdev"],
         netdevs=stack,
-        mtu=netdevs.get(port["netdev"], {}).get("mtu"),
+        mtu=own["mtu"] if own else None,
         networks=tuple(ipaddress.ip_network(network) for netdev in visible for network in netdev["networks"]),
         gids=tuple(Gid(gid["index"], parse_gid(gid["gid"]), gid["version"], gid["netdev"]) for gid in gids),
         gid_slots=port["gid_slots"],
         near_gpus=topology.near_gpus(device["pci"]),
-        function=function,
+        max_link=function.get("max_link"),
+        manages_nvswitch=function.get("nvswitch_management", False),
         errors=port["errors"],
         bonded=any(netdev["kind"] == "bond" for netdev in visible) or "_bond_" in device["name"],
         has_default_route=bool(stack & set(facts["default_route"])),
@@ -156,19 +152,17 @@ def _port(facts: Data, topology: Topology, device: Data, port: Data) -> Port:
     )
 
 
-def _ids(device: Data, function: Data) -> tuple[str | None, str | None]:
+def _ids(device: RdmaDevice, function: PciFunction) -> tuple[str | None, str | None]:
     # mlx5 repeats the PCI device id, in decimal, in hca_type.
     mellanox = re.fullmatch(r"MT([0-9]{4,5})", device["hca_type"] or "")
     fallback = (hardware.MELLANOX, f"{int(mellanox[1]):04x}") if mellanox else (None, None)
-    return function.get("vendor") or fallback[0], function.get("device") or fallback[1]
+    return function["vendor"] or fallback[0], function["device"] or fallback[1]
 
 
-def _stacked_on(own: list[str], netdevs: Data) -> frozenset[str]:
+def _stacked_on(own: list[str], netdevs: dict[str, Netdev]) -> frozenset[str]:
     stack = set(own)
-    while uppers := {
-        name
-        for name, netdev in netdevs.items()
-        if name not in stack and netdev["kind"] != "vrf" and stack & set(netdev["lowers"])
-    }:
+    while True:
+        uppers = {name for name, netdev in netdevs.items() if netdev["kind"] != "vrf" and stack & set(netdev["lowers"])}
+        if uppers <= stack:
+            return frozenset(stack)
         stack |= uppers
-    return frozenset(stack)

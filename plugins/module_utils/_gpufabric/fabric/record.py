@@ -3,12 +3,25 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass, field
+from typing import TypedDict, cast
 
 from .. import paths
-from ..common import Data, InputError, from_document, to_document
+from ..common import InputError, from_document, to_document
+from ..facts import Facts, is_bound, text_of
 from ..findings import Finding, finding
-from ..settings import Settings
+from ..settings.variables import Settings
 from .ports import Port
+
+
+class _StoredRail(TypedDict):
+    location: str
+    port: int
+    device: str
+    was_up: bool
+
+
+class _Stored(TypedDict):
+    rails: list[_StoredRail]
 
 
 @dataclass(frozen=True)
@@ -64,19 +77,20 @@ class Record:
             )
             for rail in self.missing
         ]
-        return gone + [lent_finding(rail.name) for rail in self.lent] + ([self.problem] if self.problem else [])
+        found = gone + [lent_finding(rail.name) for rail in self.lent]
+        return [*found, self.problem] if self.problem else found
 
 
 def lent_finding(name: str) -> Finding:
     return finding("rail_lent", name, "The rail is lent to another network namespace, such as a pod's.", "None needed.")
 
 
-def read_record(facts: Data, ports: list[Port], settings: Settings) -> Record:
+def read_record(facts: Facts, ports: list[Port], settings: Settings) -> Record:
     record = Record()
     if paths.RAIL_RECORD not in facts["files"] or settings.rdma_accept_rails:
         return record
     try:
-        stored = from_document(facts["files"][paths.RAIL_RECORD]["text"] or "", paths.RAIL_RECORD)["rails"]
+        stored = cast(_Stored, from_document(text_of(facts, paths.RAIL_RECORD), paths.RAIL_RECORD))["rails"]
         rails = [
             RecordedRail(str(row["location"]), int(row["port"]), str(row["device"]), row["was_up"]) for row in stored
         ]
@@ -97,7 +111,6 @@ def read_record(facts: Data, ports: list[Port], settings: Settings) -> Record:
     return record
 
 
-def _is_inside_pod(rail: RecordedRail, facts: Data, ports: list[Port]) -> bool:
-    still_bound = facts["pci"].get(rail.location, {}).get("driver") not in (None, "vfio-pci")
+def _is_inside_pod(rail: RecordedRail, facts: Facts, ports: list[Port]) -> bool:
     name_reused = any(port.device == rail.device for port in ports)
-    return bool(facts["exclusive_namespaces"] and still_bound and not name_reused)
+    return facts["exclusive_namespaces"] and is_bound(facts, rail.location) and not name_reused

@@ -11,11 +11,11 @@ from typing import Callable
 from .. import hardware
 from ..common import counted, listed
 from ..findings import Finding, NoSafePlanError, finding
-from ..settings import Settings
+from ..settings.variables import Settings
 from .ports import ETHERNET, INFINIBAND, Port, names
 from .record import Record
 
-SETTLE = "Name the fabric with rdma_fabric_subnets, rdma_nic_model, rdma_exclude or nccl_ib_hca."
+NAME_THE_FABRIC = "Name the fabric with rdma_fabric_subnets, rdma_nic_model, rdma_exclude or nccl_ib_hca."
 
 
 @dataclass
@@ -34,7 +34,7 @@ class Selection:
         self.left_out.update(dict.fromkeys(dropped, reason))
         return dropped
 
-    def doubt(self, ports: Iterable[Port], message: str, remedy: str = SETTLE) -> None:
+    def doubt(self, ports: Iterable[Port], message: str, remedy: str = NAME_THE_FABRIC) -> None:
         self.findings.append(finding("hca_ambiguous", names(ports), message, remedy))
 
 
@@ -53,7 +53,7 @@ def select(selection: Selection, gpus: list[str], settings: Settings, record: Re
 
 def _drop_non_fabric(selection: Selection) -> None:
     # Only some of a slot's functions carry the marker.
-    slots = {port.card for port in selection.ports if port.function.get("nvswitch_management")}
+    slots = {port.card for port in selection.ports if port.manages_nvswitch}
     selection.drop(lambda port: port.card in slots, "manages the NVSwitches")
     for port in selection.drop(lambda port: port.link_layer is None, "has a link layer that cannot be read"):
         message = "Its link layer cannot be read, so it is left out even if it is a rail."
@@ -81,13 +81,15 @@ def _apply_declarations(selection: Selection, settings: Settings) -> None:
             lambda port: (port.addresses or port.networks) and not _in_subnets(port, settings),
             "has no address in rdma_fabric_subnets",
         )
-        declared = {_likeness(port) for port in selection.rails if _in_subnets(port, settings)}
+        declared = {_model_and_layer(port) for port in selection.rails if _in_subnets(port, settings)}
         if declared:
-            selection.drop(lambda port: _likeness(port) not in declared, "is unlike the ports in rdma_fabric_subnets")
+            selection.drop(
+                lambda port: _model_and_layer(port) not in declared, "is unlike the ports in rdma_fabric_subnets"
+            )
 
-    addressed = {_likeness(port) for port in selection.rails if port.has_address}
+    addressed = {_model_and_layer(port) for port in selection.rails if port.has_address}
     selection.drop(
-        lambda port: port.addresses and not port.has_address and _likeness(port) in addressed,
+        lambda port: port.addresses and not port.has_address and _model_and_layer(port) in addressed,
         "has only a 169.254/16 address, while like ports have real ones",
     )
 
@@ -107,20 +109,21 @@ def _drop_management(selection: Selection, record: Record) -> None:
     candidates = selection.rails
     if not any(_is_cabled(port, record) for port in candidates if not port.has_default_route):
         return
-    near_kinds = Counter(kind for kind, _ in {(_likeness(port), port.card) for port in candidates if port.near_gpus})
+    near_cards = {(_model_and_layer(port), port.card) for port in candidates if port.near_gpus}
+    near_kinds = Counter(kind for kind, _ in near_cards)
     selection.drop(
-        lambda port: port.has_default_route and not (port.near_gpus and near_kinds[_likeness(port)] > 1),
+        lambda port: port.has_default_route and not (port.near_gpus and near_kinds[_model_and_layer(port)] > 1),
         "carries the default route, so it is management",
     )
 
 
-def _likeness(port: Port) -> tuple[object, ...]:
+def _model_and_layer(port: Port) -> tuple[object, ...]:
     return (port.link_layer, port.ids)
 
 
 def _capacity(group: list[Port]) -> float:
     """One card's PCIe capacity. A port's rate is no guide: a down port misreports it."""
-    links = [port.function["max_link"] for port in group if port.function.get("max_link")]
+    links = [port.max_link for port in group if port.max_link]
     return max((link["speed"] * link["width"] for link in links), default=0.0)
 
 
@@ -128,7 +131,7 @@ def _keep_best_group(selection: Selection, gpus: int, record: Record) -> None:
     groups: dict[tuple[object, ...], list[Port]] = {}
     # In order of place, so that no tie is ever settled by a name.
     for port in sorted(selection.rails, key=lambda port: (port.location, port.number)):
-        groups.setdefault(_likeness(port), []).append(port)
+        groups.setdefault(_model_and_layer(port), []).append(port)
     capacities_known = all(map(_capacity, groups.values()))
 
     def rank(group: list[Port]) -> tuple[float, ...]:
@@ -152,7 +155,7 @@ def _keep_best_group(selection: Selection, gpus: int, record: Record) -> None:
     if len({port.link_layer for port in rivals}) > 1:
         message = f"The {kinds} ports fit the GPUs equally well, and NCCL cannot mix link layers."
         selection.doubt(rivals, message)
-        raise NoSafePlanError(finding("no_safe_plan", names(rivals), message, SETTLE))
+        raise NoSafePlanError(finding("no_safe_plan", names(rivals), message, NAME_THE_FABRIC))
     best = leaders[0]
     if len(leaders) > 1:
         selection.doubt(rivals, f"The {kinds} ports fit the GPUs equally well; the {best[0].kind} ports were taken.")
@@ -171,18 +174,14 @@ def _keep_best_group(selection: Selection, gpus: int, record: Record) -> None:
 
 def _note_doubts(selection: Selection, settings: Settings) -> None:
     rails = selection.rails
-    shared = [port for port in rails if port.has_default_route and not port.near_gpus] or (
-        rails if all(port.has_default_route for port in rails) else []
-    )
+    shared = [port for port in rails if port.has_default_route and not port.near_gpus]
+    if not shared and all(port.has_default_route for port in rails):
+        shared = rails
     if shared and not settings.rdma_fabric_subnets:
         message = "It carries the default route and no other port is cabled, so jobs will share the management link."
         selection.doubt(shared, message, "Cable a fabric port, or confirm this one with nccl_ib_hca.")
 
-    hidden = [
-        port
-        for port in rails
-        if port.link_layer == INFINIBAND and port.function.get("nvswitch_management", False) is None
-    ]
+    hidden = [port for port in rails if port.link_layer == INFINIBAND and port.manages_nvswitch is None]
     cards = Counter(port.card for port in hidden)
     suspects = [port for port in hidden if cards[port.card] > 2]
     if suspects:

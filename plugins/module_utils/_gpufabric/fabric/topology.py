@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..common import Data
+from ..facts import Facts, PciFunction
 from ..hardware import BROADCOM_SWITCH
 
 DISTANCES = ("PIX", "PXB", "PHB", "SYS")
@@ -13,18 +13,19 @@ _TWO_LEVEL_SWITCHES = {"c010": ("a", "a"), "c030": ("0", "1")}
 
 
 class Topology:
-    def __init__(self, facts: Data) -> None:
-        self.functions: Data = facts["pci"]
-        self.gpus: list[str] = [gpu["pci"] for gpu in facts["gpus"]]
-        self._nodes: Data = facts["numa_nodes"]
+    def __init__(self, facts: Facts) -> None:
+        self.functions = facts["pci"]
+        self.gpus = [gpu["pci"] for gpu in facts["gpus"]]
+        self._nodes = facts["numa_nodes"]
 
     def distance(self, one: str | None, other: str | None) -> str | None:
-        if one not in self.functions or other not in self.functions:
+        if one is None or other is None or one not in self.functions or other not in self.functions:
             return None
         ours, theirs = self._flattened(one), self._flattened(other)
         if set(ours) & set(theirs):
             # Under one switch, each side adds only its own downstream port.
-            return "PIX" if len(set(ours) - set(theirs)) <= 1 >= len(set(theirs) - set(ours)) else "PXB"
+            unshared_bridges = max(len(set(ours) - set(theirs)), len(set(theirs) - set(ours)))
+            return "PIX" if unshared_bridges <= 1 else "PXB"
         nodes = {self.numa_node(one), self.numa_node(other)}
         return "SYS" if len(nodes) == 2 and None not in nodes else "PHB"
 
@@ -40,36 +41,42 @@ class Topology:
         return [], None
 
     def numa_node(self, address: str | None) -> int | None:
-        node: int | None = self.functions.get(address or "", {}).get("numa_node")
-        return node
+        function = self.functions.get(address or "")
+        return function.get("numa_node") if function else None
+
+    def socket(self, address: str | None) -> int | None:
+        """One socket can hold several NUMA nodes."""
+        node = self._nodes.get(str(self.numa_node(address)))
+        return node["socket"] if node else None
 
     def on_one_socket(self, one: str, other: str) -> bool:
-        """One socket can hold several NUMA nodes."""
-        sockets = {self._nodes.get(str(self.numa_node(address)), {}).get("socket") for address in (one, other)}
-        return len(sockets) == 1 and None not in sockets
+        return self.socket(one) is not None and self.socket(one) == self.socket(other)
 
     def bridges_to_nearest(self, nics: list[str]) -> list[str]:
         """The bridges that traffic crosses between each GPU and its nearest NICs on the same NUMA node."""
         bridges: set[str] = set()
         for gpu in self.gpus:
             closest, level = self.nearest(gpu, nics)
-            for nic in closest if level != "SYS" else []:
+            if level == "SYS":
+                continue
+            for nic in closest:
                 bridges |= set(self.functions[gpu]["parents"]) ^ set(self.functions[nic]["parents"])
         return sorted(bridges)
 
     def _flattened(self, address: str) -> list[str]:
         """The bridges above a function: a root port, then an upstream and a downstream port for each switch."""
-        chain: list[str] = self.functions[address]["parents"]
+        chain = self.functions[address]["parents"]
         inner = [n for n in range(3, len(chain), 2) if self._one_chip(chain[n - 2], chain[n])]
         return [bridge for n, bridge in enumerate(chain) if n not in inner and n + 1 not in inner]
 
     def _one_chip(self, parent: str, child: str) -> bool:
-        levels = [self.functions[parent], self.functions[child]]
-        nibbles = _TWO_LEVEL_SWITCHES.get(levels[0]["device"])
-        return nibbles is not None and all(
-            level["vendor"] == BROADCOM_SWITCH
-            and level["device"] == levels[0]["device"]
-            and level.get("subsystem", [None])[0] == BROADCOM_SWITCH
-            and (level["subsystem"][1] or "").startswith(nibble)
-            for level, nibble in zip(levels, nibbles)
-        )
+        upper, lower = self.functions[parent], self.functions[child]
+        nibbles = _TWO_LEVEL_SWITCHES.get(upper["device"] or "")
+        if nibbles is None or upper["device"] != lower["device"]:
+            return False
+        return _is_broadcom_level(upper, nibbles[0]) and _is_broadcom_level(lower, nibbles[1])
+
+
+def _is_broadcom_level(bridge: PciFunction, nibble: str) -> bool:
+    vendor, device = bridge.get("subsystem", [None, None])
+    return bridge["vendor"] == BROADCOM_SWITCH and vendor == BROADCOM_SWITCH and (device or "").startswith(nibble)

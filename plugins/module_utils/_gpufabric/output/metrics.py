@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 
-from ..common import Data, printable
+from ..checks.verdict import Verdict
+from ..common import printable
 
 Samples = list[tuple[dict[str, str], float]]
 
 
-def metrics_text(verdict: Data, now: float) -> str:
+def metrics_text(verdict: Verdict, now: float) -> str:
     rails = verdict["summary"]["rails"]
     counts = Counter((item["id"], item["severity"]) for item in verdict["findings"])
     gauges: dict[tuple[str, str], Samples] = {

@@ -2,14 +2,55 @@
 
 from __future__ import annotations
 
+from typing import TypedDict
+
 from ..checks.pcie import check_placement
-from ..common import Data
 from ..fabric.plan import Plan
 from ..fabric.ports import Port
-from ..findings import reviewed
+from ..findings import FindingData, reviewed
 
 
-def describe_plan(plan: Plan) -> Data:
+class PortChoice(TypedDict):
+    name: str
+    device: str
+    port: int
+    pci: str | None
+    netdev: str | None
+    kind: str
+    link_layer: str | None
+    state: str | None
+    rate: float | None
+    numa_node: int | None
+    chosen: bool
+    reason: str
+    gpus: list[str]  # the nearest
+    distance: str | None
+    gid_index: int | None
+    gid: str | None
+
+
+class GidChoice(TypedDict):
+    keys: dict[str, str]
+    index: int | None
+    reason: str
+
+
+class GpuDistances(TypedDict):
+    pci: str
+    numa_node: int | None
+    distances: dict[str, str | None]  # by port
+
+
+class PlanDescription(TypedDict):
+    safe: bool
+    nccl_ib_hca: str | None
+    gid: GidChoice
+    ports: list[PortChoice]
+    gpus: list[GpuDistances]
+    findings: list[FindingData]
+
+
+def describe_plan(plan: Plan) -> PlanDescription:
     topology = plan.topology
     findings = reviewed([*plan.findings, *check_placement(plan)], ())
     return {
@@ -29,10 +70,9 @@ def describe_plan(plan: Plan) -> Data:
     }
 
 
-def _port(plan: Plan, port: Port) -> Data:
+def _port(plan: Plan, port: Port) -> PortChoice:
     gpus, distance = plan.topology.nearest(port.pci, plan.topology.gpus)
     gid = plan.gids.targets.get(port)
-    chosen = port in plan.rails
     return {
         "name": port.name,
         "device": port.device,
@@ -44,14 +84,16 @@ def _port(plan: Plan, port: Port) -> Data:
         "state": port.state,
         "rate": port.rate,
         "numa_node": plan.topology.numa_node(port.pci),
-        "chosen": chosen,
-        "reason": f"is one of {plan.selection.reason}"
-        if chosen and not plan.settings.hca
-        else "is in nccl_ib_hca"
-        if chosen
-        else plan.selection.left_out.get(port, "is undecided, as no plan is safe"),
+        "chosen": port in plan.rails,
+        "reason": _reason(plan, port),
         "gpus": gpus,
         "distance": distance,
         "gid_index": gid.index if gid else None,
         "gid": str(gid.address) if gid else None,
     }
+
+
+def _reason(plan: Plan, port: Port) -> str:
+    if port not in plan.rails:
+        return plan.selection.left_out.get(port, "is undecided, as no plan is safe")
+    return "is in nccl_ib_hca" if plan.settings.hca else f"is one of {plan.selection.reason}"

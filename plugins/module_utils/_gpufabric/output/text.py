@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import textwrap
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from ..common import Data, printable
+from ..checks.summary import Summary
+from ..common import printable
+from ..findings import FindingData
+from .plan import PlanDescription
 
 _WIDTH = 116
 
@@ -17,7 +19,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
-def findings_text(findings: list[Data]) -> str:
+def findings_text(findings: list[FindingData]) -> str:
     lines = []
     for item in findings:
         lines.append(printable(f"{item['severity'].upper()} {item['id']} ({item['subject']})"))
@@ -33,7 +35,7 @@ def findings_text(findings: list[Data]) -> str:
     return "\n".join(lines)
 
 
-def ports_text(plan: Data) -> str:
+def ports_text(plan: PlanDescription) -> str:
     rows = (
         [
             port["name"],
@@ -49,7 +51,7 @@ def ports_text(plan: Data) -> str:
     return table(["PORT", "PCI", "KIND", "STATE", "TO GPU", "GID", "CHOICE"], rows) if plan["ports"] else ""
 
 
-def matrix_text(plan: Data) -> str:
+def matrix_text(plan: PlanDescription) -> str:
     """Ports down and GPUs across, as a host has more ports than GPUs."""
     gpus = plan["gpus"]
     if not (gpus and plan["ports"]):
@@ -58,35 +60,32 @@ def matrix_text(plan: Data) -> str:
         [port["name"], port["numa_node"], *(gpu["distances"][port["name"]] for gpu in gpus)] for port in plan["ports"]
     ]
     header = ["DISTANCE", "NUMA", *(f"GPU{number}" for number in range(len(gpus)))]
-    places = [
+    places: list[Sequence[object]] = [
         ["(GPU's PCI)", "", *(gpu["pci"].removeprefix("0000:") for gpu in gpus)],
         ["(GPU's NUMA)", "", *(gpu["numa_node"] for gpu in gpus)],
     ]
     return table(header, [*places, *rows])
 
 
-def plan_text(plan: Data, conf: str | None) -> str:
+def plan_text(plan: PlanDescription, conf: str | None) -> str:
     shown_conf = "\n".join(map(printable, conf.splitlines())) if conf else ""
     return paragraphs(ports_text(plan), matrix_text(plan), findings_text(plan["findings"]), shown_conf)
 
 
-def rails_text(summary: Data) -> str:
-    keys = ("name", "kind", "state", "physical_state", "rate", "mtu", "gid_index")
-    rows = ([rail[key] for key in keys] for rail in summary["rails"])
-    return table(["RAIL", "KIND", "STATE", "LINK", "Gb/s", "MTU", "GID"], rows) if summary["rails"] else ""
-
-
-def fleet_text(reports: list[Data]) -> str:
-    def row(report: Data) -> list[object]:
-        summary, severities = report["summary"] or {}, Counter(item["severity"] for item in report["findings"])
-        rails = summary.get("rails", [])
-        up = f"{sum(rail['state'] == 'ACTIVE' for rail in rails)}/{len(rails)}" if summary else None
-        stack = [summary.get(key) for key in ("gpudirect", "driver", "ofed")]
-        return [report["host"], report["status"].upper(), up, *stack, severities["error"], severities["warning"]]
-
-    return table(
-        ["HOST", "VERDICT", "RAILS UP", "GPUDIRECT", "DRIVER", "OFED", "ERRORS", "WARNINGS"], map(row, reports)
+def rails_text(summary: Summary) -> str:
+    rows = (
+        [
+            rail["name"],
+            rail["kind"],
+            rail["state"],
+            rail["physical_state"],
+            rail["rate"],
+            rail["mtu"],
+            rail["gid_index"],
+        ]
+        for rail in summary["rails"]
     )
+    return table(["RAIL", "KIND", "STATE", "LINK", "Gb/s", "MTU", "GID"], rows) if summary["rails"] else ""
 
 
 def paragraphs(*parts: str) -> str:
@@ -94,4 +93,6 @@ def paragraphs(*parts: str) -> str:
 
 
 def _cell(value: object) -> str:
-    return "-" if value is None else f"{value:g}" if isinstance(value, float) else printable(str(value))
+    if value is None:
+        return "-"
+    return f"{value:g}" if isinstance(value, float) else printable(str(value))

@@ -7,7 +7,8 @@ import os
 import re
 
 from ..common import Data
-from .tree import Tree
+from ..facts import Netdev
+from .tree import ToolError, Tree
 
 
 def read_addresses(tree: Tree) -> dict[str, list[str]]:
@@ -18,12 +19,16 @@ def read_addresses(tree: Tree) -> dict[str, list[str]]:
     }
 
 
-def read_connection(tree: Tree, addresses: dict[str, list[str]]) -> list[str]:
+def read_connection(tree: Tree, netdevs: dict[str, Netdev]) -> list[str]:
     ends = _ssh_ends(tree) if tree.is_live else None
     if not ends:
         return []
     client, server = ends
-    holders = {name for name, held in addresses.items() if any(address.startswith(f"{server}/") for address in held)}
+    holders = {
+        name
+        for name, netdev in netdevs.items()
+        if any(address.startswith(f"{server}/") for address in netdev["addresses"])
+    }
     return sorted(holders | {route["dev"] for route in _ip(tree, "route", "get", client, "from", server)})
 
 
@@ -42,5 +47,6 @@ def _ssh_ends(tree: Tree) -> tuple[str, str] | None:
 def _ip(tree: Tree, *arguments: str) -> list[Data]:
     try:
         return list(json.loads(tree.run("ip", "-json", *arguments) or "[]"))
-    except ValueError:
+    except (ToolError, ValueError) as error:
+        tree.failures["addresses"] = str(error)
         return []

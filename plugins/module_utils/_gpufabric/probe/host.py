@@ -6,8 +6,9 @@ import os
 from collections.abc import Iterable
 
 from .. import paths
-from ..common import SCHEMA, Data, InputError
-from . import modules, network, nic_settings, pci, rdma, software, system, workload
+from ..common import SCHEMA, InputError
+from ..facts import Facts
+from . import boot, connection, modules, network, nic_settings, pci, rdma, software, system, workload
 from .tree import Tree
 
 
@@ -20,7 +21,7 @@ def probe(
     qos: bool = False,
     firmware: Iterable[str] = (),
     files: Iterable[str] = (),
-) -> Data:
+) -> Facts:
     """For an `image`, the running kernel and the hardware are the builder's, and are not read."""
     if not os.path.isdir(root):
         raise InputError(
@@ -29,11 +30,40 @@ def probe(
     tree = Tree(root, hidden=("/proc/", "/sys/", "/run/") if image else ())
     # A build VM's processes are its own, and show a host at work that was taken for an image.
     at_work = tree if not image or system.is_contained(Tree(root)) else Tree(root)
-    facts: Data = {
+    netdevs, default_route = network.read_interfaces(tree)
+    devices, device_directories = rdma.read_devices(tree, netdevs)
+    functions = pci.read_functions(tree, device_directories)
+
+    operating_system = system.read_os(tree)
+    kernels = system.read_kernel(tree, kernel or ("newest" if image else None), operating_system["contained"])
+    target = kernels["target"]
+    dependencies = modules.read_dependencies(tree, target)
+    loaded = modules.read_loaded(tree)
+    installed = modules.read_installed(tree, target, dependencies)
+    early_modules = [installed["mlx_compat"]["path"]] if "mlx_compat" in installed else []
+    processes, slurm_jobs = workload.read_work(at_work)
+
+    facts: Facts = {
         "schema": SCHEMA,
         "hostname": tree.value("/proc/sys/kernel/hostname") or tree.value("/etc/hostname"),
-        **_hardware(tree),
-        **_stack(tree, kernel or ("newest" if image else None)),
+        "devices": devices,
+        "exclusive_namespaces": tree.value("/sys/module/ib_core/parameters/netns_mode") == "N",
+        "netdevs": netdevs,
+        "default_route": default_route,
+        "connection": connection.read_connection(tree, netdevs),
+        "netplan": tree.has_tool("netplan") and bool(tree.glob("/etc/netplan/*.yaml")),
+        "gpus": pci.find_gpus(functions),
+        "pci": functions,
+        "numa_nodes": pci.read_numa_nodes(tree),
+        "os": operating_system,
+        "kernel": kernels,
+        "boot": boot.read_boot(tree, kernels, early_modules),
+        "modules": {"loaded": loaded, "installed": installed},
+        "peer_memory": modules.read_peer_memory(tree, target, installed),
+        "dkms": modules.read_dkms(tree, target),
+        "ofed": software.read_ofed(tree),
+        "ofed_dependents": workload.read_ofed_dependents(tree, dependencies),
+        "driver": software.read_driver(tree, loaded, installed),
         "packages": software.read_packages(tree, list(packages)),
         "half_installed": software.read_half_installed(tree),
         "dpkg_interrupted": bool(tree.names("/var/lib/dpkg/updates")),
@@ -42,46 +72,15 @@ def probe(
         "directories": software.read_managed_directories(tree, nccl_conf),
         "nccl_environment": software.read_nccl_environment(tree),
         "memlock": system.read_memlock(tree),
-        "signing_keys": system.read_signing_keys(tree),
+        "signing_keys": boot.read_signing_keys(tree),
         "free_mib": system.read_free_mib(tree),
-        **workload.read_work(at_work),
+        "processes": processes,
+        "slurm_jobs": slurm_jobs,
     }
+    if tree.failures:
+        facts["read_failures"] = tree.failures
     if qos and tree.is_live:
         facts["qos"] = nic_settings.read_qos(tree, facts)
     if firmware and tree.is_live:
         facts["firmware"] = nic_settings.read_firmware(tree, facts, list(firmware))
     return facts
-
-
-def _hardware(tree: Tree) -> Data:
-    interfaces = network.read_network(tree)
-    devices, directories = rdma.read_devices(tree, interfaces["netdevs"])
-    functions = pci.read_functions(tree, directories)
-    return {
-        "devices": devices,
-        "exclusive_namespaces": tree.value("/sys/module/ib_core/parameters/netns_mode") == "N",
-        **interfaces,
-        "gpus": pci.find_gpus(functions),
-        "pci": functions,
-        "numa_nodes": pci.read_numa_nodes(tree),
-    }
-
-
-def _stack(tree: Tree, wanted_kernel: str | None) -> Data:
-    os_facts = system.read_os(tree)
-    kernel = system.read_kernel(tree, wanted_kernel, os_facts["contained"])
-    dependencies = modules.read_dependencies(tree, kernel["target"])
-    loaded = modules.read_loaded(tree)
-    installed = modules.read_installed(tree, kernel["target"], dependencies)
-    early_modules = [installed["mlx_compat"]["path"]] if "mlx_compat" in installed else []
-    return {
-        "os": os_facts,
-        "kernel": kernel,
-        "boot": system.read_boot(tree, kernel, early_modules),
-        "modules": {"loaded": loaded, "installed": installed},
-        "peer_memory": modules.read_peer_memory(tree, kernel["target"], installed),
-        "dkms": modules.read_dkms(tree, kernel["target"]),
-        "ofed": software.read_ofed(tree),
-        "ofed_dependents": workload.read_ofed_dependents(tree, dependencies),
-        "driver": software.read_driver(tree, loaded, installed),
-    }

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import re
 
-from ..common import Data
-from .tree import Tree
+from ..facts import DkmsTree, InstalledModule, LoadedModule, PeerMemory
+from .tree import ToolError, Tree
 
 PEER_MEMORY_SYMBOL = "ib_register_peer_memory_client"
 _WATCHED = ("nvidia", "nvidia_peermem", "nv_peer_mem", "nouveau", "mlx_compat", "mlx5_core", "ib_core", "ib_umad")
 _BUILD_ERROR = re.compile(r"\b(error|ERROR):|\*\*\* ")
 
 
-def read_loaded(tree: Tree) -> Data:
+def read_loaded(tree: Tree) -> dict[str, LoadedModule]:
     # Only the first word of a line: a name also shows among other modules' holders.
     listed = {line.partition(" ")[0] for line in tree.lines("/proc/modules")}
     return {
-        name: {key: tree.value(f"/sys/module/{name}/{key}") for key in ("version", "srcversion")}
+        name: {
+            "version": tree.value(f"/sys/module/{name}/version"),
+            "srcversion": tree.value(f"/sys/module/{name}/srcversion"),
+        }
         for name in _WATCHED
         if name in listed or any(tree.exists(f"/sys/module/{name}/{file}") for file in ("initstate", "version"))
     }
@@ -34,23 +37,33 @@ def module_name(path: str) -> str:
     return re.sub(r"^nvidia_(current|tesla)(_[0-9]+)?(_open)?", "nvidia", name) if name.startswith("nvidia_") else name
 
 
-def read_installed(tree: Tree, kernel: str | None, dependencies: dict[str, list[str]]) -> Data:
-    installed: Data = {}
+def read_installed(tree: Tree, kernel: str | None, dependencies: dict[str, list[str]]) -> dict[str, InstalledModule]:
+    installed: dict[str, InstalledModule] = {}
     for path, needs in dependencies.items():
         name = module_name(path)
         if name in _WATCHED and name not in installed:
             file = path if path.startswith("/") else f"/lib/modules/{kernel}/{path}"
-            info = dict(re.findall(r"^(\w+): +(.*)$", tree.run("modinfo", file) or "", re.MULTILINE))
+            info = _module_info(tree, file)
             installed[name] = {
                 "path": file,
                 "modprobe_name": _stem(path),
                 "depends": [module_name(need) for need in needs],
-                **{key: info.get(key) for key in ("version", "srcversion", "license")},
+                "version": info.get("version"),
+                "srcversion": info.get("srcversion"),
+                "license": info.get("license"),
             }
     return installed
 
 
-def read_peer_memory(tree: Tree, kernel: str | None, installed: Data) -> Data:
+def _module_info(tree: Tree, file: str) -> dict[str, str]:
+    try:
+        return dict(re.findall(r"^(\w+): +(.*)$", tree.run("modinfo", file) or "", re.MULTILINE))
+    except ToolError as error:
+        tree.failures["modules"] = str(error)
+        return {}
+
+
+def read_peer_memory(tree: Tree, kernel: str | None, installed: dict[str, InstalledModule]) -> PeerMemory:
     """Who offers the peer-memory API for this kernel, and which build of it nvidia_peermem expects."""
     ofed_trees = [f"/usr/src/ofa_kernel/{directory}{kernel}" for directory in ("*/", "")]
     default = tree.resolve("/usr/src/ofa_kernel/default")
@@ -65,7 +78,8 @@ def read_peer_memory(tree: Tree, kernel: str | None, installed: Data) -> Data:
     ]
     exported = next(filter(None, (_checksum(tree.text(table)) for table in tables)), None)
     peermem = installed.get("nvidia_peermem")
-    imports = peermem and tree.run("modprobe", "--dump-modversions", peermem["path"])
+    # It fails where the kernel keeps no checksums, and then there are none to compare.
+    imports = tree.try_run("modprobe", "--dump-modversions", peermem["path"]) if peermem else None
     return {
         "offered": bool(exported) or PEER_MEMORY_SYMBOL in (tree.text(f"/lib/modules/{kernel}/modules.symbols") or ""),
         "exported_checksum": exported,
@@ -74,8 +88,8 @@ def read_peer_memory(tree: Tree, kernel: str | None, installed: Data) -> Data:
     }
 
 
-def read_dkms(tree: Tree, kernel: str | None) -> list[Data]:
-    trees = []
+def read_dkms(tree: Tree, kernel: str | None) -> list[DkmsTree]:
+    trees: list[DkmsTree] = []
     for source in tree.glob("/var/lib/dkms/*/[0-9]*/source"):
         directory = source.rpartition("/")[0]
         name, version = directory.split("/")[-2:]
@@ -85,8 +99,16 @@ def read_dkms(tree: Tree, kernel: str | None) -> list[Data]:
         attempt = re.search(r"for kernel (\S+)", "".join(tree.lines(log)[:1]))
         active = [tree.link(path) or "" for path in tree.glob(f"/var/lib/dkms/{name}/kernel-{kernel}-*")]
         installed = any(target.startswith(f"{version}/{kernel}/") for target in active)
-        failure = {"error": error, "log": log if error else None, "failed_kernel": attempt and attempt[1]}
-        trees.append({"name": name, "version": version, "installed": installed, **failure})
+        trees.append(
+            {
+                "name": name,
+                "version": version,
+                "installed": installed,
+                "error": error,
+                "log": log if error else None,
+                "failed_kernel": attempt[1] if attempt else None,
+            }
+        )
     return trees
 
 

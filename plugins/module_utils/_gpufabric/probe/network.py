@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..common import Data
+from ..common import Network
+from ..facts import Netdev
 from . import connection
 from .tree import Tree
 
@@ -20,44 +21,40 @@ _RTF_REJECT = 0x200
 
 class _Route(NamedTuple):
     netdev: str
-    network: ipaddress.IPv4Network | ipaddress.IPv6Network
+    network: Network
     flags: int
     metric: int
 
 
-def read_network(tree: Tree) -> Data:
+def read_interfaces(tree: Tree) -> tuple[dict[str, Netdev], list[str]]:
+    """The interfaces by name, and those that carry the default route."""
     routes = [route for route in _routes(tree) if not route.flags & _RTF_REJECT]
-    netdevs = {
-        name: _netdev(tree, name, routes)
+    names = [
+        name
         for name in tree.names(_NET)
         if name != "lo" and tree.names(f"{_NET}/{name}") and not _is_container_link(tree, name)
-    }
+    ]
+    addresses = connection.read_addresses(tree) if names else {}
+    netdevs = {name: _netdev(tree, name, routes, addresses.get(name, [])) for name in names}
     for name, netdev in netdevs.items():
-        master = netdevs.get(netdev["master"])
+        master = netdevs.get(netdev["master"] or "")
         if master is not None and name not in master["lowers"]:
             master["lowers"].append(name)
-    addresses = connection.read_addresses(tree) if netdevs else {}
-    return {
-        "netdevs": {name: {**netdev, "addresses": addresses.get(name, [])} for name, netdev in netdevs.items()},
-        "default_route": _default_route(routes, netdevs),
-        "connection": connection.read_connection(tree, addresses),
-        "netplan": tree.has_tool("netplan") and bool(tree.glob("/etc/netplan/*.yaml")),
-    }
+    return netdevs, _default_route(routes, netdevs)
 
 
-def _netdev(tree: Tree, name: str, routes: list[_Route]) -> Data:
+def _netdev(tree: Tree, name: str, routes: list[_Route], addresses: list[str]) -> Netdev:
     directory = f"{_NET}/{name}"
     entries = tree.names(directory)
-    kind = re.search(r"^DEVTYPE=(\w+)$", tree.text(f"{directory}/uevent") or "", re.MULTILINE)
-    flags = int(tree.value(f"{directory}/flags", r"0x([0-9a-f]{1,8})") or "0", 16)
+    above = _PCI_ADDRESS.findall(tree.resolve(directory))
     lowers = [entry.removeprefix("lower_") for entry in entries if entry.startswith("lower_")]
     members = (tree.value(f"{directory}/bonding/slaves") or "").split()
     on_link = [route.network for route in routes if route.netdev == name and not route.flags & _RTF_GATEWAY]
     return {
-        "kind": "bond" if "bonding" in entries else "vrf" if flags & _VRF_FLAGS == _VRF_FLAGS else kind and kind[1],
+        "kind": _kind(tree, directory, entries),
         "state": tree.value(f"{directory}/operstate", r"([a-z]+)"),
         "carrier": tree.number(f"{directory}/carrier") != 0,  # unreadable while the interface is down
-        "pci": next(reversed(_PCI_ADDRESS.findall(tree.resolve(directory))), None),
+        "pci": above[-1] if above else None,
         "mtu": tree.number(f"{directory}/mtu"),
         "mac": tree.value(f"{directory}/address", r"([0-9a-f:]+)"),
         "port_name": tree.value(f"{directory}/phys_port_name"),
@@ -68,7 +65,18 @@ def _netdev(tree: Tree, name: str, routes: list[_Route]) -> Data:
             for network in dict.fromkeys(on_link)
             if network.prefixlen and not (network.is_link_local or network.is_multicast)
         ],
+        "addresses": addresses,
     }
+
+
+def _kind(tree: Tree, directory: str, entries: list[str]) -> str | None:
+    if "bonding" in entries:
+        return "bond"
+    flags = int(tree.value(f"{directory}/flags", r"0x([0-9a-f]{1,8})") or "0", 16)
+    if flags & _VRF_FLAGS == _VRF_FLAGS:
+        return "vrf"
+    device_type = re.search(r"^DEVTYPE=(\w+)$", tree.text(f"{directory}/uevent") or "", re.MULTILINE)
+    return device_type[1] if device_type else None
 
 
 def _is_container_link(tree: Tree, name: str) -> bool:
@@ -77,7 +85,7 @@ def _is_container_link(tree: Tree, name: str) -> bool:
     return name.startswith(("veth", "cali", "lxc")) and not tree.exists(f"{directory}/device")
 
 
-def _default_route(routes: list[_Route], netdevs: Data) -> list[str]:
+def _default_route(routes: list[_Route], netdevs: dict[str, Netdev]) -> list[str]:
     # /proc/net/ipv6_route mixes all tables, so a VRF's own default must not pass for the host's.
     in_vrf = {name for netdev in netdevs.values() if netdev["kind"] == "vrf" for name in netdev["lowers"]}
     defaults = [route for route in routes if not route.network.prefixlen and route.netdev not in in_vrf]

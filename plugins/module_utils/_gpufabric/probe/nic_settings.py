@@ -4,45 +4,58 @@ from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
 
-from ..common import Data
+from ..facts import Facts, Firmware, FirmwareValue, Qos
 from ..hardware import MELLANOX
-from ..parsers.nic_tools import parse_mlnx_qos, parse_mlxconfig
+from ..nic_tools import parse_mlnx_qos, parse_mlxconfig
 from .tree import Tree
 
+_AT_ONCE = 8
+_BRIDGE = "06"  # a PCI class
 
-def read_qos(tree: Tree, facts: Data) -> Data:
+
+def read_qos(tree: Tree, facts: Facts) -> dict[str, Qos]:
     """By interface of an RDMA card, where `mlnx_qos` has an answer."""
-
-    def read(name: str) -> Data | None:
-        qos = parse_mlnx_qos(tree.run("mlnx_qos", "-i", name) or "")
-        ecn = f"/sys/class/net/{name}/ecn"
-        marking = [n for n in range(8) if all(tree.number(f"{ecn}/roce_{end}/enable/{n}") for end in ("np", "rp"))]
-        return qos and {**qos, "ecn": marking, "cnp_dscp": tree.number(f"{ecn}/roce_np/cnp_dscp")}
-
-    slots = {device["pci"].rpartition(".")[0] for device in facts["devices"] if device["pci"]}
-    names = [name for name, netdev in facts["netdevs"].items() if (netdev["pci"] or "").rpartition(".")[0] in slots]
-    with ThreadPoolExecutor(8) as pool:
-        return {name: qos for name, qos in zip(names, pool.map(read, names)) if qos}
+    cards = {card_of(device["pci"]) for device in facts["devices"] if device["pci"]}
+    names = [name for name, netdev in facts["netdevs"].items() if netdev["pci"] and card_of(netdev["pci"]) in cards]
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        answers = pool.map(lambda name: _read_interface(tree, name), names)
+    return {name: qos for name, qos in zip(names, answers) if qos}
 
 
-def read_firmware(tree: Tree, facts: Data, names: list[str]) -> Data:
+def _read_interface(tree: Tree, name: str) -> Qos | None:
+    port = parse_mlnx_qos(tree.try_run("mlnx_qos", "-i", name, check=False))
+    if port is None:
+        return None
+    ecn = f"/sys/class/net/{name}/ecn"
+    marking = [
+        priority
+        for priority in range(8)
+        if tree.number(f"{ecn}/roce_np/enable/{priority}") and tree.number(f"{ecn}/roce_rp/enable/{priority}")
+    ]
+    return {**port, "ecn": marking, "cnp_dscp": tree.number(f"{ecn}/roce_np/cnp_dscp")}
+
+
+def read_firmware(tree: Tree, facts: Facts, names: list[str]) -> Firmware:
     """The tool that is installed, and by card, the settings of these names."""
-    tool = next(filter(tree.has_tool, ("mlxconfig", "mstconfig")), None)
+    tools = [tool for tool in ("mlxconfig", "mstconfig") if tree.has_tool(tool)]
+    if not tools:
+        return {"tool": None, "cards": {}}
 
-    def read(card: str) -> Data:
-        settings = parse_mlxconfig(tree.run(str(tool), "-d", card, "-e", "query") or "")
+    def read(card: str) -> dict[str, FirmwareValue]:
+        settings = parse_mlxconfig(tree.try_run(tools[0], "-d", card, "-e", "query", check=False))
         return {name: settings[name] for name in names if name in settings}
 
     rdma = {device["pci"] for device in facts["devices"]}
-    functions = [
-        address for address, function in facts["pci"].items() if function["vendor"] == MELLANOX or address in rdma
+    nics = [
+        address
+        for address, function in facts["pci"].items()
+        if (function["vendor"] == MELLANOX or address in rdma) and not (function["class"] or "").startswith(_BRIDGE)
     ]
-    cards = sorted(
-        {card_of(address) for address in functions if not (facts["pci"][address]["class"] or "").startswith("06")}
-    )
-    with ThreadPoolExecutor(8) as pool:
-        return {"tool": tool, "cards": dict(zip(cards, pool.map(read, cards))) if tool else {}}
+    cards = sorted(set(map(card_of, nics)))
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        return {"tool": tools[0], "cards": dict(zip(cards, pool.map(read, cards)))}
 
 
 def card_of(address: str) -> str:
+    """The address of the card's first function."""
     return f"{address.rpartition('.')[0]}.0"

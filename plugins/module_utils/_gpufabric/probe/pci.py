@@ -6,7 +6,7 @@ import re
 import struct
 
 from .. import hardware
-from ..common import Data
+from ..facts import Gpu, NumaNode, PcieLink, PciFunction
 from .tree import Tree
 
 ADDRESS = re.compile(r"[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]")
@@ -26,14 +26,14 @@ def function_directory(tree: Tree, path: str) -> str | None:
     return "/".join(parts) or None
 
 
-def read_functions(tree: Tree, rdma_directories: list[str]) -> Data:
+def read_functions(tree: Tree, rdma_directories: list[str]) -> dict[str, PciFunction]:
     """By address: each function of interest and each bridge above one."""
     directories = [
         tree.resolve(f"{_DEVICES}/{address}")
         for address in tree.names(_DEVICES)
         if (_hex(tree, f"{_DEVICES}/{address}/class", 6) or "").startswith(_WANTED_CLASSES)
     ]
-    functions: Data = {}
+    functions: dict[str, PciFunction] = {}
     for directory in directories + rdma_directories:
         parts = directory.split("/")
         chain = [position for position, part in enumerate(parts) if ADDRESS.fullmatch(part)]
@@ -45,28 +45,35 @@ def read_functions(tree: Tree, rdma_directories: list[str]) -> Data:
     return dict(sorted(functions.items()))
 
 
-def find_gpus(functions: Data) -> list[Data]:
-    def of(vendors: tuple[str | None, ...], *classes: str) -> list[str]:
+def find_gpus(functions: dict[str, PciFunction]) -> list[Gpu]:
+    def find(vendors: tuple[str | None, ...], *classes: str) -> list[str]:
         return [
             address
             for address, function in functions.items()
             if function["vendor"] in vendors and (function["class"] or "").startswith(classes)
         ]
 
-    compute = of((hardware.NVIDIA,), "03") + of((None,), "0302") + of((hardware.AMD,), "0302", "0380", "12")
+    compute = find((hardware.NVIDIA,), "03") + find((None,), "0302") + find((hardware.AMD,), "0302", "0380", "12")
     # A plain AMD display adapter beside compute GPUs is the console.
-    displays = [address for address in of((hardware.AMD,), "0300") if functions[address]["driver"] == "amdgpu"]
-    gpus = []
+    displays = [address for address in find((hardware.AMD,), "0300") if functions[address]["driver"] == "amdgpu"]
+    gpus: list[Gpu] = []
     for address in sorted(compute or displays):
         function = functions[address]
         model = hardware.gpu_model(function["vendor"], function["device"])
-        identity = {key: function[key] for key in ("vendor", "device", "numa_node")}
-        gpus.append({"pci": address, "model": model.name if model else "unknown GPU", **identity})
+        gpus.append(
+            {
+                "pci": address,
+                "model": model.name if model else "unknown GPU",
+                "vendor": function["vendor"],
+                "device": function["device"],
+                "numa_node": function["numa_node"],
+            }
+        )
     return gpus
 
 
-def read_numa_nodes(tree: Tree) -> Data:
-    nodes = {}
+def read_numa_nodes(tree: Tree) -> dict[str, NumaNode]:
+    nodes: dict[str, NumaNode] = {}
     for directory in tree.glob("/sys/devices/system/node/node[0-9]*"):
         cpus = tree.value(f"{directory}/cpulist", r"([0-9][0-9,-]*)")
         first = re.split(r"[,-]", cpus or "")[0]
@@ -76,12 +83,15 @@ def read_numa_nodes(tree: Tree) -> Data:
 
 
 def _cores(tree: Tree, cpus: str | None) -> list[list[int]]:
-    """Each as its threads."""
+    """The physical cores among these CPUs, each as the numbers of its threads."""
     cores: list[list[int]] = []
     seen: set[int] = set()
-    for cpu in (cpu for cpu in _cpu_numbers(cpus) if cpu not in seen):
+    for cpu in _cpu_numbers(cpus):
+        if cpu in seen:
+            continue
         threads = _cpu_numbers(tree.value(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list"))
-        cores += [threads] if threads else []
+        if threads:
+            cores.append(threads)
         seen.update(threads)
     return cores
 
@@ -105,9 +115,9 @@ def acs_redirects(config: bytes | None) -> bool | None:
     return False
 
 
-def _function(tree: Tree, directory: str, parents: list[str], is_bridge: bool) -> Data:
+def _function(tree: Tree, directory: str, parents: list[str], is_bridge: bool) -> PciFunction:
     node = tree.number(f"{directory}/numa_node")
-    function: Data = {
+    function: PciFunction = {
         "vendor": _hex(tree, f"{directory}/vendor"),
         "device": _hex(tree, f"{directory}/device"),
         "class": _hex(tree, f"{directory}/class", 6),
@@ -131,7 +141,7 @@ def _function(tree: Tree, directory: str, parents: list[str], is_bridge: bool) -
     }
 
 
-def _link(tree: Tree, directory: str, which: str) -> Data | None:
+def _link(tree: Tree, directory: str, which: str) -> PcieLink | None:
     speed = tree.value(f"{directory}/{which}_link_speed", r"([0-9]{1,3}(?:\.[0-9])?) GT/s.*")
     width = tree.number(f"{directory}/{which}_link_width")
     # Virtual functions report a width of 0 or 255.

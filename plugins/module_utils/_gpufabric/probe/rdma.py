@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ..common import Data
+from ..facts import GidEntry, Netdev, RdmaDevice, RdmaPort
 from . import pci
 from .tree import Tree
 
@@ -23,9 +23,10 @@ _ERROR_COUNTERS = (
 )
 
 
-def read_devices(tree: Tree, netdevs: Data) -> tuple[list[Data], list[str]]:
+def read_devices(tree: Tree, netdevs: dict[str, Netdev]) -> tuple[list[RdmaDevice], list[str]]:
     """The devices, and the directories of their PCI functions."""
-    devices, directories = [], []
+    devices: list[RdmaDevice] = []
+    directories = []
     for name in tree.names(_CLASS):
         base = f"{_CLASS}/{name}"
         # Soft-RoCE has no device of its own, and sits where its netdev does.
@@ -36,7 +37,7 @@ def read_devices(tree: Tree, netdevs: Data) -> tuple[list[Data], list[str]]:
         devices.append(
             {
                 "name": name,
-                "pci": function and function.rpartition("/")[2],
+                "pci": function.rpartition("/")[2] if function else None,
                 "subfunction": ".sf." in (tree.link_name(f"{base}/device") or ""),
                 "node_type": tree.value(f"{base}/node_type", r"[0-9]+: (.+)"),
                 "hca_type": tree.value(f"{base}/hca_type"),
@@ -50,13 +51,13 @@ def read_devices(tree: Tree, netdevs: Data) -> tuple[list[Data], list[str]]:
     return devices, directories
 
 
-def _port(tree: Tree, base: str, number: int, own_netdevs: list[str], netdevs: Data) -> Data:
+def _port(tree: Tree, base: str, number: int, own_netdevs: list[str], netdevs: dict[str, Netdev]) -> RdmaPort:
     directory = f"{base}/ports/{number}"
     slots = [int(index) for index in tree.names(f"{directory}/gids") if index.isdecimal()]
     gids = [gid for gid in (_gid(tree, directory, index) for index in slots) if gid]
     rate = tree.value(f"{directory}/rate", r"([0-9]{1,5}(?:\.[0-9])?) Gb/sec.*")
     representors = [
-        name for name in own_netdevs if _REPRESENTOR.fullmatch(netdevs.get(name, {}).get("port_name") or "")
+        name for name in own_netdevs if name in netdevs and _REPRESENTOR.fullmatch(netdevs[name]["port_name"] or "")
     ]
     on_this_port = [
         name
@@ -82,7 +83,7 @@ def _port(tree: Tree, base: str, number: int, own_netdevs: list[str], netdevs: D
     }
 
 
-def _gid(tree: Tree, port: str, index: int) -> Data | None:
+def _gid(tree: Tree, port: str, index: int) -> GidEntry | None:
     gid = tree.value(f"{port}/gids/{index}", r"((?:[0-9a-f]{4}:){7}[0-9a-f]{4})")
     if gid is None or gid in _EMPTY_GIDS:
         return None

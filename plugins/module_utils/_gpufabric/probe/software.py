@@ -7,9 +7,10 @@ import posixpath
 import re
 
 from .. import paths
-from ..common import Data
-from .tree import Tree
+from ..facts import Driver, EnvironmentVariable, File, InstalledModule, LoadedModule, Ofed, Service
+from .tree import ToolError, Tree
 
+_DPKG_STATUS = "/var/lib/dpkg/status"
 _RELEVANT = re.compile(
     r"nvidia|^cuda-drivers|^nvlsm|^libnv|^libcuda|^libxnvctrl|^libXNVCtrl|doca|mlnx|ofed|rdma|ibverbs|^infiniband-diags"
     r"|^linux-headers|^kernel.*-devel|^dkms$|^gcc$|^make$|^pciutils$|^dnsmasq|versionlock"
@@ -25,48 +26,59 @@ _NCCL_ASSIGNMENT = re.compile(r"""^[ \t]*(?:export[ \t]+)?(NCCL_\w+)=["']?([^"'\
 
 def read_packages(tree: Tree, also: list[str]) -> dict[str, str]:
     """Versions, without the epoch, of the fully installed packages that concern the stack."""
-    status = tree.text("/var/lib/dpkg/status")
-    if status and not tree.exists("/etc/redhat-release"):
-        pattern = r"^Package: (\S+)\n(?:.+\n)*?Status: \w+ ok (?:installed|triggers-\w+)\n(?:.+\n)*?Version: (\S+)"
-        rows = re.findall(pattern, status, re.MULTILINE)
-    else:
-        listing = tree.run("rpm", "--query", "--all", "--nosignature", "--queryformat=%{NAME} %{VERSION}-%{RELEASE}\n")
-        rows = re.findall(r"^(\S+) (\S+)$", listing or "", re.MULTILINE)
+    try:
+        rows = _list_packages(tree)
+    except ToolError as error:
+        tree.failures["packages"] = str(error)
+        return {}
     return {name: version.split(":")[-1] for name, version in rows if name in also or _RELEVANT.search(name)}
+
+
+def _list_packages(tree: Tree) -> list[tuple[str, str]]:
+    if tree.exists(_DPKG_STATUS) and not tree.exists("/etc/redhat-release"):
+        status = tree.text(_DPKG_STATUS)
+        if status is None:
+            raise ToolError(f"{_DPKG_STATUS} cannot be read")
+        if status:
+            pattern = r"^Package: (\S+)\n(?:.+\n)*?Status: \w+ ok (?:installed|triggers-\w+)\n(?:.+\n)*?Version: (\S+)"
+            return re.findall(pattern, status, re.MULTILINE)
+    listing = tree.run("rpm", "--query", "--all", "--nosignature", "--queryformat=%{NAME} %{VERSION}-%{RELEASE}\n")
+    return re.findall(r"^(\S+) (\S+)$", listing or "", re.MULTILINE)
 
 
 def read_half_installed(tree: Tree) -> list[str]:
     """Packages that dpkg unpacked and could not configure, as after a failed DKMS build."""
     pattern = r"^Package: (\S+)\n(?:.+\n)*?Status: \w+ \w+ (?:unpacked|half-\w+)\n"
-    return list(filter(_RELEVANT.search, re.findall(pattern, tree.text("/var/lib/dpkg/status") or "", re.MULTILINE)))
+    return list(filter(_RELEVANT.search, re.findall(pattern, tree.text(_DPKG_STATUS) or "", re.MULTILINE)))
 
 
-def read_ofed(tree: Tree) -> Data:
+def read_ofed(tree: Tree) -> Ofed:
     """From the text of `ofed_info`, which is a script, so that a copy of a host tells it too."""
     match = re.search(r"(MLNX_OFED_LINUX|OFED-internal)-([0-9][0-9.-]*[0-9])", tree.text("/usr/bin/ofed_info") or "")
     return {
         "present": tree.exists("/usr/bin/ofed_info"),
-        "version": match and match[2],
+        "version": match[2] if match else None,
         "legacy": bool(match and match[1] == "MLNX_OFED_LINUX"),
     }
 
 
-def read_driver(tree: Tree, loaded: Data, installed: Data) -> Data:
+def read_driver(tree: Tree, loaded: dict[str, LoadedModule], installed: dict[str, InstalledModule]) -> Driver:
     banner = tree.text("/proc/driver/nvidia/version") or ""
     banner_version = re.search(r"\s([0-9]{3}\.[0-9]+(?:\.[0-9]+)?)\s", banner)
-    module = installed.get("nvidia", {})
-    licence = module.get("license")
+    running, module = loaded.get("nvidia"), installed.get("nvidia")
+    running_version = running["version"] if running else None
+    licence = module["license"] if module else None
     loaded_open = "Open Kernel Module" in banner if banner else None
     return {
-        "loaded_version": loaded.get("nvidia", {}).get("version") or (banner_version and banner_version[1]),
-        "installed_version": module.get("version"),
+        "loaded_version": running_version or (banner_version[1] if banner_version else None),
+        "installed_version": module["version"] if module else None,
         "open": "GPL" in licence if licence else loaded_open,
         "loaded_open": loaded_open,
         "runfile": tree.exists("/usr/bin/nvidia-uninstall"),
     }
 
 
-def read_services(tree: Tree) -> Data:
+def read_services(tree: Tree) -> dict[str, Service]:
     own = [path.split("/")[-1].removesuffix(".service") for path in tree.glob(paths.UNIT.format("*"))]
     wanted = {unit for directory in tree.glob("/etc/systemd/system/*.wants") for unit in tree.names(directory)}
     return {
@@ -79,14 +91,14 @@ def read_services(tree: Tree) -> Data:
     }
 
 
-def read_managed_files(tree: Tree, named: list[str]) -> Data:
+def read_managed_files(tree: Tree, named: list[str]) -> dict[str, File]:
     """By path: the hash and mode of each, and the text of those that are named or that a plan has to read."""
     files = {}
     for path in [*named, *(path for pattern in paths.MANAGED for path in tree.glob(pattern))]:
         if not tree.exists(path):
             continue
         data = tree.data(path)
-        file: Data = {
+        file: File = {
             "sha256": None if data is None else hashlib.sha256(data).hexdigest(),
             "mode": tree.mode(path),
             "ours": paths.MARKER.encode() in (data or b""),
@@ -103,7 +115,7 @@ def read_managed_directories(tree: Tree, nccl_conf: str) -> list[str]:
     return sorted(found | set(filter(tree.exists, [posixpath.dirname(nccl_conf)])))
 
 
-def read_nccl_environment(tree: Tree) -> list[Data]:
+def read_nccl_environment(tree: Tree) -> list[EnvironmentVariable]:
     return [
         {"path": path, "key": key, "value": value}
         for pattern in _ENVIRONMENT_FILES

@@ -9,13 +9,20 @@ import shutil
 import stat
 import subprocess
 
+from ..facts import ReadFailures
+
 _MAX_LINKS = 40
+_TOOL_SECONDS = 60
 _TOOL_PATH = os.pathsep.join(["/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"])
 
 
 def natural(name: str) -> list[str]:
     """A sort key that puts mlx5_2 before mlx5_10."""
     return [part.zfill(12) if part.isdigit() else part for part in re.split(r"([0-9]+)", name)]
+
+
+class ToolError(Exception):
+    """A command that is installed gave no answer."""
 
 
 class Tree:
@@ -26,6 +33,7 @@ class Tree:
         self.root = os.path.realpath(root).rstrip("/")
         self.is_live = not self.root
         self._resolved: dict[str, str] = {}
+        self.failures: ReadFailures = {}
 
     def resolve(self, path: str, depth: int = 0) -> str:
         """The path with every link followed, as the host itself would spell it."""
@@ -34,7 +42,10 @@ class Tree:
         if path not in self._resolved:
             head, _, name = path.rstrip("/").rpartition("/")
             parent = self.resolve(head, depth)
-            result = {".": parent, "..": parent.rpartition("/")[0]}.get(name, f"{parent}/{name}")
+            if name == "..":
+                result = parent.rpartition("/")[0]
+            else:
+                result = parent if name == "." else f"{parent}/{name}"
             if depth < _MAX_LINKS and os.path.islink(self.root + result):
                 target = os.readlink(self.root + result)
                 if target.startswith(f"{self.root}/"):
@@ -119,15 +130,30 @@ class Tree:
     def has_tool(self, tool: str) -> bool:
         return any(self.exists(f"{directory}/{tool}") for directory in _TOOL_PATH.split(os.pathsep))
 
-    def run(self, tool: str, *arguments: str) -> str | None:
-        """The output of a read-only command. A copy of a host has no commands."""
+    def run(self, tool: str, *arguments: str, check: bool = True) -> str | None:
+        """The output of a read-only command, or None where there is no such command, as in a copy of a host.
+
+        Raises ToolError if it hangs or, with `check`, fails: its silence must not pass for an empty answer.
+        """
         program = shutil.which(tool, path=_TOOL_PATH)
         if not self.is_live or not program:
             return None
         try:
             done = subprocess.run(
-                [program, *arguments], capture_output=True, timeout=60, env={"LC_ALL": "C"}, check=False
+                [program, *arguments], capture_output=True, timeout=_TOOL_SECONDS, env={"LC_ALL": "C"}, check=False
             )
-        except (OSError, subprocess.TimeoutExpired):
-            return None
+        except subprocess.TimeoutExpired as error:
+            raise ToolError(f"`{tool}` gave no answer in {_TOOL_SECONDS} seconds") from error
+        except OSError as error:
+            raise ToolError(f"`{tool}` cannot be run ({error.strerror})") from error
+        if check and done.returncode:
+            said = " ".join(done.stderr.decode(errors="replace").split())[:300]
+            raise ToolError(f"`{tool}` failed with status {done.returncode} ({said or 'no message'})")
         return done.stdout.decode(errors="replace")
+
+    def try_run(self, tool: str, *arguments: str, check: bool = True) -> str:
+        """For a caller that can tell from the output itself whether there was an answer."""
+        try:
+            return self.run(tool, *arguments, check=check) or ""
+        except ToolError:
+            return ""

@@ -5,26 +5,36 @@ from __future__ import annotations
 import os
 import re
 
-from ..common import Data
+from ..facts import OfedDependents, Process
 from .modules import module_name
-from .tree import Tree
+from .tree import ToolError, Tree
 
 _DEVICE = re.compile(r"/dev/(nvidia[0-9]+|nvidia-uvm|kfd|infiniband/uverbs[0-9]+)")
 _OFED_MODULE = re.compile(r"ib_|iw_|mlx|rdma|rpcrdma|svcrdma|xprtrdma|nvmet?_rdma|smc|knem|nvidia|nv_peer_mem")
 _RDMA_MOUNT = re.compile(r"proto=rdma|@o2ib")
 
 
-def read_work(tree: Tree) -> Data:
-    processes, slurmd = _read_processes(tree), _slurmd_pid(tree)
-    jobs = _ask_slurm(tree, slurmd) if slurmd else []
-    if slurmd and jobs is None:
+def read_work(tree: Tree) -> tuple[list[Process], list[str]]:
+    """The processes that use the stack, and the ids of the Slurm jobs here."""
+    processes = _read_processes(tree)
+    # From systemd, as any user can give a process that name.
+    if not tree.link("/run/systemd/units/invocation:slurmd.service"):
+        return processes, []
+    try:
+        slurmd = (tree.run("systemctl", "show", "--property=MainPID", "--value", "slurmd") or "").strip()
+    except ToolError as error:
+        return [*processes, {"pid": 0, "name": "slurmd", "uses": f"unknown allocations, as {error}"}], []
+    if not slurmd.isdecimal() or slurmd == "0":
+        return processes, []
+    jobs = _ask_slurm(tree, slurmd)
+    if jobs is None:
         processes.append({"pid": int(slurmd), "name": "slurmd", "uses": "unknown allocations, as squeue fails here"})
-    return {"processes": processes, "slurm_jobs": jobs or []}
+    return processes, jobs or []
 
 
-def _read_processes(tree: Tree) -> list[Data]:
+def _read_processes(tree: Tree) -> list[Process]:
     """Each process that holds a GPU or an RDMA device, runs a Slurm step or manages an InfiniBand subnet."""
-    found = []
+    found: list[Process] = []
     for pid in filter(str.isdecimal, tree.names("/proc")):
         name = tree.value(f"/proc/{pid}/comm") or "unknown"
         targets = (tree.link(f"/proc/{pid}/fd/{fd}") or "" for fd in tree.names(f"/proc/{pid}/fd"))
@@ -44,19 +54,11 @@ def _ask_slurm(tree: Tree, slurmd: str) -> list[str] | None:
     environment = (tree.text(f"/proc/{slurmd}/environ") or "").split("\0")
     configuration = [variable for variable in environment if variable.startswith("SLURM_CONF=")]
     squeue = [beside if tree.exists(beside) else "squeue", "--all", "--nodelist=localhost", "--format=%i"]
-    words = (tree.run("env", *configuration, *squeue) or "").split()
+    words = tree.try_run("env", *configuration, *squeue).split()
     return words[1:] if words[:1] == ["JOBID"] else None
 
 
-def _slurmd_pid(tree: Tree) -> str | None:
-    """From systemd, as any user can give a process that name."""
-    if not tree.link("/run/systemd/units/invocation:slurmd.service"):
-        return None
-    pid = (tree.run("systemctl", "show", "--property=MainPID", "--value", "slurmd") or "").strip()
-    return pid if pid.isdecimal() and int(pid) else None
-
-
-def read_ofed_dependents(tree: Tree, dependencies: dict[str, list[str]]) -> Data:
+def read_ofed_dependents(tree: Tree, dependencies: dict[str, list[str]]) -> OfedDependents:
     """Modules from outside both the kernel and OFED that are built against ib_core, and mounts over RDMA."""
     installed = {
         module_name(path)

@@ -1,0 +1,28 @@
+"""A RoCE rail's QoS, against the `roce_` variables."""
+
+from __future__ import annotations
+
+from ..common import listed
+from ..facts import Facts, Qos
+from ..settings.variables import Settings
+from .ports import Port
+
+
+def physical_interfaces(port: Port, facts: Facts) -> list[str]:
+    """The port's own interface, or the members of its bond."""
+    netdevs = {name: facts["netdevs"][name] for name in sorted(port.netdevs) if name in facts["netdevs"]}
+    members = [member for netdev in netdevs.values() if netdev["kind"] == "bond" for member in netdev["lowers"]]
+    return members or [name for name, netdev in netdevs.items() if not netdev["lowers"]]
+
+
+def qos_faults(qos: Qos, settings: Settings) -> list[str]:
+    priority, dscp = settings.roce_priority, settings.roce_dscp
+    lossless = [priority] if settings.roce_pfc else []
+    faults = {
+        f"it trusts {qos['trust']}": qos["trust"] != "dscp",
+        f"PFC is on for {listed(qos['pfc']) or 'no priority'}": qos["pfc"] != lossless,
+        f"DSCP {dscp} is not priority {priority}": qos["priorities"].get(str(dscp), priority) != priority,
+        f"ECN is off for priority {priority}": settings.roce_ecn and priority not in qos["ecn"],
+        f"CNPs have DSCP {qos['cnp_dscp']}": settings.roce_ecn and qos["cnp_dscp"] != settings.roce_cnp_dscp,
+    }
+    return [fault for fault, applies in faults.items() if applies]

@@ -1,0 +1,314 @@
+"""What the probe reads from a host. This is also the layout of the facts in a snapshot.
+
+None means that a value could not be read. Snapshots of 0.1.1 must still open, so a newer key is optional.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from typing import Optional, TypedDict
+
+
+class GidEntry(TypedDict):
+    index: int
+    gid: str
+    version: int | None  # of RoCE
+    netdev: str | None
+
+
+class RdmaPort(TypedDict):
+    number: int
+    state: str | None
+    physical_state: str | None
+    rate: float | None  # in Gb/s
+    link_layer: str | None
+    netdev: str | None
+    netdevs: list[str]
+    representor: bool
+    gid_slots: int
+    gids: list[GidEntry]  # only the slots that are in use
+    errors: dict[str, int]  # only the counters that are not zero
+
+
+class RdmaDevice(TypedDict):
+    name: str
+    pci: str | None
+    subfunction: bool
+    node_type: str | None
+    hca_type: str | None
+    firmware: str | None
+    guid: str | None
+    ports: list[RdmaPort]
+
+
+class Netdev(TypedDict):
+    carrier: bool
+    pci: str | None
+    addresses: list[str]  # the global ones, each with its prefix length
+    kind: str | None  # such as bond, vlan or vrf
+    state: str | None
+    mtu: int | None
+    mac: str | None
+    port_name: str | None
+    master: str | None
+    lowers: list[str]  # the interfaces that it is stacked on
+    networks: list[str]  # those that it reaches with no gateway
+
+
+class PcieLink(TypedDict):
+    speed: float  # in GT/s
+    width: int
+
+
+_PciIdentity = TypedDict(
+    "_PciIdentity", {"vendor": Optional[str], "device": Optional[str], "class": Optional[str], "parents": list[str]}
+)
+
+
+class PciFunction(_PciIdentity, total=False):
+    # Of a bridge.
+    subsystem: list[str | None]  # its vendor and device
+    acs_redirect: bool | None
+    # Of a GPU or a NIC.
+    numa_node: int | None
+    driver: str | None
+    physical_function: str | None
+    iommu: str | None
+    link: PcieLink | None
+    max_link: PcieLink | None
+    nvswitch_management: bool | None
+
+
+class Gpu(TypedDict):
+    pci: str
+    model: str
+    vendor: str | None
+    device: str | None
+    numa_node: int | None
+
+
+class NumaNode(TypedDict):
+    cores: list[list[int]]  # each as the numbers of its threads
+    cpus: str | None
+    socket: int | None
+
+
+class OperatingSystem(TypedDict):
+    id: str | None
+    like: list[str]
+    version: str | None
+    architecture: str | None
+    virtual: bool
+    contained: bool  # a container or a chroot
+    systemd: bool  # whether it runs
+
+
+class Kernel(TypedDict):
+    running: str | None
+    target: str | None  # the one that modules are built for, and that the other facts describe
+    installed: list[str]
+    headers: bool
+    initramfs: str | None
+
+
+class Boot(TypedDict):
+    id: str | None
+    changed_since_boot: bool
+    initramfs_stale: bool
+    loader: list[str]  # the boot loader's configuration files
+    passthrough_configured: bool
+    passthrough_active: bool
+    secure_boot: bool
+    dkms_key_enrolled: bool
+
+
+class LoadedModule(TypedDict):
+    version: str | None
+    srcversion: str | None
+
+
+class InstalledModule(TypedDict):
+    path: str
+    modprobe_name: str
+    depends: list[str]
+    version: str | None
+    srcversion: str | None
+    license: str | None
+
+
+class Modules(TypedDict):
+    loaded: dict[str, LoadedModule]
+    installed: dict[str, InstalledModule]
+
+
+class PeerMemory(TypedDict):
+    offered: bool  # whether the RDMA stack has the peer-memory API
+    exported_checksum: str | None
+    imported_checksum: str | None  # what nvidia_peermem was built against
+    default_tree_kernel: str | None
+
+
+class DkmsTree(TypedDict):
+    name: str
+    version: str
+    installed: bool
+    error: str | None  # the first one of a failed build
+    log: str | None
+    failed_kernel: str | None
+
+
+class Ofed(TypedDict):
+    present: bool
+    version: str | None
+    legacy: bool  # MLNX_OFED, which came before DOCA-OFED
+
+
+class OfedDependents(TypedDict):
+    modules: list[str]
+    mounts: list[str]
+
+
+class Driver(TypedDict):
+    loaded_version: str | None
+    installed_version: str | None
+    open: bool | None
+    loaded_open: bool | None
+    runfile: bool
+
+
+class Service(TypedDict):
+    enabled: bool
+    active: bool
+
+
+class _OptionalFile(TypedDict, total=False):
+    text: str | None  # only of the files that a plan has to read
+
+
+class File(_OptionalFile):
+    sha256: str | None
+    mode: str | None
+    ours: bool  # whether it holds our marker
+
+
+class EnvironmentVariable(TypedDict):
+    path: str
+    key: str
+    value: str
+
+
+class Memlock(TypedDict):
+    pam: str | None
+    systemd: str | None
+
+
+class SigningKeys(TypedDict):
+    generated: list[str]  # by DKMS
+    own: list[str]  # the operator's
+
+
+class Process(TypedDict):
+    pid: int
+    name: str
+    uses: str | None
+
+
+class PortQos(TypedDict):
+    """What `mlnx_qos` shows."""
+
+    trust: str
+    pfc: list[int]  # the lossless priorities
+    priorities: dict[str, int]  # by DSCP
+
+
+class Qos(PortQos):
+    ecn: list[int]  # the priorities that have it
+    cnp_dscp: int | None
+
+
+class FirmwareValue(TypedDict, total=False):
+    default: str
+    current: str
+    next_boot: str
+    new: str
+
+
+class Firmware(TypedDict):
+    tool: str | None
+    cards: dict[str, dict[str, FirmwareValue]]  # by PCI address, then by setting
+
+
+class ReadFailures(TypedDict, total=False):
+    """Why some facts are empty though the host has more to tell."""
+
+    packages: str
+    addresses: str
+    modules: str
+
+
+class _OptionalFacts(TypedDict, total=False):
+    read_failures: ReadFailures
+    # Slow to read, and so only on request.
+    qos: dict[str, Qos]
+    firmware: Firmware
+
+
+class Facts(_OptionalFacts):
+    schema: int
+    hostname: str | None
+    devices: list[RdmaDevice]
+    exclusive_namespaces: bool
+    netdevs: dict[str, Netdev]
+    default_route: list[str]
+    connection: list[str]  # the interfaces that carry the probe's SSH session
+    netplan: bool
+    gpus: list[Gpu]
+    pci: dict[str, PciFunction]
+    numa_nodes: dict[str, NumaNode]
+    os: OperatingSystem
+    kernel: Kernel
+    boot: Boot
+    modules: Modules
+    peer_memory: PeerMemory
+    dkms: list[DkmsTree]
+    ofed: Ofed
+    ofed_dependents: OfedDependents
+    driver: Driver
+    packages: dict[str, str]  # the versions of those that concern the stack
+    half_installed: list[str]
+    dpkg_interrupted: bool
+    services: dict[str, Service]
+    files: dict[str, File]  # those that match paths.MANAGED, and those that were asked for
+    directories: list[str]
+    nccl_environment: list[EnvironmentVariable]
+    memlock: Memlock
+    signing_keys: SigningKeys
+    free_mib: dict[str, int]
+    processes: list[Process]
+    slurm_jobs: list[str]
+
+
+def text_of(facts: Facts, path: str) -> str:
+    """A file's text, which is empty if the file is missing or could not be read."""
+    file = facts["files"].get(path)
+    return (file.get("text") or "") if file else ""
+
+
+def is_current(facts: Facts, path: str, content: bytes, mode: str) -> bool:
+    file = facts["files"].get(path)
+    return file is not None and file["sha256"] == hashlib.sha256(content).hexdigest() and file["mode"] == mode
+
+
+def is_our_file(facts: Facts, path: str) -> bool:
+    return path in facts["files"] and facts["files"][path]["ours"]
+
+
+def is_bound(facts: Facts, address: str | None) -> bool:
+    """Whether a driver of this host has the PCI function, and it is not passed to a VM."""
+    function = facts["pci"].get(address or "")
+    return function is not None and function.get("driver") not in (None, "vfio-pci")
+
+
+def is_vrf(facts: Facts, name: str | None) -> bool:
+    netdev = facts["netdevs"].get(name or "")
+    return netdev is not None and netdev["kind"] == "vrf"

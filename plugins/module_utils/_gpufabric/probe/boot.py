@@ -1,0 +1,74 @@
+"""What the next boot would bring, and the keys with which it would accept modules."""
+
+from __future__ import annotations
+
+import re
+
+from .. import paths
+from ..facts import Boot, Kernel, SigningKeys
+from .tree import Tree
+
+_EFI_VARIABLES = "/sys/firmware/efi/efivars"
+_DKMS_CERTIFICATES = ("/var/lib/shim-signed/mok/MOK.der", "/var/lib/dkms/mok.pub")
+_DKMS_KEYS = ("/var/lib/shim-signed/mok/MOK.priv", "/var/lib/dkms/mok.key")
+_PASSTHROUGH = re.compile(r"\b(iommu=pt|iommu\.passthrough=1)\b")
+_GRUB_KERNEL_LINE = re.compile(r"^[ \t]*linux(?:efi|16)?[ \t].*", re.MULTILINE)
+
+
+def read_boot(tree: Tree, kernel: Kernel, module_files: list[str]) -> Boot:
+    """What a reboot would change. `module_files` are those that early boot must see."""
+    blocklists = tree.glob(paths.MODPROBE.format("*"))
+    # A packaged module keeps its build date as mtime, so ask when it arrived.
+    arrivals = [status.st_ctime for status in map(tree.stat, module_files) if status]
+    newest_input = max([*arrivals, *map(tree.changed_at, blocklists)], default=0.0)
+    initramfs = tree.stat(kernel["initramfs"]) if kernel["initramfs"] else None
+    loader = tree.glob("/boot/grub*/grub.cfg") + tree.glob("/boot/loader/entries/*.conf")
+    read_at_boot = [f"/lib/modules/{kernel['target']}/modules.dep", *blocklists, *loader, kernel["initramfs"]]
+    booted = re.search(r"^btime ([0-9]+)$", tree.text("/proc/stat") or "", re.MULTILINE)
+    last_change = max(tree.changed_at(path) for path in read_at_boot if path)
+    return {
+        "id": tree.value("/proc/sys/kernel/random/boot_id"),
+        "changed_since_boot": not booted or last_change >= int(booted[1]),
+        "initramfs_stale": bool(initramfs and initramfs.st_ctime < newest_input),
+        "loader": loader,
+        "passthrough_configured": bool(_PASSTHROUGH.search(_boot_entry(tree, loader, kernel["target"]))),
+        "passthrough_active": bool(_PASSTHROUGH.search(tree.text("/proc/cmdline") or "")),
+        "secure_boot": any(
+            (tree.data(path) or b"")[-1:] == b"\1" for path in tree.glob(f"{_EFI_VARIABLES}/SecureBoot-*")
+        ),
+        "dkms_key_enrolled": _dkms_key_enrolled(tree),
+    }
+
+
+def _boot_entry(tree: Tree, loader: list[str], kernel: str | None) -> str:
+    """The text of the first entry for this kernel. Another kernel's, a rescue entry or a comment says nothing of it."""
+    entries: list[str] = []
+    for path in loader:
+        text = re.sub(r"(?m)^[ \t]*#.*", "", tree.text(path) or "")
+        entries += _GRUB_KERNEL_LINE.findall(text) if path.endswith("grub.cfg") else [text]
+    for entry in entries:
+        if re.search(rf"[-/]{re.escape(kernel or '')}(\s|/|$)", entry):
+            return entry
+    return entries[0] if entries else ""
+
+
+def read_signing_keys(tree: Tree) -> SigningKeys:
+    """Where the private keys for modules lie: those that DKMS generates, and the operator's own."""
+    own = [path for path in _dkms_setting(tree, "mok_signing_key") if path not in _DKMS_KEYS]
+    return {"generated": list(filter(tree.exists, _DKMS_KEYS)), "own": list(filter(tree.exists, own))}
+
+
+def _dkms_setting(tree: Tree, name: str) -> list[str]:
+    return [
+        found
+        for path in tree.glob("/etc/dkms/framework.conf") + tree.glob("/etc/dkms/framework.conf.d/*.conf")
+        for found in re.findall(rf"""^{name}=["']?(/[^"'\s]+)""", tree.text(path) or "", re.MULTILINE)
+    ]
+
+
+def _dkms_key_enrolled(tree: Tree) -> bool:
+    patterns = ("/sys/firmware/efi/mok-variables/MokListRT", f"{_EFI_VARIABLES}/MokListRT*", f"{_EFI_VARIABLES}/db-*")
+    trusted = b"".join(tree.data(path) or b"" for pattern in patterns for path in tree.glob(pattern))
+    chosen = _dkms_setting(tree, "mok_certificate")
+    certificate = next(filter(None, map(tree.data, chosen[-1:] or _DKMS_CERTIFICATES)), None)
+    return certificate is not None and certificate in trusted

@@ -1,0 +1,80 @@
+"""Runs a round's commands side by side on a host, and leaves none running."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+import signal
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypedDict
+
+_AT_ONCE = 64
+_GRACE_SECONDS = 5
+
+
+class _OptionalJob(TypedDict, total=False):
+    otherwise: list[str]  # a command to run if the first fails
+    again_while: str  # a failure that prints this is tried again
+
+
+class Job(_OptionalJob):
+    argv: list[str]
+
+
+class _OptionalOutcome(TypedDict, total=False):
+    otherwise_rc: int | None
+
+
+class Outcome(_OptionalOutcome):
+    rc: int | None
+    output: str
+
+
+def run_all(jobs: list[Job], seconds: float) -> list[Outcome]:
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        return list(pool.map(lambda job: _run_job(job, seconds), jobs))
+
+
+def longest(count: int, seconds: float) -> float:
+    """How long `run_all` can take for that many jobs, each with its `otherwise`."""
+    return math.ceil(count / _AT_ONCE) * 2 * (seconds + 2 * _GRACE_SECONDS)
+
+
+def _run_job(job: Job, seconds: float) -> Outcome:
+    deadline = time.monotonic() + seconds
+    result = _run(job["argv"], seconds)
+    while (
+        result["rc"]
+        and job.get("again_while")
+        and job["again_while"] in result["output"]
+        and time.monotonic() + 2 < deadline
+    ):
+        time.sleep(0.5)
+        result = _run(job["argv"], deadline - time.monotonic())
+    if result["rc"] and job.get("otherwise"):
+        result["otherwise_rc"] = _run(job["otherwise"], seconds)["rc"]
+    return result
+
+
+def _run(argv: list[str], seconds: float) -> Outcome:
+    # Under `timeout`, so that the limit holds even if this process is killed.
+    limited = ["timeout", f"--kill-after={_GRACE_SECONDS}", f"{max(seconds, 0.1):.1f}", *argv]
+    environment = {**os.environ, "LC_ALL": "C"}
+    with subprocess.Popen(
+        limited,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        env=environment,
+        start_new_session=True,
+    ) as process:
+        try:
+            output, _ = process.communicate(timeout=seconds + 2 * _GRACE_SECONDS)
+        except subprocess.TimeoutExpired:
+            output = b"It left processes behind that held its output open."
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+    return {"rc": process.returncode, "output": output.decode(errors="replace")}

@@ -1,0 +1,56 @@
+"""The variables of the nvidia_driver role."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .. import values
+from ..declaration import variable
+from ..values import boolean, choice, integer, list_of, matching
+
+
+@dataclass(frozen=True)
+class NvidiaDriverVariables:
+    nvidia_driver_source: str = variable(
+        "auto",
+        choice("auto", "nvidia", "preconfigured", "distribution", "existing"),
+        "`nvidia` (its CUDA repository or a mirror), `preconfigured` (such a repository that the host has),"
+        " `distribution` or `existing` (no change). `auto` is `nvidia` on a bare host and `existing` where someone"
+        " else installed a driver.",
+    )
+    nvidia_driver_branch: int = variable(
+        580, integer(400, 999), "The branch. Its newest version is installed and locked, and later runs do not move it."
+    )
+    nvidia_driver_version: str | None = variable(
+        None,
+        matching(r"\d{3}\.\d+(\.\d+)?", 'a driver version in quotes, such as "580.178.04"'),
+        "A version, which wins over the branch. Changing it moves the whole set up or down. With two parts, such as"
+        " `580.95`, it is the newest that starts so.",
+    )
+    nvidia_driver_modules: str = variable(
+        "auto",
+        choice("auto", "open", "proprietary"),
+        "Which kernel modules to install. `auto` is open unless the GPUs are older than Turing.",
+    )
+    nvidia_driver_mirror: str | None = variable(
+        None,
+        values.url,
+        "A mirror of `https://developer.download.nvidia.com/compute/cuda/repos`, with the same layout.",
+    )
+    nvidia_driver_repo_url: str | None = variable(
+        None, values.url, "The full address of one repository, for a mirror with another layout."
+    )
+    nvidia_driver_key_urls: tuple[str, ...] = variable(
+        [], list_of(values.url), "The addresses of the signing keys. Unset, NVIDIA's key beside the packages."
+    )
+    nvidia_driver_key_fingerprints: tuple[str, ...] = variable(
+        [],
+        list_of(values.fingerprint),
+        "The fingerprints of the keys to trust. Unset, NVIDIA's; on EL 10 you must give it.",
+    )
+    nvidia_driver_persistenced: bool = variable(
+        True, boolean, "Whether to run nvidia-persistenced with persistence mode on."
+    )
+    nvidia_driver_remove_existing: bool = variable(
+        False, boolean, "Whether a driver from NVIDIA's runfile may be uninstalled first."
+    )

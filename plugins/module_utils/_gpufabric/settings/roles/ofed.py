@@ -1,0 +1,42 @@
+"""The variables of the ofed role."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .. import values
+from ..declaration import variable
+from ..values import boolean, choice, list_of, matching
+
+_package = matching(r"[a-z0-9][a-z0-9.+_-]*(=[0-9][\w.+:~*-]*)?", "a package name, or name=version")
+
+
+@dataclass(frozen=True)
+class OfedVariables:
+    doca_ofed_package: str = variable(
+        "doca-ofed", _package, "The profile package. `name=version` pins it, and names the release as well."
+    )
+    ofed_source: str = variable(
+        "auto",
+        choice("auto", "nvidia", "preconfigured", "inbox", "existing"),
+        "`nvidia` (its repository or a mirror), `preconfigured` (a repository that the host has), `inbox` or"
+        " `existing` (no change). `auto` is `nvidia` on a bare host and `existing` where someone else installed OFED.",
+    )
+    ofed_version: str = variable(
+        "3.2.3", matching(r"\d+\.\d+\.\d+", "a DOCA release, such as 3.2.3"), "The DOCA release."
+    )
+    ofed_mirror: str | None = variable(
+        None, values.url, "A mirror of `https://linux.mellanox.com/public/repo/doca`, with the same layout."
+    )
+    ofed_repo_url: str | None = variable(
+        None, values.url, "The full address of one repository, for a mirror with another layout."
+    )
+    ofed_key_urls: tuple[str, ...] = variable(
+        [], list_of(values.url), "The addresses of the signing keys. Unset, NVIDIA's key under `public_keys/`."
+    )
+    ofed_key_fingerprints: tuple[str, ...] = variable(
+        [],
+        list_of(values.fingerprint),
+        "The fingerprints of the keys to trust. Unset, NVIDIA's for apt; on EL you must give it.",
+    )
+    ofed_remove_existing: bool = variable(False, boolean, "Whether an old MLNX_OFED may be uninstalled first.")

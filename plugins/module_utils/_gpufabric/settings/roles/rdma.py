@@ -1,0 +1,131 @@
+"""The variables of the rdma role."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .. import values
+from ..declaration import variable
+from ..values import boolean, choice, integer, list_of, matching, text
+
+_batch = matching(r"[1-9][0-9]*|([1-9][0-9]?|100)%", "a number of hosts or a percentage, such as 4 or 25%")
+_secret = matching(r"[^\s\"]+", "text without spaces or double quotes")
+
+
+@dataclass(frozen=True)
+class RdmaVariables:
+    rdma_hosts: tuple[str, ...] = variable(
+        "gpu_nodes",
+        values.names,
+        "The host pattern of the playbooks. Pass it with `-e`, as it is needed before any host is known.",
+    )
+    rdma_serial: tuple[str, ...] = variable(
+        [1, "25%"], list_of(_batch), "The batches of the roll, each a number or a percentage. The last one repeats."
+    )
+    rdma_max_fail_percentage: int = variable(
+        0, integer(0, 100), "The roll stops once more than this share of the hosts tried so far has failed."
+    )
+    rdma_bringup: bool = variable(
+        False, boolean, "For a new cluster. Link faults do not stop the roll, and fail their hosts only at the end."
+    )
+    rdma_reboot: bool = variable(
+        True, boolean, "Whether any role may reboot. If not, an owed reboot is reported as `reboot_pending`."
+    )
+    rdma_reboot_on_ofed: bool = variable(True, boolean, "Whether a new OFED asks for a reboot.")
+    rdma_reboot_before_driver: bool = variable(
+        False, boolean, "Makes `site` reboot between OFED and the driver as well."
+    )
+    rdma_reboot_timeout: int = variable(1200, integer(1), "Seconds to wait for a host to come back.")
+    rdma_link_timeout: int = variable(
+        120, integer(0), "Seconds to wait for links before writing nccl.conf, after a reboot or when no rail is ready."
+    )
+    rdma_kernel: str | None = variable(
+        None,
+        matching(r"[0-9][\w.+~-]*", "a kernel release, as `uname -r` prints it"),
+        "The kernel release to build for. Unset, the running one; in an image, the newest.",
+    )
+    rdma_image: bool = variable(
+        False, boolean, "The target is an image, so nothing is loaded, started or rebooted, and no hardware is read."
+    )
+    rdma_gpudirect: str = variable(
+        "auto",
+        choice("auto", "peermem", "dmabuf"),
+        "How NICs reach GPU memory. `auto` is peermem wherever the RDMA stack offers the peer-memory API.",
+        in_snapshot=True,
+    )
+    rdma_nic_model: str = variable(
+        "auto",
+        values.keyword,
+        "`auto`, or `cx4` to `cx9`, `bf2` or `bf3` joined to `_ib` or `_roce`, such as `cx7_roce`. Only such ports"
+        " are rails.",
+        in_snapshot=True,
+    )
+    rdma_fabric_subnets: tuple[str, ...] = variable(
+        [],
+        list_of(values.subnet),
+        "The CIDRs of the compute fabric. They settle which port and which address is meant.",
+        in_snapshot=True,
+    )
+    rdma_exclude: tuple[str, ...] = variable(
+        [], values.names, "Devices that are no rails, by name, netdev or PCI address.", in_snapshot=True
+    )
+    rdma_expected_rails: int | None = variable(
+        None, integer(1, 32), "How many rails the host must have.", in_snapshot=True
+    )
+    rdma_accept_rails: bool = variable(
+        False, boolean, "Pass it once to forget the recorded rails, after a NIC was removed on purpose."
+    )
+    rdma_sysroot: str = variable(
+        "/", text, "For `plan` and `verify`, a copy of a host's root directory to read in place of the live host."
+    )
+    rdma_snapshot: str | None = variable(
+        None, text, "For `plan` and `verify`, a snapshot file on the controller to read in place of the live host."
+    )
+    rdma_snapshot_mask: bool = variable(
+        False, boolean, "Makes the `snapshot` playbook mask host names, GUIDs and addresses."
+    )
+    rdma_output_dir: str = variable(
+        "./rdma-output",
+        text,
+        "Where plans, reports and snapshots go on the controller, relative to the caller's directory.",
+    )
+    rdma_templates_dir: str | None = variable(
+        None,
+        text,
+        "A directory on the controller whose templates replace ours of the same name, in `site` and `plan` alike.",
+    )
+    rdma_mirror_username: str | None = variable(
+        None, _secret, "The login of a mirror. It is never sent to NVIDIA's own servers.", secret=True
+    )
+    rdma_mirror_password: str | None = variable(
+        None, _secret, "The password of a mirror. Keep it in Ansible Vault.", secret=True
+    )
+    rdma_package_timeout: int = variable(
+        300, integer(0), "Seconds for which a held package lock or a failing mirror is tried again."
+    )
+    rdma_preflight_ignore: tuple[str, ...] = variable(
+        [], list_of(choice("disk", "secure_boot", "ofed_dependents")), "Preflight stops to pass over."
+    )
+    rdma_busy_ignore: tuple[str, ...] = variable(
+        [], values.names, "Names of processes that hold a GPU or an RDMA device but are no job."
+    )
+    rdma_drain: str | None = variable(
+        None,
+        choice("slurm", "kubernetes", "command"),
+        "How to drain a host before disruptive work. Unset, a busy host is deferred.",
+    )
+    rdma_drain_timeout: int = variable(
+        1800, integer(0), "Seconds to wait for a drained host's jobs to end. After that it is deferred."
+    )
+    rdma_drain_host: str | None = variable(
+        None, text, "The inventory host on which the drain and resume commands run. Unset, the host itself."
+    )
+    rdma_drain_node: str | None = variable(
+        None,
+        matching(r"\w[\w.-]*", "the node's name in the scheduler"),
+        "The host's name in the scheduler. Unset, its short host name.",
+    )
+    rdma_drain_command: str | None = variable(
+        None, text, "With `rdma_drain=command`, a command that keeps new work off the host. `RDMA_NODE` holds its name."
+    )
+    rdma_resume_command: str | None = variable(None, text, "The command that undoes `rdma_drain_command`.")

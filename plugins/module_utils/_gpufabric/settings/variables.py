@@ -1,0 +1,134 @@
+"""Every variable of every role, checked and given one type."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ..common import Data, InputError, listed
+from ..hardware import NIC_FAMILIES
+from . import rails, values
+from .declaration import declarations
+from .roles.benchmark import BenchmarkVariables
+from .roles.fabric_dhcp import FabricDhcpVariables
+from .roles.fabric_network import FabricNetworkVariables
+from .roles.host_command import HostCommandVariables
+from .roles.host_tuning import HostTuningVariables
+from .roles.kubelet_topology import KubeletTopologyVariables
+from .roles.kubernetes_fabric import KubernetesFabricVariables
+from .roles.nccl import GidChoice, HcaChoice, NcclVariables, NicProfile
+from .roles.nvidia_driver import NvidiaDriverVariables
+from .roles.ofed import OfedVariables
+from .roles.rdma import RdmaVariables
+from .roles.rdma_fabric import RdmaFabricVariables
+from .roles.roce import RoceVariables
+from .roles.switch_fabric import SwitchFabricVariables
+from .roles.verify import VerifyVariables
+
+BUILT_IN_MODELS = [f"{family}_{layer}" for family in NIC_FAMILIES for layer in ("ib", "roce")]
+
+
+# The last class gives the first fields. Their order is that of a host's settings.json, and so must stay.
+@dataclass(frozen=True)
+class Settings(
+    FabricDhcpVariables,
+    SwitchFabricVariables,
+    KubernetesFabricVariables,
+    KubeletTopologyVariables,
+    BenchmarkVariables,
+    VerifyVariables,
+    HostCommandVariables,
+    RoceVariables,
+    NcclVariables,
+    FabricNetworkVariables,
+    HostTuningVariables,
+    NvidiaDriverVariables,
+    OfedVariables,
+    RdmaFabricVariables,
+    RdmaVariables,
+):
+    @property
+    def hca(self) -> HcaChoice | None:
+        """The operator's own choice of ports, given directly or through a profile."""
+        return self.nccl_ib_hca or self._profile.get("hca")
+
+    @property
+    def gid_index(self) -> GidChoice:
+        if self.nccl_ib_gid_index != "auto":
+            return self.nccl_ib_gid_index
+        return self._profile.get("gid_index", "auto")
+
+    @property
+    def roce_tos(self) -> int:
+        """The DSCP, then the two bits that mark a packet as ECN-capable."""
+        return self.roce_dscp << 2 | 2
+
+    @property
+    def _profile(self) -> NicProfile:
+        return self.nccl_nic_profiles.get(self.rdma_nic_model, {})
+
+
+DECLARED = declarations(Settings)
+DEFAULTS = {name: declared.default for name, declared in DECLARED.items()}
+SECRETS = [name for name, declared in DECLARED.items() if declared.secret]
+FABRIC_VARIABLES = [name for name, declared in DECLARED.items() if declared.in_snapshot]
+
+
+def normalise(variables: Mapping[str, object]) -> Settings:
+    """Raises InputError with every bad variable at once."""
+    read: Data = {}
+    problems = []
+    for name, value in variables.items():
+        if name not in DEFAULTS:
+            nearest = difflib.get_close_matches(name, DEFAULTS, 1, 0)[0]
+            problems.append(f"{name} is not a variable of gpufabric.rdma. The nearest is {nearest}.")
+        elif not values.is_unset(value):
+            try:
+                read[name] = DECLARED[name].read(value)
+            except InputError as error:
+                shown = "" if name in SECRETS or "@" in str(value) else f" It is {str(value)[:80]!r}."
+                problems.append(f"{name} {error}.{shown}")
+    settings = Settings(**read)
+    problems += _conflicts(settings)
+    if problems:
+        raise InputError("\n".join(problems))
+    return settings
+
+
+def as_typed(settings: Settings, names: list[str]) -> Data:
+    """Those variables that differ from their defaults, in a form that `normalise` reads back."""
+    defaults = Settings()
+    changed = {name: getattr(settings, name) for name in names if getattr(settings, name) != getattr(defaults, name)}
+    if "nccl_min_version" in changed:
+        changed["nccl_min_version"] = ".".join(map(str, settings.nccl_min_version))
+    return changed
+
+
+def _conflicts(settings: Settings) -> list[str]:
+    problems = []
+    models = ["auto", *BUILT_IN_MODELS, *settings.nccl_nic_profiles]
+    if settings.rdma_nic_model not in models:
+        problems.append(
+            f"rdma_nic_model must be one of {listed(dict.fromkeys(models))}, or a model added by nccl_nic_profiles."
+            f" It is {settings.rdma_nic_model!r}."
+        )
+    if bool(settings.rdma_mirror_username) != bool(settings.rdma_mirror_password):
+        problems.append("rdma_mirror_username and rdma_mirror_password go together: set both or neither.")
+    if settings.rdma_drain == "command" and not (settings.rdma_drain_command and settings.rdma_resume_command):
+        problems.append("rdma_drain is command, so set both rdma_drain_command and rdma_resume_command.")
+    sources = (settings.fabric_network_rails, settings.fabric_network_file, settings.fabric_network_url)
+    if sum(source is not None for source in sources) > 1:
+        problems.append("Set only one of fabric_network_rails, fabric_network_file and fabric_network_url.")
+    problems += rails.problems(
+        settings.fabric_network_rails or (), settings.fabric_network_layout, settings.fabric_network_routes
+    )
+    if settings.roce_qos and settings.nccl_settings.get("NCCL_IB_TC") not in (None, str(settings.roce_tos)):
+        problems.append(
+            f"With roce_qos, NCCL_IB_TC is {settings.roce_tos}. Take it out of nccl_settings, or set roce_dscp."
+        )
+    if settings.rdma_image and settings.host_command_install is False:
+        problems.append("An image needs the gpufabric command. Unset host_command_install; see host_command_at_boot.")
+    if settings.rdma_snapshot and settings.rdma_sysroot != "/":
+        problems.append("rdma_snapshot and rdma_sysroot each replace the live host: set only one.")
+    return problems

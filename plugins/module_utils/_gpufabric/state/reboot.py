@@ -1,0 +1,48 @@
+"""Why what runs is not what is installed."""
+
+from __future__ import annotations
+
+from ..facts import Facts
+
+
+def reboot_causes(facts: Facts) -> dict[str, str]:
+    """Each cause, by the role that it comes from."""
+    causes = stale_modules(facts)
+    if (
+        _reboot_would_help(facts)
+        and facts["boot"]["passthrough_configured"]
+        and not facts["boot"]["passthrough_active"]
+    ):
+        causes["host_tuning"] = "the kernel's command line gained IOMMU passthrough"
+    return causes
+
+
+def stale_modules(facts: Facts) -> dict[str, str]:
+    """Those causes that keep nvidia_peermem from loading, and the driver's services from starting."""
+    if not _reboot_would_help(facts):
+        return {}
+    loaded, installed = facts["modules"]["loaded"], facts["modules"]["installed"]
+    causes = {}
+    inbox_runs = "mlx_compat" not in loaded and ("ib_core" in loaded or "mlx5_core" in loaded)
+    other_ofed_runs = any(_is_stale(facts, name) for name in ("mlx_compat", "ib_core", "mlx5_core"))
+    if "mlx_compat" in installed and (inbox_runs or other_ofed_runs):
+        causes["ofed"] = "the RDMA modules that run are not the installed OFED's"
+    other_flavour_runs = facts["driver"]["loaded_open"] not in (None, facts["driver"]["open"])
+    if "nvidia" in installed and "nouveau" in loaded:
+        causes["nvidia_driver"] = "nouveau is loaded"
+    elif "nvidia" in installed and "nvidia" in loaded and (_is_stale(facts, "nvidia") or other_flavour_runs):
+        causes["nvidia_driver"] = "the NVIDIA driver that runs is not the installed one"
+    return causes
+
+
+def _reboot_would_help(facts: Facts) -> bool:
+    runs_target_kernel = not facts["os"]["contained"] and facts["kernel"]["running"] == facts["kernel"]["target"]
+    return runs_target_kernel and facts["boot"]["changed_since_boot"]
+
+
+def _is_stale(facts: Facts, name: str) -> bool:
+    running, on_disk = facts["modules"]["loaded"].get(name), facts["modules"]["installed"].get(name)
+    if running is None or on_disk is None:
+        return False
+    pairs = [(running["version"], on_disk["version"]), (running["srcversion"], on_disk["srcversion"])]
+    return any(old and new and old != new for old, new in pairs)

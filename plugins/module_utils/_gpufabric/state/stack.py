@@ -1,0 +1,71 @@
+"""What the facts say about the installed stack. The planners and the checks read it alike."""
+
+from __future__ import annotations
+
+import re
+
+from ..common import version_of
+from ..facts import Facts
+from ..settings.variables import Settings
+from .devices import gpu_models
+
+DMABUF_KERNEL = (5, 12)
+_OFED_PACKAGE = re.compile(r"mlnx-of|doca-(ofed|all|networking|roce|host-basic)$")
+_DRIVER_PACKAGE = re.compile(
+    r"(linux-modules-|kmod-)nvidia|nvidia-(open|driver|dkms|kernel|headless)(?!-(pinning|local-repo|assistant))|cuda-drivers"
+)
+
+
+def has_module(facts: Facts, name: str) -> bool:
+    return name in facts["modules"]["installed"] or name in facts["modules"]["loaded"]
+
+
+def has_ofed(facts: Facts) -> bool:
+    return bool(
+        facts["ofed"]["present"] or has_module(facts, "mlx_compat") or any(map(_OFED_PACKAGE.match, facts["packages"]))
+    )
+
+
+def has_driver(facts: Facts) -> bool:
+    return bool(
+        facts["driver"]["runfile"]
+        or facts["driver"]["loaded_version"]
+        or has_module(facts, "nvidia")
+        or any(map(_DRIVER_PACKAGE.match, facts["packages"]))
+    )
+
+
+def gpudirect(facts: Facts, settings: Settings) -> str:
+    """`peermem` or `dmabuf`, for the RDMA stack that is installed now."""
+    if settings.rdma_gpudirect != "auto":
+        return settings.rdma_gpudirect
+    loaded = {"nvidia_peermem", "nv_peer_mem"} & set(facts["modules"]["loaded"])
+    return "peermem" if facts["peer_memory"]["offered"] or has_ofed(facts) or loaded else "dmabuf"
+
+
+def dmabuf_obstacles(facts: Facts) -> list[str]:
+    kernel = facts["kernel"]["target"]
+    obstacles = {
+        f"the kernel is {kernel}, older than 5.12": kernel and version_of(kernel)[:2] < DMABUF_KERNEL,
+        "the NVIDIA modules are the proprietary ones": facts["driver"]["open"] is False,
+        "no NVIDIA driver with open modules was found": facts["driver"]["open"] is None,
+        "the GPUs are older than Turing": any(model.modules == "proprietary" for model in gpu_models(facts)),
+    }
+    return [obstacle for obstacle, applies in obstacles.items() if applies]
+
+
+def peermem_fault(facts: Facts) -> tuple[str, str] | None:
+    """The finding id and the cause, if the installed nvidia_peermem could never load."""
+    module, api = facts["modules"]["installed"].get("nvidia_peermem"), facts["peer_memory"]
+    if module is None:
+        return None
+    if not module["depends"] and not api["imported_checksum"]:
+        return "peermem_stub", f"{module['path']} is a stub: the driver was built before OFED, so it fails with EINVAL."
+    if not api["offered"] and api["default_tree_kernel"] not in (None, facts["kernel"]["target"]):
+        return "peermem_mismatch", (
+            f"OFED is not built for {facts['kernel']['target']}, so nvidia_peermem was built against"
+            f" /usr/src/ofa_kernel/default, which is the tree of {api['default_tree_kernel']}."
+        )
+    if api["imported_checksum"] and api["exported_checksum"] not in (None, api["imported_checksum"]):
+        return "peermem_mismatch", "nvidia_peermem was built against another OFED than the one that is installed."
+    return None

@@ -1,0 +1,126 @@
+"""`ib_write_bw` on every rail between paired hosts, and again with other partners where it fails."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ....module_utils._gpufabric.common import InputError, listed
+from ....module_utils._gpufabric.fabric.ports import ETHERNET
+from ....module_utils._gpufabric.findings import Finding, finding
+from ....module_utils._gpufabric.processes import Job, Outcome
+from ....module_utils._gpufabric.settings.variables import Settings
+from ..parsers import perftest
+from .ends import End, both_ways, counterpart, ends, is_usable, others, suspects
+from .model import Hosts, Rail, Test
+
+_MARGIN = 1  # seconds at each end of a transfer that are not measured
+
+
+def next_tests(hosts: Hosts, done: list[Test]) -> list[Test]:
+    """One round, in which no rail has two tests. Empty once each rail has passed, or failed with two partners."""
+    passed: set[End] = set()
+    failed_with: dict[End, set[str]] = {}
+    for test in done:
+        for end, other in both_ways(test):
+            if test["passed"]:
+                passed.add(end)
+            else:
+                failed_with.setdefault(end, set()).add(other.host)
+    taken: set[End] = set()
+    planned: list[Test] = []
+    for name, host in hosts.items():
+        for rail in filter(is_usable, host["rails"]):
+            end = End(name, rail["name"])
+            tried = failed_with.get(end, set())
+            if end in taken or end in passed or len(tried) > 1:
+                continue
+            free = (partner for partner in _partners(hosts, name, rail, tried) if partner not in taken)
+            partner = _best(free, passed) if done else next(free, None)
+            if partner:
+                taken |= {end, partner}
+                planned.append({"kind": "bandwidth", "from": list(end), "to": list(partner)})
+    return planned
+
+
+def _partners(hosts: Hosts, name: str, rail: Rail, tried: set[str]) -> Iterator[End]:
+    """The rail's counterpart on each untried host, from the next host on."""
+    names = list(hosts)
+    position = names.index(name)
+    for other in names[position + 1 :] + names[:position]:
+        peer = counterpart(rail, hosts[name]["rails"], hosts[other]["rails"])
+        if other not in tried and peer and is_usable(peer):
+            yield End(other, peer["name"])
+
+
+def _best(candidates: Iterator[End], passed: set[End]) -> End | None:
+    """The first that is known to be good, or else the first."""
+    first = None
+    for candidate in candidates:
+        if candidate in passed:
+            return candidate
+        first = first or candidate
+    return first
+
+
+def jobs(test: Test, hosts: Hosts, rails: dict[End, Rail], settings: Settings) -> dict[str, Job]:
+    client, server = ends(test)
+    listener = hosts[server.host]
+    shared = ["--port", str(settings.benchmark_port + listener["rails"].index(rails[server]))]
+    shared += ["--duration", str(settings.benchmark_seconds + 2 * _MARGIN), "--margin", str(_MARGIN)]
+    shared += ["--size", str(settings.benchmark_message_bytes), "--report_gbits", "--CPU-freq"]
+    if ":" in listener["address"]:
+        shared.append("--ipv6-addr")
+    if ":" in (rails[server]["cidr"] or ""):
+        shared.append("--ipv6")
+    if settings.roce_qos and rails[server]["link_layer"] == ETHERNET:
+        shared.append(f"--tclass={settings.roce_tos}")
+
+    def command(end: End) -> list[str]:
+        rail = rails[end]
+        argv = ["ib_write_bw", "--ib-dev", rail["device"], "--ib-port", str(rail["number"])]
+        if rail["gid_index"] is not None:
+            argv += ["--gid-index", str(rail["gid_index"])]
+        argv += shared
+        if test["on_gpu"]:
+            argv.append(f"--use_cuda_bus_id={rail['gpu']}")
+            if hosts[end.host]["dmabuf"]:
+                argv.append("--use_cuda_dmabuf")
+        return argv
+
+    return {
+        server.host: {"argv": command(server)},
+        client.host: {"argv": [*command(client), listener["address"]], "again_while": "Couldn't connect to"},
+    }
+
+
+def uses_gpu(test: Test, hosts: Hosts, rails: dict[End, Rail], settings: Settings) -> bool:
+    return settings.benchmark_gpu_memory and all(
+        rails[end]["gpu"]
+        and ("--use_cuda_dmabuf" if hosts[end.host]["dmabuf"] else "--use_cuda_bus_id") in hosts[end.host]["perftest"]
+        for end in ends(test)
+    )
+
+
+def outcome(test: Test, results: dict[str, Outcome], rails: dict[End, Rail], settings: Settings) -> Test:
+    least = settings.benchmark_min_share * min(rails[end]["rate"] or 0 for end in ends(test))
+    result = results[test["from"][0]]
+    try:
+        row = perftest.parse(result["output"])["results"][-1]
+    except InputError:
+        said = " ".join(line.strip() for line in result["output"].strip("-\n ").splitlines()[-2:])
+        return {**test, "gbps": None, "least": least, "passed": False, "error": said[:300] or "no output"}
+    # perftest prints 0 when it cannot time the CPU's clock, as on a crowded VM. Its count of messages still holds.
+    gbps = row["average_gbps"] or row["iterations"] * row["bytes"] * 8e-9 / settings.benchmark_seconds
+    return {**test, "gbps": gbps, "least": least, "passed": gbps > 0 and gbps >= least}
+
+
+def findings(done: list[Test], known: list[End]) -> Iterator[tuple[str, Finding]]:
+    blamed = suspects(done, known)
+    for end, failed in blamed.items():
+        partners, last = others(end, failed), failed[-1]
+        doubt = "; either end may be at fault" if all(partner in blamed for partner in partners) else ""
+        what = (
+            f"nothing ({last['error']})" if last["gbps"] is None else f"{last['gbps']:g} Gb/s, under {last['least']:g}"
+        )
+        remedy = "Run verify for its PCIe link and ACS, then check its cable and switch port."
+        yield end.host, finding("bandwidth_low", end.rail, f"With {listed(partners)} it moved {what}{doubt}.", remedy)

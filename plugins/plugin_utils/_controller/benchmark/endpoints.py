@@ -1,0 +1,80 @@
+"""What the benchmark needs to know of one host."""
+
+from __future__ import annotations
+
+from typing import Optional
+
+from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric.common import InputError, short_name
+from ....module_utils._gpufabric.fabric.plan import Plan, make_plan
+from ....module_utils._gpufabric.fabric.ports import Port
+from ....module_utils._gpufabric.facts import Facts, is_vrf
+from ....module_utils._gpufabric.findings import explain
+from ....module_utils._gpufabric.state.jobs import busy_with
+from ....module_utils._gpufabric.state.stack import gpudirect
+from ..network.record import read_network_record
+from ..work.host import Host
+from .model import Endpoints, Rail
+
+GatewayAndPlane = tuple[Optional[str], Optional[int]]
+
+
+def describe(host: Host) -> Endpoints:
+    """Without its programs, which the caller asks the host for."""
+    facts, settings = host.facts, host.settings
+    plan = make_plan(facts, settings)
+    if not plan.rails:
+        raise InputError(explain(plan.blockers) or "The host has no rail to measure.")
+    applied = read_network_record(facts, paths.NETWORK_APPLIED).links
+    declared: dict[str, GatewayAndPlane] = {link.interface: (link.gateway, link.plane) for link in applied}
+    for rail in settings.fabric_network_rails or ():
+        declared[rail["interface"]] = (rail.get("gateway"), rail.get("plane"))
+    return {
+        "hostname": short_name(facts["hostname"]),
+        "node": host.node_name,
+        "address": settings.benchmark_address or _default_address(facts),
+        "busy": busy_with(facts, settings),
+        "gpus": len(facts["gpus"]),
+        "dmabuf": gpudirect(facts, settings) == "dmabuf",
+        "rails": [_rail(port, plan, facts, declared) for port in plan.rails if not port.is_lent],
+        "programs": {},
+        "perftest": [],
+    }
+
+
+def _default_address(facts: Facts) -> str:
+    """An address of the interface that has the default route, IPv4 for choice."""
+    held = [cidr for name in facts["default_route"] for cidr in facts["netdevs"][name]["addresses"]]
+    if not held:
+        raise InputError("The host has no default route. Set benchmark_address to where its peers can reach it by TCP.")
+    ipv4 = [cidr for cidr in held if ":" not in cidr]
+    return (ipv4 or held)[0].partition("/")[0]
+
+
+def _rail(port: Port, plan: Plan, facts: Facts, declared: dict[str, GatewayAndPlane]) -> Rail:
+    gid = plan.gids.targets.get(port)
+    name = gid.netdev if gid and gid.netdev else port.netdev
+    netdev = facts["netdevs"].get(name or "")
+    cidr = None
+    if gid:
+        held = netdev["addresses"] if netdev else []
+        cidr = next((entry for entry in held if entry.startswith(f"{gid.address}/")), str(gid.address))
+    listed_as = sorted(declared.keys() & port.netdevs)
+    gateway, plane = declared[listed_as[0]] if listed_as else (None, None)
+    gpus, _ = plan.topology.nearest(port.pci, plan.topology.gpus)
+    return {
+        "name": port.name,
+        "device": port.device,
+        "number": port.number,
+        "link_layer": port.link_layer,
+        "rate": port.rate,
+        "up": port.is_active,
+        "netdev": name,
+        "mtu": netdev["mtu"] if netdev else None,
+        "in_vrf": netdev is not None and is_vrf(facts, netdev["master"]),
+        "gid_index": gid.index if gid else None,
+        "cidr": cidr,
+        "gateway": gateway,
+        "plane": plane,
+        "gpu": gpus[0] if gpus else None,
+    }

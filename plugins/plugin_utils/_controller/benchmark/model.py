@@ -1,0 +1,68 @@
+"""What a benchmark knows of its hosts, and the layout of benchmark.json."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+from ....module_utils._gpufabric.findings import FindingData
+
+
+class Rail(TypedDict):
+    name: str
+    device: str
+    number: int
+    link_layer: str | None
+    rate: float | None
+    up: bool
+    netdev: str | None
+    mtu: int | None
+    in_vrf: bool
+    gid_index: int | None
+    cidr: str | None  # the address of its GID
+    gateway: str | None
+    plane: int | None
+    gpu: str | None  # the nearest one's PCI address
+
+
+class Endpoints(TypedDict):
+    hostname: str
+    node: str  # its name in the scheduler
+    address: str  # where its peers reach it by TCP
+    busy: str
+    gpus: int
+    dmabuf: bool
+    rails: list[Rail]
+    programs: dict[str, str | None]  # their paths, by name
+    perftest: list[str]  # the options of its ib_write_bw that matter here; none if it has no such program
+
+
+Hosts = dict[str, Endpoints]
+# `from` and `to` are each a host and one of its rails.
+_Ends = TypedDict("_Ends", {"kind": str, "from": list[str], "to": list[str]})
+
+
+class Test(_Ends, total=False):
+    """A ping, of the kind `gateway`, `peer` or `across`; or a transfer, of the kind `bandwidth`."""
+
+    passed: bool
+    # Of a ping.
+    target: str
+    result: str
+    # Of a transfer.
+    on_gpu: bool
+    gbps: float | None
+    least: float
+    error: str
+
+
+class Results(TypedDict):
+    rails: list[str]
+    pings: list[Test]
+    transfers: list[Test]
+    nccl_busbw: float | None
+    findings: list[FindingData]
+
+
+class StoredResults(Results):
+    host: str
+    time: int

@@ -1,0 +1,131 @@
+"""The rounds of a benchmark, as plain data that passes from task to task."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TypedDict
+
+from ....module_utils._gpufabric.findings import Finding, FindingData, finding, reviewed
+from ....module_utils._gpufabric.processes import Job, Outcome
+from ....module_utils._gpufabric.settings.variables import Settings
+from . import bandwidth, collective, reach
+from .ends import End, ends, is_usable, rails_by_end
+from .model import Hosts, Results, Test
+from .nccl_run import judge_run
+
+_PING_SECONDS = 10
+_SETUP_SECONDS = 30
+_LOST: Outcome = {"rc": None, "output": "the host gave no result"}
+
+
+class NumberedJob(Job):
+    test: int  # its position in `Session.running`
+
+
+class NcclResult(TypedDict):
+    busbw: float | None
+    findings: list[FindingData]
+    log: str
+
+
+@dataclass
+class Session:
+    hosts: Hosts  # those that take part
+    stage: str = "start"
+    running: list[Test] = field(default_factory=list)
+    jobs: dict[str, list[NumberedJob]] = field(default_factory=dict)  # by host, its commands in this round
+    seconds: int = 0  # how long one of them may take
+    pings: list[Test] = field(default_factory=list)
+    transfers: list[Test] = field(default_factory=list)
+    nccl: NcclResult | None = None
+
+    def advance(self, results: dict[str, list[Outcome]], settings: Settings) -> None:
+        """Take in the last round's results, and set up the next. No jobs means that all is done."""
+        self._collect(results, settings)
+        rails = rails_by_end(self.hosts)
+        measurable = {name: host for name, host in self.hosts.items() if host["perftest"]}
+        if self.stage == "start" and (tests := reach.tests(self.hosts)):
+            self._start("reach", tests, [reach.jobs(test, rails) for test in tests], _PING_SECONDS)
+        elif tests := bandwidth.next_tests(measurable, self.transfers):
+            for test in tests:
+                test["on_gpu"] = bandwidth.uses_gpu(test, self.hosts, rails, settings)
+            jobs = [bandwidth.jobs(test, self.hosts, rails, settings) for test in tests]
+            self._start("bandwidth", tests, jobs, settings.benchmark_seconds + _SETUP_SECONDS)
+        elif not self.nccl and len(self.hosts) > 1 and (argv := collective.command(self.hosts, settings)):
+            self._start("nccl", [], [{self._first_host: {"argv": argv}}], collective.TIMEOUT)
+        else:
+            self._start("done", [], [], 0)
+
+    def reports(self, settings: Settings) -> dict[str, Results]:
+        found, tests = defaultdict(list), defaultdict(list)
+        for host, item in self._findings():
+            found[host].append(item)
+        for test in (*self.pings, *self.transfers):
+            for host in dict.fromkeys(end.host for end in ends(test)):
+                tests[host].append(test)
+        return {
+            name: {
+                "rails": [rail["name"] for rail in host["rails"]],
+                "pings": [test for test in tests[name] if test["kind"] != "bandwidth"],
+                "transfers": [test for test in tests[name] if test["kind"] == "bandwidth"],
+                "nccl_busbw": self.nccl["busbw"] if self.nccl else None,
+                "findings": [item.to_data() for item in reviewed(found[name], settings.verify_ignore)],
+            }
+            for name, host in self.hosts.items()
+        }
+
+    @property
+    def _first_host(self) -> str:
+        return next(iter(self.hosts))
+
+    def _start(self, stage: str, tests: list[Test], jobs: list[dict[str, Job]], seconds: int) -> None:
+        self.stage, self.running, self.seconds, self.jobs = stage, tests, seconds, {}
+        for number, by_host in enumerate(jobs):
+            for host, job in by_host.items():
+                self.jobs.setdefault(host, []).append({**job, "test": number})
+
+    def _collect(self, results: dict[str, list[Outcome]], settings: Settings) -> None:
+        by_test: dict[int, dict[str, Outcome]] = defaultdict(dict)
+        for host, jobs in self.jobs.items():
+            for job, result in zip(jobs, results.get(host) or [_LOST] * len(jobs)):
+                by_test[job["test"]][host] = result
+        if self.stage == "nccl":
+            self._judge_nccl(by_test[0][self._first_host]["output"], settings)
+        rails = rails_by_end(self.hosts)
+        for number, test in enumerate(self.running):
+            if self.stage == "reach":
+                self.pings.append(reach.outcome(test, by_test[number], rails))
+            else:
+                self.transfers.append(bandwidth.outcome(test, by_test[number], rails, settings))
+
+    def _judge_nccl(self, log: str, settings: Settings) -> None:
+        hosts = self.hosts.values()
+        hcas = {host["hostname"]: [rail["name"] for rail in host["rails"]] for host in hosts}
+        rates = [sum(rail["rate"] or 0 for rail in host["rails"]) for host in hosts]
+        busbw, found = judge_run(log, collective.least_busbw(rates, settings), hcas)
+        self.nccl = {"busbw": busbw, "findings": [item.to_data() for item in found], "log": log}
+
+    def _findings(self) -> Iterator[tuple[str, Finding]]:
+        rails = rails_by_end(self.hosts)
+        unreached = list(reach.findings(self.pings, rails)) if self.pings else []
+        yield from unreached
+        known = [End(host, item.subject) for host, item in unreached if item.severity == "error"]
+        yield from bandwidth.findings(self.transfers, known)
+        measured = {end for test in self.transfers for end in ends(test)}
+        for end, rail in rails.items():
+            if not is_usable(rail):
+                name, cause = ("gid_missing", "has no routable GID") if rail["up"] else ("port_down", "is not active")
+                yield end.host, finding(name, end.rail, f"It {cause}, so it carried nothing.", "Run verify.")
+            elif end not in measured:
+                why = (
+                    "no other idle host has a working rail to match"
+                    if self.hosts[end.host]["perftest"]
+                    else "ib_write_bw is absent"
+                )
+                remedy = "Install perftest, and run on two or more like hosts."
+                yield end.host, finding("not_measured", end.rail, f"Its bandwidth is unknown: {why}.", remedy)
+        if self.nccl:
+            for item in self.nccl["findings"]:
+                yield self._first_host, Finding(**item)

@@ -1,0 +1,64 @@
+"""Which packages make up a driver, by source, distribution, branch and hardware."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ....module_utils._gpufabric.common import InputError
+from ....module_utils._gpufabric.state import devices
+from ..work.host import Host
+from .packages import Package
+from .platform import Platform
+
+_UNSUFFIXED_SINCE = 580
+
+
+class DriverSet(NamedTuple):
+    locked: list[str]  # at the driver's version; the first one tells which versions exist
+    others: list[str]
+    services: list[str]
+
+    def at(self, version: str) -> list[Package]:
+        return [*(Package(name, version) for name in self.locked), *map(Package, self.others)]
+
+
+def driver_set(host: Host, platform: Platform, source: str, branch: int, flavour: str) -> DriverSet:
+    facts, settings = host.facts, host.settings
+    from_nvidia = source != "distribution"
+    chosen = DriverSet(["nvidia-open" if flavour == "open" else "cuda-drivers"], [], [])
+    if not from_nvidia:
+        chosen = _distribution_set(platform, branch, flavour)
+    suffix = "" if from_nvidia and branch >= _UNSUFFIXED_SINCE else f"-{branch}"
+    if settings.nvidia_driver_persistenced:
+        chosen.services.append("nvidia-persistenced")
+
+    # An image may boot on any hardware, so it gets every companion.
+    everything = settings.rdma_image and from_nvidia
+    switches, nvlink5 = devices.has_nvswitch(facts), devices.has_nvlink5(facts)
+    imex = devices.has_imex(facts)
+    if not from_nvidia and (nvlink5 or (platform.name != "ubuntu" and (switches or imex))):
+        raise InputError(
+            "This host's NVLink needs fabric manager, nvlsm or IMEX, which we install only from NVIDIA's repository."
+            " Set nvidia_driver_source=nvidia."
+        )
+    if switches or everything:
+        old_rpm = platform.manager == "dnf" and suffix
+        chosen.locked.append("nvidia-fabric-manager" if old_rpm else f"nvidia-fabricmanager{suffix}")
+        chosen.services.append("nvidia-fabricmanager")
+    if nvlink5 or everything:
+        chosen.others.append("nvlsm")
+    if imex or everything:
+        chosen.locked.append(f"nvidia-imex{suffix}")
+        chosen.services.append("nvidia-imex")
+    return chosen
+
+
+def _distribution_set(platform: Platform, branch: int, flavour: str) -> DriverSet:
+    is_open = flavour == "open"
+    if platform.name == "ubuntu":
+        driver = f"nvidia-headless-{branch}-server{'-open' if is_open else ''}"
+        return DriverSet([driver, f"nvidia-utils-{branch}-server"], [], [])
+    if platform.name == "debian":
+        driver = "nvidia-open-kernel-dkms" if is_open else "nvidia-kernel-dkms"
+        return DriverSet([driver, "libcuda1", "nvidia-smi"], ["nvidia-persistenced"], [])
+    raise InputError("EL ships no NVIDIA driver. Set nvidia_driver_source to nvidia or preconfigured.")

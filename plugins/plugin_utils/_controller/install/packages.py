@@ -1,0 +1,121 @@
+"""Packages that a step wants, held against those installed and those on offer."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ....module_utils._gpufabric.common import InputError, listed, upstream, version_of
+from ....module_utils._gpufabric.facts import Facts
+from ..work.host import Host, Offered
+from ..work.items import Command, Packages
+from ..work.step import Step
+from . import repository
+from .platform import package_manager
+from .version_order import version_key
+
+HOST_SOURCES = "The host's package configuration"
+_VERSIONS_SHOWN = 8
+
+
+class Package(NamedTuple):
+    name: str
+    version: str | None = None  # the whole version, or its leading parts
+
+    def accepts(self, version: str) -> bool:
+        wanted = (self.version or "").split(":")[-1].rstrip("*.-")
+        return not wanted or bool(re.match(rf"{re.escape(wanted)}($|[^0-9])", version.split(":")[-1]))
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}" if self.version else self.name
+
+
+def installed(facts: Facts) -> dict[str, str]:
+    """The versions by name. A list that could not be read is not taken for an empty one."""
+    failure = facts.get("read_failures", {}).get("packages")
+    if failure:
+        raise InputError(f"The installed packages cannot be listed: {failure}. Repair the package database.")
+    return facts["packages"]
+
+
+def missing(facts: Facts, wanted: Iterable[Package]) -> list[Package]:
+    versions = installed(facts)
+    return [
+        package for package in wanted if package.name not in versions or not package.accepts(versions[package.name])
+    ]
+
+
+def on_disk(facts: Facts) -> dict[str, str]:
+    """Installed packages, and at a version that nothing accepts, those that are only half so."""
+    return {**installed(facts), **dict.fromkeys(facts["half_installed"], "none")}
+
+
+def offered_versions(package: Package, offered: Offered) -> list[str]:
+    return [version for version in offered["versions"].get(package.name, []) if package.accepts(version)]
+
+
+def newest(package: Package, offered: Offered, manager: str) -> str | None:
+    return max(offered_versions(package, offered), key=lambda version: version_key(manager, version), default=None)
+
+
+def require_offered(wanted: Iterable[Package], offered: Offered, where: str, remedy: str) -> None:
+    lacking = []
+    for package in wanted:
+        if not offered_versions(package, offered):
+            others = sorted(set(map(upstream, offered["versions"].get(package.name, []))), key=version_of)
+            lacking.append(f"{package} (it has {listed(others[-_VERSIONS_SHOWN:])})" if others else str(package))
+    if lacking:
+        raise InputError(f"{where} does not offer {listed(lacking)}. {remedy}")
+
+
+def install(step: Step, name: str, wanted: list[Package], offered: Offered | None, *, replaces: bool = False) -> None:
+    manager = package_manager(step.host.facts)
+    if wanted:
+        specs = [_spec(package, offered, manager) for package in wanted]
+        step.add(Packages(name, manager, "present", specs, replaces), disruptive=True)
+
+
+def install_from_distribution(step: Step, name: str, wanted: list[Package]) -> None:
+    if not wanted:
+        return
+    host, manager = step.host, package_manager(step.host.facts)
+    remedy = "Enable a source that has it"
+    if manager == "dnf" and Package("dkms") in wanted:
+        remedy += " (dkms is in EPEL)"
+    if _headers(host) in wanted:
+        remedy += f"; if the headers of {host.kernel} are gone from the archive, boot a newer kernel first"
+    offered = None
+    with step.collecting_errors():
+        offered = repository.ask(host, None, [package.name for package in wanted])
+        if offered:
+            require_offered(wanted, offered, HOST_SOURCES, f"{remedy}.")
+    install(step, name, wanted, offered)
+
+
+def build_tools(host: Host) -> list[Package]:
+    """What DKMS still lacks, to build for the target kernel."""
+    lacking = missing(host.facts, map(Package, ("dkms", "gcc", "make")))
+    return lacking if host.facts["kernel"]["headers"] else [*lacking, _headers(host)]
+
+
+def finish_interrupted(step: Step) -> None:
+    if step.host.facts["dpkg_interrupted"]:
+        # It may fail on the very package that is replaced next.
+        argv = ["dpkg", "--configure", "--pending"]
+        step.add(Command("finish_dpkg", "finish an interrupted dpkg run", argv, may_fail=True), disruptive=True)
+
+
+def _spec(package: Package, offered: Offered | None, manager: str) -> str:
+    if not package.version:
+        return package.name
+    version = newest(package, offered, manager) if offered else None
+    separator = "=" if manager == "apt" else "-"
+    return f"{package.name}{separator}{version or package.version + '*'}"
+
+
+def _headers(host: Host) -> Package:
+    if package_manager(host.facts) == "apt":
+        return Package(f"linux-headers-{host.kernel}")
+    release, _, flavour = host.kernel.partition("+")
+    return Package(f"kernel-{flavour}-devel" if flavour else "kernel-devel", release.rpartition(".")[0])

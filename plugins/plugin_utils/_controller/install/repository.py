@@ -1,0 +1,146 @@
+"""NVIDIA's two package repositories, or their mirrors: addresses, keys and source files."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric.common import InputError, listed
+from ....module_utils._gpufabric.settings.variables import Settings
+from ..work.host import Host, Offered, Question
+from ..work.step import Step
+from . import openpgp
+from .platform import Platform, package_manager
+from .record import InstallRecord, KeyRecord
+
+DOCA = "https://linux.mellanox.com/public/repo/doca"
+CUDA = "https://developer.download.nvidia.com/compute/cuda/repos"
+_DOCA_KEYS = {
+    "apt": ("nvidia-doca-debian-gpg-public-key.gpg", "70454E6BF5D9C2D3B78709E8DC726C5E41B9CC50"),
+    "dnf": ("nvidia-doca-rpm-gpg-public-key.asc", None),
+}
+
+
+@dataclass(frozen=True)
+class Repository:
+    name: str
+    role: str  # the prefix of the variables that describe it
+    manager: str
+    url: str
+    key_urls: tuple[str, ...]
+    fingerprints: tuple[str, ...]
+    is_mirror: bool
+
+    @property
+    def key_path(self) -> str:
+        return (paths.APT_KEY if self.manager == "apt" else paths.DNF_KEY).format(self.name)
+
+
+def doca(platform: Platform, architecture: str | None, release: str, settings: Settings) -> Repository:
+    base = settings.ofed_mirror or DOCA
+    directory = f"{platform.name}{platform.release}/{'arm64-sbsa' if architecture == 'aarch64' else architecture}"
+    key, fingerprint = _DOCA_KEYS[platform.manager]
+    return Repository(
+        "doca",
+        "ofed",
+        platform.manager,
+        settings.ofed_repo_url or f"{base}/{release}/{directory}",
+        settings.ofed_key_urls or (f"{base}/public_keys/{key}",),
+        settings.ofed_key_fingerprints or ((fingerprint,) if fingerprint else ()),
+        bool(settings.ofed_mirror or settings.ofed_repo_url),
+    )
+
+
+def cuda(platform: Platform, architecture: str | None, settings: Settings) -> Repository:
+    directory = (
+        f"{platform.name}{platform.release.replace('.', '')}/{'sbsa' if architecture == 'aarch64' else architecture}"
+    )
+    url = settings.nvidia_driver_repo_url or f"{settings.nvidia_driver_mirror or CUDA}/{directory}"
+    key, fingerprint = platform.cuda_key
+    return Repository(
+        "cuda",
+        "nvidia_driver",
+        platform.manager,
+        url,
+        settings.nvidia_driver_key_urls or (f"{url}/{key}",),
+        settings.nvidia_driver_key_fingerprints or ((fingerprint,) if fingerprint else ()),
+        bool(settings.nvidia_driver_mirror or settings.nvidia_driver_repo_url),
+    )
+
+
+def ask(host: Host, repository: Repository | None, names: list[str]) -> Offered | None:
+    """The versions and keys that a repository of ours offers, or without one, the host's own sources."""
+    if host.ask_repository is None:
+        return None
+    question: Question = {"manager": package_manager(host.facts), "names": names}
+    remedy = "Repair the host's package sources."
+    if repository:
+        question.update({"url": repository.url, "key_urls": list(repository.key_urls), "login": repository.is_mirror})
+        remedy = f"Check the release, the host's access, and {repository.role}_mirror or {repository.role}_repo_url."
+    offered = host.ask_repository(question)
+    if offered["error"]:
+        raise InputError(f"{offered['error']}. {remedy}")
+    return offered
+
+
+def current_key(host: Host, repository: Repository, record: InstallRecord) -> KeyRecord | None:
+    """The recorded key, while both its file and the trusted fingerprints are as they were."""
+    file = host.facts["files"].get(repository.key_path)
+    if file is None or file["mode"] != "0644":
+        return None
+    key: KeyRecord = {"fingerprints": list(repository.fingerprints), "sha256": file["sha256"]}
+    return key if record.get("key") == key else None
+
+
+def add_key(step: Step, repository: Repository, offered: Offered) -> KeyRecord | None:
+    """Returns what to record of the key, if it can be trusted."""
+    with step.collecting_errors():
+        text = _trusted_keys(repository, offered)
+        step.write(repository.key_path, text)
+        return {"fingerprints": list(repository.fingerprints), "sha256": hashlib.sha256(text.encode()).hexdigest()}
+    return None
+
+
+def _trusted_keys(repository: Repository, offered: Offered) -> str:
+    served: dict[str, bytes] = {}
+    for url, content in offered["keys"].items():
+        try:
+            served.update(openpgp.keys_in(base64.b64decode(content)))
+        except ValueError as error:
+            raise InputError(f"{url} is no signing key: {error}. Correct {repository.role}_key_urls.") from error
+    trusted = b"".join(key for fingerprint, key in served.items() if fingerprint in repository.fingerprints)
+    if not trusted:
+        expected = (
+            f"not {listed(repository.fingerprints)}" if repository.fingerprints else "and none is built in for this OS"
+        )
+        raise InputError(
+            f"The key at {listed(repository.key_urls)} has the fingerprint {listed(served)}, {expected}."
+            f" Confirm it with the repository's owner, then put it in {repository.role}_key_fingerprints."
+        )
+    return openpgp.armored(trusted)
+
+
+def add_source(step: Step, repository: Repository) -> None:
+    name = repository.name
+    login = repository.is_mirror and bool(step.host.settings.rdma_mirror_username)
+    variables = {"url": repository.url, "key_path": repository.key_path, "login": login}
+    if repository.manager == "dnf" and login:
+        step.render_with_credentials(paths.DNF_SOURCE.format(name), f"{name}.repo.j2", variables)
+    elif repository.manager == "dnf":
+        step.render(paths.DNF_SOURCE.format(name), f"{name}.repo.j2", variables)
+    else:
+        step.render(paths.APT_SOURCE.format(name), f"{name}.list.j2", variables)
+        if login:
+            address = urlsplit(repository.url)
+            machine = f"{address.scheme}://{address.netloc}{address.path}"
+            step.render_with_credentials(paths.APT_CREDENTIALS.format(name), f"{name}-auth.conf.j2", {"url": machine})
+        else:
+            step.delete(paths.APT_CREDENTIALS.format(name))
+
+
+def remove_source(step: Step, name: str) -> None:
+    for pattern in (paths.APT_SOURCE, paths.APT_CREDENTIALS, paths.DNF_SOURCE):
+        step.delete(pattern.format(name))

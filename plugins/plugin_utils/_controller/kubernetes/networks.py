@@ -1,0 +1,192 @@
+"""The objects that hand rails to pods: attachments, device-plugin pools and a pod's nccl.conf."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass
+
+from ....module_utils._gpufabric.common import Data, InputError
+from ....module_utils._gpufabric.fabric.override import exact_list
+from ....module_utils._gpufabric.settings.nccl_keys import HCA
+from ....module_utils._gpufabric.settings.variables import Settings
+from .shape import Rail, Shape
+
+PRESERVING = "ip-preserving-host-device"
+NCCL_CONF = "gpufabric-nccl-conf"
+ACCOUNT = "gpufabric"
+_CNI_STATE = f"/var/lib/cni/{PRESERVING}"
+_SHARES = 100
+
+
+def resource(
+    api: str, kind: str, name: str, namespace: str | None, annotations: Data | None = None, **body: object
+) -> Data:
+    metadata = {"name": name, "namespace": namespace, "annotations": annotations}
+    labels = {"labels": {"app.kubernetes.io/managed-by": "gpufabric.rdma"}}
+    return {
+        "apiVersion": api,
+        "kind": kind,
+        "metadata": {**{key: value for key, value in metadata.items() if value}, **labels},
+        **body,
+    }
+
+
+@dataclass
+class Networks:
+    shape: Shape
+    settings: Settings
+
+    @property
+    def attachment(self) -> str | None:
+        """The kind of CNI plugin. None on InfiniBand, where a pod needs the devices and no interface."""
+        chosen = self.settings.kubernetes_fabric_attachment
+        if not self.shape["roce"]:
+            return None
+        if chosen != "auto":
+            return chosen
+        return PRESERVING if self.shape["rails"][0]["in_vrf"] else "host-device"
+
+    @property
+    def plugin(self) -> str:
+        chosen = self.settings.kubernetes_fabric_device_plugin
+        if chosen != "auto":
+            return chosen
+        return "sriov" if self.attachment == "sriov" else "shared"
+
+    @property
+    def ports(self) -> list[str] | None:
+        """The names of a pod's ports, or None if they differ by host or are a VF's."""
+        names = [rail["port"] for rail in self.shape["rails"] if rail["port"]]
+        return names if len(names) == len(self.shape["rails"]) and self.attachment != "sriov" else None
+
+    @property
+    def account(self) -> Data:
+        """A pod's part in `workloads.openshift_access`."""
+        return {"serviceAccountName": ACCOUNT} if self.settings.kubernetes_fabric_openshift else {}
+
+    def warnings(self) -> list[str]:
+        """What may not work as meant. What cannot work at all is raised."""
+        settings, addressless = self.settings, not self.settings.kubernetes_fabric_ipam
+        if not self.shape["roce"] and settings.kubernetes_fabric_attachment != "auto":
+            raise InputError("kubernetes_fabric_attachment is for RoCE, and these rails are InfiniBand. Unset it.")
+        if self.attachment == "sriov" and self.plugin != "sriov":
+            raise InputError(
+                "An sriov attachment needs its VF from the SR-IOV plugin. Unset kubernetes_fabric_device_plugin."
+            )
+        if len({_dns_name(rail) for rail in self.shape["rails"]}) < len(self.shape["rails"]):
+            raise InputError("Two rails differ only in case or punctuation, which Kubernetes names cannot. Rename one.")
+        found = {
+            f"With {self.attachment} a pod's rail has no routable GID. Set kubernetes_fabric_ipam.": (
+                addressless and self.attachment not in (None, PRESERVING)
+            ),
+            "A pool for each NUMA node may give an attachment another rail's VF. Set kubernetes_fabric_pools=rail.": (
+                self.attachment == "sriov" and settings.kubernetes_fabric_pools == "numa"
+            ),
+        }
+        return [warning for warning, applies in found.items() if applies]
+
+    def pool(self, rail: Rail) -> str:
+        by_rail = self.settings.kubernetes_fabric_pools == "rail"
+        return re.sub(r"\W", "_", rail["interface"]) if by_rail else f"numa{rail['numa']}"
+
+    def annotations(self, rails: list[Rail]) -> Data:
+        wanted = ",".join(f"{_dns_name(rail)}@{rail['interface']}" for rail in rails)
+        return {"k8s.v1.cni.cncf.io/networks": wanted} if self.attachment else {}
+
+    def limits(self, rails: list[Rail]) -> dict[str, int]:
+        """The resources that a pod asks for. One share of a shared pool gives all its devices."""
+        pools = [self.pool(rail) for rail in rails]
+        return {f"rdma/{pool}": pools.count(pool) if self.plugin == "sriov" else 1 for pool in pools}
+
+    def attachments(self) -> list[Data]:
+        return [self._attachment(rail) for rail in self.shape["rails"] if self.attachment]
+
+    def device_plugin(self) -> Data:
+        pools: dict[str, list[str]] = {}
+        for rail in self.shape["rails"]:
+            pools.setdefault(self.pool(rail), []).append(rail["interface"])
+        shared = self.plugin == "shared"
+        entries = [
+            {
+                "resourceName": pool,
+                "resourcePrefix": "rdma",
+                **({"rdmaHcaMax": _SHARES} if shared else {}),
+                "selectors": {"ifNames": names} if shared else {"pfNames": names, "isRdma": True},
+            }
+            for pool, names in pools.items()
+        ]
+        # An update would empty the pool of a rail that a pod has taken.
+        config = json.dumps(
+            {"periodicUpdateInterval": 0, "configList": entries} if shared else {"resourceList": entries}, indent=2
+        )
+        if self.settings.kubernetes_fabric_format == "configmap":
+            name = "rdma-devices" if shared else "sriovdp-config"
+            return resource("v1", "ConfigMap", name, "kube-system", data={"config.json": config})
+        component = {
+            "image": "k8s-rdma-shared-dev-plugin" if shared else "sriov-network-device-plugin",
+            "repository": "nvcr.io/nvidia/mellanox",
+            "version": f"network-operator-{self.settings.kubernetes_fabric_operator_version}",
+            "config": config,
+        }
+        spec = {"rdmaSharedDevicePlugin" if shared else "sriovDevicePlugin": component}
+        return resource("mellanox.com/v1alpha1", "NicClusterPolicy", "nic-cluster-policy", None, spec=spec)
+
+    def nccl_conf(self) -> Data:
+        """A pod's nccl.conf. It has no GID index or range, as a pod has a GID table of its own."""
+        named = {HCA: exact_list(self.ports)} if self.ports else {}
+        keys = {**named, **self.shape["nccl"], "NCCL_SOCKET_IFNAME": "eth0"}
+        text = "".join(f"{key}={value}\n" for key, value in keys.items())
+        return resource(
+            "v1", "ConfigMap", NCCL_CONF, self.settings.kubernetes_fabric_namespace, data={"nccl.conf": text}
+        )
+
+    def cni_installer(self) -> list[Data]:
+        if self.attachment != PRESERVING:
+            return []
+        settings, labels = self.settings, {"app.kubernetes.io/name": PRESERVING}
+        container = {
+            "name": "install",
+            "image": settings.kubernetes_fabric_cni_image,
+            "securityContext": {"privileged": True},
+            "volumeMounts": [
+                {"name": "cni", "mountPath": settings.kubernetes_fabric_cni_mount},
+                {"name": "state", "mountPath": _CNI_STATE},
+            ],
+        }
+        directory = "/var/lib/cni/bin" if settings.kubernetes_fabric_openshift else "/opt/cni/bin"
+        pod = {
+            **self.account,
+            "hostNetwork": True,
+            "tolerations": [{"operator": "Exists"}],
+            "containers": [container],
+            "volumes": [
+                {"name": "cni", "hostPath": {"path": directory}},
+                {"name": "state", "hostPath": {"path": _CNI_STATE, "type": "DirectoryOrCreate"}},
+            ],
+        }
+        spec = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}}
+        return [resource("apps/v1", "DaemonSet", f"{PRESERVING}-cni", "kube-system", spec=spec)]
+
+    def _attachment(self, rail: Rail) -> Data:
+        config: Data = {"cniVersion": "0.3.1", "name": _dns_name(rail), "type": self.attachment}
+        if self.attachment == "macvlan":
+            config.update(master=rail["addressed"] or rail["interface"], mode="bridge", mtu=rail["mtu"] or 0)
+        elif self.attachment != "sriov":
+            config["device"] = rail["interface"]
+        if self.settings.kubernetes_fabric_ipam and self.attachment != PRESERVING:
+            ipam = json.dumps(self.settings.kubernetes_fabric_ipam).replace("<interface>", rail["interface"])
+            if "<subnet>" in ipam and not rail["subnet"]:
+                raise InputError(
+                    f"The hosts share no subnet on {rail['interface']}. Take <subnet> out of kubernetes_fabric_ipam."
+                )
+            config["ipam"] = json.loads(ipam.replace("<subnet>", str(rail["subnet"])))
+        pool = {"k8s.v1.cni.cncf.io/resourceName": f"rdma/{self.pool(rail)}"} if self.attachment == "sriov" else None
+        namespace, spec = self.settings.kubernetes_fabric_namespace, {"config": json.dumps(config)}
+        return resource(
+            "k8s.cni.cncf.io/v1", "NetworkAttachmentDefinition", _dns_name(rail), namespace, pool, spec=spec
+        )
+
+
+def _dns_name(rail: Rail) -> str:
+    return "roce-net-" + re.sub(r"[^a-z0-9]+", "-", rail["interface"].lower()).strip("-")

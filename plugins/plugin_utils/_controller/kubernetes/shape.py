@@ -1,0 +1,124 @@
+"""What manifests need to know of a host, and the one shape that a set of hosts must share."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections import defaultdict
+from typing import TypedDict, TypeVar
+
+from ....module_utils._gpufabric.common import InputError, counted, listed
+from ....module_utils._gpufabric.fabric import nccl_model
+from ....module_utils._gpufabric.fabric.plan import Plan, make_plan
+from ....module_utils._gpufabric.fabric.ports import ETHERNET, Port
+from ....module_utils._gpufabric.facts import Facts, is_vrf
+from ....module_utils._gpufabric.findings import explain
+from ....module_utils._gpufabric.probe.tree import natural
+from ....module_utils._gpufabric.settings.nccl_keys import ADDR_FAMILY, FABRIC_KEYS
+from ....module_utils._gpufabric.settings.variables import Settings
+
+Value = TypeVar("Value")
+
+
+class Rail(TypedDict):
+    interface: str
+    numa: int
+    rate: float
+    in_vrf: bool
+    # In a shape that hosts share, each of these is None where they differ.
+    addressed: str | None  # the interface, or a VLAN on it
+    port: str | None
+    mtu: int | None
+    subnet: str | None
+
+
+class Shape(TypedDict):
+    roce: bool
+    gpus: list[int]  # the NUMA node of each
+    gpu_vendor: str | None
+    threads: int  # of a core
+    rails: list[Rail]
+    nccl: dict[str, str]  # the keys that a pod's nccl.conf takes over
+
+
+def describe(facts: Facts, settings: Settings) -> Shape:
+    plan = make_plan(facts, settings)
+    if plan.conf is None or not plan.rails:
+        raise InputError(explain(plan.blockers) or "The host has no rail.")
+    nameless = [port.name for port in plan.rails if not port.netdev] + [rail.name for rail in plan.record.lent]
+    if nameless:
+        raise InputError(
+            f"No interface is in sight for {listed(nameless)}, and device plugins choose by interface. Leave out a host"
+            " whose rails are lent to pods; on InfiniBand, load ib_ipoib."
+        )
+    keys = {key: value for key, value in nccl_model.parse_conf(plan.conf).items() if key not in FABRIC_KEYS}
+    if any(gid.address.version == 6 for gid in plan.gids.targets.values()):
+        keys[ADDR_FAMILY] = "AF_INET6"
+    threads = [len(core) for node in facts["numa_nodes"].values() for core in node["cores"]]
+    return {
+        "roce": plan.rails[0].link_layer == ETHERNET,
+        "gpus": [gpu["numa_node"] or 0 for gpu in facts["gpus"]],
+        "gpu_vendor": next((gpu["vendor"] for gpu in facts["gpus"]), None),
+        "threads": max(threads, default=1),
+        "rails": sorted(
+            (_rail(port, plan, facts, settings) for port in plan.rails), key=lambda rail: natural(rail["interface"])
+        ),
+        "nccl": keys,
+    }
+
+
+def common_shape(hosts: dict[str, Shape]) -> Shape:
+    """The hosts may differ in device names and subnets, but in nothing else."""
+    alike = defaultdict(list)
+    for name, host in hosts.items():
+        alike[_in_words(host)].append(name)
+    if len(alike) > 1:
+        lines = ["One set of manifests cannot serve hosts of different shapes:"]
+        for words, names in alike.items():
+            more = " and more" if len(names) > 5 else ""
+            lines.append(f"- {listed(names[:5])}{more}: {words}")
+        lines.append("Give like rails like names with fabric_network, or render each shape apart with --limit.")
+        raise InputError("\n".join(lines))
+    by_position = zip(*(host["rails"] for host in hosts.values()))
+    return {**next(iter(hosts.values())), "rails": [_common_rail(rails) for rails in by_position]}
+
+
+def _in_words(host: Shape) -> str:
+    rails = listed(f"{rail['interface']} on NUMA {rail['numa']}" for rail in host["rails"])
+    keys = listed(f"{key}={value}" for key, value in sorted(host["nccl"].items())) or "no further NCCL key"
+    return f"{counted(len(host['gpus']), 'GPU')}; {'RoCE' if host['roce'] else 'InfiniBand'} {rails}; {keys}"
+
+
+def _common_rail(rails: tuple[Rail, ...]) -> Rail:
+    return {
+        "interface": rails[0]["interface"],
+        "numa": rails[0]["numa"],
+        "rate": max(rail["rate"] for rail in rails),
+        "in_vrf": all(rail["in_vrf"] for rail in rails),
+        "addressed": _agreed({rail["addressed"] for rail in rails}),
+        "port": _agreed({rail["port"] for rail in rails}),
+        "mtu": _agreed({rail["mtu"] for rail in rails}),
+        "subnet": _agreed({rail["subnet"] for rail in rails}),
+    }
+
+
+def _agreed(values: set[Value]) -> Value | None:
+    return values.pop() if len(values) == 1 else None
+
+
+def _rail(port: Port, plan: Plan, facts: Facts, settings: Settings) -> Rail:
+    gid = plan.gids.targets.get(port)
+    addressed = gid.netdev if gid and gid.netdev else port.netdev
+    netdev = facts["netdevs"].get(addressed or "")
+    held = [ipaddress.ip_interface(cidr).network for cidr in netdev["addresses"]] if netdev else []
+    subnets = [str(subnet) for subnet in (*held, *port.networks) if gid and gid.address in subnet]
+    in_vrf = netdev is not None and is_vrf(facts, netdev["master"])
+    return {
+        "interface": str(port.netdev),
+        "numa": plan.topology.numa_node(port.pci) or 0,
+        "rate": port.rate or 0,
+        "in_vrf": in_vrf or settings.fabric_network_layout == "vrf",
+        "addressed": addressed,
+        "port": port.name,
+        "mtu": netdev["mtu"] if netdev else None,
+        "subnet": subnets[0] if subnets else None,
+    }

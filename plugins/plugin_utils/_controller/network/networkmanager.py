@@ -1,0 +1,34 @@
+"""Rails for NetworkManager."""
+
+from __future__ import annotations
+
+import uuid
+
+from ....module_utils._gpufabric import paths
+from ..work.step import Step
+from .layout import Link
+
+RELOAD = [["nmcli", "connection", "reload"]]
+
+
+def write(step: Step, links: list[Link]) -> None:
+    for link in links:
+        for name, template in _connections(link).items():
+            variables = {**link.variables(), "uuid": str(uuid.uuid5(uuid.NAMESPACE_URL, f"gpufabric:{name}"))}
+            step.render(paths.NETWORKMANAGER.format(name), template, variables, mode="0600")
+
+
+def bring_up(changed: list[Link]) -> list[list[str]]:
+    names = [name for link in changed for name in _connections(link)]
+    return [["nmcli", "--wait=20", "connection", "up", f"gpufabric-{name}"] for name in names]
+
+
+def _connections(link: Link) -> dict[str, str]:
+    """The template of each connection, by its interface. Each comes after those that it stands on."""
+    connections = {}
+    if link.vrf:
+        connections[link.vrf] = "vrf.nmconnection.j2"
+    if link.vlan:
+        connections[link.interface] = "vlan-parent.nmconnection.j2"
+    connections[link.name] = "rail.nmconnection.j2"
+    return connections

@@ -1,0 +1,57 @@
+"""The `gpufabric` command, its settings, and the unit that runs it at boot."""
+
+from __future__ import annotations
+
+from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric.common import to_document
+from ....module_utils._gpufabric.facts import is_our_file
+from ....module_utils._gpufabric.settings.variables import FABRIC_VARIABLES, as_typed
+from ..install.archive import archive
+from ..work.host import Host
+from ..work.step import Step
+
+_SERVICE = "gpufabric-nccl"
+_UNIT = paths.UNIT.format("nccl")
+# What each of the driver's services needs in order to start without failing.
+_NEEDS = {"nvidia-persistenced": "nvidia-gpu", "nvidia-fabricmanager": "nvswitch", "nvidia-imex": "imex"}
+
+
+def is_installed(host: Host) -> bool:
+    return is_our_file(host.facts, paths.COMMAND)
+
+
+def plan_on_request(step: Step) -> None:
+    """As `site` has it: unasked, only an image gets the command."""
+    host = step.host
+    if host.settings.host_command_install is not None or host.settings.rdma_image or is_installed(host):
+        plan(step)
+
+
+def plan(step: Step) -> None:
+    settings, files = step.host.settings, step.host.facts["files"]
+    wanted = settings.host_command_install is not False
+    at_boot = wanted and settings.host_command_at_boot
+    if not at_boot:
+        step.service(_SERVICE, enabled=False)
+        step.delete(_UNIT)
+    if wanted:
+        write_command(step)
+    for service, hardware in _NEEDS.items():
+        path = paths.UNIT_CONDITION.format(service)
+        if not wanted:
+            step.delete(path)
+        elif path in files or (settings.rdma_image and service in step.host.facts["services"]):
+            step.render(path, "needs-hardware.conf.j2", {"hardware": hardware})
+    if not wanted:
+        step.delete(paths.COMMAND)
+        step.delete(paths.SETTINGS)
+    if at_boot:
+        step.render(_UNIT, "gpufabric-nccl.service.j2", {"link_timeout": settings.rdma_link_timeout})
+        step.service(_SERVICE)
+
+
+def write_command(step: Step) -> None:
+    """The code and the settings that make the command write the same bytes as this run."""
+    variables = as_typed(step.host.settings, [*FABRIC_VARIABLES, "rdma_link_timeout"])
+    step.write(paths.SETTINGS, to_document({"comment": f"{paths.MARKER}.", "variables": variables}))
+    step.write_program(paths.COMMAND, archive())

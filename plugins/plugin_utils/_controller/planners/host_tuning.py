@@ -1,0 +1,92 @@
+"""Locked memory, ACS and the IOMMU."""
+
+from __future__ import annotations
+
+from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric.common import InputError
+from ....module_utils._gpufabric.fabric.plan import make_plan
+from ....module_utils._gpufabric.facts import is_our_file
+from ....module_utils._gpufabric.state.devices import has_data_direct
+from ..install import packages
+from ..install.packages import Package
+from ..install.platform import package_manager
+from ..work.host import Host
+from ..work.items import Command
+from ..work.step import Step
+
+_ACS_SERVICE = "gpufabric-acs"
+_ACS_UNIT = paths.UNIT.format("acs")
+
+
+def plan(step: Step) -> None:
+    passthrough = _add_passthrough if step.host.settings.host_tuning_iommu_passthrough else _remove_passthrough
+    for part in (_memlock, passthrough, _acs):
+        with step.collecting_errors():
+            part(step)
+
+
+def _memlock(step: Step) -> None:
+    managers = [paths.SYSTEMD_LIMITS.format(name) for name in ("system", "user")]
+    if not step.host.settings.host_tuning_memlock:
+        for path in (paths.PAM_LIMITS, *managers):
+            step.delete(path)
+        return
+    step.render(paths.PAM_LIMITS, "memlock-pam.conf.j2")
+    for path in managers:
+        step.render(path, "memlock-systemd.conf.j2", reload_systemd=True)
+
+
+def _add_passthrough(step: Step) -> None:
+    facts = step.host.facts
+    option = "iommu.passthrough=1" if facts["os"]["architecture"] == "aarch64" else "iommu=pt"
+    if not facts["boot"]["loader"]:
+        raise InputError(
+            f"No GRUB configuration was found, so {option} cannot be set."
+            " Add it where this host gets its kernel command line."
+        )
+    why = f"add {option} to the kernel's command line"
+    if package_manager(facts) == "apt":
+        step.render(paths.GRUB_DEFAULTS, "grub.cfg.j2", {"option": option})
+        command = Command("update_grub", why, ["update-grub"])
+    else:
+        command = Command("grubby", why, ["grubby", "--update-kernel=ALL", f"--args={option}"], subject=option)
+    if not facts["boot"]["passthrough_configured"]:
+        step.add(command)
+
+
+def _remove_passthrough(step: Step) -> None:
+    # Emptied first and removed last, so that a run that is stopped between the two is finished by the next.
+    if is_our_file(step.host.facts, paths.GRUB_DEFAULTS):
+        step.render(paths.GRUB_DEFAULTS, "grub.cfg.j2", {"option": None})
+        step.add(Command("update_grub", "take IOMMU passthrough off the kernel's command line", ["update-grub"]))
+        step.add(Command("remove_grub_defaults", "finish that", ["rm", paths.GRUB_DEFAULTS]))
+
+
+def _acs(step: Step) -> None:
+    host, facts = step.host, step.host.facts
+    if not host.settings.host_tuning_acs:
+        step.service(_ACS_SERVICE, enabled=False)
+        step.delete(_ACS_UNIT)
+        return
+    if reason := _reason_to_keep_acs(host):
+        raise InputError(f"host_tuning_acs is refused here, because {reason}. Unset it for this host.")
+    fabric = make_plan(facts, host.settings)
+    bridges = fabric.topology.bridges_to_nearest(fabric.rail_addresses)
+    if not bridges:
+        step.notes.append("No bridge lies between a GPU and a rail, so ACS is left as it is.")
+        return
+    step.render(_ACS_UNIT, "gpufabric-acs.service.j2", {"bridges": bridges})
+    packages.install_from_distribution(step, "pciutils", packages.missing(facts, [Package("pciutils")]))
+    redirecting = host.runs_target_kernel and any(facts["pci"][bridge].get("acs_redirect") for bridge in bridges)
+    step.service(_ACS_SERVICE, state="restarted" if redirecting else None)
+    step.disruptive |= redirecting
+
+
+def _reason_to_keep_acs(host: Host) -> str | None:
+    if host.settings.rdma_image:
+        return "an image has no bridges yet"
+    if host.facts["os"]["virtual"]:
+        return "a VM needs ACS"
+    if has_data_direct(host.facts):
+        return "Data Direct needs particular ACS bits"
+    return None

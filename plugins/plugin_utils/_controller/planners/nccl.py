@@ -1,0 +1,67 @@
+"""nccl.conf and the record of the host's rails."""
+
+from __future__ import annotations
+
+from ....module_utils._gpufabric.common import InputError, listed
+from ....module_utils._gpufabric.fabric import nccl_model
+from ....module_utils._gpufabric.fabric.judge import keys_that_force_tcp
+from ....module_utils._gpufabric.fabric.plan import Plan, make_plan
+from ....module_utils._gpufabric.findings import LINK_FAULTS, explain
+from ....module_utils._gpufabric.state.reboot import stale_modules
+from ..work.host import Host
+from ..work.step import Step
+from . import host_command
+
+
+def plan(step: Step) -> None:
+    host, settings = step.host, step.host.settings
+    # With older settings, the command's boot unit would undo this step.
+    step.follow_up = host_command.is_installed(host) and settings.host_command_install is not False
+    if _is_left_to_first_boot(host):
+        step.notes.append(f"An image gets its {settings.nccl_conf_path} when it boots.")
+        return
+    fabric = make_plan(host.facts, settings)
+    if fabric.blockers and _can_wait(host, fabric):
+        step.notes.append(explain(fabric.blockers))
+    elif fabric.blockers:
+        step.errors.append(explain(fabric.blockers))
+    for path, content in fabric.files().items():
+        step.write(path, content, backup=fabric.needs_backup(path))
+
+
+def check_existing_file(step: Step) -> None:
+    """For preflight: what `plan` will refuse in the file. Ports and links may yet change, so they are not judged."""
+    host, settings = step.host, step.host.settings
+    path = settings.nccl_conf_path
+    fabric = make_plan(host.facts, settings)
+    if fabric.existing is None or fabric.conf is not None or _is_left_to_first_boot(host):
+        return
+    about_the_file = [blocker for blocker in fabric.blockers if blocker.subject == path]
+    if about_the_file:
+        raise InputError(explain(about_the_file))
+    kept = nccl_model.parse_conf("\n".join(fabric.existing.kept_lines(set(settings.nccl_settings))))
+    if keys := keys_that_force_tcp(kept, settings):
+        step.errors.append(f"{path} makes NCCL use TCP because of {listed(keys)}. Remove that from the file.")
+    has_foreign_keys = not fabric.existing.is_ours and fabric.existing.fabric_keys()
+    if has_foreign_keys and not settings.nccl_adopt and _stack_is_to_come(host):
+        step.errors.append(
+            f"nccl_conf_foreign ({path}): We did not write this file, and its HCA or GID keys cannot be judged until"
+            " the stack is installed. Set nccl_adopt=true to let them be replaced. The file is backed up and its other"
+            " keys are kept."
+        )
+
+
+def _is_left_to_first_boot(host: Host) -> bool:
+    return host.settings.rdma_image and host.settings.rdma_nic_model == "auto"
+
+
+def _stack_is_to_come(host: Host) -> bool:
+    return host.earlier_steps_pending or "ofed" in stale_modules(host.facts)
+
+
+def _can_wait(host: Host, fabric: Plan) -> bool:
+    """Whether the file may stay unwritten for now. Verification still reports the causes."""
+    causes = {blocker.id for blocker in fabric.blockers}
+    if _stack_is_to_come(host) and causes <= {"no_rdma_device", *LINK_FAULTS}:
+        return True
+    return host.settings.rdma_bringup and causes <= LINK_FAULTS

@@ -1,0 +1,113 @@
+"""GPUDirect itself: a real nvidia_peermem, loaded and kept loaded; or what DMA-BUF needs."""
+
+from __future__ import annotations
+
+from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric.common import InputError, listed
+from ....module_utils._gpufabric.state import devices, stack
+from ....module_utils._gpufabric.state.reboot import stale_modules
+from ..install import dkms, packages, requirements
+from ..install.platform import package_manager
+from ..work.host import Host
+from ..work.items import Command, Packages
+from ..work.step import Step
+from . import ofed
+
+_LEGACY_PACKAGES = ("nvidia-peer-memory", "nvidia-peer-memory-dkms", "nvidia_peer_memory")
+
+
+def plan_build(step: Step) -> None:
+    """The part that comes before the reboot."""
+    host, facts = step.host, step.host.facts
+    driver, rdma = dkms.driver_tree(facts), dkms.ofed_tree(facts)
+    wanted = _is_wanted(host)
+    if driver:
+        _order_builds(step, driver["name"], rdma["name"] if rdma and wanted else None)
+    fault = stack.peermem_fault(facts)
+    absent = "nvidia_peermem" not in facts["modules"]["installed"]
+    if not wanted or host.earlier_steps_pending or not (fault or absent):
+        return
+    if absent and "nvidia_peermem" in facts["modules"]["loaded"]:
+        return  # it may come from a container, such as the GPU Operator's
+    if driver is None and fault:
+        raise InputError(
+            f"{fault[1]} It is a vendor's prebuilt module, which DKMS cannot rebuild. Install the DKMS flavour of the"
+            " driver (nvidia_driver_source=nvidia), or set rdma_gpudirect=dmabuf."
+        )
+    if driver is None or (absent and driver["installed"]):
+        raise InputError(
+            f"No nvidia_peermem is installed for {host.kernel}. Run the nvidia_driver role, or another, first."
+        )
+    if rdma is None and not facts["peer_memory"]["offered"]:
+        raise InputError(
+            f"No RDMA stack offers the peer-memory API for {host.kernel}."
+            " Run the ofed role first, or set rdma_gpudirect=dmabuf."
+        )
+    requirements.before_building(step)
+    packages.install_from_distribution(step, "build_tools", packages.build_tools(host))
+    dkms.build(step, "build_ofed", rdma)
+    dkms.build(step, "build_driver", driver, again=True)
+
+
+def plan_load(step: Step) -> None:
+    host, facts = step.host, step.host.facts
+    at_boot, after_openibd = paths.MODULES_LOAD.format("peermem"), paths.UNIT_OVERRIDE.format("openibd")
+    if not _is_wanted(host):
+        step.delete(at_boot)
+        step.delete(after_openibd)
+        _check_dmabuf(step)
+        return
+    module = facts["modules"]["installed"].get("nvidia_peermem")
+    if module is None and not host.earlier_steps_pending:
+        step.notes.append("nvidia_peermem has no file on this host, so whatever loaded it must do so at each boot.")
+        return
+    name = module["modprobe_name"] if module else "nvidia-peermem"
+    step.render(at_boot, "peermem.conf.j2", {"module": name})
+    if "openibd" in facts["services"] or (host.earlier_steps_pending and ofed.source(host) != "existing"):
+        step.render(after_openibd, "openibd.conf.j2", {"module": name})
+    _retire_legacy(step)
+    can_load = host.runs_target_kernel and not stale_modules(facts)
+    if can_load and "nvidia_peermem" not in facts["modules"]["loaded"]:
+        step.add(Command("load_module", "load nvidia_peermem", ["modprobe", name], subject=name))
+
+
+def _is_wanted(host: Host) -> bool:
+    mode = ofed.intended_gpudirect(host) if host.earlier_steps_pending else stack.gpudirect(host.facts, host.settings)
+    return mode == "peermem" and not devices.has_only_other_gpus(host.facts)
+
+
+def _order_builds(step: Step, driver: str, rdma: str | None) -> None:
+    path = paths.DKMS_OVERRIDE.format(driver)
+    existing = step.host.facts["files"].get(path)
+    if rdma is None:
+        step.delete(path)  # a dependency that is gone would block every build
+    elif existing and not existing["ours"]:
+        step.notes.append(
+            f"{path} is not ours. Add BUILD_DEPENDS[0]={rdma} to it, or a kernel upgrade may build a stub."
+        )
+    else:
+        step.render(path, "dkms-order.conf.j2", {"ofed_tree": rdma})
+
+
+def _retire_legacy(step: Step) -> None:
+    host, facts = step.host, step.host.facts
+    blocklist = paths.MODPROBE.format("nv_peer_mem")
+    if blocklist in facts["files"] or stack.has_module(facts, "nv_peer_mem"):
+        step.render(blocklist, "nv_peer_mem.conf.j2")
+    step.service("nv_peer_mem", enabled=False)
+    if host.runs_target_kernel and "nv_peer_mem" in facts["modules"]["loaded"]:
+        step.add(Command("unload_legacy", "unload nv_peer_mem", ["rmmod", "nv_peer_mem"]), disruptive=True)
+    installed = [name for name in _LEGACY_PACKAGES if name in packages.installed(facts)]
+    if installed:
+        step.add(Packages("legacy", package_manager(facts), "absent", installed), disruptive=True)
+
+
+def _check_dmabuf(step: Step) -> None:
+    facts = step.host.facts
+    if devices.has_only_other_gpus(facts):
+        step.notes.append("These GPUs are not NVIDIA's, so nvidia_peermem does not apply.")
+    elif stack.dmabuf_obstacles(facts) and not step.host.earlier_steps_pending:
+        step.errors.append(
+            f"GPUDirect cannot work through DMA-BUF: {listed(stack.dmabuf_obstacles(facts))}. Correct that, or install"
+            " DOCA-OFED (ofed_source=nvidia) for nvidia_peermem."
+        )

@@ -1,0 +1,106 @@
+"""Lossless RoCE on the rails, at each boot; and the cards' firmware settings."""
+
+from __future__ import annotations
+
+from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric.common import InputError, listed
+from ....module_utils._gpufabric.fabric.plan import Plan, make_plan
+from ....module_utils._gpufabric.fabric.ports import ETHERNET
+from ....module_utils._gpufabric.fabric.qos import physical_interfaces, qos_faults
+from ....module_utils._gpufabric.facts import is_our_file, text_of
+from ....module_utils._gpufabric.nic_tools import means
+from ....module_utils._gpufabric.probe.nic_settings import card_of
+from ....module_utils._gpufabric.settings import values
+from ..work.host import Host
+from ..work.items import Command
+from ..work.step import Step
+
+_SERVICE = "gpufabric-roce"
+_UNIT = paths.UNIT.format("roce")
+
+
+def plan(step: Step) -> None:
+    settings = step.host.settings
+    if not settings.roce_qos:
+        step.service(_SERVICE, enabled=False)
+        step.delete(_UNIT)
+    if settings.roce_qos or settings.roce_firmware:
+        fabric = make_plan(step.host.facts, settings)
+        if settings.roce_firmware:
+            _firmware(step, fabric)
+        if settings.roce_qos:
+            _qos(step, fabric)
+            step.follow_up = _nccl_has_another_class(step.host)
+
+
+def _qos(step: Step, fabric: Plan) -> None:
+    host, facts, settings = step.host, step.host.facts, step.host.settings
+    rails = [port for port in fabric.rails if port.link_layer == ETHERNET]
+    names = list(dict.fromkeys(name for port in rails for name in physical_interfaces(port, facts)))
+    if not names:
+        step.notes.append("No RoCE rail is in sight, so no QoS is set.")
+        return
+    if any(port.is_lent for port in rails) or fabric.record.lent:
+        step.notes.append("A rail is lent to a pod, so QoS is left as it is.")
+        return
+    for name in (*names, *(port.device for port in rails)):
+        if not values.is_plain_name(name):
+            raise InputError(f"The name {name!r} cannot stand in a unit file. Rename the device.")
+    live = facts.get("qos")  # None where it was not read, as from a copy of a host
+    unread = [] if live is None else [name for name in names if name not in live]
+    if unread and not host.earlier_steps_pending:
+        raise InputError(
+            f"`mlnx_qos` cannot read {listed(unread)}. roce_qos needs NVIDIA NICs, with DOCA-OFED's tools."
+        )
+    step.render(
+        _UNIT,
+        "gpufabric-roce.service.j2",
+        {
+            "interfaces": names,
+            "rails": [{"device": port.device, "port": port.number} for port in rails],
+            "priority": settings.roce_priority,
+            "pfc": [int(settings.roce_pfc and number == settings.roce_priority) for number in range(8)],
+            "dscp": settings.roce_dscp,
+            "ecn": settings.roce_ecn,
+            "cnp_dscp": settings.roce_cnp_dscp,
+            "tos": settings.roce_tos,
+        },
+    )
+    drifted = any(qos_faults(qos, settings) for name, qos in (live or {}).items() if name in names)
+    has_run = _SERVICE in facts["services"] and facts["services"][_SERVICE]["active"]
+    restart = host.runs_target_kernel and (drifted or not has_run)
+    step.service(_SERVICE, state="restarted" if restart else None)
+    step.disruptive |= restart
+
+
+def _nccl_has_another_class(host: Host) -> bool:
+    path = host.settings.nccl_conf_path
+    return is_our_file(host.facts, path) and f"\nNCCL_IB_TC={host.settings.roce_tos}\n" not in text_of(host.facts, path)
+
+
+def _firmware(step: Step, fabric: Plan) -> None:
+    settings, firmware = step.host.settings, step.host.facts.get("firmware")
+    if firmware is None or (step.host.earlier_steps_pending and not firmware["tool"]):
+        step.notes.append("Firmware settings are compared when site runs.")
+        return
+    if not firmware["tool"]:
+        raise InputError("roce_firmware needs mlxconfig or mstconfig. Install mft or mstflint.")
+    cards = sorted(set(map(card_of, settings.roce_firmware_cards or [port.pci for port in fabric.rails if port.pci])))
+    if not cards:
+        raise InputError("No rail was found to set roce_firmware on. Name the cards in roce_firmware_cards.")
+    for card in cards:
+        shown = firmware["cards"].get(card, {})
+        if settings.roce_firmware.keys() - shown:
+            step.errors.append(
+                f"{card} shows no {listed(sorted(settings.roce_firmware.keys() - shown))}. Hold roce_firmware against"
+                f" `{firmware['tool']} -d {card} query`; a single-port card has no _P2."
+            )
+            continue
+        changes = [
+            f"{name}={value}"
+            for name, value in settings.roce_firmware.items()
+            if not means(shown[name]["next_boot"], value)
+        ]
+        if changes:
+            argv = [firmware["tool"], "-d", card, "--yes", "set", *changes]
+            step.add(Command("firmware", f"set the firmware of {card}", argv), disruptive=True)

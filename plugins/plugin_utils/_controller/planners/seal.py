@@ -1,0 +1,21 @@
+"""What must not stay in an image."""
+
+from __future__ import annotations
+
+from ....module_utils._gpufabric import paths
+from ..install import repository
+from ..work.items import Command
+from ..work.step import Step
+
+
+def plan(step: Step) -> None:
+    facts = step.host.facts
+    for name in ("doca", "cuda"):
+        files = [facts["files"].get(pattern.format(name)) for pattern in (paths.APT_CREDENTIALS, paths.DNF_SOURCE)]
+        # Without its password the source would fail every later update.
+        if any(file and file["mode"] == "0600" for file in files):
+            repository.remove_source(step, name)
+    for path in facts["signing_keys"]["generated"]:
+        step.add(Command("delete_key", "delete the key that DKMS made", ["rm", "--force", "--", path], subject=path))
+    for path in facts["signing_keys"]["own"]:
+        step.notes.append(f"Your own signing key {path} is in the image. Remove it before release.")

@@ -1,0 +1,34 @@
+"""A benchmark's results for a terminal."""
+
+from __future__ import annotations
+
+from ....module_utils._gpufabric.output.text import paragraphs, table
+from ..benchmark.ends import both_ways
+from ..benchmark.model import Results
+
+
+def benchmark_text(host: str, results: Results) -> str:
+    return paragraphs(_pings(host, results), _transfers(host, results))
+
+
+def _pings(host: str, results: Results) -> str:
+    """Those that this host sent, with its rails down and their targets across."""
+    sent = [test for test in results["pings"] if test["from"][0] == host and test["kind"] != "across"]
+    if not sent:
+        return ""
+    cells = {(test["from"][1], test["to"][1]): "ok" if test["passed"] else test["result"].upper() for test in sent}
+    targets = list(dict.fromkeys(target for _, target in cells))
+    peer = next((test["to"][0] for test in sent if test["kind"] == "peer"), "")
+    rows = ([rail, *(cells.get((rail, target)) for target in targets)] for rail in results["rails"])
+    return table([f"PING {peer}", *targets], rows)
+
+
+def _transfers(host: str, results: Results) -> str:
+    rows = []
+    for test in results["transfers"]:
+        memory = "GPU" if test["on_gpu"] else "host"
+        verdict = "ok" if test["passed"] else "LOW"
+        for own, other in both_ways(test):
+            if own.host == host:
+                rows.append([own.rail, f"{other.host} {other.rail}", test["gbps"], test["least"], memory, verdict])
+    return table(["RAIL", "WITH", "Gb/s", "LEAST", "MEMORY", "VERDICT"], rows) if rows else ""

@@ -1,0 +1,36 @@
+"""HTML in which every plain string is text."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Iterable
+
+from ....module_utils._gpufabric.common import printable
+
+
+class Markup(str):
+    """What `tag` made, and so needs no escaping."""
+
+
+def tag(name: str, /, *children: object, **attributes: object) -> Markup:
+    """A trailing underscore frees an attribute's name from Python's keywords. None and False leave it out."""
+    shown = "".join(
+        f' {key.rstrip("_").replace("_", "-")}="{_escaped(value)}"'
+        for key, value in attributes.items()
+        if value is not None and value is not False
+    )
+    return Markup(f"<{name}{shown}>" + ("" if name in ("meta", "input") else f"{_joined(children)}</{name}>"))
+
+
+def _joined(children: Iterable[object]) -> str:
+    return "".join(_rendered(child) for child in children if child is not None)
+
+
+def _rendered(child: object) -> str:
+    if isinstance(child, Markup):
+        return child
+    return _joined(child) if isinstance(child, Iterable) and not isinstance(child, str) else _escaped(child)
+
+
+def _escaped(value: object) -> str:
+    return html.escape("\n".join(map(printable, str(value).split("\n"))))

@@ -1,0 +1,183 @@
+"""report.html: a fleet at a glance, in one file."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+
+from ....module_utils._gpufabric.checks.summary import Branch, RailSummary
+from ....module_utils._gpufabric.common import counted, listed
+from ....module_utils._gpufabric.findings import FindingData, finding_ids
+from ..benchmark.model import StoredResults
+from . import diagram
+from .markup import Markup, tag
+from .page_assets import SCRIPT, STYLE
+from .report import Report, rails_of
+
+_SIGNS = {"error": "✕", "warning": "▲", "info": "○", "ok": "✓"}
+_STATES = {"failed": "error", "unreachable": "error", "passed": "ok"}
+_OPEN_ROWS = 5
+
+
+def page(reports: list[Report], benchmarks: dict[str, StoredResults], now: float) -> str:
+    """`benchmarks` holds the benchmark.json of those hosts that have one."""
+    statuses = Counter(report["status"] for report in reports)
+    if statuses["failed"] or statuses["unreachable"]:
+        state = "error"
+    else:
+        state = "ok" if statuses["passed"] == len(reports) else "warning"
+    verdict = f"{statuses['passed']} of {counted(len(reports), 'host')} passed"
+    tally = listed(f"{count} {status.replace('_', ' ')}" for status, count in statuses.items() if status != "passed")
+    script_hash = base64.b64encode(hashlib.sha256(SCRIPT.encode()).digest()).decode()
+    policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{script_hash}'"
+    head = [
+        tag("meta", charset="utf-8"),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("meta", http_equiv="Content-Security-Policy", content=policy),
+        tag("title", f"GPUDirect RDMA: {verdict}"),
+        tag("style", Markup(STYLE)),
+    ]
+    body = [
+        tag("h1", tag("span", _SIGNS[state], class_=f"badge {state}"), f" {verdict}"),
+        tag("p", " · ".join(filter(None, [tally, f"gpufabric.rdma, {_moment(now)}"])), class_="aside"),
+        _heat_map(reports),
+        _causes(reports),
+        _odd_hosts(reports),
+        _benchmarks(benchmarks),
+        _shapes(reports),
+        tag("script", Markup(SCRIPT)),
+    ]
+    return "<!doctype html>\n" + tag("html", tag("head", head), tag("body", body), lang="en") + "\n"
+
+
+def _table(header: Iterable[object], rows: Iterable[object], kind: str | None = None) -> Markup:
+    head = tag("thead", tag("tr", (tag("th", cell, scope="col") for cell in header)))
+    return tag(
+        "div",
+        tag("table", head, tag("tbody", (tag("tr", row) for row in rows)), class_=kind),
+        class_="scroll",
+        tabindex=0,
+    )
+
+
+def _heat_map(reports: list[Report]) -> Iterator[Markup]:
+    def worst_first(report: Report) -> list[bool]:
+        severities = {item["severity"] for item in report["findings"]}
+        return ["error" not in severities, "warning" not in severities]
+
+    width = max((len(rails_of(report)) for report in reports), default=0)
+    yield tag("h2", "Hosts and rails")
+    yield tag("input", type="search", placeholder="Find a host", aria_label="Find a host")
+    rows = (_host_row(report, width) for report in sorted(reports, key=worst_first))
+    yield _table(["Host", "Verdict", *(f"Rail {number}" for number in range(width)), "Host-wide"], rows, "map")
+    yield tag(
+        "p", "Rates in Gb/s. ✓ good, ▲ warning, ✕ error, ○ not in use. The worst hosts come first.", class_="aside"
+    )
+
+
+def _host_row(report: Report, width: int) -> Iterator[Markup]:
+    state, rails = _STATES.get(report["status"], "warning"), rails_of(report)
+    yield tag("th", report["host"], scope="row")
+    yield tag("td", f"{_SIGNS[state]} {report['status'].replace('_', ' ')}", class_=state)
+    elsewhere = list(report["findings"])
+    for rail in rails:
+        found = [item for item in report["findings"] if {rail["name"], rail["pci"]} & set(item["subject"].split(", "))]
+        elsewhere = [item for item in elsewhere if item not in found]
+        yield _rail_cell(rail, found)
+    if len(rails) < width:
+        yield tag("td", "" if rails else "no rail was read", colspan=width - len(rails), class_="absent")
+    yield tag("td", listed(finding_ids(elsewhere, "error", "warning")))
+
+
+def _rail_cell(rail: RailSummary, found: list[FindingData]) -> Markup:
+    if rail["state"] == "ACTIVE":
+        state, shown = "ok", f"{rail['rate'] or 0:g}"
+    else:
+        state, shown = "info", (rail["state"] or "unknown").lower()
+    faults = [item["severity"] for item in found if item["severity"] != "info"]
+    if faults:
+        state = faults[0]
+    title = listed([rail["name"], *(item["id"] for item in found)])
+    return tag("td", f"{_SIGNS[state]} {shown}", class_=state, title=title)
+
+
+def _causes(reports: list[Report]) -> Iterator[Markup]:
+    causes = defaultdict(list)
+    for report in reports:
+        for item in report["findings"]:
+            rank = list(_SIGNS).index(item["severity"])
+            causes[rank, item["id"]].append((report["host"], item))
+    if causes:
+        yield tag("h2", "Findings by cause")
+    for cause in sorted(causes):
+        yield _cause(causes[cause])
+
+
+def _cause(found: list[tuple[str, FindingData]]) -> Markup:
+    """One finding id, with a row for each host and subject that has it."""
+    name, severity = found[0][1]["id"], found[0][1]["severity"]
+    usual_remedy, _ = Counter(item["remedy"] for _, item in found).most_common(1)[0]
+    rows = []
+    for host, item in found:
+        said = item["message"] if item["remedy"] == usual_remedy else f"{item['message']} {item['remedy']}"
+        rows.append([tag("th", host, scope="row"), tag("th", item["subject"][:60]), tag("td", said, class_="said")])
+    hosts = counted(len({host for host, _ in found}), "host")
+    badge = tag("span", f"{_SIGNS[severity]} {severity}", class_=f"badge {severity}")
+    title = tag("summary", badge, " ", tag("b", name), f" on {hosts}. {usual_remedy}")
+    is_open = severity == "error" and len(found) <= _OPEN_ROWS
+    return tag("details", title, _table(["Host", "Where", "What"], rows), class_="cause", open=is_open)
+
+
+def _odd_hosts(reports: list[Report]) -> Iterator[Markup]:
+    rows = [
+        [tag("th", report["host"], scope="row"), tag("td", " ".join(report["odd"]))]
+        for report in reports
+        if report["odd"]
+    ]
+    if rows:
+        yield tag("h2", "Odd hosts")
+        yield _table(["Host", "Against hosts of its kind"], rows)
+
+
+def _benchmarks(benchmarks: dict[str, StoredResults]) -> Iterator[Markup]:
+    def row(host: str, result: StoredResults) -> Iterator[Markup]:
+        yield from (tag("th", host, scope="row"), tag("td", _moment(result["time"])), tag("td", result["nccl_busbw"]))
+        for rail in result["rails"]:
+            rates = [test["gbps"] or 0 for test in result["transfers"] if [host, rail] in (test["from"], test["to"])]
+            found = [item for item in result["findings"] if item["subject"] == rail]
+            state = found[0]["severity"] if found else "ok"
+            shown = f"{max(rates):.3g}" if rates else "none"
+            yield tag(
+                "td", f"{_SIGNS[state]} {shown}", class_=state, title=listed([rail, *(item["id"] for item in found)])
+            )
+        yield from (tag("td", class_="absent") for _ in range(width - len(result["rails"])))
+        yield tag("td", listed(dict.fromkeys(item["id"] for item in result["findings"])))
+
+    width = max((len(result["rails"]) for result in benchmarks.values()), default=0)
+    if benchmarks:
+        rails = (f"Rail {number}" for number in range(width))
+        ordered = sorted(benchmarks.items(), key=lambda entry: not entry[1]["findings"])
+        yield tag("h2", "Last benchmark")
+        yield _table(["Host", "When", "NCCL GB/s", *rails, "Findings"], (row(*entry) for entry in ordered), "map")
+        yield tag("p", "Each rail's best transfer, in Gb/s. It has no part in the verdict above.", class_="aside")
+
+
+def _shapes(reports: list[Report]) -> Iterator[Markup]:
+    shapes: dict[str, list[tuple[str, list[Branch]]]] = defaultdict(list)
+    for report in reports:
+        layout = report["summary"]["layout"] if report["summary"] else []
+        if layout:
+            shapes[diagram.shape_of(layout)].append((report["host"], layout))
+    if shapes:
+        yield tag("h2", "Host shapes")
+    for alike in sorted(shapes.values(), key=len, reverse=True):
+        host, layout = alike[0]
+        yield tag("p", f"{counted(len(alike), 'host')} like {host}. ◆ marks a rail.")
+        yield diagram.picture(layout)
+
+
+def _moment(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(seconds))

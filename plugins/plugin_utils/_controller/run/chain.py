@@ -1,0 +1,87 @@
+"""Every step's planner, with what it needs; and the order of those that `site` runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Callable
+
+from ....module_utils._gpufabric.settings.variables import Settings
+from ..planners import (
+    fabric_dhcp,
+    fabric_network,
+    host_command,
+    host_tuning,
+    kubelet_topology,
+    nccl,
+    nvidia_driver,
+    ofed,
+    peermem,
+    roce,
+    seal,
+)
+from ..work import templates
+from ..work.host import Host
+from ..work.step import Step
+
+
+@dataclass(frozen=True)
+class Planner:
+    role: str
+    plan: Callable[[Step], None]
+    preflight: Callable[[Step], None] | None = None  # where that judges less than `plan` does
+    continues_role: bool = False  # it is not the role's first step
+    installs_stack: bool = False
+    in_image: bool = True
+    reboots_for: tuple[str, ...] = ()  # the roles whose causes for a reboot it answers for
+    checks_initramfs: bool = False
+    waits_for_links: bool = False
+    reads_driver_variables: bool = False  # other driver roles give some of those names another meaning
+    reads_nic_settings: bool = False  # they are slow to read; verification takes the last step's facts
+    reads_files: Callable[[Settings], list[str]] = lambda _: []
+
+
+REBOOTING_ROLES = ("ofed", "nvidia_driver", "host_tuning")
+CHAIN = {
+    "ofed": Planner("ofed", ofed.plan, installs_stack=True, reboots_for=("ofed",), checks_initramfs=True),
+    "nvidia_driver": Planner(
+        "nvidia_driver",
+        nvidia_driver.plan,
+        installs_stack=True,
+        reboots_for=("nvidia_driver",),
+        checks_initramfs=True,
+        reads_driver_variables=True,
+    ),
+    "host_tuning": Planner("host_tuning", host_tuning.plan, reboots_for=("host_tuning",), checks_initramfs=True),
+    "peermem_build": Planner("peermem", peermem.plan_build, reboots_for=REBOOTING_ROLES, checks_initramfs=True),
+    "peermem": Planner("peermem", peermem.plan_load, continues_role=True, checks_initramfs=True),
+    "fabric_network": Planner("fabric_network", fabric_network.plan, in_image=False),
+    "roce": Planner("roce", roce.plan, in_image=False, reads_nic_settings=True),
+    "nccl": Planner("nccl", nccl.plan, nccl.check_existing_file, waits_for_links=True, reads_nic_settings=True),
+    "host_command_on_request": Planner("host_command", host_command.plan_on_request, reads_nic_settings=True),
+}
+PLANNERS = {
+    **CHAIN,
+    "command_update": Planner("nccl", host_command.write_command, continues_role=True, reads_nic_settings=True),
+    "host_command": Planner("host_command", host_command.plan),
+    "seal": Planner("rdma", seal.plan),
+    "fabric_dhcp": Planner("fabric_dhcp", fabric_dhcp.plan),
+    "kubelet_topology": Planner("kubelet_topology", kubelet_topology.plan, reads_files=kubelet_topology.files_to_read),
+}
+
+
+def plan_steps(host: Host, names: Iterable[str], *, preflight: bool = False) -> dict[str, Step]:
+    """Each step, planned as if those before it were done."""
+    templates.replacements(host.settings)  # so that a bad directory stops a step that renders nothing, too
+    steps = {}
+    for name in names:
+        planner, step = PLANNERS[name], Step(host)
+        with step.collecting_errors():
+            if preflight and planner.preflight:
+                planner.preflight(step)
+            else:
+                planner.plan(step)
+        steps[name] = step
+        if step.disruptive or (step.errors and planner.installs_stack):
+            host = replace(host, earlier_steps_pending=True)
+    return steps

@@ -1,0 +1,196 @@
+"""What to do next on a host, given its facts and what this run has done so far."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric.common import InputError, listed
+from ....module_utils._gpufabric.facts import Facts
+from ....module_utils._gpufabric.state.jobs import busy_with
+from ....module_utils._gpufabric.state.reboot import reboot_causes
+from ..install import dkms
+from ..work.host import Host
+from ..work.items import Item, Program, Write, name_of
+from . import chain
+from .preflight import missing_collections, stop_on
+from .reboot import initramfs_command, owed_reboots
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What a run remembers of a host from task to task."""
+
+    outstanding: list[str] = field(default_factory=list)  # the work that the last look found, in words
+    changed: bool = False  # by the present role
+    deferred: str = ""  # the jobs that keep the present step from going on
+    deferrals: dict[str, str] = field(default_factory=dict)  # the same for each step that is still undone
+    drained: bool = False
+    initramfs_requested: bool = False
+    reboot_for: list[str] = field(default_factory=list)  # the roles that asked for one
+    links_reset: bool = False  # by a reboot or a new configuration, so they need time to train
+    previewed: bool = False  # check mode left work undone
+    previewed_files: list[str] = field(default_factory=list)
+    earlier_steps_pending: bool = False  # that work would have changed the stack
+
+
+@dataclass
+class Decision:
+    memory: Memory
+    items: list[Item] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    disruptive: bool = False
+    drain: bool = False  # the host must be drained before anything else
+    initramfs: list[str] | None = None  # the command that rebuilds it
+    request_initramfs: bool = False
+    reboot: str = ""  # why the host should reboot now
+    follow_up: bool = False
+
+    @property
+    def pending(self) -> bool:
+        return bool(self.items or self.drain or self.request_initramfs or self.reboot)
+
+
+@dataclass(frozen=True)
+class Run:
+    """A host within a run. Each method is one kind of look at it."""
+
+    host: Host
+    memory: Memory
+    check_mode: bool = False
+    can_reboot: bool = True
+    has_modprobe: bool = True
+
+    def start(self, name: str, facts_reused: bool = False) -> Decision:
+        """At a role's gate."""
+        memory = replace(
+            self.memory,
+            changed=self.memory.changed and chain.PLANNERS[name].continues_role,
+            drained=self.memory.drained and (self.check_mode or paths.DRAIN_RECORD in self.host.facts["files"]),
+        )
+        if jobs := self._standing_deferral(facts_reused):
+            return _deferred(memory, name, jobs)
+        now = self._decide(name, memory)
+        return _previewed(now) if self.check_mode else now
+
+    def go_on(self, name: str, before: str | None = None) -> Decision:
+        """Between a role's tasks, on fresh facts. All the work that comes `before` the named one must be done."""
+        if self.memory.deferred:
+            return Decision(self.memory)
+        now = self._decide(name, self.memory)
+        if now.memory.outstanding != self.memory.outstanding:
+            now.memory = replace(now.memory, changed=True)
+        names = [name_of(item) for item in now.items]
+        if before in names:
+            self._require_done(now.items[: names.index(before)])
+        return now
+
+    def finish(self, name: str) -> Decision:
+        """After a role's tasks, on fresh facts."""
+        now = self.go_on(name)
+        self._require_done(now.items)
+        if now.drain and now.memory.outstanding:
+            return _deferred(now.memory, name, "it changed during the run, and now needs a drain")
+        if now.initramfs:
+            now.memory = replace(
+                now.memory, initramfs_requested=True, changed=now.memory.changed or now.request_initramfs
+            )
+        return now
+
+    def before_reboot(self, only_if_owed: bool, facts_reused: bool = False) -> Decision:
+        host, memory = self.host, self.memory
+        # A role's own variables may be out of a handler's sight, so what the role asked for is remembered.
+        causes = [cause for role, cause in reboot_causes(host.facts).items() if role in memory.reboot_for]
+        causes += owed_reboots(host, chain.REBOOTING_ROLES).values()
+        if only_if_owed and not causes:
+            return Decision(memory)
+        if jobs := self._standing_deferral(facts_reused):
+            return _deferred(memory, "reboot", jobs)
+        stop_on(dkms.build_failures(host.facts))
+        if not (self.can_reboot and host.runs_target_kernel):
+            return Decision(
+                memory, notes=["The host is not rebooted: rdma_reboot is false, or it cannot be from here."]
+            )
+        if jobs := busy_with(host.facts, host.settings):
+            return _deferred(memory, "reboot", jobs)
+        return Decision(_resumed(memory, "reboot"), reboot=listed(dict.fromkeys(causes)) or "it was asked for")
+
+    def refresh(self, rebooted: bool) -> Decision:
+        initramfs = initramfs_command(self.host)
+        memory = replace(self.memory, initramfs_requested=self.memory.initramfs_requested and bool(initramfs))
+        if rebooted:
+            memory = replace(memory, links_reset=True, changed=True, reboot_for=[])
+        return Decision(memory, initramfs=initramfs)
+
+    def _standing_deferral(self, facts_reused: bool) -> str:
+        """Later steps build on a deferred one, so they wait too. Fresh facts that show an idle host end that."""
+        if facts_reused or not self.memory.deferred:
+            return self.memory.deferred
+        return busy_with(self.host.facts, self.host.settings)
+
+    def _decide(self, name: str, memory: Memory) -> Decision:
+        planner = chain.PLANNERS[name]
+        step = chain.plan_steps(replace(self.host, earlier_steps_pending=memory.earlier_steps_pending), [name])[name]
+        stop_on(step.errors + missing_collections(step.items, self.has_modprobe))
+        items = [item for item in step.items if name_of(item) not in memory.previewed_files]
+        if not reboot_causes(self.host.facts):
+            memory = _resumed(memory, "reboot")
+        memory = replace(_resumed(memory, name), outstanding=[str(item) for item in items])
+        now = Decision(memory, items, step.notes, step.disruptive, follow_up=step.follow_up)
+        if planner.checks_initramfs and not items:
+            now.initramfs = initramfs_command(self.host)
+            now.request_initramfs = bool(now.initramfs) and not memory.initramfs_requested
+        if self.can_reboot and not items:
+            owed = owed_reboots(self.host, planner.reboots_for)
+            now.reboot = listed(owed.values())
+            now.memory = replace(memory, reboot_for=sorted({*memory.reboot_for, *owed}))
+        # Also for a kernel that is not running: the packages replace the libraries and modules of the one that is.
+        return self._protect_jobs(name, now) if now.disruptive or now.reboot else now
+
+    def _protect_jobs(self, name: str, now: Decision) -> Decision:
+        settings = self.host.settings
+        if settings.rdma_drain and not now.memory.drained and not settings.rdma_image:
+            if self.check_mode:
+                return replace(now, drain=True)
+            return Decision(now.memory, drain=True)  # with no work, so that none can come before the drain
+        jobs = busy_with(self.host.facts, settings)
+        if jobs and settings.rdma_image:
+            raise InputError(f"This is a host at work, not an image: {jobs}. Check the inventory.")
+        if jobs:
+            return _deferred(now.memory, name if now.items else "reboot", jobs)
+        return now
+
+    def _require_done(self, items: list[Item]) -> None:
+        if items:
+            left = "; ".join(map(str, items))
+            raise InputError(diagnose(self.host.facts, f"This had no effect on the host, or was undone: {left}."))
+
+
+def diagnose(facts: Facts, failure: str) -> str:
+    """The failure with any compiler's error before it, as a package manager buries that."""
+    return "\n".join([*dkms.build_failures(facts), failure])
+
+
+def _deferred(memory: Memory, name: str, jobs: str) -> Decision:
+    return Decision(replace(memory, deferred=jobs, deferrals={**memory.deferrals, name: jobs}))
+
+
+def _resumed(memory: Memory, name: str) -> Memory:
+    others = {step: jobs for step, jobs in memory.deferrals.items() if step != name}
+    return replace(memory, deferred="", deferrals=others)
+
+
+def _previewed(now: Decision) -> Decision:
+    """Check mode does none of the work, so later steps must take it as done."""
+    memory = now.memory
+    written = [item.path for item in now.items if isinstance(item, (Write, Program))]
+    now.memory = replace(
+        memory,
+        changed=memory.changed or now.pending,
+        previewed=memory.previewed or bool(now.items or now.reboot),
+        previewed_files=memory.previewed_files + written,
+        earlier_steps_pending=memory.earlier_steps_pending or now.disruptive or bool(now.reboot),
+        initramfs_requested=bool(now.initramfs) or memory.initramfs_requested,
+        drained=memory.drained or now.drain,
+    )
+    return now

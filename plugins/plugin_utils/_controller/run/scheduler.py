@@ -1,0 +1,70 @@
+"""The commands that take a host out of service and put it back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric.common import to_document
+from ..work.host import Host
+
+_REASON = "gpufabric.rdma"
+
+
+@dataclass(frozen=True)
+class Commands:
+    ask: list[str] | None
+    drain: list[str]
+    resume: list[str]
+    # Patterns for what `ask` prints.
+    known: str = ""
+    out_of_service: str = "."
+    still_ours: str = ""
+
+
+@dataclass(frozen=True)
+class Scheduler:
+    node: str
+    commands: Commands
+    drained_by_us: bool
+    record: str  # the text of the drain's record
+
+
+def scheduler(host: Host) -> Scheduler | None:
+    """None where there is no drain to make or to undo."""
+    settings, record = host.settings, host.stored(paths.DRAIN_RECORD)
+    # A drain of ours is undone the way that it was made.
+    method = record.get("method") or settings.rdma_drain
+    node = record.get("node") or host.node_name
+    if method == "slurm":
+        commands = _slurm(node)
+    elif method == "kubernetes":
+        commands = _kubernetes(node)
+    elif method == "command" and settings.rdma_resume_command:
+        drain = ["sh", "-c", settings.rdma_drain_command or "false"]
+        commands = Commands(ask=None, drain=drain, resume=["sh", "-c", settings.rdma_resume_command])
+    else:
+        return None
+    return Scheduler(node, commands, bool(record), to_document({"method": method, "node": node}))
+
+
+def _slurm(node: str) -> Commands:
+    return Commands(
+        ask=["sinfo", "--noheader", "--all", "--Node", f"--nodes={node}", "--format=%T|%E"],
+        drain=["scontrol", "update", f"NodeName={node}", "State=DRAIN", f"Reason={_REASON}"],
+        resume=["scontrol", "update", f"NodeName={node}", "State=RESUME"],
+        known=".",
+        out_of_service=r"^(drain|down|fail)",
+        still_ours=rf"^drain[^|]*\|{_REASON}",
+    )
+
+
+def _kubernetes(node: str) -> Commands:
+    # A cordon, as `kubectl drain` would evict the jobs that we are waiting for.
+    return Commands(
+        ask=["kubectl", "get", "node", "--output=jsonpath={.spec.unschedulable}", "--", node],
+        drain=["kubectl", "cordon", "--", node],
+        resume=["kubectl", "uncordon", "--", node],
+        out_of_service="true",
+        still_ours="true",
+    )

@@ -1,0 +1,59 @@
+"""A host as a planner sees it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Callable, TypedDict
+
+from ....module_utils._gpufabric.common import Data, InputError, from_document, short_name
+from ....module_utils._gpufabric.facts import Facts, text_of
+from ....module_utils._gpufabric.settings.variables import Settings
+
+
+class Question(TypedDict, total=False):
+    """What to ask a package source. Without `url`, the host's own sources are asked."""
+
+    manager: str
+    names: list[str]
+    url: str
+    key_urls: list[str]
+    login: bool  # whether the mirror's credentials may be sent
+
+
+class Offered(TypedDict):
+    versions: dict[str, list[str]]  # by package name
+    keys: dict[str, str]  # in base64, by address
+    error: str | None
+
+
+@dataclass
+class Host:
+    facts: Facts
+    settings: Settings
+    # Both go through the host, and so are None where it may not be asked, as in the plan playbook.
+    ask_repository: Callable[[Question], Offered] | None = None
+    fetch: Callable[[str], str] | None = None
+    earlier_steps_pending: bool = False  # in a preview, their work is taken as done
+
+    @property
+    def kernel(self) -> str:
+        return str(self.facts["kernel"]["target"])
+
+    @property
+    def runs_target_kernel(self) -> bool:
+        """Whether modules may be loaded, services started and the host rebooted."""
+        return not self.facts["os"]["contained"] and self.facts["kernel"]["running"] == self.facts["kernel"]["target"]
+
+    @property
+    def node_name(self) -> str:
+        """Its name in the scheduler."""
+        return self.settings.rdma_drain_node or short_name(self.facts["hostname"])
+
+    def stored(self, path: str) -> Data:
+        """A record that an earlier run left on the host. It is empty if there is none."""
+        if path not in self.facts["files"]:
+            return {}
+        try:
+            return from_document(text_of(self.facts, path), path)
+        except InputError as error:
+            raise InputError(f"{error} Restore it, or delete it and name the source in a variable.") from error

@@ -1,0 +1,111 @@
+"""What a planner writes into: it says how the host should be, and what the facts lack becomes work."""
+
+from __future__ import annotations
+
+import fnmatch
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from ....module_utils._gpufabric.common import InputError
+from ....module_utils._gpufabric.facts import is_current, is_our_file
+from . import templates
+from .host import Host
+from .items import Command, Delete, Item, Program, Service, Write
+
+_CREDENTIALS = ("rdma_mirror_username", "rdma_mirror_password")
+_UNITS = "/etc/systemd/system/"
+
+
+@dataclass
+class Step:
+    host: Host
+    errors: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    files: dict[str, str] = field(default_factory=dict)  # all that it wants, whether the host has them or not
+    programs: dict[str, bytes] = field(default_factory=dict)  # the same for binary files
+    items: list[Item] = field(default_factory=list)  # the work, in the order of the role's tasks
+    disruptive: bool = False  # whether the work could harm a job
+    follow_up: bool = False  # whether another role's files have to follow this one's
+
+    @contextmanager
+    def collecting_errors(self) -> Iterator[None]:
+        """Go on after an error, so that the operator sees every cause at once."""
+        try:
+            yield
+        except InputError as error:
+            self.errors.append(str(error))
+
+    def add(self, item: Item, *, disruptive: bool = False) -> None:
+        self.items.append(item)
+        self.disruptive |= disruptive
+
+    def write(self, path: str, content: str, *, backup: bool = False) -> None:
+        """Want a file that has no template."""
+        self._want(Write(path, content, backup=backup), content)
+
+    def render(
+        self,
+        path: str,
+        template: str,
+        variables: dict[str, object] | None = None,
+        *,
+        mode: str = "0644",
+        validate: str | None = None,
+        reload_systemd: bool = False,
+    ) -> None:
+        """Want a file from a template, which reads `variables` as `rdma_file`."""
+        source, variables = templates.find(template, self.host.settings), variables or {}
+        content = templates.render(source, {"rdma_file": variables})
+        file = Write(path, content, mode, validate=validate, template=str(source), variables=variables)
+        self._want(replace(file, reload_systemd=self._reloads_systemd(path, reload_systemd)), content)
+
+    def render_with_credentials(self, path: str, template: str, variables: dict[str, object]) -> None:
+        """Want a file that holds the mirror's login. Plans and results get placeholders."""
+        source = templates.find(template, self.host.settings)
+        placeholders = {name: f"<{name}>" for name in _CREDENTIALS}
+        real = {name: getattr(self.host.settings, name) for name in _CREDENTIALS}
+        shown = templates.render(source, {"rdma_file": variables, **placeholders})
+        file = Write(path, shown, "0600", has_credentials=True, template=str(source), variables=variables)
+        self._want(file, templates.render(source, {"rdma_file": variables, **real}))
+
+    def write_program(self, path: str, content: bytes) -> None:
+        facts = self.host.facts
+        self.programs[path] = content
+        if path in facts["files"] and not is_our_file(facts, path):
+            self.errors.append(f"{path} is not ours, and would be lost. Move it away.")
+        elif not is_current(facts, path, content, "0755"):
+            self.add(Program(path, content))
+
+    def delete(self, path: str) -> None:
+        """Want a file gone, if it is ours."""
+        if is_our_file(self.host.facts, path):
+            self.add(Delete(path, self._reloads_systemd(path)))
+
+    def delete_others(self, patterns: Iterable[str]) -> None:
+        """Want gone those of our files that match, and that this step has not asked for."""
+        for pattern in patterns:
+            for path in fnmatch.filter(self.host.facts["files"], pattern):
+                if path not in self.files:
+                    self.delete(path)
+
+    def mark_applied(self, why: str, record: str, applied: str) -> None:
+        """Copy the record of what is written to that of what is in force. While they differ, work is left."""
+        self.add(Command("mark_applied", why, ["cp", record, applied]))
+
+    def service(self, name: str, *, enabled: bool = True, state: str | None = None) -> None:
+        """Want a service so. One whose unit is not there yet becomes work when the host is read again."""
+        now = self.host.facts["services"].get(name)
+        if now is None:
+            return
+        must_start = state == "restarted" or (state == "started" and not now["active"])
+        if must_start or now["enabled"] != enabled:
+            self.add(Service(name, enabled, state))
+
+    def _want(self, file: Write, real_content: str) -> None:
+        self.files[file.path] = file.content
+        if not is_current(self.host.facts, file.path, real_content.encode(), file.mode):
+            self.add(file)
+
+    def _reloads_systemd(self, path: str, asked: bool = False) -> bool:
+        return self.host.facts["os"]["systemd"] and (asked or path.startswith(_UNITS))

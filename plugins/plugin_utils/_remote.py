@@ -1,0 +1,57 @@
+"""What planners ask through a host: package sources and the list of rails. A run asks each question once."""
+
+from __future__ import annotations
+
+import base64
+import json
+from typing import TypedDict
+
+from ..module_utils._gpufabric.common import Data, InputError
+from ..module_utils._gpufabric.settings.variables import Settings
+from ._action import Action
+from ._controller.work.host import Offered, Question
+
+
+class Answers(TypedDict):
+    repositories: dict[str, Offered]  # by question
+    documents: dict[str, str]  # by address
+
+
+class Remote:
+    def __init__(self, action: Action, settings: Settings, earlier: Answers | None) -> None:
+        self._action, self._settings = action, settings
+        self.answers: Answers = earlier or {"repositories": {}, "documents": {}}
+
+    def ask_repository(self, question: Question) -> Offered:
+        key, known = json.dumps(question, sort_keys=True), self.answers["repositories"]
+        if key not in known:
+            settings = self._settings
+            arguments: Data = {**question, "timeout": settings.rdma_package_timeout}
+            if arguments.pop("login", False) and settings.rdma_mirror_username:
+                login = f"{settings.rdma_mirror_username}:{settings.rdma_mirror_password}"
+                arguments["authorization"] = base64.b64encode(login.encode()).decode()
+            result = self._action.call("rdma_package_info", arguments)
+            known[key] = {
+                "versions": result.get("versions", {}),
+                "keys": result.get("keys", {}),
+                "error": result.get("error"),
+            }
+        return known[key]
+
+    def fetch(self, url: str) -> str:
+        known = self.answers["documents"]
+        if url not in known:
+            request = {
+                "url": url,
+                "return_content": True,
+                "use_proxy": False,
+                "use_netrc": False,
+                "follow_redirects": "none",
+            }
+            try:
+                # The uri module skips itself in check mode, though a GET changes nothing.
+                with self._action.outside_check_mode():
+                    known[url] = str(self._action.call("ansible.builtin.uri", request)["content"])
+            except InputError as error:
+                raise InputError(f"The host cannot fetch {url}: {error}. Correct fabric_network_url.") from error
+        return known[url]

@@ -1,0 +1,33 @@
+---
+- name: Drain the host, or defer it if it has jobs
+  ansible.builtin.import_tasks: ../../rdma/tasks/begin.yml
+
+- name: Label the node through Node Feature Discovery
+  ansible.builtin.template:
+    src: "{{ _rdma_run.templates['node-features.j2'] }}"
+    dest: "{{ item }}"
+    mode: "0644"
+  loop: [/etc/kubernetes/node-feature-discovery/features.d/gpufabric]
+  when: item in _rdma_run.write
+
+- name: Remove those labels
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: absent
+  loop: [/etc/kubernetes/node-feature-discovery/features.d/gpufabric]
+  when: item in _rdma_run.delete
+
+- name: Look for jobs again
+  ansible.builtin.include_tasks: ../../rdma/tasks/look_for_jobs.yml
+  vars:
+    _rdma_work: kubelet_config
+  when: _rdma_work in _rdma_run.todo
+
+- name: Change the kubelet's configuration, or put the old one back
+  ansible.builtin.include_tasks: change.yml
+  vars:
+    _kubelet_topology_change: "{{ _rdma_run.todo.kubelet_config[0] }}"
+  when: "'kubelet_config' in _rdma_run.todo"
+
+- name: Confirm that nothing is left
+  ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml

@@ -1,0 +1,106 @@
+---
+- name: Drain the host, or defer it if it has jobs
+  ansible.builtin.import_tasks: ../../rdma/tasks/begin.yml
+
+- name: Remove the driver from NVIDIA's runfile
+  ansible.builtin.command: /usr/bin/nvidia-uninstall --silent
+  environment:
+    DEBIAN_FRONTEND: noninteractive
+  when: "'remove_runfile' in _rdma_run.todo"
+  changed_when: true
+
+- name: Record that this driver is ours, and its version
+  ansible.builtin.copy:
+    content: "{{ _rdma_run.files[item].content | string }}"
+    dest: "{{ item }}"
+    mode: "0644"
+  loop: [/var/lib/gpufabric/nvidia_driver.json]
+  when: item in _rdma_run.write
+
+- name: Add the CUDA repository, and lock the driver's version
+  ansible.builtin.import_tasks: repository.yml
+
+- name: Keep nouveau from loading
+  ansible.builtin.template:
+    src: "{{ _rdma_run.templates['nouveau.conf.j2'] }}"
+    dest: "{{ item }}"
+    mode: "0644"
+  loop: [/etc/modprobe.d/gpufabric-nouveau.conf]
+  when: item in _rdma_run.write
+
+- name: Run nvidia-persistenced with persistence mode on
+  ansible.builtin.template:
+    src: "{{ _rdma_run.templates['nvidia-persistenced.conf.j2'] }}"
+    dest: "{{ item }}"
+    mode: "0644"
+  loop: [/etc/systemd/system/nvidia-persistenced.service.d/gpufabric.conf]
+  when: item in _rdma_run.write
+
+- name: Leave nvidia-persistenced as packaged
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: absent
+  loop: [/etc/systemd/system/nvidia-persistenced.service.d/gpufabric.conf]
+  when: item in _rdma_run.delete
+
+- name: Load ib_umad at boot, for nvlsm
+  ansible.builtin.template:
+    src: "{{ _rdma_run.templates['nvlsm.conf.j2'] }}"
+    dest: "{{ item }}"
+    mode: "0644"
+  loop: [/etc/modules-load.d/gpufabric-nvlsm.conf]
+  when: item in _rdma_run.write
+
+- name: Have systemd read the changed files
+  ansible.builtin.systemd_service:
+    daemon_reload: true
+  when: _rdma_run.reload_systemd
+
+- name: Finish an interrupted dpkg run
+  ansible.builtin.include_tasks: ../../rdma/tasks/finish_dpkg.yml
+  vars:
+    _rdma_work: finish_dpkg
+  when: _rdma_work in _rdma_run.todo
+
+- name: Install DKMS, the compiler and the kernel's headers
+  ansible.builtin.include_tasks: ../../rdma/tasks/packages.yml
+  vars:
+    _rdma_work: build_tools
+  when: _rdma_work in _rdma_run.todo
+
+- name: Install the driver and its companions
+  ansible.builtin.include_tasks: ../../rdma/tasks/packages.yml
+  vars:
+    _rdma_work: driver
+  when: _rdma_work in _rdma_run.todo
+
+- name: Read the host again
+  ansible.builtin.import_tasks: ../../rdma/tasks/read_again.yml
+
+- name: Build the driver for the target kernel
+  ansible.builtin.include_tasks: ../../rdma/tasks/dkms.yml
+  vars:
+    _rdma_work: build_driver
+  when: _rdma_work in _rdma_run.todo
+
+- name: Load ib_umad, for nvlsm
+  ansible.builtin.include_tasks: ../../rdma/tasks/modprobe.yml
+  vars:
+    _rdma_work: load_module
+  when: _rdma_work in _rdma_run.todo
+
+- name: Enable the driver's services, and start those that can run
+  ansible.builtin.systemd_service:
+    name: "{{ item }}"
+    enabled: "{{ _rdma_run.services[item].enabled }}"
+    state: "{{ _rdma_run.services[item].state or omit }}"
+    daemon_reload: "{{ _rdma_run.facts.os.systemd }}"
+  environment: "{{ _rdma_systemd_environment }}"
+  loop: [nvidia-persistenced, nvidia-fabricmanager, nvidia-imex]
+  when: item in _rdma_run.services
+
+- name: Confirm that nothing is left
+  ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml
+
+- name: Ask for a fresh initramfs and a reboot, if they are owed
+  ansible.builtin.import_tasks: ../../rdma/tasks/request_reboot.yml

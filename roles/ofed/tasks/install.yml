@@ -1,0 +1,70 @@
+---
+- name: Drain the host, or defer it if it has jobs
+  ansible.builtin.import_tasks: ../../rdma/tasks/begin.yml
+
+- name: Remove MLNX_OFED
+  ansible.builtin.command: /usr/sbin/ofed_uninstall.sh --force
+  environment:
+    DEBIAN_FRONTEND: noninteractive
+  when: "'remove_mlnx_ofed' in _rdma_run.todo"
+  changed_when: true
+
+- name: Record that this stack is ours
+  ansible.builtin.copy:
+    content: "{{ _rdma_run.files[item].content | string }}"
+    dest: "{{ item }}"
+    mode: "0644"
+  loop: [/var/lib/gpufabric/ofed.json]
+  when: item in _rdma_run.write
+
+- name: Add the DOCA repository
+  ansible.builtin.import_tasks: repository.yml
+
+- name: Finish an interrupted dpkg run
+  ansible.builtin.include_tasks: ../../rdma/tasks/finish_dpkg.yml
+  vars:
+    _rdma_work: finish_dpkg
+  when: _rdma_work in _rdma_run.todo
+
+- name: Install the distribution's RDMA stack
+  ansible.builtin.include_tasks: ../../rdma/tasks/packages.yml
+  vars:
+    _rdma_work: inbox
+  when: _rdma_work in _rdma_run.todo
+
+- name: Install DKMS, the compiler and the kernel's headers
+  ansible.builtin.include_tasks: ../../rdma/tasks/packages.yml
+  vars:
+    _rdma_work: build_tools
+  when: _rdma_work in _rdma_run.todo
+
+- name: Install DOCA-OFED
+  ansible.builtin.include_tasks: ../../rdma/tasks/packages.yml
+  vars:
+    _rdma_work: doca
+  when: _rdma_work in _rdma_run.todo
+
+- name: Read the host again
+  ansible.builtin.import_tasks: ../../rdma/tasks/read_again.yml
+
+- name: Build OFED for the target kernel
+  ansible.builtin.include_tasks: ../../rdma/tasks/dkms.yml
+  vars:
+    _rdma_work: build_ofed
+  when: _rdma_work in _rdma_run.todo
+
+# Not started: reloading the stack would drop a connection that runs over it.
+- name: Start openibd at boot
+  ansible.builtin.systemd_service:
+    name: "{{ item }}"
+    enabled: true
+    daemon_reload: "{{ _rdma_run.facts.os.systemd }}"
+  environment: "{{ _rdma_systemd_environment }}"
+  loop: [openibd]
+  when: item in _rdma_run.services
+
+- name: Confirm that nothing is left
+  ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml
+
+- name: Ask for a fresh initramfs and a reboot, if they are owed
+  ansible.builtin.import_tasks: ../../rdma/tasks/request_reboot.yml

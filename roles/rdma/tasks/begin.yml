@@ -1,0 +1,12 @@
+---
+- name: Drain the host
+  ansible.builtin.include_tasks: ../../rdma/tasks/drain.yml
+  when: _rdma_run.drain
+
+# The gate may have gone by older facts, and other hosts may have had their turn since.
+- name: Look for jobs before any disruptive work
+  ansible.builtin.include_tasks: ../../rdma/tasks/look_for_jobs.yml
+  when: _rdma_run.disruptive
+
+- name: Make the missing directories
+  ansible.builtin.import_tasks: ../../rdma/tasks/prepare.yml

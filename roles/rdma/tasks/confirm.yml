@@ -1,0 +1,10 @@
+---
+- name: Confirm that nothing is left
+  gpufabric.rdma.rdma_step:
+    step: "{{ _rdma_run.step }}"
+    after: all_work
+  register: _rdma_run
+
+- name: Drain the host for the reboot that it now owes
+  ansible.builtin.include_tasks: ../../rdma/tasks/drain.yml
+  when: _rdma_run.drain

@@ -1,0 +1,32 @@
+---
+# Builds the DKMS tree that _rdma_work names.
+- name: Look for jobs again
+  ansible.builtin.import_tasks: ../../rdma/tasks/look_for_jobs.yml
+
+- name: Build the modules
+  block:
+    - name: Compile them again, as DKMS would reuse its old build
+      ansible.builtin.command:
+        argv: [dkms, build, --force, -m, "{{ item.module }}", -v, "{{ item.version }}", -k, "{{ item.kernel }}"]
+      loop: "{{ _rdma_run.todo[_rdma_work] | default([]) }}"
+      loop_control:
+        label: "{{ item.label }}"
+      when: item.again
+      changed_when: true
+
+    - name: Look for jobs that started meanwhile
+      ansible.builtin.include_tasks: ../../rdma/tasks/look_for_jobs.yml
+      when: _rdma_run.todo[_rdma_work][0].again | default(false)
+
+    - name: Have DKMS install them
+      ansible.builtin.command:
+        argv: [dkms, install, --force, -m, "{{ item.module }}", -v, "{{ item.version }}", -k, "{{ item.kernel }}"]
+      loop: "{{ _rdma_run.todo[_rdma_work] | default([]) }}"
+      loop_control:
+        label: "{{ item.label }}"
+      changed_when: true
+  rescue:
+    - name: Stop with the cause, and with the compiler's error if there is one
+      gpufabric.rdma.rdma_step:
+        step: refresh
+        failure: "{{ ansible_failed_result }}"

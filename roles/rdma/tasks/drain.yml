@@ -1,0 +1,47 @@
+---
+- name: Ask whether the host is out of service already
+  ansible.builtin.command:
+    argv: "{{ _rdma_run.scheduler.commands.ask }}"
+  delegate_to: "{{ _rdma_run.settings.rdma_drain_host or inventory_hostname }}"
+  become: "{{ _rdma_run.settings.rdma_drain_host is none }}"
+  when: _rdma_run.scheduler.commands.ask is not none
+  register: _rdma_node_state
+  changed_when: false
+  check_mode: false
+
+- name: Stop if the scheduler has no such node
+  ansible.builtin.fail:
+    msg: The scheduler has no node named {{ _rdma_run.scheduler.node }}. Set rdma_drain_node to its name there.
+  when: _rdma_node_state.stdout | default('') is not search(_rdma_run.scheduler.commands.known)
+
+# A host that someone else took out of service is theirs to put back.
+- name: Drain the host
+  when: _rdma_node_state.stdout | default('') is not search(_rdma_run.scheduler.commands.out_of_service)
+  block:
+    - name: Make the state directory
+      ansible.builtin.file:
+        path: /var/lib/gpufabric
+        state: directory
+        mode: "0755"
+
+    - name: Record that the drain is ours, before it can be forgotten
+      ansible.builtin.copy:
+        content: "{{ _rdma_run.scheduler.record | string }}"
+        dest: /var/lib/gpufabric/drain.json
+        mode: "0644"
+
+    - name: Keep new work off the host
+      ansible.builtin.command:
+        argv: "{{ _rdma_run.scheduler.commands.drain }}"
+        expand_argument_vars: false
+      environment:
+        RDMA_NODE: "{{ _rdma_run.scheduler.node }}"
+      delegate_to: "{{ _rdma_run.settings.rdma_drain_host or inventory_hostname }}"
+      become: "{{ _rdma_run.settings.rdma_drain_host is none }}"
+      changed_when: true
+
+- name: Wait for its jobs to end, and defer it if they do not
+  gpufabric.rdma.rdma_step:
+    step: "{{ _rdma_run.step }}"
+    after: drain
+  register: _rdma_run

@@ -1,0 +1,11 @@
+---
+- name: Look for jobs again
+  ansible.builtin.import_tasks: ../../rdma/tasks/look_for_jobs.yml
+
+- name: Configure the packages that dpkg left unfinished
+  ansible.builtin.command: dpkg --configure --pending
+  environment:
+    DEBIAN_FRONTEND: noninteractive
+  when: _rdma_work in _rdma_run.todo
+  changed_when: true
+  failed_when: false  # it may fail on the very package that is replaced next

@@ -1,0 +1,14 @@
+---
+- name: Ask for a fresh initramfs
+  ansible.builtin.debug:
+    msg: The initramfs is older than the modules and blocklists that early boot needs.
+  when: _rdma_run.request_initramfs
+  changed_when: true
+  notify: Rebuild the initramfs for gpufabric.rdma
+
+- name: Ask for a reboot
+  ansible.builtin.debug:
+    msg: "A reboot is owed: {{ _rdma_run.reboot }}."
+  when: _rdma_run.reboot | length > 0
+  changed_when: true
+  notify: Take the reboot that gpufabric.rdma owes

@@ -1,0 +1,24 @@
+---
+- name: Look for credentials and signing keys
+  gpufabric.rdma.rdma_step:
+    step: seal
+  register: _rdma_run
+
+- name: Delete the repositories that need the mirror's login
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: absent
+  loop: "{{ _rdma_run.delete }}"
+  diff: false
+
+- name: Delete the signing keys that DKMS made
+  ansible.builtin.file:
+    path: "{{ item.subject }}"
+    state: absent
+  loop: "{{ _rdma_run.todo.delete_key | default([]) }}"
+  loop_control:
+    label: "{{ item.subject }}"
+  diff: false
+
+- name: Confirm that nothing is left
+  ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml

@@ -1,0 +1,77 @@
+"""Several hosts: the canary, batches, and a mirror that wants a password."""
+
+import re
+
+import pytest
+
+from lab import playbook
+from lab.host_tree import IB, STATES, HostTree
+from lab.playbook import report
+from lab.shell import LAB
+
+
+def statuses(directory, *hosts):
+    return [report(directory, host)["status"] for host in hosts]
+
+
+def has_ofed(container):
+    return container.testinfra().package("doca-ofed").is_installed
+
+
+def test_a_failed_canary_stops_the_roll_and_all_are_reported(containers, tmp_path):
+    hosts, inventory = containers("canary", "second", canary={"nvidia_driver_version": "580.1.02"})
+    run = playbook.play("site", inventory, cwd=tmp_path, fails=True)
+    assert statuses(tmp_path, "canary", "second") == ["failed", "not_run"]
+    assert "does not offer nvidia-open 580.1.02" in run.text
+    assert run.count("changed") == 0
+    assert not any(map(has_ofed, hosts))
+
+
+@pytest.mark.parametrize(("bringup", "second"), [(False, "not_run"), (True, "passed")])
+def test_in_a_bring_up_a_bad_cable_waits_until_the_end(containers, tmp_path, bringup, second):
+    for name, states in {"canary": ["active", "down"], "second": ["active", "active"]}.items():
+        for number, (state, physical) in enumerate(map(STATES.get, states)):
+            port = {"state": state, "phys_state": physical, "link_layer": IB, "rate": "400 Gb/sec"}
+            HostTree(tmp_path / name).files(f"/infiniband/mlx5_{number}/ports/1", **port)
+    _, inventory = containers("canary", "second", sys_class={name: tmp_path / name for name in ("canary", "second")})
+    variables = {"rdma_bringup": bringup, "rdma_nic_model": "auto", "verify_ignore": "peermem_missing"}
+    playbook.play("site", inventory, "--tags", "nccl,verify", cwd=tmp_path, fails=True, **variables)
+    assert statuses(tmp_path, "canary", "second") == ["failed", second]
+
+
+def test_hosts_of_a_batch_do_their_own_work_side_by_side(containers, tmp_path):
+    own = {name: {"nccl_settings": {"NCCL_SOCKET_IFNAME": value}} for name, value in (("a", "eth7"), ("b", "eth8"))}
+    hosts, inventory = containers("a", "b", **own)
+    run = playbook.play("site", inventory, "--tags", "nccl", cwd=tmp_path, rdma_serial=2)
+    assert [host.shell("grep -o 'eth[78]' /etc/nccl.conf") for host in hosts] == ["eth7\n", "eth8\n"]
+    assert run.output.count(": Write nccl.conf, and back up one that is not ours]") == 1
+
+
+def test_a_flaky_mirror_and_a_held_lock_are_waited_out_and_the_password_shows_nowhere(containers, tmp_path):
+    (node,), inventory = containers("node")
+    node.upload(LAB / "guarded_mirror.py", "/root/mirror.py")
+    node.shell("systemd-run python3 /root/mirror.py")
+    hold = "import fcntl, os, time; fcntl.lockf(os.open('/var/lib/dpkg/lock-frontend', 1), 2); time.sleep(40)"
+    node.shell(f'systemd-run python3 -c "{hold}"')
+    mirror = {
+        "ofed_mirror": "http://127.0.0.1:8081/doca",
+        "rdma_mirror_username": "ops",
+        "rdma_mirror_password": "hunter2",
+    }
+    run = playbook.play("site", inventory, "--diff", "-vvv", "--tags", "ofed", cwd=tmp_path, **mirror)
+    assert has_ofed(node)
+    assert "FAILED - RETRYING" in run.output
+    logs = run.output + node.shell("journalctl --no-pager")
+    assert "hunter2" not in logs
+    assert "b3BzOmh1bnRlcjI" not in logs
+    holders = node.shell("grep -rls hunter2 /etc /var/lib/gpufabric /var/log /tmp | xargs stat -c '%a %n'")
+    assert holders == "600 /etc/apt/auth.conf.d/gpufabric-doca.conf\n"
+
+
+@pytest.mark.parametrize(("tag", "roles"), [("rdma_fabric", ["ofed", "peermem", "nccl", "verify"]), ("ofed", ["ofed"])])
+def test_the_staged_entry_point_under_a_tag(containers, tmp_path, tag, roles):
+    _, inventory = containers("node")
+    path = tmp_path / "staged.yml"
+    path.write_text("- {hosts: all, gather_facts: false, roles: [gpufabric.rdma.rdma_fabric]}")
+    run = playbook.play(path, inventory, "--check", "--diff", "--tags", tag, cwd=tmp_path)
+    assert re.findall(r": Set (?!rdma_)(\w+)_result\]", run.output) == roles

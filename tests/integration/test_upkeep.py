@@ -1,0 +1,77 @@
+"""Life after the first run: new kernels, new versions and a build that fails.
+
+One host's story, in order.
+"""
+
+import pytest
+
+from lab import debian
+from lab.image import kernel
+from lab.packages import BROKEN_DRIVER
+from lab.playbook import finding_ids, report
+
+pytestmark = pytest.mark.usefixtures("provisioned")
+SET = ["nvidia-open", "nvidia-kernel-open-dkms", "nvidia-persistenced"]
+SYMBOL = "ib_register_peer_memory_client"
+
+
+def second_kernel():
+    return kernel().replace("-amd64", "-cloud-amd64")
+
+
+def imported(node, release):
+    return node.run("modprobe --dump-modversions /lib/modules/%s/updates/dkms/nvidia-peermem.ko", release).stdout
+
+
+def exported(node, release):
+    return node.check_output("grep %s /usr/src/ofa_kernel/x86_64/%s/Module.symvers", SYMBOL, release).split()[0]
+
+
+@pytest.mark.parametrize("version", ["595.91.07", "580.95.05"], ids=["up", "down"])
+def test_a_deliberate_change_moves_the_whole_set(play, node, version):
+    play("site", nvidia_driver_version=version)
+    assert {node.package(name).version for name in SET} == {f"{version}-1"}
+    assert "Inst " not in node.check_output("apt-get --simulate dist-upgrade")
+
+
+def test_the_newer_driver_in_the_repository_changes_nothing(play):
+    assert play("site").count("changed") == 0
+
+
+def test_a_new_ofed_has_the_driver_built_against_it(play, node):
+    old = exported(node, kernel())
+    play("site", ofed_version="3.3.0")
+    assert node.package("doca-ofed").version == "3.3.0-1"
+    assert exported(node, kernel()) != old
+    assert f"{exported(node, kernel())}\t{SYMBOL}" in imported(node, kernel())
+
+
+def test_dkms_alone_builds_ofed_and_then_the_driver_for_a_new_kernel(machine, node):
+    second = second_kernel()
+    debian.install(machine, f"linux-headers-{second}")
+    assert f"{exported(node, second)}\t{SYMBOL}" in imported(node, second)
+
+
+def test_a_driver_built_against_another_kernels_ofed_is_mended(play, machine, node, tmp_path):
+    machine.shell(
+        f"dkms remove mlnx-ofed-kernel/26.01 -k {second_kernel()} && rm -r /usr/src/ofa_kernel/x86_64/{second_kernel()}"
+        f" && dkms build --force nvidia/580.95.05 -k {second_kernel()} && depmod {second_kernel()}"
+    )
+    variables = {"rdma_kernel": second_kernel(), "ofed_version": "3.3.0"}
+    play("verify", fails=True, **variables)
+    assert finding_ids(tmp_path, machine.name, "error") == {"peermem_mismatch"}
+    play("site", **variables)
+    assert f"{exported(node, second_kernel())}\t{SYMBOL}" in imported(node, second_kernel())
+
+
+def test_a_failed_build_stops_with_the_compilers_first_error(play, machine, tmp_path):
+    run = play("site", nvidia_driver_version=BROKEN_DRIVER, ofed_version="3.3.0", fails=True)
+    (finding,) = report(tmp_path, machine.name)["findings"]
+    assert "no_such_symbol" in finding["message"].splitlines()[0]
+    assert "RUNNING HANDLER" not in run.output
+
+
+def test_a_good_version_mends_that(play, node):
+    play("site", nvidia_driver_version="580.178.04", ofed_version="3.3.0")
+    assert {node.package(name).version for name in SET} == {"580.178.04-1"}
+    assert SYMBOL in imported(node, kernel())

@@ -1,0 +1,175 @@
+"""The action plugins: what they read, ask the host, return and write."""
+
+import json
+
+import pytest
+import yaml
+from ansible.errors import AnsibleConnectionFailure
+
+from lab import hosts
+from lab.actions import Controller
+from lab.host_tree import ROCE
+from lab.shell import CHECKOUT
+from lab.steps import step, write_files
+from plugins.module_utils._gpufabric import paths
+from plugins.plugin_utils._controller.run.chain import CHAIN
+
+LOGIN = {"ofed_mirror": "https://mirror.example.org", "rdma_mirror_username": "ops", "rdma_mirror_password": "hunter2"}
+
+
+@pytest.fixture
+def controller(host, tmp_path):
+    return Controller(host, rdma_output_dir=str(tmp_path / "output"))
+
+
+@pytest.fixture
+def converged(host):
+    hosts.hgx(host, ROCE)
+    hosts.working_stack(host)
+    for name in CHAIN:
+        write_files(host, step(host, name))
+
+
+def start_job(host):
+    host.files("/proc/4242", comm="python", cmdline="")
+    host.path("/proc/4242/fd").mkdir()
+    host.path("/proc/4242/fd/3").symlink_to("/dev/nvidia0")
+
+
+def test_a_converged_host_is_read_once_for_the_whole_chain(controller, converged):
+    controller.step("preflight")
+    results = [controller.step(name, reuse_facts=True) for name in CHAIN]
+    assert not any(result["pending"] for result in results)
+    assert controller.calls == ["rdma_facts"]
+    ports = [f"{name}:1" for name in hosts.chosen(hosts.plan(controller.tree))]
+    assert results[-1]["result"] == {"changed": False, "deferred": "", "reboot_owed": "", "ports": ports}
+
+
+def test_a_look_for_jobs_never_goes_by_reused_facts(controller, host):
+    hosts.build_tools(host)
+    hosts.ofed(host)
+    hosts.driver(host, stub=True)
+    controller.step("preflight")
+    start_job(host)
+    assert controller.step("peermem_build", reuse_facts=True)["disruptive"]
+    looked = controller.step("peermem_build", after="work")
+    assert "holds /dev/nvidia0" in looked["deferred"]
+    assert looked["todo"] == {}
+    assert looked["write"] == []
+
+
+@pytest.mark.parametrize(("variables", "turn"), [({}, 2), ({"rdma_drain": "slurm"}, 0)])
+def test_hosts_in_service_take_turns_by_the_number_of_forks(controller, variables, turn):
+    controller.variables.update(ansible_play_batch=[*"abcde", "node"], ansible_forks=2, **variables)
+    assert controller.step("ofed")["turn"] == [turn]
+    assert controller.step("host_tuning")["turn"] == [0]
+
+
+@pytest.mark.parametrize("given_to", ["the play", "the role", "nobody"])
+def test_a_driver_that_is_left_alone_gets_no_reboot_from_a_later_role(controller, host, given_to):
+    hosts.working_stack(host)
+    hosts.package(host, "nvidia-open", f"{hosts.DRIVER}-1")
+    write_files(host, step(host, "nvidia_driver", nvidia_driver_source="nvidia"))
+    write_files(host, step(host, "peermem_build"))
+    hosts.load(host, "nouveau")
+    existing = {"nvidia_driver_source": "existing"}
+    if given_to == "the play":
+        controller.variables.update(existing)
+    elif given_to == "the role":
+        controller.step("nvidia_driver", parameters=existing)
+    for name in ("peermem_build", "owed_reboot"):
+        assert bool(controller.step(name)["reboot"]) == (given_to == "nobody")
+
+
+def test_another_driver_roles_variables_do_not_stop_ours(controller):
+    controller.variables.update(nvidia_driver_branch="latest", nvidia_driver_source="runfile")
+    assert "failed" not in controller.step("host_tuning")
+    assert "nvidia_driver_branch must be" in controller.step("nvidia_driver")["msg"]
+
+
+def test_a_repository_is_asked_once_and_the_password_is_in_no_result(controller):
+    controller.variables.update(LOGIN)
+    controller.step("ofed")
+    asked = controller.calls.count("rdma_package_info")
+    result = controller.step("ofed", after="work")
+    assert controller.calls.count("rdma_package_info") == asked
+    assert result["write_secretly"] == [paths.APT_CREDENTIALS.format("doca")]
+    assert "hunter2" not in json.dumps(result)
+
+
+def test_check_mode_previews_packages_and_takes_them_as_installed(controller):
+    result = controller.step("ofed", check_mode=True)
+    assert "Would install doca-ofed=3.2.3-1" in result["preview"]
+    assert result["todo"] == {}
+    assert result["result"]["changed"]
+    assert "failed" not in controller.step("nvidia_driver", check_mode=True)
+
+
+def test_a_role_has_changed_the_host_once_its_work_is_gone(controller, host):
+    assert not controller.step("host_tuning")["result"]["changed"]
+    write_files(host, step(host, "host_tuning"))
+    assert controller.step("host_tuning", after="all_work")["result"]["changed"]
+    assert not controller.step("host_tuning")["result"]["changed"]
+
+
+def test_a_failure_is_given_with_the_compilers_error_first(controller, host):
+    hosts.dkms_tree(host, "nvidia", "590.48.01", built=False)
+    host.write("/var/lib/dkms/nvidia/590.48.01/build/make.log", "nv.c:9: error: first")
+    failure = {"msg": "One or more items failed", "results": [{"failed": True, "msg": "apt failed", "stderr": "E: 1"}]}
+    lines = controller.step("refresh", failure=failure)["msg"].splitlines()
+    assert "nv.c:9: error: first" in lines[0]
+    assert lines[-2:] == ["apt failed", "E: 1"]
+
+
+def test_a_lost_connection_is_a_failure_that_reaches_the_report(controller):
+    controller.failure = AnsibleConnectionFailure("No route to host")
+    controller.run("rdma_verify", register="_rdma_verdict")
+    assert "host_unreachable" in controller.run("rdma_report", kind="verify", hosts=["node"])["failures"]["node"]
+
+
+def test_settings_are_returned_without_secrets_and_a_near_miss_is_named(controller):
+    controller.variables.update(LOGIN, rdma_reboot="no", nccl_ib_hcas="mlx5_0")
+    result = controller.run("rdma_settings")
+    assert result["settings"]["rdma_reboot"] is False
+    assert "hunter2" not in json.dumps(result)
+    assert result["warnings"] == ["nccl_ib_hcas is not a variable of gpufabric.rdma. Did you mean nccl_ib_hca?"]
+
+
+def test_a_plan_asks_no_repository_and_is_written_by_the_report(controller, host, tmp_path):
+    hosts.hgx(host)
+    result = controller.run("rdma_plan", register="_rdma_plan")
+    assert controller.run("rdma_report", kind="plan", hosts=["node"])["failures"] == {}
+    assert controller.calls == ["rdma_facts"]
+    assert (tmp_path / "output/node/nccl.conf").read_text() == result["nccl_conf"]
+    assert (tmp_path / f"output/node/files{paths.PAM_LIMITS}").exists()
+
+
+def test_verify_fails_a_broken_host_and_passes_its_twin(controller, host, converged):
+    assert controller.run("rdma_verify")["passed"]
+    host.write(paths.NCCL_CONF, "NCCL_IB_HCA=mlx5_99")
+    assert "nccl_conf_drift" in controller.run("rdma_verify")["msg"]
+
+
+def test_a_snapshot_stands_in_for_the_host(controller, converged, tmp_path):
+    controller.run("rdma_snapshot", register="_rdma_snapshot")
+    controller.run("rdma_report", kind="snapshot", hosts=["node"])
+    controller.variables["rdma_snapshot"] = str(tmp_path / "output/node/snapshot.json")
+    assert controller.run("rdma_verify")["passed"]
+    assert controller.calls == ["rdma_facts"]
+    assert "live hosts" in controller.run("rdma_benchmark")["msg"]
+
+
+def test_manifests_need_every_hosts_shape(controller, host, tmp_path):
+    controller.run("rdma_kubernetes", register="_kubernetes_fabric_host")
+    assert "node: no_rdma_device" in controller.run("rdma_kubernetes", hosts=["node"])["msg"]
+    hosts.hgx(host, ROCE)
+    controller.run("rdma_kubernetes", register="_kubernetes_fabric_host")
+    assert controller.run("rdma_kubernetes", hosts=["node"])["jobs"] == ["nccl-test"]
+    assert (tmp_path / "output/kubernetes/attachments.yaml").exists()
+
+
+@pytest.mark.parametrize("check_mode", [False, True])
+def test_switches_are_written_unless_in_check_mode(controller, tmp_path, check_mode):
+    controller.variables.update(yaml.safe_load((CHECKOUT / "inventory/examples/evpn/group_vars/all.yml").read_text()))
+    assert controller.run("rdma_switches", check_mode=check_mode)["switches"]
+    assert (tmp_path / "output/switches/plan.json").exists() != check_mode

@@ -1,0 +1,96 @@
+"""The pinned hosts get the bytes that release 0.1.1 gave them, from tasks that their roles have."""
+
+import fnmatch
+import json
+from dataclasses import replace
+
+import pytest
+
+from lab.steps import as_host
+from plugins.module_utils._gpufabric import paths
+from plugins.module_utils._gpufabric.probe.host import probe
+from plugins.plugin_utils._controller.run import chain
+from plugins.plugin_utils._controller.run.progress import Memory, Run
+from plugins.plugin_utils._controller.run.scheduler import scheduler
+from plugins.plugin_utils._controller.work import templates
+from plugins.plugin_utils._controller.work.items import KubeletConfig, Write, name_of
+from released import RECORDED, cases
+from tools.reference.roles import read_roles
+
+ROLES = {role.name: role for role in read_roles()}
+
+
+def planned(name, tree, variables):
+    host = as_host(tree, **variables)
+    if name == "kubelet":
+        host = replace(host, facts=probe(str(tree.root), files=[host.settings.kubelet_topology_config]))
+    return chain.plan_steps(host, [*chain.CHAIN, *cases.FURTHER_STEPS.get(name, [])])
+
+
+def recorded_files(name):
+    files = json.loads((RECORDED / "files" / f"{name}.json").read_text())
+    return {path: (file["mode"], "\n".join(file["lines"])) for path, file in files.items()}
+
+
+def give_recorded_files(name, tree):
+    for path, (mode, text) in recorded_files(name).items():
+        tree.write(path, text.encode())
+        tree.path(path).chmod(int(mode, 8))
+
+
+def written(steps):
+    return [item for step in steps.values() for item in step.items if isinstance(item, (Write, KubeletConfig))]
+
+
+@pytest.mark.parametrize("name", cases.CASES)
+def test_every_file_has_the_same_bytes_and_mode(name, tmp_path):
+    files = {}
+    for item in written(planned(name, *cases.build(name, tmp_path))):
+        text = item.content
+        for variable in ("rdma_mirror_username", "rdma_mirror_password"):
+            text = text.replace(f"<{variable}>", cases.MIRROR[variable])
+        files[item.path] = (item.mode, text)
+    assert files == recorded_files(name)
+
+
+@pytest.mark.parametrize("name", cases.CASES)
+def test_no_file_or_record_of_that_release_is_written_again(name, tmp_path):
+    tree, variables = cases.build(name, tmp_path)
+    give_recorded_files(name, tree)
+    again = {item.path for item in written(planned(name, tree, variables))}
+    assert again & set(recorded_files(name)) == set()
+
+
+def test_a_host_that_it_converged_gets_no_work_drain_or_reboot(tmp_path):
+    tree, variables = cases.build("installed", tmp_path)
+    give_recorded_files("installed", tree)
+    run = Run(as_host(tree, **variables, rdma_drain="slurm"), Memory())
+    assert [name for name in chain.CHAIN if run.start(name).pending] == []
+
+
+def test_its_drain_can_be_undone(host):
+    host.write(paths.DRAIN_RECORD, (RECORDED / "drain.json").read_text())
+    drains = scheduler(as_host(host))
+    assert drains.drained_by_us
+    assert drains.commands.resume == ["scontrol", "update", "NodeName=gpu01", "State=RESUME"]
+
+
+@pytest.mark.parametrize("name", cases.CASES)
+def test_each_piece_of_work_has_a_task_in_its_role(name, tmp_path):
+    for step_name, step in planned(name, *cases.build(name, tmp_path)).items():
+        role = ROLES[chain.PLANNERS[step_name].role]
+        tasks = json.dumps([{key: value for key, value in task.items() if key != "name"} for _, task in role.tasks()])
+        for work in map(name_of, step.items):
+            if work.startswith("/"):
+                assert any(fnmatch.fnmatch(work, pattern) for pattern in role.managed_files()), role.name
+            else:
+                assert work in tasks, role.name
+
+
+def test_between_them_the_hosts_use_every_template(tmp_path):
+    used = set()
+    for name in cases.CASES:
+        used |= {
+            getattr(item, "template", None) for item in written(planned(name, *cases.build(name, tmp_path / name)))
+        }
+    assert [name for name, path in templates.OURS.items() if str(path) not in used] == []
