@@ -32,6 +32,7 @@ from ..plugin_utils._remote import Remote
 _REBOOTS = ("reboot", "owed_reboot", "notified_reboot")
 _SOURCES = ("ofed_source", "nvidia_driver_source")
 _SETTLE_SECONDS = 30
+_ALL_AT_ONCE = -1  # the turn of every host whose work can meet no job
 
 
 class ActionModule(Action):
@@ -107,7 +108,8 @@ class ActionModule(Action):
 
     def _read(self) -> Facts:
         if self.planner is None:
-            return self.probe(self.settings, nic_settings=False)
+            # After a handler has run, verification takes these facts.
+            return self.probe(self.settings, nic_settings=self.step != "preflight")
         return self.probe(self.settings, self.planner.reads_nic_settings, self.planner.reads_files(self.settings))
 
     def _wait_for_host(self, memory: Memory, after: str | None) -> Memory:
@@ -164,8 +166,9 @@ class ActionModule(Action):
     def _turn(self, now: Decision) -> int:
         """Hosts in service go no more at a time than there are forks, so that none queues after its look for jobs."""
         if not (now.disruptive or now.reboot) or now.drain or now.memory.drained:
-            return 0
-        position: int = self.variables["ansible_play_batch"].index(self.variables["inventory_hostname"])
+            return _ALL_AT_ONCE
+        name, batch = self.variables["inventory_hostname"], self.variables["ansible_play_batch"]
+        position = [*batch, name].index(name)  # a failed host has left the batch, yet --force-handlers runs it
         forks: int = self.variables.get("ansible_forks", constants.DEFAULT_FORKS)
         return position // forks
 

@@ -58,11 +58,11 @@ def test_a_look_for_jobs_never_goes_by_reused_facts(controller, host):
     assert looked["write"] == []
 
 
-@pytest.mark.parametrize(("variables", "turn"), [({}, 2), ({"rdma_drain": "slurm"}, 0)])
+@pytest.mark.parametrize(("variables", "turn"), [({}, 2), ({"rdma_drain": "slurm"}, -1)])
 def test_hosts_in_service_take_turns_by_the_number_of_forks(controller, variables, turn):
     controller.variables.update(ansible_play_batch=[*"abcde", "node"], ansible_forks=2, **variables)
     assert controller.step("ofed")["turn"] == [turn]
-    assert controller.step("host_tuning")["turn"] == [0]
+    assert controller.step("host_tuning")["turn"] == [-1]
 
 
 @pytest.mark.parametrize("given_to", ["the play", "the role", "nobody"])

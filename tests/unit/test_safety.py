@@ -194,10 +194,9 @@ def test_the_initramfs_is_asked_for_once(host):
 
 def test_a_reboot_that_was_taken_is_not_taken_again(host):
     install_ofed_and_stop_before_the_reboot(host)
-    asked = advance(host, "ofed")
-    assert run(host, asked).before_reboot(only_if_owed=True).reboot
+    assert run(host).before_reboot(only_if_owed=True).reboot
     hosts.load(host, "mlx_compat")
-    assert not run(host, asked).before_reboot(only_if_owed=True).reboot
+    assert not run(host).before_reboot(only_if_owed=True).reboot
 
 
 @pytest.mark.parametrize(

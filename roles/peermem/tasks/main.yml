@@ -22,7 +22,11 @@
 
     - name: Take the one reboot that serves every role so far
       ansible.builtin.include_tasks: ../../rdma/tasks/take_reboot.yml
-      when: _rdma_run.initramfs is not none or _rdma_run.reboot | length > 0
+      when: _rdma_run.reboot | length > 0
+
+    - name: Rebuild an initramfs that is still stale
+      ansible.builtin.include_tasks: ../../rdma/tasks/initramfs.yml
+      when: _rdma_run.initramfs is not none
 
     - name: Compare the loaded modules with the wanted GPUDirect
       gpufabric.rdma.rdma_step:

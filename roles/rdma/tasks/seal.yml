@@ -4,6 +4,9 @@
     step: seal
   register: _rdma_run
 
+- name: Show what check mode leaves undone
+  ansible.builtin.import_tasks: prepare.yml
+
 - name: Delete the repositories that need the mirror's login
   ansible.builtin.file:
     path: "{{ item }}"

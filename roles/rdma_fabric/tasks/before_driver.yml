@@ -10,5 +10,5 @@
       tags: [ofed]
   when:
     - _rdma_variables.settings.rdma_stage == 'ofed'
-    - _rdma_run.initramfs is not none or _rdma_run.reboot | length > 0
+    - _rdma_run.reboot | length > 0
   tags: [ofed]

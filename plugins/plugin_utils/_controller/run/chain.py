@@ -41,7 +41,6 @@ class Planner:
     reads_files: Callable[[Settings], list[str]] = lambda _: []
 
 
-REBOOTING_ROLES = ("ofed", "nvidia_driver", "host_tuning")
 CHAIN = {
     "ofed": Planner("ofed", ofed.plan, installs_stack=True, reboots_for=("ofed",), checks_initramfs=True),
     "nvidia_driver": Planner(
@@ -53,7 +52,9 @@ CHAIN = {
         reads_driver_variables=True,
     ),
     "host_tuning": Planner("host_tuning", host_tuning.plan, reboots_for=("host_tuning",), checks_initramfs=True),
-    "peermem_build": Planner("peermem", peermem.plan_build, reboots_for=REBOOTING_ROLES, checks_initramfs=True),
+    "peermem_build": Planner(
+        "peermem", peermem.plan_build, reboots_for=("ofed", "nvidia_driver", "host_tuning"), checks_initramfs=True
+    ),
     "peermem": Planner("peermem", peermem.plan_load, continues_role=True, checks_initramfs=True),
     "fabric_network": Planner("fabric_network", fabric_network.plan, in_image=False),
     "roce": Planner("roce", roce.plan, in_image=False, reads_nic_settings=True),

@@ -14,7 +14,7 @@ from ..work.host import Host
 from ..work.items import Item, Program, Write, name_of
 from . import chain
 from .preflight import missing_collections, stop_on
-from .reboot import initramfs_command, owed_reboots
+from .reboot import initramfs_command, owed_reboots, remaining_causes
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,6 @@ class Memory:
     deferrals: dict[str, str] = field(default_factory=dict)  # the same for each step that is still undone
     drained: bool = False
     initramfs_requested: bool = False
-    reboot_for: list[str] = field(default_factory=list)  # the roles that asked for one
     links_reset: bool = False  # by a reboot or a new configuration, so they need time to train
     previewed: bool = False  # check mode left work undone
     previewed_files: list[str] = field(default_factory=list)
@@ -98,10 +97,9 @@ class Run:
         return now
 
     def before_reboot(self, only_if_owed: bool, facts_reused: bool = False) -> Decision:
+        """After a role or the play has asked for one."""
         host, memory = self.host, self.memory
-        # A role's own variables may be out of a handler's sight, so what the role asked for is remembered.
-        causes = [cause for role, cause in reboot_causes(host.facts).items() if role in memory.reboot_for]
-        causes += owed_reboots(host, chain.REBOOTING_ROLES).values()
+        causes = remaining_causes(host)
         if only_if_owed and not causes:
             return Decision(memory)
         if jobs := self._standing_deferral(facts_reused):
@@ -113,13 +111,13 @@ class Run:
             )
         if jobs := busy_with(host.facts, host.settings):
             return _deferred(memory, "reboot", jobs)
-        return Decision(_resumed(memory, "reboot"), reboot=listed(dict.fromkeys(causes)) or "it was asked for")
+        return Decision(_resumed(memory, "reboot"), reboot=listed(causes) or "it was asked for")
 
     def refresh(self, rebooted: bool) -> Decision:
         initramfs = initramfs_command(self.host)
         memory = replace(self.memory, initramfs_requested=self.memory.initramfs_requested and bool(initramfs))
         if rebooted:
-            memory = replace(memory, links_reset=True, changed=True, reboot_for=[])
+            memory = replace(memory, links_reset=True, changed=True)
         return Decision(memory, initramfs=initramfs)
 
     def _standing_deferral(self, facts_reused: bool) -> str:
@@ -141,9 +139,7 @@ class Run:
             now.initramfs = initramfs_command(self.host)
             now.request_initramfs = bool(now.initramfs) and not memory.initramfs_requested
         if self.can_reboot and not items:
-            owed = owed_reboots(self.host, planner.reboots_for)
-            now.reboot = listed(owed.values())
-            now.memory = replace(memory, reboot_for=sorted({*memory.reboot_for, *owed}))
+            now.reboot = listed(owed_reboots(self.host, planner.reboots_for))
         # Also for a kernel that is not running: the packages replace the libraries and modules of the one that is.
         return self._protect_jobs(name, now) if now.disruptive or now.reboot else now
 

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.state.reboot import reboot_causes
 from ..work.host import Host
 
 
-def owed_reboots(host: Host, roles: Iterable[str]) -> dict[str, str]:
-    """By role, why the host should reboot for its sake."""
-    wanted = {role for role in roles if _manages(host, role)}
-    if not host.settings.rdma_reboot_on_ofed:
-        wanted.discard("ofed")
-    return {role: cause for role, cause in reboot_causes(host.facts).items() if role in wanted}
+def owed_reboots(host: Host, roles: Collection[str]) -> list[str]:
+    """Why the host should reboot for these roles' sake."""
+    return [cause for role, cause in reboot_causes(host.facts).items() if role in roles and _may_reboot_for(host, role)]
+
+
+def remaining_causes(host: Host) -> list[str]:
+    """Why a reboot that a role asked for is still needed. A handler cannot see host_tuning's own parameters."""
+    causes = reboot_causes(host.facts)
+    return [cause for role, cause in causes.items() if role == "host_tuning" or _may_reboot_for(host, role)]
 
 
 def initramfs_command(host: Host) -> list[str] | None:
@@ -26,6 +29,10 @@ def initramfs_command(host: Host) -> list[str] | None:
     if image.endswith(".img"):
         return ["dracut", "--force", image, host.kernel]
     return ["update-initramfs", "-u", "-k", host.kernel]
+
+
+def _may_reboot_for(host: Host, role: str) -> bool:
+    return _manages(host, role) and (role != "ofed" or host.settings.rdma_reboot_on_ofed)
 
 
 def _manages(host: Host, role: str) -> bool:
