@@ -87,8 +87,8 @@ def fetch(url: str, given: Data, deadline: float) -> bytes:
             ).read()
             return data
         except (OSError, HTTPException) as error:
-            status = error.code if isinstance(error, HTTPError) else 404 if url.startswith("file:") else None
-            if status == 404:
+            status = error.code if isinstance(error, HTTPError) else None
+            if status == 404 or url.startswith("file:"):
                 raise package_index.NotFoundError(f"{url} does not exist") from error
             if status not in (None, *_TRANSIENT) or time.monotonic() >= deadline:
                 hint = "; check rdma_mirror_username and rdma_mirror_password" if status in (401, 403) else ""

@@ -16,8 +16,14 @@ _RELEVANT = re.compile(
     r"|^linux-headers|^kernel.*-devel|^dkms$|^gcc$|^make$|^pciutils$|^dnsmasq|versionlock"
 )
 _SERVICES = (
-    *("openibd", "nvidia-persistenced", "nvidia-fabricmanager", "nvidia-imex", "nv_peer_mem"),
-    *("systemd-networkd", "NetworkManager", "kubelet"),
+    "openibd",
+    "nvidia-persistenced",
+    "nvidia-fabricmanager",
+    "nvidia-imex",
+    "nv_peer_mem",
+    "systemd-networkd",
+    "NetworkManager",
+    "kubelet",
 )
 _UNIT_DIRECTORIES = ("/etc/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system")
 _ENVIRONMENT_FILES = ("/etc/environment", "/etc/profile", "/etc/profile.d/*.sh")

@@ -113,10 +113,20 @@ def _mpirun(networks: Networks, ranks: int, level: str | None) -> list[str]:
     # Ranks start in SSH sessions, which see nothing of the container's environment.
     forwarded = ["PATH", "LD_LIBRARY_PATH", *(f"{name}={value}" for name, value in variables.items())]
     return [
-        *("mpirun", "--allow-run-as-root", "--hostfile", "/etc/mpi/hostfile", "-np", str(ranks), "-bind-to", "none"),
+        "mpirun",
+        "--allow-run-as-root",
+        "--hostfile",
+        "/etc/mpi/hostfile",
+        "-np",
+        str(ranks),
+        "-bind-to",
+        "none",
         *(word for variable in forwarded for word in ("-x", variable)),
         *(word for name, value in _MCA.items() for word in ("-mca", name, value)),
-        *(settings.kubernetes_fabric_test, *TEST_ARGUMENTS, "-e", "16G"),
+        settings.kubernetes_fabric_test,
+        *TEST_ARGUMENTS,
+        "-e",
+        "16G",
     ]
 
 

@@ -16,7 +16,9 @@ def parse(text: object) -> Data:
     for line in pasted.lines:
         if line.text.split() == ["Module", "Size", "Used", "by"]:
             continue
-        row = _ROW.fullmatch(line.text) or pasted.foreign(line)
+        row = _ROW.fullmatch(line.text)
+        if row is None:
+            pasted.foreign(line)
         modules[row[1]] = {
             "size": int(row[2]),
             "use_count": int(row[3]) if row[3].isdecimal() else None,

@@ -21,7 +21,9 @@ def parse(text: object) -> list[Data]:
             if int(total[1]) != len(entries):
                 pasted.refuse(line, f"follows {len(entries)} entries, so some are missing")
         elif not _HEADER.fullmatch(line.text):
-            row = _ROW.fullmatch(line.text) or pasted.foreign(line)
+            row = _ROW.fullmatch(line.text)
+            if row is None:
+                pasted.foreign(line)
             address = parse_gid(row[4])
             place = {"device": row[1], "port": int(row[2]), "index": int(row[3])}
             entries.append(

@@ -144,7 +144,9 @@ def _odd_hosts(reports: list[Report]) -> Iterator[Markup]:
 
 def _benchmarks(benchmarks: dict[str, StoredResults]) -> Iterator[Markup]:
     def row(host: str, result: StoredResults) -> Iterator[Markup]:
-        yield from (tag("th", host, scope="row"), tag("td", _moment(result["time"])), tag("td", result["nccl_busbw"]))
+        yield tag("th", host, scope="row")
+        yield tag("td", _moment(result["time"]))
+        yield tag("td", result["nccl_busbw"])
         for rail in result["rails"]:
             rates = [test["gbps"] or 0 for test in result["transfers"] if [host, rail] in (test["from"], test["to"])]
             found = [item for item in result["findings"] if item["subject"] == rail]

@@ -18,25 +18,32 @@ def files(switch: Switch, settings: Settings) -> dict[str, list[str]]:
 
 
 def _routing(switch: Switch) -> Iterator[str]:
-    yield from (f"! {paths.MARKER}.", "frr defaults datacenter", f"hostname {switch.name}", f"router bgp {switch.asn}")
-    yield from (f" bgp router-id {switch.loopback}", " no bgp ebgp-requires-policy")
-    yield from (" bgp bestpath as-path multipath-relax", f" neighbor {PEER_GROUP} peer-group")
+    yield f"! {paths.MARKER}."
+    yield "frr defaults datacenter"
+    yield f"hostname {switch.name}"
+    yield f"router bgp {switch.asn}"
+    yield f" bgp router-id {switch.loopback}"
+    yield " no bgp ebgp-requires-policy"
+    yield " bgp bestpath as-path multipath-relax"
+    yield f" neighbor {PEER_GROUP} peer-group"
     for link in switch.links:
         yield f" neighbor {link['peer_address']} remote-as {link['peer_asn']}"
         yield f" neighbor {link['peer_address']} peer-group {PEER_GROUP}"
-    yield from (" address-family ipv4 unicast", f"  network {switch.loopback}/32", "  maximum-paths 32")
-    yield from (" exit-address-family", " address-family l2vpn evpn", f"  neighbor {PEER_GROUP} activate")
+    yield " address-family ipv4 unicast"
+    yield f"  network {switch.loopback}/32"
+    yield "  maximum-paths 32"
+    yield " exit-address-family"
+    yield " address-family l2vpn evpn"
+    yield f"  neighbor {PEER_GROUP} activate"
     if not switch.is_spine:
         yield "  advertise-all-vni"
     yield " exit-address-family"
 
 
 def _devices(switch: Switch) -> Iterator[str]:
-    yield from (
-        "sysctl --quiet net.ipv4.ip_forward=1",
-        "ip link set lo up",
-        f"ip address add {switch.loopback}/32 dev lo",
-    )
+    yield "sysctl --quiet net.ipv4.ip_forward=1"
+    yield "ip link set lo up"
+    yield f"ip address add {switch.loopback}/32 dev lo"
     for link in switch.links:
         yield f"ip link set swp{link['port']} mtu {switch.mtu} up"
         yield f"ip address add {link['address']}/30 dev swp{link['port']}"
@@ -48,7 +55,8 @@ def _devices(switch: Switch) -> Iterator[str]:
         yield f"ip link add vni{vni} mtu {switch.host_mtu} type {tunnel}"
         yield f"ip link set vni{vni} master br0 addrgenmode none"
         yield f"ip link set vni{vni} type bridge_slave neigh_suppress on learning off"
-        yield from (f"bridge vlan delete dev vni{vni} vid 1", f"bridge vlan add dev vni{vni} vid {vlan} pvid untagged")
+        yield f"bridge vlan delete dev vni{vni} vid 1"
+        yield f"bridge vlan add dev vni{vni} vid {vlan} pvid untagged"
         yield f"ip link set vni{vni} up"
     for port in switch.host_ports:
         yield f"ip link set swp{port} mtu {switch.host_mtu} master br0 up"

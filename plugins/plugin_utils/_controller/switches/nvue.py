@@ -29,7 +29,8 @@ def files(switch: Switch, settings: Settings) -> dict[str, list[str]]:
 def _ports(switch: Switch) -> Iterator[str]:
     yield f"interface lo ip address {switch.loopback}/32"
     for port in switch.host_ports:
-        yield from (f"interface swp{port} link mtu {switch.host_mtu}", f"interface swp{port} bridge domain br_default")
+        yield f"interface swp{port} link mtu {switch.host_mtu}"
+        yield f"interface swp{port} bridge domain br_default"
     for link in switch.links:
         yield f"interface swp{link['port']} link mtu {switch.mtu}"
         yield f"interface swp{link['port']} ip address {link['address']}/30"
@@ -39,24 +40,26 @@ def _overlay(switch: Switch) -> Iterator[str]:
     yield "evpn enable on"
     yield from (f"bridge domain br_default vlan {vlan} vni {vni}" for vlan, vni in switch.vnis.items())
     if not switch.is_spine:
-        yield from (f"nve vxlan source address {switch.loopback}", "nve vxlan arp-nd-suppress on")
+        yield f"nve vxlan source address {switch.loopback}"
+        yield "nve vxlan arp-nd-suppress on"
 
 
 def _mlag(switch: Switch) -> Iterator[str]:
     if mlag := switch.mlag:
         yield from (f"interface peerlink bond member swp{port}" for port in mlag["ports"])
         yield f"mlag mac-address 44:38:39:ff:00:{mlag['id']:02x}"  # from the range that Cumulus keeps for MLAG
-        yield from (f"mlag backup {mlag['peer_loopback']}", "mlag peer-ip linklocal")
-        yield from (
-            f"mlag priority {1000 if mlag['primary'] else 2000}",
-            f"nve vxlan mlag shared-address {mlag['tunnel']}",
-        )
+        yield f"mlag backup {mlag['peer_loopback']}"
+        yield "mlag peer-ip linklocal"
+        yield f"mlag priority {1000 if mlag['primary'] else 2000}"
+        yield f"nve vxlan mlag shared-address {mlag['tunnel']}"
         yield f"{_BGP} neighbor peerlink.{IPL_VLAN} peer-group {PEER_GROUP}"
 
 
 def _bgp(switch: Switch) -> Iterator[str]:
-    yield from (f"router bgp autonomous-system {switch.asn}", f"router bgp router-id {switch.loopback}")
-    yield from (f"{_BGP} peer-group {PEER_GROUP} remote-as external", f"{_BGP} address-family l2vpn-evpn enable on")
+    yield f"router bgp autonomous-system {switch.asn}"
+    yield f"router bgp router-id {switch.loopback}"
+    yield f"{_BGP} peer-group {PEER_GROUP} remote-as external"
+    yield f"{_BGP} address-family l2vpn-evpn enable on"
     yield f"{_BGP} peer-group {PEER_GROUP} address-family l2vpn-evpn enable on"
     for link in switch.links:
         yield from (

@@ -13,7 +13,10 @@ from .model import PEER_GROUP, Switch
 
 def files(switch: Switch, settings: Settings) -> dict[str, list[str]]:
     lines = [
-        *(f"## {paths.MARKER}.", "no cli default prefix-modes enable", f"hostname {switch.name}", "lldp"),
+        f"## {paths.MARKER}.",
+        "no cli default prefix-modes enable",
+        f"hostname {switch.name}",
+        "lldp",
         *_ports(switch),
         *(_qos(switch, settings) if settings.roce_qos else ()),
         *_mlag(switch),
@@ -32,11 +35,13 @@ def _ports(switch: Switch) -> Iterator[str]:
     yield "ip routing vrf default"
     yield from (f"vlan {vlan}" for vlan in switch.vnis)
     for port in map(_port, switch.host_ports):
-        yield from (f"{port} mtu {switch.host_mtu} force", f"{port} switchport mode hybrid")
+        yield f"{port} mtu {switch.host_mtu} force"
+        yield f"{port} switchport mode hybrid"
         yield f"{port} switchport hybrid allowed-vlan all"
     for link in switch.links:
         port = _port(link["port"])
-        yield from (f"{port} no switchport force", f"{port} mtu {switch.mtu} force")
+        yield f"{port} no switchport force"
+        yield f"{port} mtu {switch.mtu} force"
         yield f"{port} ip address {link['address']}/30 primary"
 
 
@@ -44,9 +49,11 @@ def _qos(switch: Switch, settings: Settings) -> Iterator[str]:
     # Spelled out, as the `roce` command came only with 3.8.2000 and has a fixed priority.
     priority = settings.roce_priority
     if settings.roce_pfc:
-        yield from ("traffic pool roce type lossless", "traffic pool roce memory percent 50.00")
+        yield "traffic pool roce type lossless"
+        yield "traffic pool roce memory percent 50.00"
         yield f"traffic pool roce map switch-priority {priority}"
-        yield from ("dcb priority-flow-control enable force", f"dcb priority-flow-control priority {priority} enable")
+        yield "dcb priority-flow-control enable force"
+        yield f"dcb priority-flow-control priority {priority} enable"
     for port in map(_port, sorted([*switch.host_ports, *(link["port"] for link in switch.links)])):
         yield f"{port} qos trust L3"
         if settings.roce_dscp // 8 != priority:
@@ -66,21 +73,31 @@ def _mlag(switch: Switch) -> Iterator[str]:
         raise InputError(
             f"On Onyx the MLAG pair of {switch.name} needs mlag_vip: a free management address, with its length."
         )
-    yield from ("protocol mlag", "lacp", channel)
+    yield "protocol mlag"
+    yield "lacp"
+    yield channel
     yield from (f"{_port(port)} mtu {switch.mtu} force" for port in mlag["ports"])
     yield f"{channel} mtu {switch.mtu} force"
     yield from (f"{_port(port)} channel-group {IPL_VLAN} mode active" for port in mlag["ports"])
-    yield from (f"vlan {IPL_VLAN}", vlan, f"{vlan} ip address {mlag['address']}/30 primary")
-    yield from (f"mlag-vip mlag-{mlag['id']} ip {mlag['vip'].replace('/', ' /')} force", "no mlag shutdown")
-    yield from (f"{channel} ipl 1", f"{vlan} ipl 1 peer-address {mlag['peer_address']}")
+    yield f"vlan {IPL_VLAN}"
+    yield vlan
+    yield f"{vlan} ip address {mlag['address']}/30 primary"
+    yield f"mlag-vip mlag-{mlag['id']} ip {mlag['vip'].replace('/', ' /')} force"
+    yield "no mlag shutdown"
+    yield f"{channel} ipl 1"
+    yield f"{vlan} ipl 1 peer-address {mlag['peer_address']}"
 
 
 def _overlay(switch: Switch) -> Iterator[str]:
     if switch.is_spine:
         return
     nve = "interface nve 1"
-    yield from ("interface loopback 1", f"interface loopback 1 ip address {switch.loopback}/32 primary")
-    yield from ("protocol nve", nve, f"{nve} vxlan source interface loopback 1", f"{nve} nve controller bgp")
+    yield "interface loopback 1"
+    yield f"interface loopback 1 ip address {switch.loopback}/32 primary"
+    yield "protocol nve"
+    yield nve
+    yield f"{nve} vxlan source interface loopback 1"
+    yield f"{nve} nve controller bgp"
     if switch.mlag:
         yield f"{nve} vxlan mlag-tunnel-ip {switch.mlag['tunnel']}"
     yield from (f"{nve} nve vni {vni} vlan {vlan}" for vlan, vni in switch.vnis.items())
@@ -88,19 +105,24 @@ def _overlay(switch: Switch) -> Iterator[str]:
 
 
 def _bgp(switch: Switch) -> Iterator[str]:
-    group, evpn = f"neighbor {PEER_GROUP}", "address-family l2vpn-evpn"
-    spreading = ["bgp fast-external-fallover", "maximum-paths 32", "bestpath as-path multipath-relax force"]
-    tunnels = [switch.loopback, *([switch.mlag["tunnel"]] if switch.mlag else [])]
-    lines = [
-        *([] if switch.is_spine else spreading),
-        *(f"{group} peer-group", f"{group} send-community", f"{group} send-community extended"),
-        *(
-            f"neighbor {link['peer_address']} {what}"
-            for link in switch.links
-            for what in (f"remote-as {link['peer_asn']}", f"peer-group {PEER_GROUP}")
-        ),
-        *(f"{evpn} {group} next-hop-unchanged", f"{evpn} {group} activate"),
-        *([] if switch.is_spine else [*(f"network {address} /32" for address in tunnels), f"{evpn} auto-create"]),
-    ]
     router = f"router bgp {switch.asn} vrf default"
-    yield from ("protocol bgp", router, *(f"{router} {line}" for line in lines))
+    group, evpn = f"neighbor {PEER_GROUP}", "address-family l2vpn-evpn"
+    yield "protocol bgp"
+    yield router
+    if not switch.is_spine:
+        yield f"{router} bgp fast-external-fallover"
+        yield f"{router} maximum-paths 32"
+        yield f"{router} bestpath as-path multipath-relax force"
+    yield f"{router} {group} peer-group"
+    yield f"{router} {group} send-community"
+    yield f"{router} {group} send-community extended"
+    for link in switch.links:
+        yield f"{router} neighbor {link['peer_address']} remote-as {link['peer_asn']}"
+        yield f"{router} neighbor {link['peer_address']} peer-group {PEER_GROUP}"
+    yield f"{router} {evpn} {group} next-hop-unchanged"
+    yield f"{router} {evpn} {group} activate"
+    if not switch.is_spine:
+        yield f"{router} network {switch.loopback} /32"
+        if switch.mlag:
+            yield f"{router} network {switch.mlag['tunnel']} /32"
+        yield f"{router} {evpn} auto-create"
