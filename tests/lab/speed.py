@@ -112,7 +112,7 @@ def measure_vm(fleet):
     def play(name, *options):
         return playbook.play(name, guest.directory / "inventory.json", *options, cwd=fleet.directory)
 
-    with Guest.running("gpufabric-speed") as guest:
+    with Guest.running("gpufabric-speed", cache_bytecode=False) as guest:
         play("site")
         fresh, baseline = guest.boots() - 1, LAB / "baseline/six_steps.yml"
         play(baseline)
