@@ -5,7 +5,7 @@
 .NOTPARALLEL:
 
 PYTHON ?= python3
-# The newest ansible-core needs Python 3.12 or newer.
+# The newest ansible-core needs Python 3.13 or newer.
 NEWEST_PYTHON ?= $(PYTHON)
 COLLECTION := .build/ansible_collections/gpufabric/rdma
 SCENARIOS := $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))

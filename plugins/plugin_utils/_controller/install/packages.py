@@ -24,7 +24,7 @@ class Package(NamedTuple):
     version: str | None = None  # the whole version, or its leading parts
 
     def accepts(self, version: str) -> bool:
-        wanted = (self.version or "").split(":")[-1].rstrip("*.-")
+        wanted = (self.version or "").rpartition(":")[2].rstrip("*.-")
         return not wanted or bool(re.match(rf"{re.escape(wanted)}($|[^0-9])", version.split(":")[-1]))
 
     def __str__(self) -> str:
