@@ -37,7 +37,7 @@ class Guest:
         finally:
             guest.destroy()
 
-    def create(self, system=None, rails="ipv4", number=0, cables=((), ()), iommu=False, cache_bytecode=True):
+    def create(self, system=None, rails="ipv4", number=0, cables=((), ()), iommu=False):
         """`system` is a directory like the image's, `rails` is as in boot/hardware, and each rail has cables' ends."""
         self.destroy()
         system = system or image()
@@ -68,7 +68,7 @@ class Guest:
         files = ["-kernel", root / f"boot/vmlinuz-{kernel()}", "-initrd", root / f"boot/initrd.img-{kernel()}"]
         run("qemu-system-x86_64", *self._hardware, *files, "-append", command_line)
         self.wait_for_boot()
-        if cache_bytecode and not _kvm_works():
+        if not _kvm_works():
             self._cache_bytecode()
         (self.directory / "inventory.json").write_text(json.dumps(self.inventory()))
 
@@ -76,6 +76,9 @@ class Guest:
         packages = "/usr/lib/python3/dist-packages"
         self.upload(LAB / "bytecode_cache.py", packages)
         self.shell(f"mkdir -p /var/cache/lab-bytecode && echo 'import bytecode_cache' > {packages}/bytecode_cache.pth")
+
+    def stop_caching_bytecode(self):
+        self.shell("rm -rf /var/cache/lab-bytecode")
 
     def boot_from_disk(self):
         """From now on the guest's own boot loader starts it."""

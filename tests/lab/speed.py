@@ -112,12 +112,13 @@ def measure_vm(fleet):
     def play(name, *options):
         return playbook.play(name, guest.directory / "inventory.json", *options, cwd=fleet.directory)
 
-    with Guest.running("gpufabric-speed", cache_bytecode=False) as guest:
+    with Guest.running("gpufabric-speed") as guest:
         play("site")
         fresh, baseline = guest.boots() - 1, LAB / "baseline/six_steps.yml"
+        guest.stop_caching_bytecode()  # a real host compiles each module anew
         play(baseline)
-        yield "converged site / six-step role", ratio(*medians(lambda: play("site"), lambda: play(baseline))), "1.25"
-        yield "converged site, module runs", module_runs(play("site", "-vvv")), "10"
+        yield "converged site / six-step role", ratio(*medians(lambda: play("site"), lambda: play(baseline))), "0.3"
+        yield "converged site, module runs", module_runs(play("site", "-vvv")), "1"
         yield "reboots, fresh / converged", f"{fresh} / {guest.boots() - 1 - fresh}", "1 / 0"
 
 
