@@ -23,6 +23,11 @@ class Run:
         return sum(int(re.search(rf"{what}=(\d+)", line)[1]) for line in lines)
 
     @property
+    def module_runs(self):
+        """Only a run with -vvv shows them."""
+        return self.output.count("Using module file")
+
+    @property
     def text(self):
         """With the wrapping of lines undone."""
         return " ".join(self.output.split())

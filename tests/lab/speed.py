@@ -37,10 +37,6 @@ def ratio(ours, theirs):
     return f"{ours / theirs:.2f} ({ours:.3g} s / {theirs:.3g} s)"
 
 
-def module_runs(run):
-    return run.output.count("Using module file")
-
-
 def measure_probe(fleet):
     host = fleet.add("node")
     for number, switch in enumerate((hosts.gpu_switches(host) * 3)[:20]):
@@ -67,7 +63,7 @@ def grow(fleet, count):
 
 def measure_fleet(fleet):
     grow(fleet, 1)
-    yield "verify, module runs a host", module_runs(fleet.play("verify", "-vvv")), "2"
+    yield "verify, module runs a host", fleet.play("verify", "-vvv").module_runs, "2"
     grow(fleet, 250)
     verify, ping = seconds(lambda: fleet.play("verify")), seconds(lambda: fleet.tasks("    - ping:"))
     yield "verify / ping, 250 hosts", ratio(verify, ping), "3"
@@ -118,7 +114,7 @@ def measure_vm(fleet):
         guest.stop_caching_bytecode()  # a real host compiles each module anew
         play(baseline)
         yield "converged site / six-step role", ratio(*medians(lambda: play("site"), lambda: play(baseline))), "0.3"
-        yield "converged site, module runs", module_runs(play("site", "-vvv")), "1"
+        yield "converged site, module runs", play("site", "-vvv").module_runs, "1"
         yield "reboots, fresh / converged", f"{fresh} / {guest.boots() - 1 - fresh}", "1 / 0"
 
 

@@ -6,6 +6,10 @@ from lab.playbook import finding_ids
 LOCKED = ["nvidia-open", "nvidia-kernel-open-dkms", "nvidia-persistenced"]
 
 
+def test_a_converged_site_makes_one_remote_call(play):
+    assert play("site", "-vvv").module_runs == 1
+
+
 def test_ofed_is_at_the_default_release(node):
     assert node.package("doca-ofed").version == "3.2.3-1"
 
