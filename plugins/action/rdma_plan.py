@@ -23,7 +23,7 @@ class ActionModule(Action):
         steps = chain.plan_steps(Host(facts, settings), chain.CHAIN)
         programs = {path: content for step in steps.values() for path, content in step.programs.items()}
         result = {
-            "plan": describe_host_plan(fabric, steps),
+            "plan": describe_host_plan(facts, fabric, steps),
             "nccl_conf": fabric.conf,
             "files": {path: content for step in steps.values() for path, content in step.files.items()},
             "programs": {path: base64.b64encode(content).decode() for path, content in programs.items()},

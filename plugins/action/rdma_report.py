@@ -99,6 +99,8 @@ def _plan_text(plan: HostPlan, conf: str | None, in_full: bool) -> str:
     errors = [error for name, step in plan["steps"].items() if name != "nccl" for error in step["errors"]]
     stops = [f"site would stop: {printable(error)}" for error in dict.fromkeys(errors)]
     if in_full:
-        return text.paragraphs(text.plan_text(plan, conf), "\n".join(stops))
+        following = plan["kernel"]["next_boot"]
+        kernel = f"The next boot takes kernel {printable(following)}." if following else ""
+        return text.paragraphs(text.plan_text(plan, conf), kernel, "\n".join(stops))
     hca = f"NCCL_IB_HCA={printable(str(plan['nccl_ib_hca']))}"
     return text.paragraphs(hca, text.findings_text(plan["findings"]), *stops)

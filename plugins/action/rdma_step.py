@@ -53,9 +53,8 @@ class ActionModule(Action):
         self.settings = self._settings(previous.get("settings", {}))
         remote = Remote(self, self.settings, previous.get("answers"))
         reuse = options["reuse_facts"] and "facts" in previous and self._are_enough(previous["facts"])
-        self.host = Host(
-            previous["facts"] if reuse else self._read(), self.settings, remote.ask_repository, remote.fetch
-        )
+        facts = previous["facts"] if reuse else self._read()
+        self.host = Host(facts, self.settings, remote.ask_repository, remote.fetch, remote.resolve)
         if options["failure"]:
             raise InputError(diagnose(self.host.facts, failure_text(options["failure"])))
 
@@ -140,7 +139,7 @@ class ActionModule(Action):
         if self.step == "preflight":
             tags, skip_tags = self.variables.get("ansible_run_tags", ()), self.variables.get("ansible_skip_tags", ())
             preflight(self.host, tags, skip_tags, has_modprobe)
-            return Decision(memory)
+            return Decision(replace(memory, rehearsed=True))
         if self.step == "refresh":
             return run.refresh(rebooted=options["after"] == "reboot")
         if self.step == "notified_reboot" and self._play_has_handler("reboot node"):

@@ -32,6 +32,10 @@ options:
   authorization:
     description: Base64 of C(user:password). It is sent only to the server of O(url).
     type: str
+  proxy:
+    description: The proxy for O(url) and O(key_urls). Unset, the package manager's own, or else the environment's.
+    type: str
+    version_added: 0.2.0
   timeout:
     description: Seconds for which a server that is down or failing is tried again.
     type: int
@@ -62,7 +66,10 @@ error:
 """
 
 import base64
+import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from http.client import HTTPException
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
@@ -70,8 +77,10 @@ from urllib.parse import urlsplit
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.urls import open_url
 
-from ..module_utils._gpufabric import package_index
 from ..module_utils._gpufabric.common import Data
+from ..module_utils._gpufabric.package_manager import index
+from ..module_utils._gpufabric.package_manager.proxy import own_proxy
+from ..module_utils._gpufabric.package_manager.scratch import SourceError
 
 _RETRY_SECONDS = 5
 _TRANSIENT = (408, 429, 500, 502, 503, 504)
@@ -80,20 +89,35 @@ _TRANSIENT = (408, 429, 500, 502, 503, 504)
 def fetch(url: str, given: Data, deadline: float) -> bytes:
     same_server = urlsplit(url)[:2] == urlsplit(given["url"])[:2]
     headers = {"Authorization": f"Basic {given['authorization']}"} if given["authorization"] and same_server else {}
+    proxy = given["proxy"] or own_proxy(given["manager"], url)
+    environment = {} if proxy is None else {"http_proxy": proxy, "https_proxy": proxy}
     while True:
         try:
-            data: bytes = open_url(
-                url, headers=headers, unredirected_headers=["Authorization"], timeout=30, decompress=False
-            ).read()
+            with _environment(environment):  # open_url takes a proxy in no other way
+                data: bytes = open_url(
+                    url, headers=headers, unredirected_headers=["Authorization"], timeout=30, decompress=False
+                ).read()
             return data
         except (OSError, HTTPException) as error:
             status = error.code if isinstance(error, HTTPError) else None
             if status == 404 or url.startswith("file:"):
-                raise package_index.NotFoundError(f"{url} does not exist") from error
+                raise index.NotFoundError(f"{url} does not exist") from error
             if status not in (None, *_TRANSIENT) or time.monotonic() >= deadline:
                 hint = "; check rdma_mirror_username and rdma_mirror_password" if status in (401, 403) else ""
-                raise package_index.IndexUnavailableError(f"{url} cannot be fetched ({error}{hint})") from error
+                route = f" through the proxy {proxy.rpartition('@')[2]}" if proxy else ""
+                raise SourceError(f"{url} cannot be fetched{route} ({error}{hint})") from error
         time.sleep(_RETRY_SECONDS)
+
+
+@contextmanager
+def _environment(variables: dict[str, str]) -> Iterator[None]:
+    before = dict(os.environ)
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
 
 
 def main() -> None:
@@ -104,6 +128,7 @@ def main() -> None:
             "url": {"type": "str"},
             "key_urls": {"type": "list", "elements": "str", "default": [], "no_log": False},
             "authorization": {"type": "str", "no_log": True},
+            "proxy": {"type": "str", "no_log": True},
             "timeout": {"type": "int", "default": 60},
         },
         supports_check_mode=True,
@@ -112,13 +137,13 @@ def main() -> None:
     deadline = time.monotonic() + given["timeout"]
     try:
         if given["url"]:
-            versions = package_index.of_repository(
+            versions = index.of_repository(
                 given["manager"], given["url"], given["names"], lambda url: fetch(url, given, deadline)
             )
         else:
-            versions = package_index.of_host_sources(given["manager"], given["names"])
+            versions = index.of_host_sources(given["manager"], given["names"])
         keys = {url: base64.b64encode(fetch(url, given, deadline)).decode() for url in given["key_urls"]}
-    except package_index.IndexUnavailableError as error:
+    except SourceError as error:
         module.exit_json(changed=False, error=str(error))
     module.exit_json(changed=False, versions=versions, keys=keys)
 

@@ -7,6 +7,7 @@ import json
 from typing import TypedDict
 
 from ..module_utils._gpufabric.common import Data, InputError
+from ..module_utils._gpufabric.package_manager.transaction import Outcome, Transaction
 from ..module_utils._gpufabric.settings.variables import Settings
 from ._action import Action
 from ._controller.work.host import Offered, Question
@@ -26,7 +27,7 @@ class Remote:
         key, known = json.dumps(question, sort_keys=True), self.answers["repositories"]
         if key not in known:
             settings = self._settings
-            arguments: Data = {**question, "timeout": settings.rdma_package_timeout}
+            arguments: Data = {**question, "timeout": settings.rdma_package_timeout, "proxy": settings.rdma_proxy}
             if arguments.pop("login", False) and settings.rdma_mirror_username:
                 login = f"{settings.rdma_mirror_username}:{settings.rdma_mirror_password}"
                 arguments["authorization"] = base64.b64encode(login.encode()).decode()
@@ -37,6 +38,11 @@ class Remote:
                 "error": result.get("error"),
             }
         return known[key]
+
+    def resolve(self, transaction: Transaction) -> Outcome:
+        """Not kept with the answers, which tasks can show: the question holds credentials."""
+        result = self._action.call("rdma_transaction_info", dict(transaction))
+        return {"added": result["added"], "removed": result["removed"], "error": result["error"]}
 
     def fetch(self, url: str) -> str:
         known = self.answers["documents"]

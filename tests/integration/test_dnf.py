@@ -1,4 +1,4 @@
-"""The EL path: real dnf and rpm on Debian, dressed as EL 9, against stand-in repositories.
+"""The EL path: real dnf and rpm on Debian, dressed as EL 9, against stand-in repositories behind a proxy.
 
 One host's story, in order.
 """
@@ -7,7 +7,7 @@ import functools
 
 import pytest
 
-from lab import enterprise
+from lab import enterprise, proxy
 from lab.image import kernel
 from lab.packages import BROKEN_DRIVER
 
@@ -16,7 +16,9 @@ SET = "nvidia-open nvidia-kernel-open-dkms nvidia-persistenced"
 
 @pytest.fixture(scope="module")
 def mirror(machine):
-    return enterprise.dress(machine)
+    variables = enterprise.dress(machine)
+    proxy.start(machine, "/srv/el")
+    return {**variables, **enterprise.mirrors(proxy.MIRROR), "rdma_proxy": proxy.URL}
 
 
 @pytest.fixture
@@ -28,19 +30,50 @@ def versions(machine, names):
     return set(machine.shell(f"rpm -q --queryformat '%{{VERSION}} ' {names}").split())
 
 
-def test_check_mode_on_a_bare_host(site, machine):
-    assert site("--check", "--diff").count("changed") > 0
-    assert machine.shell("rpm -qa") == ""
+def is_bare(machine):
+    return machine.shell("rpm -qa --queryformat '%{NAME} '; ls /etc/yum.repos.d") == "kernel-core base.repo\n"
+
+
+def test_check_mode_on_a_bare_host_with_dnfs_own_proxy(site, machine):
+    login = f"proxy=http://{proxy.ADDRESS}\nproxy_username=ops\nproxy_password={proxy.PASSWORD}"
+    machine.shell(f"cp /etc/dnf/dnf.conf /srv && echo '{login}' >> /etc/dnf/dnf.conf")
+    run = site("--check", "--diff", rdma_proxy=None)
+    machine.shell("cp /srv/dnf.conf /etc/dnf")
+    assert run.count("changed") > 0
+    assert is_bare(machine)
+
+
+@pytest.mark.parametrize(
+    ("variables", "cause"),
+    [
+        ({"rdma_epel": False}, "does not offer dkms. Enable a source that has it (dkms is in EPEL"),
+        ({"doca_ofed_package": "doca-all"}, "would bring a new kernel (kernel-core)"),
+        ({"doca_ofed_package": "doca-networking"}, "nothing provides only-in-crb"),
+    ],
+    ids=["no EPEL", "new kernel", "no CRB"],
+)
+def test_preflight_knows_the_outcome(site, machine, variables, cause):
+    assert cause in site(fails=True, **variables).text
+    assert is_bare(machine)
 
 
 def test_the_chain_installs_signed_rpms_and_then_changes_nothing(site, machine):
-    site()
+    assert proxy.PASSWORD not in site("-vvv", "--diff").output
     assert versions(machine, "doca-ofed") == {"3.2.3"}
     assert versions(machine, SET) == {"580.178.04"}
     assert versions(machine, "gpg-pubkey")
     module = f"$(modinfo -k {kernel()} -n nvidia_peermem)"
     assert "ib_register_peer_memory_client" in machine.shell(f"modprobe --dump-modversions {module}")
     assert site().count("changed") == 0
+
+
+def test_dkms_brings_no_new_kernel_and_epel_nothing_else(machine):
+    assert versions(machine, "kernel-core kernel-devel-matched") == {enterprise.KERNEL}
+    assert versions(machine, "make") == {"1"}
+
+
+def test_the_distribution_cannot_replace_a_part_of_doca(machine):
+    assert "ucx" not in machine.shell("dnf --quiet list --upgrades")
 
 
 def test_an_upgrade_cannot_move_the_driver(machine):

@@ -7,6 +7,7 @@ import pytest
 
 from lab import playbook
 from lab.guest import Guest
+from lab.packages import BROKEN_FABRIC
 
 # The traces by which MLNX_OFED and a runfile are known, with stand-ins for their uninstallers.
 OLD_STACK = """
@@ -34,7 +35,7 @@ printf '\\6\\0\\0\\0\\1' > /sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11
 """
 SOURCES = {"ofed_source": "nvidia", "nvidia_driver_source": "nvidia"}
 LEAVE = {**SOURCES, "ofed_remove_existing": True, "nvidia_driver_remove_existing": True}
-SET = ["nvidia-open", "nvidia-fabricmanager", "nvidia-imex"]
+SET = ["nvidia-open", "nvidia-fabricmanager", "nvidia-imex", "libnvidia-nscq"]
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +76,14 @@ def test_the_companions_are_at_the_drivers_version_and_no_upgrade_splits_them(ma
     assert node.package("nvlsm").is_installed
     assert "ib_umad" in loaded(machine)
     assert "Inst " not in machine.shell("apt-get --simulate dist-upgrade")
+
+
+def test_a_dead_fabric_manager_fails_the_host_until_site_can_start_it(play, machine, tmp_path):
+    machine.shell(f"touch {BROKEN_FABRIC} && ! systemctl restart nvidia-fabricmanager")
+    play("verify", fails=True)
+    assert playbook.finding_ids(tmp_path, machine.name, "error") == {"fabric_manager_down"}
+    machine.shell(f"rm {BROKEN_FABRIC}")
+    play("site", **LEAVE)
 
 
 def test_a_deliberate_change_moves_the_companions_too(play, node):

@@ -52,11 +52,18 @@ def test_dkms_alone_builds_ofed_and_then_the_driver_for_a_new_kernel(machine, no
     assert f"{exported(node, second)}\t{SYMBOL}" in imported(node, second)
 
 
-def test_a_driver_built_against_another_kernels_ofed_is_mended(play, machine, node, tmp_path):
+def test_an_ofed_that_fails_on_a_kernel_does_not_cost_the_driver(machine, node):
+    second, source = second_kernel(), "/usr/src/mlnx-ofed-kernel-26.01/mlx_compat.c"
     machine.shell(
-        f"dkms remove mlnx-ofed-kernel/26.01 -k {second_kernel()} && rm -r /usr/src/ofa_kernel/x86_64/{second_kernel()}"
-        f" && dkms build --force nvidia/580.95.05 -k {second_kernel()} && depmod {second_kernel()}"
+        f"dkms remove nvidia/580.95.05 -k {second} && dkms remove mlnx-ofed-kernel/26.01 -k {second}"
+        f" && rm -r /usr/src/ofa_kernel*/x86_64/{second} && echo '#error too new' >> {source}"
     )
+    assert node.run("dkms autoinstall -k %s", second).failed
+    machine.shell(f"sed -i '$d' {source}")
+    assert node.check_output("modinfo -k %s -F version nvidia", second) == "580.95.05"
+
+
+def test_a_driver_built_against_another_kernels_ofed_is_mended(play, machine, node, tmp_path):
     variables = {"rdma_kernel": second_kernel(), "ofed_version": "3.3.0"}
     play("verify", fails=True, **variables)
     assert finding_ids(tmp_path, machine.name, "error") == {"peermem_mismatch"}
@@ -75,3 +82,8 @@ def test_a_good_version_mends_that(play, node):
     play("site", nvidia_driver_version="580.178.04", ofed_version="3.3.0")
     assert {node.package(name).version for name in SET} == {"580.178.04-1"}
     assert SYMBOL in imported(node, kernel())
+
+
+def test_an_older_doca_takes_what_it_bundles_along(play, node):
+    play("site", ofed_version="3.2.3")
+    assert [node.package(name).version for name in ("doca-ofed", "mft", "ucx")] == ["3.2.3-1", "4.34.1-1", "1.25.10-1"]

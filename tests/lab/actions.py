@@ -47,5 +47,7 @@ class Controller:
             raise self.failure
         if name.endswith("rdma_package_info"):
             return offering(OFFERED)(arguments)
+        if name.endswith("rdma_transaction_info"):
+            return {"added": [], "removed": [], "error": None}
         assert name.endswith("rdma_facts")
         return {"ansible_facts": {"rdma": probe(str(self.tree.root), files=arguments["files"])}}

@@ -10,7 +10,19 @@ from .shell import write
 
 MIRROR = "http://127.0.0.1:8082"
 # rpm must know of the tools that Debian's packages provide.
-BASE = [Package(name, "1") for name in ("dkms", "gcc", "make", "python3-dnf-plugin-versionlock")]
+TOOLS = [Package(name, "1") for name in ("gcc", "make", "python3-dnf-plugin-versionlock")]
+KERNEL, NEWER_KERNEL = "6.1.0", "6.2.0"
+BASE = [
+    *TOOLS,
+    *(Package("kernel-core", version) for version in (KERNEL, NEWER_KERNEL)),
+    *(Package("kernel-devel-matched", version, [], [("kernel-core", version)]) for version in (KERNEL, NEWER_KERNEL)),
+    Package("ucx", "9.0"),
+]
+EPEL = [Package("dkms", "3.2.2", [("(kernel-devel-matched if kernel-core)", None)]), Package("make", "2")]
+OTHER_PROFILES = [
+    Package("doca-all", "3.2.3", [("kernel-core", NEWER_KERNEL)]),
+    Package("doca-networking", "3.2.3", [("only-in-crb", None)]),
+]
 BUILD = """
 set -eu
 cd /srv/el
@@ -21,8 +33,19 @@ for repository in $(dirname $(find . -name '*.spec') | sort -u); do
     createrepo_c --quiet $repository
 done
 mkdir -p doca/public_keys /etc/yum.repos.d
-gpg --armor --export | tee doca/public_keys/nvidia-doca-rpm-gpg-public-key.asc > cuda/rhel9/x86_64/D42D0685.pub
-printf '[base]\\nname=base\\nbaseurl=file:///srv/el/base\\ngpgcheck=0\\n' > /etc/yum.repos.d/base.repo
+gpg --armor --export | tee doca/public_keys/nvidia-doca-rpm-gpg-public-key.asc cuda/rhel9/x86_64/D42D0685.pub \\
+    epel/RPM-GPG-KEY-EPEL-9 > base/key
+gpg --batch --armor --detach-sign base/repodata/repomd.xml
+cat > /etc/yum.repos.d/base.repo <<END
+[base]
+name=base
+baseurl=file:///srv/el/base
+gpgcheck=0
+repo_gpgcheck=1
+gpgkey=file:///srv/el/base/key
+skip_if_unavailable=0
+END
+rpm --install --nosignature base/noarch/kernel-core-6.1.0-1.noarch.rpm
 rm /etc/os-release
 printf 'ID=rocky\\nID_LIKE=rhel\\nVERSION_ID=9.6\\nPLATFORM_ID=platform:el9\\n' > /etc/os-release
 echo 'Stand-in release 9.6' > /etc/redhat-release
@@ -36,7 +59,8 @@ def dress(container):
     debian.install(container, f"linux-headers-{kernel()}", *tools)
     repositories = {
         "base": BASE,
-        "doca/3.2.3/rhel9/x86_64": packages.doca("3.2.3", "mlnx-ofa_kernel"),
+        "epel/9/Everything/x86_64": EPEL,
+        "doca/3.2.3/rhel9/x86_64": [*packages.doca("3.2.3", "mlnx-ofa_kernel"), *OTHER_PROFILES],
         "cuda/rhel9/x86_64": packages.cuda(),
     }
     with tempfile.TemporaryDirectory() as tree:
@@ -47,10 +71,18 @@ def dress(container):
     container.shell(BUILD)
     fingerprint = container.shell("gpg --list-keys --with-colons | grep -m1 ^fpr | cut -d: -f10").strip()
     return {
-        "ofed_mirror": f"{MIRROR}/doca",
-        "nvidia_driver_mirror": f"{MIRROR}/cuda",
+        **mirrors(MIRROR),
+        "rdma_epel_key_fingerprints": [fingerprint],
         "ofed_key_fingerprints": [fingerprint],
         "nvidia_driver_key_fingerprints": [fingerprint],
+    }
+
+
+def mirrors(server):
+    return {
+        "ofed_mirror": f"{server}/doca",
+        "nvidia_driver_mirror": f"{server}/cuda",
+        "rdma_epel_mirror": f"{server}/epel",
     }
 
 
@@ -61,6 +93,7 @@ def _write_spec(package, tree, stem):
         *(f"Name: {package.name}", f"Version: {package.version}", "Release: 1", "BuildArch: noarch"),
         *("Summary: stand-in for tests", "License: GPL", "AutoReqProv: no"),
         *(f"Requires: {name} >= {lowest}" if lowest else f"Requires: {name}" for name, lowest in package.needs),
+        *(f"Requires: {name} = {version}" for name, version in package.needs_exactly),
         *(f"Conflicts: {name}" for name in package.conflicts),
         *(["Provides: /bin/sh"] if package.name == "dkms" else []),
         *("%description", "%install", f"cp -a /srv/el/{stem}/. %{{buildroot}}" if package.files else ""),

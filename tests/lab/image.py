@@ -17,7 +17,7 @@ MODULES = """
     virtio_pci virtio_blk virtio_net ext4 crc32c_generic crc32_generic autofs4 nouveau
     rdma_rxe rdma_ucm ib_umad ib_uverbs 8021q vrf vxlan bridge bonding veth dummy overlay
 """
-DOWNLOADS = "linux-headers-$(ls /lib/modules)"
+DOWNLOADS = "linux-headers-amd64 linux-headers-$(ls /lib/modules)"
 
 UNIT = """\
 [Unit]

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from .shell import LAB
 
 DOCA_RELEASES = {"3.2.3": "25.10", "3.3.0": "26.01"}
+MFT = {"3.2.3": "4.34.1", "3.3.0": "4.35.0"}
 DRIVER_VERSIONS = ["580.95.05", "580.178.04", "595.91.07"]
 BROKEN_DRIVER = "590.48.01"
+BROKEN_FABRIC = "/etc/lab-broken-fabric"  # while this file exists, fabric manager cannot start
 
 SERVICE = """\
 [Unit]
@@ -25,6 +27,7 @@ class Package:
     name: str
     version: str
     needs: list = field(default_factory=list)  # (name, lowest version or None)
+    needs_exactly: list = field(default_factory=list)  # (name, version)
     conflicts: list = field(default_factory=list)
     files: dict = field(default_factory=dict)
     dkms: tuple = ()  # (name, version)
@@ -36,8 +39,10 @@ def doca(release, dkms_name="mlnx-ofed-kernel"):
         "usr/bin/ofed_info": f"#!/bin/sh\necho OFED-internal-{ofed}-1.0.0:\n",
         **_service("openibd", "/sbin/modprobe mlx_compat"),
     }
+    bundled = [("mft", MFT[release]), ("ucx", f"1.{ofed}")]
     return [
-        Package("doca-ofed", release, [(f"{dkms_name}-dkms", ofed), (f"{dkms_name}-utils", ofed)]),
+        Package("doca-ofed", release, [(f"{dkms_name}-dkms", ofed), (f"{dkms_name}-utils", ofed)], bundled),
+        *(Package(name, version) for name, version in bundled),
         _dkms_package(f"{dkms_name}-dkms", ofed, dkms_name, "ofed"),
         Package(f"{dkms_name}-utils", ofed, files=tools),
     ]
@@ -50,7 +55,10 @@ def driver(version):
         if version == BROKEN_DRIVER:
             modules.files[f"usr/src/nvidia-{version}/nvidia.c"] += "int broken(void) { return no_such_symbol; }\n"
         # As in NVIDIA's repository the dependencies are ">=", so a pinned metapackage locks nothing.
-        return [Package(meta, version, [(module, version), ("nvidia-persistenced", version)], [rival_meta]), modules]
+        return [
+            Package(meta, version, [(module, version), ("nvidia-persistenced", version)], conflicts=[rival_meta]),
+            modules,
+        ]
 
     persistenced = {
         "usr/bin/nvidia-persistenced": "#!/bin/sh\nexec /sbin/modprobe nvidia\n",
@@ -60,14 +68,19 @@ def driver(version):
         *flavour("nvidia-open", "nvidia-kernel-open-dkms", "cuda-drivers", "nvidia-kernel-dkms", "Dual MIT/GPL"),
         *flavour("cuda-drivers", "nvidia-kernel-dkms", "nvidia-open", "nvidia-kernel-open-dkms", "NVIDIA"),
         Package("nvidia-persistenced", version, files=persistenced),
-        Package("nvidia-fabricmanager", version, files=_service("nvidia-fabricmanager", "/bin/true")),
+        Package(
+            "nvidia-fabricmanager",
+            version,
+            files=_service("nvidia-fabricmanager", f"/usr/bin/test ! -e {BROKEN_FABRIC}"),
+        ),
+        Package("libnvidia-nscq", version),
         Package("nvidia-imex", version, files=_service("nvidia-imex", "/bin/true")),
     ]
 
 
 def cuda():
     drivers = [package for version in [*DRIVER_VERSIONS, BROKEN_DRIVER] for package in driver(version)]
-    return [*drivers, Package("nvlsm", "2025.06.5")]
+    return [*drivers, Package("nvlsm", "2025.06.5"), Package("mft", "4.36.0")]
 
 
 def legacy():

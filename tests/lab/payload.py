@@ -60,32 +60,38 @@ def _build(directory):
     with tempfile.TemporaryDirectory() as home, Signer(home) as signer:
         write(directory / "fingerprint", signer.fingerprint)
         for release in packages.DOCA_RELEASES:
-            apt_repository(doca / release / "debian12/x86_64", packages.doca(release), signer)
+            # Its dkms is empty, so nothing builds on a host that takes it.
+            contents = [*packages.doca(release), packages.Package("dkms", "3.2.2")]
+            apt_repository(doca / release / "debian12/x86_64", contents, signer, f"DOCA-HOST-{release}")
         signer.export(doca / "public_keys/nvidia-doca-debian-gpg-public-key.gpg")
-        apt_repository(cuda / "debian12/x86_64", packages.cuda(), signer)
+        apt_repository(cuda / "debian12/x86_64", packages.cuda(), signer, "NVIDIA CUDA")
         signer.export(cuda / "debian12/x86_64/3bf863cc.pub", "--armor")
         apt_repository(tree / "legacy", packages.legacy(), signer)
+        apt_repository(tree / "in-the-way", [packages.Package("site-mpi", "4.1", conflicts=["ucx"])], signer)
     run("mke2fs", "-q", "-t", "ext4", "-d", tree, directory / "disk.raw", "32M")
 
 
-def apt_repository(directory, contents, signer):
+def apt_repository(directory, contents, signer, label="lab"):
     directory.mkdir(parents=True)
     for package in contents:
         _deb(package, directory)
     index = run("apt-ftparchive", "packages", ".", cwd=directory)
     write(directory / "Packages", index)
     (directory / "Packages.gz").write_bytes(gzip.compress(index.encode()))
-    write(directory / "Release", run("apt-ftparchive", "release", ".", cwd=directory))
+    release = run("apt-ftparchive", f"-oAPT::FTPArchive::Release::Label={label}", "release", ".", cwd=directory)
+    write(directory / "Release", release)
     signer.gpg("--output", directory / "InRelease", "--clearsign", directory / "Release")
 
 
 def _deb(package, directory):
+    needs = [f"{name} (>= {lowest})" if lowest else name for name, lowest in package.needs]
+    needs += [f"{name} (= {version}-1)" for name, version in package.needs_exactly]
     control = {
         "Package": package.name,
         "Version": f"{package.version}-1",
         "Architecture": "all",
         "Maintainer": "gpufabric lab",
-        "Depends": ", ".join(f"{name} (>= {lowest})" if lowest else name for name, lowest in package.needs),
+        "Depends": ", ".join(needs),
         "Conflicts": ", ".join(package.conflicts),
         "Description": "stand-in for tests",
     }

@@ -9,13 +9,14 @@ from lab import hosts
 from plugins.module_utils._gpufabric.findings import SEVERITY
 from plugins.plugin_utils._controller.install.archive import archive
 from released import RECORDED, outputs
+from released.changes import without_changes
 
 
 def test_every_plan_json_is_the_same(tmp_path):
     plans = outputs.plans(tmp_path)
     assert sorted(plans) == sorted(file.stem for file in (RECORDED / "plans").iterdir())
     for name, text in plans.items():
-        assert text == (RECORDED / "plans" / f"{name}.json").read_text(), name
+        assert without_changes(text) == without_changes((RECORDED / "plans" / f"{name}.json").read_text()), name
 
 
 def test_switch_configurations_and_manifests_are_the_same(tmp_path):

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from lab.steps import as_host
+from lab.host_tree import HostTree
+from lab.steps import OFFERED, as_host, steps
 from plugins.module_utils._gpufabric import paths
 from plugins.module_utils._gpufabric.probe.host import probe
 from plugins.plugin_utils._controller.run import chain
@@ -14,7 +15,7 @@ from plugins.plugin_utils._controller.run.progress import Memory, Run
 from plugins.plugin_utils._controller.run.scheduler import scheduler
 from plugins.plugin_utils._controller.work import templates
 from plugins.plugin_utils._controller.work.items import KubeletConfig, Write, name_of
-from released import RECORDED, cases
+from released import RECORDED, cases, changes
 from tools.reference.roles import read_roles
 
 ROLES = {role.name: role for role in read_roles()}
@@ -38,8 +39,8 @@ def give_recorded_files(name, tree):
         tree.path(path).chmod(int(mode, 8))
 
 
-def written(steps):
-    return [item for step in steps.values() for item in step.items if isinstance(item, (Write, KubeletConfig))]
+def written(by_name):
+    return [item for step in by_name.values() for item in step.items if isinstance(item, (Write, KubeletConfig))]
 
 
 @pytest.mark.parametrize("name", cases.CASES)
@@ -50,7 +51,14 @@ def test_every_file_has_the_same_bytes_and_mode(name, tmp_path):
         for variable in ("rdma_mirror_username", "rdma_mirror_password"):
             text = text.replace(f"<{variable}>", cases.MIRROR[variable])
         files[item.path] = (item.mode, text)
-    assert files == recorded_files(name)
+    recorded = recorded_files(name)
+    for path in changes.EXTENDED_FILES & set(recorded):
+        (mode, text), (old_mode, old_text) = files.pop(path), recorded.pop(path)
+        assert mode == old_mode
+        assert set(old_text.splitlines()) < set(text.splitlines())
+    files.pop(changes.DKMS_OVERRIDE, None)
+    recorded.pop(changes.DKMS_OVERRIDE, None)
+    assert files == recorded
 
 
 @pytest.mark.parametrize("name", cases.CASES)
@@ -58,14 +66,17 @@ def test_no_file_or_record_of_that_release_is_written_again(name, tmp_path):
     tree, variables = cases.build(name, tmp_path)
     give_recorded_files(name, tree)
     again = {item.path for item in written(planned(name, tree, variables))}
-    assert again & set(recorded_files(name)) == set()
+    assert again & set(recorded_files(name)) <= changes.CHANGED_FILES
 
 
-def test_a_host_that_it_converged_gets_no_work_drain_or_reboot(tmp_path):
+def test_a_host_that_it_converged_gets_no_drain_or_reboot(tmp_path):
     tree, variables = cases.build("installed", tmp_path)
     give_recorded_files("installed", tree)
     run = Run(as_host(tree, **variables, rdma_drain="slurm"), Memory())
-    assert [name for name in chain.CHAIN if run.start(name).pending] == []
+    for name in chain.CHAIN:
+        now = run.start(name)
+        assert not any([now.disruptive, now.drain, now.reboot, now.initramfs])
+        assert set(map(name_of, now.items)) <= changes.CHANGED_FILES
 
 
 def test_its_drain_can_be_undone(host):
@@ -93,4 +104,8 @@ def test_between_them_the_hosts_use_every_template(tmp_path):
         used |= {
             getattr(item, "template", None) for item in written(planned(name, *cases.build(name, tmp_path / name)))
         }
+    for system in (cases.UBUNTU, cases.ROCKY):
+        host = HostTree(tmp_path / "proxied" / system[0], system=system)
+        newer = steps(host, offered={**OFFERED, "dkms": []}, rdma_proxy="http://proxy.example.org")
+        used |= {item.template for item in written(newer)}
     assert [name for name, path in templates.OURS.items() if str(path) not in used] == []

@@ -34,8 +34,8 @@ def test_a_vendors_prebuilt_stub_is_reported_and_not_replaced(host):
 def test_an_operators_own_dkms_override_is_kept(host):
     hosts.working_stack(host)
     host.write("/etc/dkms/nvidia.conf", "MAKE[0]=true")
-    planned = step(host, "peermem_build")
-    assert "BUILD_DEPENDS[0]=mlnx-ofed-kernel" in planned.notes[0]
+    planned = step(host, "peermem_build", nvidia_driver_source="nvidia")
+    assert "/etc/dkms/nvidia.conf is not ours" in planned.notes[0]
     assert planned.items == []
 
 

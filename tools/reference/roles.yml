@@ -18,6 +18,8 @@ rdma:
     None. It fails on a bad variable.
   files:
     - /var/lib/gpufabric/drain.json
+    - /etc/yum.repos.d/gpufabric-epel.repo
+    - /etc/pki/rpm-gpg/RPM-GPG-KEY-gpufabric-epel
 
 ofed:
   summary: Install DOCA-OFED or the distribution's RDMA stack

@@ -111,6 +111,12 @@ class Kernel(TypedDict):
     initramfs: str | None
 
 
+class NextKernel(TypedDict):
+    release: str
+    guessed: bool  # no boot loader's configuration names it
+    modules: list[str]  # those of the stack that it has
+
+
 class Boot(TypedDict):
     id: str | None
     changed_since_boot: bool
@@ -248,6 +254,9 @@ class ReadFailures(TypedDict, total=False):
 
 class _OptionalFacts(TypedDict, total=False):
     read_failures: ReadFailures
+    next_kernel: NextKernel  # of a host that boots from its own disk
+    kernel_compiler: str | None  # such as gcc-12, where the target kernel names one
+    has_update_initramfs: bool
     # Slow to read, and so only on request.
     qos: dict[str, Qos]
     firmware: Firmware

@@ -10,7 +10,7 @@ _IDS = {
     "error": """
         no_rdma_device no_safe_plan rail_missing port_down port_initializing gid_missing gid_mismatch
         peermem_missing peermem_stub peermem_mismatch peermem_legacy dmabuf_unavailable
-        fabric_manager_mismatch nccl_conf_drift nccl_conf_foreign mtu_mismatch rate_low
+        fabric_manager_mismatch fabric_manager_down nccl_conf_drift nccl_conf_foreign mtu_mismatch rate_low
         host_unreachable run_failed rail_unreachable bandwidth_low
         nccl_test_failed nccl_tcp_fallback gpudirect_unused nccl_hca_mismatch nccl_error bgp_peer_down switch_mismatch
     """,
@@ -19,6 +19,7 @@ _IDS = {
         hca_ambiguous gid_ambiguous gid_link_local reboot_pending deferred not_run no_gpu unreadable
         efa_plugin_needed nccl_setting_unknown nccl_line_ignored nccl_env_override
         firmware_mismatch driver_mismatch hardware_unchecked qos_drift planes_joined not_measured
+        imex_down next_kernel_unbuilt
     """,
     "info": "port_uncabled rail_lent bond_queue_pairs nvswitch_management acs_unknown",
 }

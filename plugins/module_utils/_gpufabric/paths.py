@@ -18,6 +18,7 @@ SETTINGS = "/etc/gpufabric/settings.json"
 APT_KEY = "/etc/apt/keyrings/gpufabric-{}.asc"
 APT_SOURCE = "/etc/apt/sources.list.d/gpufabric-{}.list"
 APT_CREDENTIALS = "/etc/apt/auth.conf.d/gpufabric-{}.conf"
+APT_PROXY = "/etc/apt/apt.conf.d/90gpufabric-{}"
 APT_PREFERENCES = "/etc/apt/preferences.d/gpufabric-{}"
 DNF_KEY = "/etc/pki/rpm-gpg/RPM-GPG-KEY-gpufabric-{}"
 DNF_SOURCE = "/etc/yum.repos.d/gpufabric-{}.repo"
@@ -61,6 +62,7 @@ MANAGED = [
             APT_KEY,
             APT_SOURCE,
             APT_CREDENTIALS,
+            APT_PROXY,
             APT_PREFERENCES,
             DNF_KEY,
             DNF_SOURCE,

@@ -31,7 +31,7 @@ nvidia_driver_repo_url: null
 # Takes a list, each an http://, https:// or file:/// address.
 nvidia_driver_key_urls: []
 
-# The fingerprints of the keys to trust. Unset, NVIDIA's; on EL 10 you must give it.
+# The fingerprints of the keys to trust. Unset, NVIDIA's.
 # Takes a list, each an OpenPGP fingerprint.
 nvidia_driver_key_fingerprints: []
 

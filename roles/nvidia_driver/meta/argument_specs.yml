@@ -40,8 +40,7 @@ argument_specs:
         type: raw
         default: []
       nvidia_driver_key_fingerprints:
-        description: The fingerprints of the keys to trust. Unset, NVIDIA's; on EL 10 you must give it. Takes a
-          list, each an OpenPGP fingerprint.
+        description: The fingerprints of the keys to trust. Unset, NVIDIA's. Takes a list, each an OpenPGP fingerprint.
         type: raw
         default: []
       nvidia_driver_persistenced:

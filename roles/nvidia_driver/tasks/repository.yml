@@ -44,6 +44,15 @@
   when: item in _rdma_run.write_secretly
   diff: false
 
+- name: Give apt the proxy for the repository's server
+  ansible.builtin.template:
+    src: "{{ _rdma_run.templates['cuda-proxy.conf.j2'] }}"
+    dest: "{{ item }}"
+    mode: "{{ _rdma_run.files[item].mode }}"
+  loop: [/etc/apt/apt.conf.d/90gpufabric-cuda]
+  when: item in _rdma_run.write_secretly
+  diff: false
+
 - name: Add the CUDA repository to apt
   ansible.builtin.template:
     src: "{{ _rdma_run.templates['cuda.list.j2'] }}"
@@ -60,7 +69,7 @@
   loop: [/etc/yum.repos.d/gpufabric-cuda.repo]
   when: item in _rdma_run.write
 
-- name: Add the CUDA repository to dnf, as the mirror's login comes or goes
+- name: Add the CUDA repository to dnf, as a login or a proxy comes or goes
   ansible.builtin.template:
     src: "{{ _rdma_run.templates['cuda.repo.j2'] }}"
     dest: "{{ item }}"
@@ -69,13 +78,14 @@
   when: item in _rdma_run.write_secretly
   diff: false
 
-- name: Remove a repository or a login that is no longer wanted
+- name: Remove a repository, a login or a proxy that is no longer wanted
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
   loop:
     - /etc/apt/sources.list.d/gpufabric-cuda.list
     - /etc/apt/auth.conf.d/gpufabric-cuda.conf
+    - /etc/apt/apt.conf.d/90gpufabric-cuda
     - /etc/yum.repos.d/gpufabric-cuda.repo
   when: item in _rdma_run.delete
   diff: false

@@ -11,7 +11,7 @@ doca_ofed_package: doca-ofed  # noqa: var-naming[no-role-prefix]
 ofed_source: auto
 
 # The DOCA release.
-# Takes a DOCA release, such as 3.2.3.
+# Takes a DOCA release, such as 3.2.3 or 3.2.1-044418.
 ofed_version: "3.2.3"
 
 # A mirror of `https://linux.mellanox.com/public/repo/doca`, with the same layout.
@@ -26,7 +26,7 @@ ofed_repo_url: null
 # Takes a list, each an http://, https:// or file:/// address.
 ofed_key_urls: []
 
-# The fingerprints of the keys to trust. Unset, NVIDIA's for apt; on EL you must give it.
+# The fingerprints of the keys to trust. Unset, NVIDIA's.
 # Takes a list, each an OpenPGP fingerprint.
 ofed_key_fingerprints: []
 

@@ -19,7 +19,7 @@ argument_specs:
         type: raw
         default: auto
       ofed_version:
-        description: The DOCA release. Takes a DOCA release, such as 3.2.3.
+        description: The DOCA release. Takes a DOCA release, such as 3.2.3 or 3.2.1-044418.
         type: raw
         default: 3.2.3
       ofed_mirror:
@@ -36,8 +36,7 @@ argument_specs:
         type: raw
         default: []
       ofed_key_fingerprints:
-        description: The fingerprints of the keys to trust. Unset, NVIDIA's for apt; on EL you must give it. Takes
-          a list, each an OpenPGP fingerprint.
+        description: The fingerprints of the keys to trust. Unset, NVIDIA's. Takes a list, each an OpenPGP fingerprint.
         type: raw
         default: []
       ofed_remove_existing:

@@ -20,6 +20,10 @@
 - name: Add the DOCA repository
   ansible.builtin.import_tasks: repository.yml
 
+- name: Add EPEL, if it is the only source of DKMS
+  ansible.builtin.include_tasks: ../../rdma/tasks/epel.yml
+  when: (_rdma_run.write + _rdma_run.write_secretly + _rdma_run.delete) | select('search', 'gpufabric-epel') is any
+
 - name: Finish an interrupted dpkg run
   ansible.builtin.include_tasks: ../../rdma/tasks/finish_dpkg.yml
   vars:

@@ -9,7 +9,7 @@
     - /etc/pki/rpm-gpg/RPM-GPG-KEY-gpufabric-doca
   when: item in _rdma_run.write
 
-- name: Keep apt to the distribution's DKMS
+- name: Keep apt from DOCA's DKMS, and from CUDA's firmware tools
   ansible.builtin.template:
     src: "{{ _rdma_run.templates['doca.pref.j2'] }}"
     dest: "{{ item }}"
@@ -23,6 +23,15 @@
     dest: "{{ item }}"
     mode: "0600"
   loop: [/etc/apt/auth.conf.d/gpufabric-doca.conf]
+  when: item in _rdma_run.write_secretly
+  diff: false
+
+- name: Give apt the proxy for the repository's server
+  ansible.builtin.template:
+    src: "{{ _rdma_run.templates['doca-proxy.conf.j2'] }}"
+    dest: "{{ item }}"
+    mode: "{{ _rdma_run.files[item].mode }}"
+  loop: [/etc/apt/apt.conf.d/90gpufabric-doca]
   when: item in _rdma_run.write_secretly
   diff: false
 
@@ -42,7 +51,7 @@
   loop: [/etc/yum.repos.d/gpufabric-doca.repo]
   when: item in _rdma_run.write
 
-- name: Add the DOCA repository to dnf, as the mirror's login comes or goes
+- name: Add the DOCA repository to dnf, as a login or a proxy comes or goes
   ansible.builtin.template:
     src: "{{ _rdma_run.templates['doca.repo.j2'] }}"
     dest: "{{ item }}"
@@ -51,13 +60,14 @@
   when: item in _rdma_run.write_secretly
   diff: false
 
-- name: Remove a repository or a login that is no longer wanted
+- name: Remove a repository, a login or a proxy that is no longer wanted
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
   loop:
     - /etc/apt/sources.list.d/gpufabric-doca.list
     - /etc/apt/auth.conf.d/gpufabric-doca.conf
+    - /etc/apt/apt.conf.d/90gpufabric-doca
     - /etc/yum.repos.d/gpufabric-doca.repo
   when: item in _rdma_run.delete
   diff: false

@@ -3,18 +3,22 @@
   ansible.builtin.import_tasks: ../../rdma/tasks/begin.yml
 
 # The file is named after the driver's DKMS tree, which differs by distribution.
-- name: Have DKMS build OFED before the driver for each new kernel
+- name: Have DKMS rebuild the driver when OFED changes
   ansible.builtin.template:
     src: "{{ _rdma_run.templates['dkms-order.conf.j2'] }}"
     dest: "{{ item }}"
     mode: "0644"
   loop: "{{ _rdma_run.write | select('match', '/etc/dkms/') }}"
 
-- name: Drop that order where there is no OFED to build
+- name: Take that back from a driver that is not ours, or that needs no OFED
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
   loop: "{{ _rdma_run.delete | select('match', '/etc/dkms/') }}"
+
+- name: Add EPEL, if it is the only source of DKMS
+  ansible.builtin.include_tasks: ../../rdma/tasks/epel.yml
+  when: (_rdma_run.write + _rdma_run.write_secretly + _rdma_run.delete) | select('search', 'gpufabric-epel') is any
 
 - name: Install DKMS, the compiler and the kernel's headers
   ansible.builtin.include_tasks: ../../rdma/tasks/packages.yml

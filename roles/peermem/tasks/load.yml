@@ -72,6 +72,14 @@
     _rdma_work: load_module
   when: _rdma_work in _rdma_run.todo
 
+- name: Start fabric manager, which could not run before the reboot
+  ansible.builtin.systemd_service:
+    name: "{{ item }}"
+    enabled: true
+    state: started
+  loop: [nvidia-fabricmanager]
+  when: item in _rdma_run.services
+
 - name: Confirm that nothing is left
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml
 

@@ -97,12 +97,36 @@ rdma_mirror_username: null
 # Takes text without spaces or double quotes.
 rdma_mirror_password: null
 
+# The proxy for the indexes, keys and packages of the repositories that we add. Unset, the package manager's.
+# Takes an address such as http://proxy.example.org:3128, with special characters of a login percent-encoded.
+rdma_proxy: null
+
+# On EL, whether EPEL may be added when no source of the host has dkms. It gives nothing else.
+# Takes true or false.
+rdma_epel: true
+
+# A mirror of `https://dl.fedoraproject.org/pub/epel`, with the same layout.
+# Takes an http://, https:// or file:/// address.
+rdma_epel_mirror: null
+
+# The full address of EPEL's repository, for a mirror with another layout.
+# Takes an http://, https:// or file:/// address.
+rdma_epel_repo_url: null
+
+# The addresses of EPEL's signing keys. Unset, the release's key at the mirror's top.
+# Takes a list, each an http://, https:// or file:/// address.
+rdma_epel_key_urls: []
+
+# The fingerprints of the keys to trust for EPEL. Unset, Fedora's.
+# Takes a list, each an OpenPGP fingerprint.
+rdma_epel_key_fingerprints: []
+
 # Seconds for which a held package lock or a failing mirror is tried again.
 # Takes a whole number of 0 or more.
 rdma_package_timeout: 300
 
 # Preflight stops to pass over.
-# Takes a list, each one of disk, secure_boot, ofed_dependents.
+# Takes a list, each one of disk, secure_boot, ofed_dependents, next_kernel, doca_kernel, removals, new_kernel.
 rdma_preflight_ignore: []
 
 # Names of processes that hold a GPU or an RDMA device but are no job.

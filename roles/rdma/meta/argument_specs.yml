@@ -117,13 +117,43 @@ argument_specs:
         description: The password of a mirror. Keep it in Ansible Vault. Takes text without spaces or double quotes.
         type: raw
         no_log: true
+      rdma_proxy:
+        description: The proxy for the indexes, keys and packages of the repositories that we add. Unset, the package
+          manager's. Takes an address such as http://proxy.example.org:3128, with special characters of a login
+          percent-encoded.
+        type: raw
+        no_log: true
+      rdma_epel:
+        description: On EL, whether EPEL may be added when no source of the host has dkms. It gives nothing else.
+          Takes true or false.
+        type: raw
+        default: true
+      rdma_epel_mirror:
+        description: A mirror of C(https://dl.fedoraproject.org/pub/epel), with the same layout. Takes an http://,
+          https:// or file:/// address.
+        type: raw
+      rdma_epel_repo_url:
+        description: The full address of EPEL's repository, for a mirror with another layout. Takes an http://,
+          https:// or file:/// address.
+        type: raw
+      rdma_epel_key_urls:
+        description: The addresses of EPEL's signing keys. Unset, the release's key at the mirror's top. Takes a
+          list, each an http://, https:// or file:/// address.
+        type: raw
+        default: []
+      rdma_epel_key_fingerprints:
+        description: The fingerprints of the keys to trust for EPEL. Unset, Fedora's. Takes a list, each an OpenPGP
+          fingerprint.
+        type: raw
+        default: []
       rdma_package_timeout:
         description: Seconds for which a held package lock or a failing mirror is tried again. Takes a whole number
           of 0 or more.
         type: raw
         default: 300
       rdma_preflight_ignore:
-        description: Preflight stops to pass over. Takes a list, each one of disk, secure_boot, ofed_dependents.
+        description: Preflight stops to pass over. Takes a list, each one of disk, secure_boot, ofed_dependents,
+          next_kernel, doca_kernel, removals, new_kernel.
         type: raw
         default: []
       rdma_busy_ignore:

@@ -14,6 +14,8 @@
         lock_timeout: "{{ _rdma_run.settings.rdma_package_timeout }}"
         # No package may restart the RDMA stack under the connection, or start a service in an image.
         policy_rc_d: 101
+      environment:
+        NEEDRESTART_SUSPEND: "1"  # it restarts services after each apt run, and ignores policy-rc.d
       loop: "{{ _rdma_run.todo[_rdma_work] | default([]) }}"
       loop_control:
         label: "{{ item.label }}"

@@ -7,7 +7,7 @@
 - name: Show what check mode leaves undone
   ansible.builtin.import_tasks: prepare.yml
 
-- name: Delete the repositories that need the mirror's login
+- name: Delete the repositories that need the login of a mirror or a proxy
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent

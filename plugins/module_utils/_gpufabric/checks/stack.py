@@ -9,7 +9,7 @@ from ..common import listed, upstream
 from ..facts import Facts
 from ..findings import Finding, finding
 from ..settings.variables import Settings
-from ..state import devices, stack
+from ..state import devices, kernel, stack
 from ..state.reboot import reboot_causes
 
 _FABRIC_MANAGER = re.compile(r"nvidia-fabric-?manager(-[0-9]+)?")
@@ -74,6 +74,31 @@ def check_fabric_manager(facts: Facts) -> Iterator[Finding]:
         )
         advice = f"{listed(lacking)} not found: site adds both with the driver." if lacking else "None needed."
         yield finding("nvswitch_management", "host", message, advice)
+
+
+def check_nvlink_services(facts: Facts) -> Iterator[Finding]:
+    if not facts["os"]["systemd"]:
+        return
+    manager, imex = facts["services"].get("nvidia-fabricmanager"), facts["services"].get("nvidia-imex")
+    if devices.has_nvswitch(facts) and manager and not manager["active"]:
+        message = "Fabric manager is not running, so CUDA fails with error 802."
+        remedy = "Read `journalctl -u nvidia-fabricmanager`, then enable and start it."
+        yield finding("fabric_manager_down", "nvidia-fabricmanager", message, remedy)
+    # With the unit disabled, a scheduler may start IMEX for each job.
+    if devices.has_imex(facts) and imex and imex["enabled"] and not imex["active"]:
+        remedy = (
+            "List the domain's nodes in /etc/nvidia-imex/nodes_config.cfg, give jobs a channel (the driver's option"
+            " NVreg_CreateImexChannel0=1 makes one), and start nvidia-imex."
+        )
+        yield finding("imex_down", "nvidia-imex", "IMEX is not running, so NVLink does not reach other hosts.", remedy)
+
+
+def check_next_kernel(facts: Facts) -> Iterator[Finding]:
+    if lost := kernel.lost_at_next_boot(facts):
+        release = facts["next_kernel"]["release"]
+        message = f"{kernel.describe_next_boot(facts)}, which lacks {listed(lost)}."
+        remedy = f"Install its headers and run `dkms autoinstall -k {release}`, or make the running kernel the default."
+        yield finding("next_kernel_unbuilt", release, message, remedy)
 
 
 def check_memlock(facts: Facts) -> Iterator[Finding]:

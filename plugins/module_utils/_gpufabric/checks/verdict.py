@@ -33,6 +33,8 @@ def verify(facts: Facts, settings: Settings, deferred: str | None = None) -> Ver
         *(_fabric(facts, plan) if plan.ports or running else _profile(plan)),
         *stack.check_gpudirect(facts, settings, running),
         *stack.check_fabric_manager(facts),
+        *(stack.check_nvlink_services(facts) if running else []),
+        *stack.check_next_kernel(facts),
         *stack.check_memlock(facts),
         *stack.check_reboot(facts),
         *stack.check_readable(facts),
@@ -64,9 +66,10 @@ def _runs_judged_kernel(kernel: Kernel) -> bool:
 def _expected_until_reboot(facts: Facts) -> set[str]:
     """The findings that `reboot_pending` stands for."""
     stale = stale_modules(facts)
+    not_started = {"peermem_missing", "fabric_manager_down", "imex_down"}
     if "ofed" in stale:
-        return {"peermem_missing", "no_rdma_device"}
-    return {"peermem_missing"} if stale else set()
+        return {*not_started, "no_rdma_device"}
+    return not_started if stale else set()
 
 
 def _softened(item: Finding) -> Finding:

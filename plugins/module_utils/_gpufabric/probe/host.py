@@ -9,6 +9,7 @@ from .. import paths
 from ..common import SCHEMA, InputError
 from ..facts import Facts
 from . import boot, connection, modules, network, nic_settings, pci, rdma, software, system, workload
+from .next_kernel import read_next_kernel
 from .tree import Tree
 
 
@@ -57,11 +58,13 @@ def probe(
         "numa_nodes": pci.read_numa_nodes(tree),
         "os": operating_system,
         "kernel": kernels,
+        "kernel_compiler": system.read_compiler(tree, target),
+        "has_update_initramfs": tree.has_tool("update-initramfs"),
         "boot": boot.read_boot(tree, kernels, early_modules),
         "modules": {"loaded": loaded, "installed": installed},
         "peer_memory": modules.read_peer_memory(tree, target, installed),
         "dkms": modules.read_dkms(tree, target),
-        "ofed": software.read_ofed(tree),
+        "ofed": software.read_ofed(tree, installed),
         "ofed_dependents": workload.read_ofed_dependents(tree, dependencies),
         "driver": software.read_driver(tree, loaded, installed),
         "packages": software.read_packages(tree, list(packages)),
@@ -77,6 +80,8 @@ def probe(
         "processes": processes,
         "slurm_jobs": slurm_jobs,
     }
+    if not (image or operating_system["contained"]) and (following := read_next_kernel(tree, kernels["installed"])):
+        facts["next_kernel"] = following
     if tree.failures:
         facts["read_failures"] = tree.failures
     if qos and tree.is_live:

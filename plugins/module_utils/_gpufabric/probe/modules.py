@@ -31,6 +31,12 @@ def read_dependencies(tree: Tree, kernel: str | None) -> dict[str, list[str]]:
     return {path: needs.split() for path, colon, needs in rows if colon}
 
 
+def read_names(tree: Tree, kernel: str) -> list[str]:
+    """Which of the stack's modules a kernel has."""
+    names = set(map(module_name, read_dependencies(tree, kernel)))
+    return [name for name in _WATCHED if name in names]
+
+
 def module_name(path: str) -> str:
     """The name that a module file has once loaded. Debian ships nvidia_peermem as nvidia-current-peermem.ko."""
     name = _stem(path).replace("-", "_")
@@ -65,9 +71,10 @@ def _module_info(tree: Tree, file: str) -> dict[str, str]:
 
 def read_peer_memory(tree: Tree, kernel: str | None, installed: dict[str, InstalledModule]) -> PeerMemory:
     """Who offers the peer-memory API for this kernel, and which build of it nvidia_peermem expects."""
-    ofed_trees = [f"/usr/src/ofa_kernel/{directory}{kernel}" for directory in ("*/", "")]
+    ofed_trees = [f"/usr/src/{directory}/{kernel}" for directory in ("ofa_kernel/*", "ofa_kernel-dkms/*", "ofa_kernel")]
     default = tree.resolve("/usr/src/ofa_kernel/default")
-    other_kernel = re.fullmatch(r"/usr/src/ofa_kernel/(?:[^/]+/)?([0-9]+\.[0-9]+\.[^/]+)", default)
+    # DOCA 3.2 keeps the trees in ofa_kernel-dkms, and links to them.
+    other_kernel = re.fullmatch(r"/usr/src/ofa_kernel(?:-dkms)?/(?:[^/]+/)?([0-9]+\.[0-9]+\.[^/]+)", default)
     default_kernel = other_kernel[1] if other_kernel and tree.exists(default) else None
     if default_kernel is None:
         ofed_trees.append(default)

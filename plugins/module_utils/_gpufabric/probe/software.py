@@ -13,7 +13,9 @@ from .tree import ToolError, Tree
 _DPKG_STATUS = "/var/lib/dpkg/status"
 _RELEVANT = re.compile(
     r"nvidia|^cuda-drivers|^nvlsm|^libnv|^libcuda|^libxnvctrl|^libXNVCtrl|doca|mlnx|ofed|rdma|ibverbs|^infiniband-diags"
-    r"|^linux-headers|^kernel.*-devel|^dkms$|^gcc$|^make$|^pciutils$|^dnsmasq|versionlock"
+    r"|^openmpi$|^ucx|^sharp$|^hcoll$|^mft$|^kernel-mft|^(isert?|srp)-dkms$"
+    r"|^linux-headers|^linux-image-[a-z]|^kernel.*-(devel|core)|^gcc-[0-9]+$|^gcc-toolset-[0-9]+$"
+    r"|^dkms$|^gcc$|^make$|^pciutils$|^dnsmasq|versionlock"
 )
 _SERVICES = (
     "openibd",
@@ -58,12 +60,15 @@ def read_half_installed(tree: Tree) -> list[str]:
     return list(filter(_RELEVANT.search, re.findall(pattern, tree.text(_DPKG_STATUS) or "", re.MULTILINE)))
 
 
-def read_ofed(tree: Tree) -> Ofed:
+def read_ofed(tree: Tree, installed: dict[str, InstalledModule]) -> Ofed:
     """From the text of `ofed_info`, which is a script, so that a copy of a host tells it too."""
     match = re.search(r"(MLNX_OFED_LINUX|OFED-internal)-([0-9][0-9.-]*[0-9])", tree.text("/usr/bin/ofed_info") or "")
+    # DOCA 3.6 has no ofed_info.
+    module = installed.get("mlx5_core") if "mlx_compat" in installed else None
+    module_version = module["version"] if module else None
     return {
         "present": tree.exists("/usr/bin/ofed_info"),
-        "version": match[2] if match else None,
+        "version": match[2] if match else module_version,
         "legacy": bool(match and match[1] == "MLNX_OFED_LINUX"),
     }
 

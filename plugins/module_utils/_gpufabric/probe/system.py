@@ -45,6 +45,12 @@ def read_kernel(tree: Tree, wanted: str | None, contained: bool) -> Kernel:
     }
 
 
+def read_compiler(tree: Tree, kernel: str | None) -> str | None:
+    config = tree.text(f"/boot/config-{kernel}") or ""
+    found = re.search(r'^CONFIG_CC_VERSION_TEXT="\S*(gcc-[0-9]+) ', config, re.MULTILINE)
+    return found[1] if found else None
+
+
 def read_memlock(tree: Tree) -> Memlock:
     """The configured limits as text, `default` where nothing sets one, and None where nothing can be read."""
     pam_files = tree.glob("/etc/security/limits.conf") + tree.glob("/etc/security/limits.d/*.conf")

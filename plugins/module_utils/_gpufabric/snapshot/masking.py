@@ -14,7 +14,18 @@ from ..paths import STATE
 from .take import Snapshot
 
 # These hold versions, which can look like addresses, and nothing that names a site.
-_PUBLIC = {"packages", "kernel", "modules", "dkms", "ofed", "driver", "firmware", "os", "nccl_min_version"}
+_PUBLIC = {
+    "packages",
+    "kernel",
+    "next_kernel",
+    "modules",
+    "dkms",
+    "ofed",
+    "driver",
+    "firmware",
+    "os",
+    "nccl_min_version",
+}
 # A host named like one of its devices must not rename that device.
 _DEVICE_NAMES = {"devices", "netdevs", "pci", "gpus", "default_route", "connection"}
 _IDENTIFIER = re.compile(

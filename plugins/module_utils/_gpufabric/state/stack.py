@@ -11,9 +11,9 @@ from .devices import gpu_models
 
 DMABUF_KERNEL = (5, 12)
 _OFED_PACKAGE = re.compile(r"mlnx-of|doca-(ofed|all|networking|roce|host-basic)$")
-_DRIVER_PACKAGE = re.compile(
-    r"(linux-modules-|kmod-)nvidia|nvidia-(open|driver|dkms|kernel|headless)(?!-(pinning|local-repo|assistant))|cuda-drivers"
-)
+_DRIVER_PACKAGE = re.compile(r"(linux-modules-|kmod-)nvidia|nvidia-(open|driver|dkms|kernel|headless)|cuda-drivers")
+# Named like a driver. Ubuntu's NVIDIA kernels depend on linux-modules-nvidia-fs, which is GPUDirect Storage.
+_HOLDS_NO_DRIVER = re.compile(r"nvidia-(fs\b|kernel-common|driver-(pinning|local-repo|assistant))")
 
 
 def has_module(facts: Facts, name: str) -> bool:
@@ -31,7 +31,7 @@ def has_driver(facts: Facts) -> bool:
         facts["driver"]["runfile"]
         or facts["driver"]["loaded_version"]
         or has_module(facts, "nvidia")
-        or any(map(_DRIVER_PACKAGE.match, facts["packages"]))
+        or any(_DRIVER_PACKAGE.match(name) and not _HOLDS_NO_DRIVER.search(name) for name in facts["packages"])
     )
 
 

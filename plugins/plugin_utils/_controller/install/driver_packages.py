@@ -17,6 +17,7 @@ class DriverSet(NamedTuple):
     locked: list[str]  # at the driver's version; the first one tells which versions exist
     others: list[str]
     services: list[str]
+    optional: list[str]  # installed with a new driver, if the source has them at its version
 
     def at(self, version: str) -> list[Package]:
         return [*(Package(name, version) for name in self.locked), *map(Package, self.others)]
@@ -25,7 +26,7 @@ class DriverSet(NamedTuple):
 def driver_set(host: Host, platform: Platform, source: str, branch: int, flavour: str) -> DriverSet:
     facts, settings = host.facts, host.settings
     from_nvidia = source != "distribution"
-    chosen = DriverSet(["nvidia-open" if flavour == "open" else "cuda-drivers"], [], [])
+    chosen = DriverSet(["nvidia-open" if flavour == "open" else "cuda-drivers"], [], [], [])
     if not from_nvidia:
         chosen = _distribution_set(platform, branch, flavour)
     suffix = "" if from_nvidia and branch >= _UNSUFFIXED_SINCE else f"-{branch}"
@@ -45,8 +46,10 @@ def driver_set(host: Host, platform: Platform, source: str, branch: int, flavour
         old_rpm = platform.manager == "dnf" and suffix
         chosen.locked.append("nvidia-fabric-manager" if old_rpm else f"nvidia-fabricmanager{suffix}")
         chosen.services.append("nvidia-fabricmanager")
+        chosen.optional.append(f"libnvidia-nscq{suffix}")
     if nvlink5 or everything:
         chosen.others.append("nvlsm")
+        chosen.optional.append(f"libnvsdm{suffix}")
     if imex or everything:
         chosen.locked.append(f"nvidia-imex{suffix}")
         chosen.services.append("nvidia-imex")
@@ -57,8 +60,8 @@ def _distribution_set(platform: Platform, branch: int, flavour: str) -> DriverSe
     is_open = flavour == "open"
     if platform.name == "ubuntu":
         driver = f"nvidia-headless-{branch}-server{'-open' if is_open else ''}"
-        return DriverSet([driver, f"nvidia-utils-{branch}-server"], [], [])
+        return DriverSet([driver, f"nvidia-utils-{branch}-server"], [], [], [])
     if platform.name == "debian":
         driver = "nvidia-open-kernel-dkms" if is_open else "nvidia-kernel-dkms"
-        return DriverSet([driver, "libcuda1", "nvidia-smi"], ["nvidia-persistenced"], [])
+        return DriverSet([driver, "libcuda1", "nvidia-smi"], ["nvidia-persistenced"], [], [])
     raise InputError("EL ships no NVIDIA driver. Set nvidia_driver_source to nvidia or preconfigured.")

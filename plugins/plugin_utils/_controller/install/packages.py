@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ....module_utils._gpufabric.common import InputError, listed, upstream, version_of
 from ....module_utils._gpufabric.facts import Facts
-from ..work.host import Host, Offered
+from ..work.host import Offered
 from ..work.items import Command, Packages
 from ..work.step import Step
 from . import repository
@@ -24,8 +24,8 @@ class Package(NamedTuple):
     version: str | None = None  # the whole version, or its leading parts
 
     def accepts(self, version: str) -> bool:
-        wanted = (self.version or "").rpartition(":")[2].rstrip("*.-")
-        return not wanted or bool(re.match(rf"{re.escape(wanted)}($|[^0-9])", version.split(":")[-1]))
+        wanted = _without_epoch(self.version or "").rstrip("*.-")
+        return not wanted or bool(re.match(rf"{re.escape(wanted)}($|[^0-9])", _without_epoch(version)))
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}" if self.version else self.name
@@ -77,26 +77,13 @@ def install(step: Step, name: str, wanted: list[Package], offered: Offered | Non
 
 
 def install_from_distribution(step: Step, name: str, wanted: list[Package]) -> None:
-    if not wanted:
-        return
-    host, manager = step.host, package_manager(step.host.facts)
-    remedy = "Enable a source that has it"
-    if manager == "dnf" and Package("dkms") in wanted:
-        remedy += " (dkms is in EPEL)"
-    if _headers(host) in wanted:
-        remedy += f"; if the headers of {host.kernel} are gone from the archive, boot a newer kernel first"
     offered = None
     with step.collecting_errors():
-        offered = repository.ask(host, None, [package.name for package in wanted])
+        if wanted:
+            offered = repository.ask(step.host, None, [package.name for package in wanted])
         if offered:
-            require_offered(wanted, offered, HOST_SOURCES, f"{remedy}.")
+            require_offered(wanted, offered, HOST_SOURCES, "Enable a source that has it.")
     install(step, name, wanted, offered)
-
-
-def build_tools(host: Host) -> list[Package]:
-    """What DKMS still lacks, to build for the target kernel."""
-    lacking = missing(host.facts, map(Package, ("dkms", "gcc", "make")))
-    return lacking if host.facts["kernel"]["headers"] else [*lacking, _headers(host)]
 
 
 def finish_interrupted(step: Step) -> None:
@@ -114,8 +101,5 @@ def _spec(package: Package, offered: Offered | None, manager: str) -> str:
     return f"{package.name}{separator}{version or package.version + '*'}"
 
 
-def _headers(host: Host) -> Package:
-    if package_manager(host.facts) == "apt":
-        return Package(f"linux-headers-{host.kernel}")
-    release, _, flavour = host.kernel.partition("+")
-    return Package(f"kernel-{flavour}-devel" if flavour else "kernel-devel", release.rpartition(".")[0])
+def _without_epoch(version: str) -> str:
+    return version.rpartition(":")[2]

@@ -16,7 +16,7 @@ class Platform(NamedTuple):
     name: str
     release: str
     manager: str
-    cuda_key: tuple[str, str | None]  # the file beside the packages, and its fingerprint where that is known
+    cuda_key: tuple[str, str]  # the file beside the packages, and its fingerprint
 
 
 PLATFORMS = [
@@ -25,7 +25,7 @@ PLATFORMS = [
     Platform("debian", "12", "apt", _CUDA_2022),
     Platform("debian", "13", "apt", ("8793F200.pub", "02182E60104FCDC26EAE1B8597A5D4CB8793F200")),
     Platform("rhel", "9", "dnf", ("D42D0685.pub", "610C7B14E068A878070DA4E99CD0A493D42D0685")),
-    Platform("rhel", "10", "dnf", ("CDF6BA43.pub", None)),
+    Platform("rhel", "10", "dnf", ("CDF6BA43.pub", "327FC5D76A76DC2099AEF71F7ABC4241CDF6BA43")),
 ]
 
 

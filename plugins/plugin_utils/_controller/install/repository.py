@@ -1,4 +1,4 @@
-"""NVIDIA's two package repositories, or their mirrors: addresses, keys and source files."""
+"""The package repositories that we add, or their mirrors: addresses, keys and source files."""
 
 from __future__ import annotations
 
@@ -18,16 +18,18 @@ from .record import InstallRecord, KeyRecord
 
 DOCA = "https://linux.mellanox.com/public/repo/doca"
 CUDA = "https://developer.download.nvidia.com/compute/cuda/repos"
-_DOCA_KEYS = {
-    "apt": ("nvidia-doca-debian-gpg-public-key.gpg", "70454E6BF5D9C2D3B78709E8DC726C5E41B9CC50"),
-    "dnf": ("nvidia-doca-rpm-gpg-public-key.asc", None),
-}
+EPEL = "https://dl.fedoraproject.org/pub/epel"
+SOURCE_FILES = (paths.APT_SOURCE, paths.APT_CREDENTIALS, paths.APT_PROXY, paths.DNF_SOURCE)
+_DOCA_KEYS = {"apt": "nvidia-doca-debian-gpg-public-key.gpg", "dnf": "nvidia-doca-rpm-gpg-public-key.asc"}
+# That both files hold this key is an inference. If it is wrong, preflight stops and prints the other.
+_DOCA_FINGERPRINT = "70454E6BF5D9C2D3B78709E8DC726C5E41B9CC50"
+_EPEL_FINGERPRINTS = {"9": "FF8AD1344597106ECE813B918A3872BF3228467C", "10": "7D8D15CBFC4E62688591FB2633D98517E37ED158"}
 
 
 @dataclass(frozen=True)
 class Repository:
     name: str
-    role: str  # the prefix of the variables that describe it
+    prefix: str  # of the variables that describe it
     manager: str
     url: str
     key_urls: tuple[str, ...]
@@ -42,14 +44,13 @@ class Repository:
 def doca(platform: Platform, architecture: str | None, release: str, settings: Settings) -> Repository:
     base = settings.ofed_mirror or DOCA
     directory = f"{platform.name}{platform.release}/{'arm64-sbsa' if architecture == 'aarch64' else architecture}"
-    key, fingerprint = _DOCA_KEYS[platform.manager]
     return Repository(
         "doca",
         "ofed",
         platform.manager,
         settings.ofed_repo_url or f"{base}/{release}/{directory}",
-        settings.ofed_key_urls or (f"{base}/public_keys/{key}",),
-        settings.ofed_key_fingerprints or ((fingerprint,) if fingerprint else ()),
+        settings.ofed_key_urls or (f"{base}/public_keys/{_DOCA_KEYS[platform.manager]}",),
+        settings.ofed_key_fingerprints or (_DOCA_FINGERPRINT,),
         bool(settings.ofed_mirror or settings.ofed_repo_url),
     )
 
@@ -66,8 +67,21 @@ def cuda(platform: Platform, architecture: str | None, settings: Settings) -> Re
         platform.manager,
         url,
         settings.nvidia_driver_key_urls or (f"{url}/{key}",),
-        settings.nvidia_driver_key_fingerprints or ((fingerprint,) if fingerprint else ()),
+        settings.nvidia_driver_key_fingerprints or (fingerprint,),
         bool(settings.nvidia_driver_mirror or settings.nvidia_driver_repo_url),
+    )
+
+
+def epel(platform: Platform, architecture: str | None, settings: Settings) -> Repository:
+    base = settings.rdma_epel_mirror or EPEL
+    return Repository(
+        "epel",
+        "rdma_epel",
+        platform.manager,
+        settings.rdma_epel_repo_url or f"{base}/{platform.release}/Everything/{architecture}",
+        settings.rdma_epel_key_urls or (f"{base}/RPM-GPG-KEY-EPEL-{platform.release}",),
+        settings.rdma_epel_key_fingerprints or (_EPEL_FINGERPRINTS[platform.release],),
+        bool(settings.rdma_epel_mirror or settings.rdma_epel_repo_url),
     )
 
 
@@ -79,7 +93,9 @@ def ask(host: Host, repository: Repository | None, names: list[str]) -> Offered 
     remedy = "Repair the host's package sources."
     if repository:
         question.update({"url": repository.url, "key_urls": list(repository.key_urls), "login": repository.is_mirror})
-        remedy = f"Check the release, the host's access, and {repository.role}_mirror or {repository.role}_repo_url."
+        remedy = (
+            f"Check the release, the host's access, and {repository.prefix}_mirror or {repository.prefix}_repo_url."
+        )
     offered = host.ask_repository(question)
     if offered["error"]:
         raise InputError(f"{offered['error']}. {remedy}")
@@ -110,37 +126,59 @@ def _trusted_keys(repository: Repository, offered: Offered) -> str:
         try:
             served.update(openpgp.keys_in(base64.b64decode(content)))
         except ValueError as error:
-            raise InputError(f"{url} is no signing key: {error}. Correct {repository.role}_key_urls.") from error
+            raise InputError(f"{url} is no signing key: {error}. Correct {repository.prefix}_key_urls.") from error
     trusted = b"".join(key for fingerprint, key in served.items() if fingerprint in repository.fingerprints)
     if not trusted:
-        expected = (
-            f"not {listed(repository.fingerprints)}" if repository.fingerprints else "and none is built in for this OS"
-        )
         raise InputError(
-            f"The key at {listed(repository.key_urls)} has the fingerprint {listed(served)}, {expected}."
-            f" Confirm it with the repository's owner, then put it in {repository.role}_key_fingerprints."
+            f"The key at {listed(repository.key_urls)} has the fingerprint {listed(served)},"
+            f" not {listed(repository.fingerprints)}. Confirm it with the repository's owner, then put it in"
+            f" {repository.prefix}_key_fingerprints."
         )
     return openpgp.armored(trusted)
 
 
 def add_source(step: Step, repository: Repository) -> None:
-    name = repository.name
-    login = repository.is_mirror and bool(step.host.settings.rdma_mirror_username)
-    variables = {"url": repository.url, "key_path": repository.key_path, "login": login}
-    if repository.manager == "dnf" and login:
-        step.render_with_credentials(paths.DNF_SOURCE.format(name), f"{name}.repo.j2", variables)
-    elif repository.manager == "dnf":
-        step.render(paths.DNF_SOURCE.format(name), f"{name}.repo.j2", variables)
+    settings = step.host.settings
+    login = repository.is_mirror and bool(settings.rdma_mirror_username)
+    proxy = None if repository.url.startswith("file:") else settings.rdma_proxy
+    if repository.manager == "dnf":
+        _add_to_dnf(step, repository, login, proxy)
     else:
-        step.render(paths.APT_SOURCE.format(name), f"{name}.list.j2", variables)
-        if login:
-            address = urlsplit(repository.url)
-            machine = f"{address.scheme}://{address.netloc}{address.path}"
-            step.render_with_credentials(paths.APT_CREDENTIALS.format(name), f"{name}-auth.conf.j2", {"url": machine})
-        else:
-            step.delete(paths.APT_CREDENTIALS.format(name))
+        _add_to_apt(step, repository, login, proxy)
 
 
 def remove_source(step: Step, name: str) -> None:
-    for pattern in (paths.APT_SOURCE, paths.APT_CREDENTIALS, paths.DNF_SOURCE):
+    for pattern in SOURCE_FILES:
         step.delete(pattern.format(name))
+
+
+def _add_to_dnf(step: Step, repository: Repository, login: bool, proxy: str | None) -> None:
+    path, template = paths.DNF_SOURCE.format(repository.name), f"{repository.name}.repo.j2"
+    variables = {"url": repository.url, "key_path": repository.key_path, "login": login, "proxy": bool(proxy)}
+    if login:
+        step.render_with_credentials(path, template, variables)
+    elif proxy:
+        step.render_with_credentials(path, template, variables, _mode_with(proxy))
+    else:
+        step.render(path, template, variables)
+
+
+def _add_to_apt(step: Step, repository: Repository, login: bool, proxy: str | None) -> None:
+    name, address = repository.name, urlsplit(repository.url)
+    variables = {"url": repository.url, "key_path": repository.key_path, "login": login}
+    step.render(paths.APT_SOURCE.format(name), f"{name}.list.j2", variables)
+    if login:
+        machine = f"{address.scheme}://{address.netloc}{address.path}"
+        step.render_with_credentials(paths.APT_CREDENTIALS.format(name), f"{name}-auth.conf.j2", {"url": machine})
+    else:
+        step.delete(paths.APT_CREDENTIALS.format(name))
+    if proxy:
+        server: dict[str, object] = {"scheme": address.scheme, "server": address.hostname}
+        step.render_with_credentials(paths.APT_PROXY.format(name), f"{name}-proxy.conf.j2", server, _mode_with(proxy))
+    else:
+        step.delete(paths.APT_PROXY.format(name))
+
+
+def _mode_with(proxy: str) -> str:
+    """A file that only root reads makes the package manager warn everyone else."""
+    return "0600" if "@" in proxy else "0644"

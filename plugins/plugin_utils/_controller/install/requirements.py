@@ -2,11 +2,50 @@
 
 from __future__ import annotations
 
-from ....module_utils._gpufabric.common import listed
+from ....module_utils._gpufabric.common import listed, version_of
+from ....module_utils._gpufabric.state.kernel import describe_next_boot, other_next_kernel
 from ..work.step import Step
+from . import compatibility
+from .platform import package_manager
 
 # Round figures with room to spare, for the download, the unpacked packages and a DKMS build.
 _NEEDED_MIB = {"/usr": 3072, "/var": 3072, "/boot": 128}
+
+
+def before_installing(step: Step) -> None:
+    """A new OFED or driver is built, and is then rebooted for."""
+    before_building(step)
+    host = step.host
+    following = other_next_kernel(host.facts)
+    if following and "next_kernel" not in host.settings.rdma_preflight_ignore:
+        step.errors.append(
+            f"{describe_next_boot(host.facts)}, for which nothing would be built. Reboot into it first, build for it"
+            f" with rdma_kernel={following}, or make the running kernel the default. If it already is, add next_kernel"
+            " to rdma_preflight_ignore."
+        )
+    is_uek_8 = "el9uek" in host.kernel and version_of(host.kernel) >= (6, 12)
+    if is_uek_8 and "gcc-toolset-14" not in host.facts["packages"]:
+        step.errors.append(
+            f"Modules for {host.kernel} need gcc-toolset-14. Install it and have DKMS use it, or boot the Red Hat"
+            " compatible kernel."
+        )
+
+
+def before_doca(step: Step, release: str, *, from_nvidia: bool) -> None:
+    """`release` is empty where only the repository knows it."""
+    host, settings = step.host, step.host.settings
+    remedy = compatibility.remedy_for(release, host.kernel)
+    if remedy and "doca_kernel" not in settings.rdma_preflight_ignore:
+        step.errors.append(
+            f"DOCA {release} is not expected to compile for kernel {host.kernel}. {remedy}. To try all the same, add"
+            " doca_kernel to rdma_preflight_ignore."
+        )
+    is_upstream = from_nvidia and not (settings.ofed_mirror or settings.ofed_repo_url)
+    if is_upstream and package_manager(host.facts) == "dnf" and release and version_of(release) < (3, 2):
+        step.errors.append(
+            f"On EL, DOCA {release} has a directory for each minor release, and prebuilt modules in place of DKMS."
+            " Set ofed_version to 3.2.0 or newer."
+        )
 
 
 def before_building(step: Step) -> None:

@@ -7,7 +7,7 @@ from ....module_utils._gpufabric.common import InputError, to_document
 from ....module_utils._gpufabric.facts import Facts
 from ....module_utils._gpufabric.state import devices, stack
 from ....module_utils._gpufabric.state.reboot import stale_modules
-from ..install import dkms, driver_lock, driver_version, packages, repository, requirements
+from ..install import build_tools, dkms, driver_lock, driver_version, packages, repository, requirements
 from ..install.driver_packages import DriverSet, driver_set
 from ..install.packages import Package
 from ..install.platform import Platform, platform_of
@@ -32,6 +32,7 @@ def plan(step: Step) -> None:
     chosen = source(host)
     if chosen == "existing":
         step.notes.append("The GPU driver is left as it is.")
+        _refuse_prebuilt(step)
         return
     platform, record = platform_of(facts), install_record(host, paths.DRIVER_RECORD)
     requested_version = settings.nvidia_driver_version or str(settings.nvidia_driver_branch)
@@ -39,8 +40,9 @@ def plan(step: Step) -> None:
     wanted = driver_set(host, platform, chosen, int(requested_version.partition(".")[0]), flavour)
     version = driver_version.settled(host, wanted, requested_version, record)
     pending = packages.missing(facts, wanted.at(version or requested_version))
-    if any(package.name == wanted.locked[0] for package in pending):
-        requirements.before_building(step)
+    is_new = any(package.name == wanted.locked[0] for package in pending)
+    if is_new:
+        requirements.before_installing(step)
         _require_ofed_first(step)
         _remove_runfile(step)
 
@@ -74,7 +76,9 @@ def plan(step: Step) -> None:
     else:
         repository.remove_source(step, "cuda")
     _configure(step, wanted)
-    _install(step, platform, pending + _at_other_versions(facts, pending, version, members), offered)
+    if is_new:
+        pending += packages.missing(facts, [Package(name, version) for name in wanted.optional if name in members])
+    _install(step, platform, pending + _at_other_versions(facts, pending, version, members), offered, is_new)
     _run_services(step, wanted)
 
 
@@ -120,6 +124,18 @@ def _require_ofed_first(step: Step) -> None:
         )
 
 
+def _refuse_prebuilt(step: Step) -> None:
+    """The peermem role would refuse it too, but only once OFED is in."""
+    host, facts = step.host, step.host.facts
+    gets_doca = host.earlier_steps_pending and ofed.installs_doca(host) and not stack.has_ofed(facts)
+    module = facts["modules"]["installed"].get("nvidia_peermem")
+    if gets_doca and module and not dkms.driver_tree(facts) and ofed.intended_gpudirect(host) == "peermem":
+        step.errors.append(
+            f"{module['path']} is a vendor's prebuilt module, which DKMS cannot rebuild against DOCA-OFED. Replace"
+            " the driver with nvidia_driver_source=nvidia, or keep it with rdma_gpudirect=dmabuf."
+        )
+
+
 def _remove_runfile(step: Step) -> None:
     if step.host.facts["driver"]["runfile"] and step.host.settings.nvidia_driver_remove_existing:
         argv = ["/usr/bin/nvidia-uninstall", "--silent"]
@@ -142,15 +158,15 @@ def _configure(step: Step, wanted: DriverSet) -> None:
         step.render(paths.MODULES_LOAD.format("nvlsm"), "nvlsm.conf.j2")
 
 
-def _install(step: Step, platform: Platform, pending: list[Package], offered: Offered | None) -> None:
+def _install(step: Step, platform: Platform, pending: list[Package], offered: Offered | None, is_new: bool) -> None:
     facts = step.host.facts
-    tools = packages.build_tools(step.host)
+    tools = []
     if platform.manager == "dnf":
         tools += packages.missing(facts, [Package("python3-dnf-plugin-versionlock")])
     if devices.has_nvlink5(facts):
         tools += packages.missing(facts, [Package("infiniband-diags")])
     packages.finish_interrupted(step)
-    packages.install_from_distribution(step, "build_tools", tools)
+    build_tools.install(step, for_new_modules=is_new, also=tools)
     packages.install(step, "driver", pending, offered, replaces=stack.has_driver(facts))
     tree = dkms.driver_tree(facts)
     if tree and not tree["installed"] and not pending:

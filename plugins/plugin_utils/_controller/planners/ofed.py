@@ -8,7 +8,7 @@ from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError, to_document
 from ....module_utils._gpufabric.facts import Facts
 from ....module_utils._gpufabric.state import stack
-from ..install import dkms, packages, repository, requirements
+from ..install import build_tools, dkms, packages, repository, requirements
 from ..install.packages import Package
 from ..install.platform import Platform, package_manager, platform_of
 from ..install.record import InstallRecord, KeyRecord, install_record
@@ -22,6 +22,8 @@ _INBOX = {
     "dnf": ("rdma-core", "libibverbs", "libibverbs-utils", "infiniband-diags"),
 }
 _MEMBERS = ["doca-*", "mlnx-*"]
+# doca-ofed names some of these at an exact version. The distributions have packages of the same names.
+_BUNDLED = ["openmpi", "ucx", "ucx-*", "sharp", "hcoll", "mft", "kernel-mft*", "iser-dkms", "isert-dkms", "srp-dkms"]
 _DOCA_SOURCES = ("nvidia", "preconfigured")
 
 
@@ -34,9 +36,13 @@ def source(host: Host) -> str:
     return recorded or "nvidia"
 
 
+def installs_doca(host: Host) -> bool:
+    return source(host) in _DOCA_SOURCES
+
+
 def intended_gpudirect(host: Host) -> str:
     """`peermem` or `dmabuf`, once this step is done."""
-    if host.settings.rdma_gpudirect == "auto" and source(host) in _DOCA_SOURCES:
+    if host.settings.rdma_gpudirect == "auto" and installs_doca(host):
         return "peermem"
     return stack.gpudirect(host.facts, host.settings)
 
@@ -65,7 +71,8 @@ def _doca(step: Step, platform: Platform, chosen: str) -> None:
     profile, release = _profile(host, chosen)
     pending = packages.missing(facts, [profile])
     if pending:
-        requirements.before_building(step)
+        requirements.before_installing(step)
+        requirements.before_doca(step, profile.version or "", from_nvidia=chosen == "nvidia")
         requirements.before_replacing_rdma(step)
         _remove_legacy(step)
 
@@ -75,7 +82,8 @@ def _doca(step: Step, platform: Platform, chosen: str) -> None:
         key = repository.current_key(host, ours, install_record(host, paths.OFED_RECORD))
     with step.collecting_errors():
         if pending or (ours and not key):
-            offered = repository.ask(host, ours, [profile.name, *_MEMBERS])
+            bundled = _BUNDLED if ours and stack.has_ofed(facts) else []
+            offered = repository.ask(host, ours, [profile.name, *_MEMBERS, *bundled])
         if offered:
             where = ours.url if ours else packages.HOST_SOURCES
             packages.require_offered(pending, offered, where, "Correct ofed_version or doca_ofed_package.")
@@ -84,7 +92,7 @@ def _doca(step: Step, platform: Platform, chosen: str) -> None:
     _record_and_repository(step, chosen, ours, key)
 
     packages.finish_interrupted(step)
-    packages.install_from_distribution(step, "build_tools", packages.build_tools(host))
+    build_tools.install(step, for_new_modules=bool(pending))
     if pending:
         others = _at_other_versions(facts, offered, profile) if offered else []
         packages.install(step, "doca", pending + others, offered, replaces=stack.has_ofed(facts))

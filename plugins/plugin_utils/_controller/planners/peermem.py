@@ -6,12 +6,12 @@ from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.state import devices, stack
 from ....module_utils._gpufabric.state.reboot import stale_modules
-from ..install import dkms, packages, requirements
+from ..install import build_tools, dkms, packages, requirements
 from ..install.platform import package_manager
 from ..work.host import Host
 from ..work.items import Command, Packages
 from ..work.step import Step
-from . import ofed
+from . import nvidia_driver, ofed
 
 _LEGACY_PACKAGES = ("nvidia-peer-memory", "nvidia-peer-memory-dkms", "nvidia_peer_memory")
 
@@ -21,8 +21,9 @@ def plan_build(step: Step) -> None:
     host, facts = step.host, step.host.facts
     driver, rdma = dkms.driver_tree(facts), dkms.ofed_tree(facts)
     wanted = _is_wanted(host)
-    if driver:
-        _order_builds(step, driver["name"], rdma["name"] if rdma and wanted else None)
+    if driver and rdma and wanted and nvidia_driver.source(host) != "existing":
+        _order_builds(step, driver["name"], rdma["name"])
+    step.delete_others([paths.DKMS_OVERRIDE.format("*")])
     fault = stack.peermem_fault(facts)
     absent = "nvidia_peermem" not in facts["modules"]["installed"]
     if not wanted or host.earlier_steps_pending or not (fault or absent):
@@ -44,12 +45,18 @@ def plan_build(step: Step) -> None:
             " Run the ofed role first, or set rdma_gpudirect=dmabuf."
         )
     requirements.before_building(step)
-    packages.install_from_distribution(step, "build_tools", packages.build_tools(host))
+    build_tools.install(step, for_new_modules=True)
     dkms.build(step, "build_ofed", rdma)
     dkms.build(step, "build_driver", driver, again=True)
 
 
 def plan_load(step: Step) -> None:
+    """The part that comes after the reboot."""
+    _load(step)
+    _start_fabric_manager(step)
+
+
+def _load(step: Step) -> None:
     host, facts = step.host, step.host.facts
     at_boot, after_openibd = paths.MODULES_LOAD.format("peermem"), paths.UNIT_OVERRIDE.format("openibd")
     if not _is_wanted(host):
@@ -71,20 +78,25 @@ def plan_load(step: Step) -> None:
         step.add(Command("load_module", "load nvidia_peermem", ["modprobe", name], subject=name))
 
 
+def _start_fabric_manager(step: Step) -> None:
+    """The driver's role could only enable it. At boot it waits for the network, and verification must not race it."""
+    host, facts = step.host, step.host.facts
+    can_start = host.runs_target_kernel and facts["os"]["systemd"] and not stale_modules(facts)
+    is_ours = paths.DRIVER_RECORD in facts["files"] and nvidia_driver.source(host) != "existing"
+    if can_start and is_ours and devices.has_nvswitch(facts) and not host.earlier_steps_pending:
+        step.service("nvidia-fabricmanager", state="started")
+
+
 def _is_wanted(host: Host) -> bool:
     mode = ofed.intended_gpudirect(host) if host.earlier_steps_pending else stack.gpudirect(host.facts, host.settings)
     return mode == "peermem" and not devices.has_only_other_gpus(host.facts)
 
 
-def _order_builds(step: Step, driver: str, rdma: str | None) -> None:
+def _order_builds(step: Step, driver: str, rdma: str) -> None:
     path = paths.DKMS_OVERRIDE.format(driver)
     existing = step.host.facts["files"].get(path)
-    if rdma is None:
-        step.delete(path)  # a dependency that is gone would block every build
-    elif existing and not existing["ours"]:
-        step.notes.append(
-            f"{path} is not ours. Add BUILD_DEPENDS[0]={rdma} to it, or a kernel upgrade may build a stub."
-        )
+    if existing and not existing["ours"]:
+        step.notes.append(f"{path} is not ours, so DKMS does not rebuild the driver when {rdma} changes. site does.")
     else:
         step.render(path, "dkms-order.conf.j2", {"ofed_tree": rdma})
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from ....module_utils._gpufabric import paths
 from ..install import repository
 from ..work.items import Command
 from ..work.step import Step
@@ -10,8 +9,8 @@ from ..work.step import Step
 
 def plan(step: Step) -> None:
     facts = step.host.facts
-    for name in ("doca", "cuda"):
-        files = [facts["files"].get(pattern.format(name)) for pattern in (paths.APT_CREDENTIALS, paths.DNF_SOURCE)]
+    for name in ("doca", "cuda", "epel"):
+        files = [facts["files"].get(pattern.format(name)) for pattern in repository.SOURCE_FILES]
         # Without its password the source would fail every later update.
         if any(file and file["mode"] == "0600" for file in files):
             repository.remove_source(step, name)

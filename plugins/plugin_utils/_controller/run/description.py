@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TypedDict
 
 from ....module_utils._gpufabric.fabric.plan import Plan
+from ....module_utils._gpufabric.facts import Facts
 from ....module_utils._gpufabric.output.plan import PlanDescription, describe_plan
 from ..work.batches import Batch, batches
 from ..work.step import Step
@@ -16,13 +17,21 @@ class StepDescription(TypedDict):
     notes: list[str]
 
 
+class Kernels(TypedDict):
+    target: str | None  # the one that modules are built for
+    next_boot: str | None
+
+
 class HostPlan(PlanDescription):
+    kernel: Kernels
     steps: dict[str, StepDescription]
 
 
-def describe_host_plan(fabric: Plan, steps: dict[str, Step]) -> HostPlan:
+def describe_host_plan(facts: Facts, fabric: Plan, steps: dict[str, Step]) -> HostPlan:
     described: dict[str, StepDescription] = {
-        name: {"work": batches(step.items, step.host.facts), "errors": step.errors, "notes": step.notes}
+        name: {"work": batches(step.items, facts), "errors": step.errors, "notes": step.notes}
         for name, step in steps.items()
     }
-    return {**describe_plan(fabric), "steps": described}
+    following = facts.get("next_kernel")
+    kernels: Kernels = {"target": facts["kernel"]["target"], "next_boot": following["release"] if following else None}
+    return {**describe_plan(fabric), "kernel": kernels, "steps": described}

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError
+from ..install.rehearsal import rehearse
 from ..work.host import Host
 from ..work.items import Item, name_of
 from . import chain
@@ -32,9 +33,10 @@ def preflight(
     roles.difference_update(skip_tags)
     names = [name for name, planner in chain.CHAIN.items() if planner.role in roles]
     errors = []
-    for step in chain.plan_steps(host, names, preflight=True).values():
+    steps = chain.plan_steps(host, names, preflight=True).values()
+    for step in steps:
         errors += step.errors + missing_collections(step.items, has_modprobe)
-    stop_on(errors)
+    stop_on(errors + rehearse(host, steps))
 
 
 def missing_collections(items: Iterable[Item], has_modprobe: bool) -> list[str]:

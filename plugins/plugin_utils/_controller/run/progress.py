@@ -10,11 +10,12 @@ from ....module_utils._gpufabric.facts import Facts
 from ....module_utils._gpufabric.state.jobs import busy_with
 from ....module_utils._gpufabric.state.reboot import reboot_causes
 from ..install import dkms
+from ..install.rehearsal import rehearse
 from ..work.host import Host
 from ..work.items import Item, Program, Write, name_of
 from . import chain
 from .preflight import missing_collections, stop_on
-from .reboot import initramfs_command, owed_reboots, remaining_causes
+from .reboot import initramfs_command, owed_reboots, remaining_causes, require_bootable
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Memory:
     drained: bool = False
     initramfs_requested: bool = False
     links_reset: bool = False  # by a reboot or a new configuration, so they need time to train
+    rehearsed: bool = False  # preflight has had the whole install resolved
     previewed: bool = False  # check mode left work undone
     previewed_files: list[str] = field(default_factory=list)
     earlier_steps_pending: bool = False  # that work would have changed the stack
@@ -69,7 +71,7 @@ class Run:
         )
         if jobs := self._standing_deferral(facts_reused):
             return _deferred(memory, name, jobs)
-        now = self._decide(name, memory)
+        now = self._decide(name, memory, rehearses=not (memory.rehearsed or memory.earlier_steps_pending))
         return _previewed(now) if self.check_mode else now
 
     def go_on(self, name: str, before: str | None = None) -> Decision:
@@ -111,6 +113,7 @@ class Run:
             )
         if jobs := busy_with(host.facts, host.settings):
             return _deferred(memory, "reboot", jobs)
+        require_bootable(host)
         return Decision(_resumed(memory, "reboot"), reboot=listed(causes) or "it was asked for")
 
     def refresh(self, rebooted: bool) -> Decision:
@@ -126,10 +129,12 @@ class Run:
             return self.memory.deferred
         return busy_with(self.host.facts, self.host.settings)
 
-    def _decide(self, name: str, memory: Memory) -> Decision:
+    def _decide(self, name: str, memory: Memory, rehearses: bool = False) -> Decision:
         planner = chain.PLANNERS[name]
         step = chain.plan_steps(replace(self.host, earlier_steps_pending=memory.earlier_steps_pending), [name])[name]
         stop_on(step.errors + missing_collections(step.items, self.has_modprobe))
+        if rehearses:
+            stop_on(rehearse(self.host, [step]))
         items = [item for item in step.items if name_of(item) not in memory.previewed_files]
         if not reboot_causes(self.host.facts):
             memory = _resumed(memory, "reboot")
@@ -140,6 +145,8 @@ class Run:
             now.request_initramfs = bool(now.initramfs) and not memory.initramfs_requested
         if self.can_reboot and not items:
             now.reboot = listed(owed_reboots(self.host, planner.reboots_for))
+        if now.reboot:
+            require_bootable(self.host)  # before the host is drained for it
         # Also for a kernel that is not running: the packages replace the libraries and modules of the one that is.
         return self._protect_jobs(name, now) if now.disruptive or now.reboot else now
 

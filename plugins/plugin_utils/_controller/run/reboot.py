@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric.common import InputError, listed
+from ....module_utils._gpufabric.state.kernel import describe_next_boot, lost_at_next_boot
 from ....module_utils._gpufabric.state.reboot import reboot_causes
 from ..work.host import Host
 
@@ -20,13 +22,24 @@ def remaining_causes(host: Host) -> list[str]:
     return [cause for role, cause in causes.items() if role == "host_tuning" or _may_reboot_for(host, role)]
 
 
+def require_bootable(host: Host) -> None:
+    lost = lost_at_next_boot(host.facts)
+    if lost and "next_kernel" not in host.settings.rdma_preflight_ignore:
+        raise InputError(
+            f"{describe_next_boot(host.facts)}, which lacks {listed(lost)}. So the host is not rebooted. Build for it"
+            f" with rdma_kernel={host.facts['next_kernel']['release']}, or make the running kernel the default. If it"
+            " already is, add next_kernel to rdma_preflight_ignore."
+        )
+
+
 def initramfs_command(host: Host) -> list[str] | None:
     """The command that rebuilds a stale initramfs, from which early boot would load the old modules."""
     image = host.facts["kernel"]["initramfs"]
     is_ours = _manages(host, "ofed") or _manages(host, "nvidia_driver")
     if not (image and is_ours and host.facts["boot"]["initramfs_stale"]):
         return None
-    if image.endswith(".img"):
+    # Debian's dracut names its image as initramfs-tools does.
+    if image.endswith(".img") or not host.facts.get("has_update_initramfs", True):
         return ["dracut", "--force", image, host.kernel]
     return ["update-initramfs", "-u", "-k", host.kernel]
 

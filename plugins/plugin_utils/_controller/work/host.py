@@ -7,6 +7,7 @@ from typing import Callable, TypedDict
 
 from ....module_utils._gpufabric.common import Data, InputError, from_document, short_name
 from ....module_utils._gpufabric.facts import Facts, text_of
+from ....module_utils._gpufabric.package_manager.transaction import Outcome, Transaction
 from ....module_utils._gpufabric.settings.variables import Settings
 
 
@@ -30,9 +31,10 @@ class Offered(TypedDict):
 class Host:
     facts: Facts
     settings: Settings
-    # Both go through the host, and so are None where it may not be asked, as in the plan playbook.
+    # These go through the host, and so are None where it may not be asked, as in the plan playbook.
     ask_repository: Callable[[Question], Offered] | None = None
     fetch: Callable[[str], str] | None = None
+    resolve: Callable[[Transaction], Outcome] | None = None
     earlier_steps_pending: bool = False  # in a preview, their work is taken as done
 
     @property

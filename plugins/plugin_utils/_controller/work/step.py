@@ -13,7 +13,7 @@ from . import templates
 from .host import Host
 from .items import Command, Delete, Item, Program, Service, Write
 
-_CREDENTIALS = ("rdma_mirror_username", "rdma_mirror_password")
+_CREDENTIALS = ("rdma_mirror_username", "rdma_mirror_password", "rdma_proxy")
 _UNITS = "/etc/systemd/system/"
 
 
@@ -23,6 +23,7 @@ class Step:
     errors: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)  # all that it wants, whether the host has them or not
+    with_credentials: dict[str, str] = field(default_factory=dict, repr=False)  # the same, with no placeholders
     programs: dict[str, bytes] = field(default_factory=dict)  # the same for binary files
     items: list[Item] = field(default_factory=list)  # the work, in the order of the role's tasks
     disruptive: bool = False  # whether the work could harm a job
@@ -60,13 +61,15 @@ class Step:
         file = Write(path, content, mode, validate=validate, template=str(source), variables=variables)
         self._want(replace(file, reload_systemd=self._reloads_systemd(path, reload_systemd)), content)
 
-    def render_with_credentials(self, path: str, template: str, variables: dict[str, object]) -> None:
-        """Want a file that holds the mirror's login. Plans and results get placeholders."""
+    def render_with_credentials(
+        self, path: str, template: str, variables: dict[str, object], mode: str = "0600"
+    ) -> None:
+        """Want a file that holds the mirror's login or the proxy. Plans and results get placeholders."""
         source = templates.find(template, self.host.settings)
         placeholders = {name: f"<{name}>" for name in _CREDENTIALS}
         real = {name: getattr(self.host.settings, name) for name in _CREDENTIALS}
         shown = templates.render(source, {"rdma_file": variables, **placeholders})
-        file = Write(path, shown, "0600", has_credentials=True, template=str(source), variables=variables)
+        file = Write(path, shown, mode, has_credentials=True, template=str(source), variables=variables)
         self._want(file, templates.render(source, {"rdma_file": variables, **real}))
 
     def write_program(self, path: str, content: bytes) -> None:
@@ -104,6 +107,7 @@ class Step:
 
     def _want(self, file: Write, real_content: str) -> None:
         self.files[file.path] = file.content
+        self.with_credentials[file.path] = real_content
         if not is_current(self.host.facts, file.path, real_content.encode(), file.mode):
             self.add(file)
 

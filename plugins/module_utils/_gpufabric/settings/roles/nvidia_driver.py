@@ -46,7 +46,7 @@ class NvidiaDriverVariables:
     nvidia_driver_key_fingerprints: tuple[str, ...] = variable(
         [],
         list_of(values.fingerprint),
-        "The fingerprints of the keys to trust. Unset, NVIDIA's; on EL 10 you must give it.",
+        "The fingerprints of the keys to trust. Unset, NVIDIA's.",
     )
     nvidia_driver_persistenced: bool = variable(
         True, boolean, "Whether to run nvidia-persistenced with persistence mode on."

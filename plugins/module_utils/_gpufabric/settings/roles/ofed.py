@@ -23,7 +23,7 @@ class OfedVariables:
         " `existing` (no change). `auto` is `nvidia` on a bare host and `existing` where someone else installed OFED.",
     )
     ofed_version: str = variable(
-        "3.2.3", matching(r"\d+\.\d+\.\d+", "a DOCA release, such as 3.2.3"), "The DOCA release."
+        "3.2.3", matching(r"\d+\.\d+\.\d+(-\d+)?", "a DOCA release, such as 3.2.3 or 3.2.1-044418"), "The DOCA release."
     )
     ofed_mirror: str | None = variable(
         None, values.url, "A mirror of `https://linux.mellanox.com/public/repo/doca`, with the same layout."
@@ -37,6 +37,6 @@ class OfedVariables:
     ofed_key_fingerprints: tuple[str, ...] = variable(
         [],
         list_of(values.fingerprint),
-        "The fingerprints of the keys to trust. Unset, NVIDIA's for apt; on EL you must give it.",
+        "The fingerprints of the keys to trust. Unset, NVIDIA's.",
     )
     ofed_remove_existing: bool = variable(False, boolean, "Whether an old MLNX_OFED may be uninstalled first.")

@@ -10,6 +10,10 @@ from ..values import boolean, choice, integer, list_of, matching, text
 
 _batch = matching(r"[1-9][0-9]*|([1-9][0-9]?|100)%", "a number of hosts or a percentage, such as 4 or 25%")
 _secret = matching(r"[^\s\"]+", "text without spaces or double quotes")
+_proxy = matching(
+    r"https?://([\w.~%!*+,=:-]+@)?([\w.-]+|\[[0-9a-fA-F:]+\])(:[0-9]+)?/?",
+    "an address such as http://proxy.example.org:3128, with special characters of a login percent-encoded",
+)
 
 
 @dataclass(frozen=True)
@@ -100,11 +104,36 @@ class RdmaVariables:
     rdma_mirror_password: str | None = variable(
         None, _secret, "The password of a mirror. Keep it in Ansible Vault.", secret=True
     )
+    rdma_proxy: str | None = variable(
+        None,
+        _proxy,
+        "The proxy for the indexes, keys and packages of the repositories that we add. Unset, the package manager's.",
+        secret=True,
+    )
+    rdma_epel: bool = variable(
+        True, boolean, "On EL, whether EPEL may be added when no source of the host has dkms. It gives nothing else."
+    )
+    rdma_epel_mirror: str | None = variable(
+        None, values.url, "A mirror of `https://dl.fedoraproject.org/pub/epel`, with the same layout."
+    )
+    rdma_epel_repo_url: str | None = variable(
+        None, values.url, "The full address of EPEL's repository, for a mirror with another layout."
+    )
+    rdma_epel_key_urls: tuple[str, ...] = variable(
+        [], list_of(values.url), "The addresses of EPEL's signing keys. Unset, the release's key at the mirror's top."
+    )
+    rdma_epel_key_fingerprints: tuple[str, ...] = variable(
+        [], list_of(values.fingerprint), "The fingerprints of the keys to trust for EPEL. Unset, Fedora's."
+    )
     rdma_package_timeout: int = variable(
         300, integer(0), "Seconds for which a held package lock or a failing mirror is tried again."
     )
     rdma_preflight_ignore: tuple[str, ...] = variable(
-        [], list_of(choice("disk", "secure_boot", "ofed_dependents")), "Preflight stops to pass over."
+        [],
+        list_of(
+            choice("disk", "secure_boot", "ofed_dependents", "next_kernel", "doca_kernel", "removals", "new_kernel")
+        ),
+        "Preflight stops to pass over.",
     )
     rdma_busy_ignore: tuple[str, ...] = variable(
         [], values.names, "Names of processes that hold a GPU or an RDMA device but are no job."

@@ -7,13 +7,12 @@ import fnmatch
 import gzip
 import io
 import lzma
-import os
 import re
-import subprocess
-import tempfile
 from collections.abc import Iterable
 from typing import Callable
 from xml.etree import ElementTree
+
+from .scratch import SourceError, scratch
 
 Versions = dict[str, list[str]]
 Fetch = Callable[[str], bytes]
@@ -21,24 +20,22 @@ _COMMON = "{http://linux.duke.edu/metadata/common}"
 _REPO = "{http://linux.duke.edu/metadata/repo}"
 
 
-class IndexUnavailableError(Exception):
-    pass
-
-
-class NotFoundError(IndexUnavailableError):
+class NotFoundError(SourceError):
     pass
 
 
 def of_repository(manager: str, url: str, patterns: list[str], fetch: Fetch) -> Versions:
     """Unsigned, so it only guides the choice: the package manager checks what it installs."""
+    if not patterns:
+        return {}
     try:
         return _matching(_apt_index(url, fetch) if manager == "apt" else _rpm_index(url, fetch), patterns)
     except (OSError, EOFError, lzma.LZMAError, ElementTree.ParseError) as error:
-        raise IndexUnavailableError(f"{url} has a damaged package index ({error})") from error
+        raise SourceError(f"{url} has a damaged package index ({error})") from error
 
 
 def of_host_sources(manager: str, patterns: list[str]) -> Versions:
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch(manager) as tool:
         if manager == "dnf":
             query = [
                 "repoquery",
@@ -47,18 +44,10 @@ def of_host_sources(manager: str, patterns: list[str]) -> Versions:
                 "--disable-modular-filtering",
                 "--queryformat=%{name} %{epoch}:%{version}-%{release}\n",
             ]
-            listing = _run("dnf", f"--setopt=cachedir={scratch}", f"--setopt=logdir={scratch}", *query, *patterns)
+            listing = tool.output("dnf", *query, *patterns)
             return _matching(re.findall(r"^(\S+) (\S+)$", listing, re.MULTILINE), patterns)
-        os.chmod(scratch, 0o755)  # apt downloads as a user of its own
-        os.mkdir(f"{scratch}/partial")
-        options = [
-            f"-oDir::State::Lists={scratch}",
-            "-oDir::Cache::pkgcache=",
-            f"-oDir::Cache::srcpkgcache={scratch}/cache.bin",
-        ]
-        _run("apt-get", *options, "-oAcquire::Languages=none", "-oAcquire::Retries=3", "update")
-        names = [name for name in _run("apt-cache", *options, "pkgnames").split() if _wanted(name, patterns)]
-        listing = _run("apt-cache", *options, "madison", *names) if names else ""
+        names = [name for name in tool.output("apt-cache", "pkgnames").split() if _wanted(name, patterns)]
+        listing = tool.output("apt-cache", "madison", *names) if names else ""
         return _matching(re.findall(r"^ *(\S+) \| *(\S+) \|.*Packages$", listing, re.MULTILINE), patterns)
 
 
@@ -75,7 +64,7 @@ def _rpm_index(url: str, fetch: Fetch) -> list[tuple[str, str]]:
         f"{_REPO}data[@type='primary']/{_REPO}location"
     )
     if location is None:
-        raise IndexUnavailableError(f"{url}/repodata/repomd.xml lists no packages")
+        raise SourceError(f"{url}/repodata/repomd.xml lists no packages")
     path = location.attrib["href"]
     data = fetch(f"{url}/{path}")
     unpackers: dict[str, Callable[[bytes], bytes]] = {
@@ -86,7 +75,7 @@ def _rpm_index(url: str, fetch: Fetch) -> list[tuple[str, str]]:
     }
     unpack = unpackers.get(path.rpartition(".")[2])
     if unpack is None:
-        raise IndexUnavailableError(
+        raise SourceError(
             f"{url}/{path} cannot be unpacked; build the mirror with `createrepo_c --general-compress-type=gz`"
         )
     rows = []
@@ -109,13 +98,3 @@ def _matching(rows: Iterable[tuple[str, str]], patterns: list[str]) -> Versions:
         if _wanted(name, patterns):
             versions.setdefault(name, []).append(version.removeprefix("0:"))  # the epoch that goes without saying
     return versions
-
-
-def _run(*argv: str) -> str:
-    try:
-        done = subprocess.run(argv, capture_output=True, text=True, env={**os.environ, "LC_ALL": "C"}, check=False)
-    except OSError as error:
-        raise IndexUnavailableError(f"{argv[0]} cannot be run ({error.strerror})") from error
-    if done.returncode:
-        raise IndexUnavailableError(f"{argv[0]} failed: {done.stderr.strip()[-600:]}")
-    return done.stdout

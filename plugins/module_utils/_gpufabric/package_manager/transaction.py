@@ -1,0 +1,69 @@
+"""What apt or dnf would do, if it were asked to install some packages."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import TypedDict
+
+from .scratch import PlannedFile, Scratch, SourceError, scratch
+
+
+class Transaction(TypedDict):
+    manager: str
+    specs: list[str]
+    allow_erasing: bool
+    files: list[PlannedFile]
+
+
+class Outcome(TypedDict):
+    added: list[str]  # names; upgrades and downgrades are left out
+    removed: list[str]
+    error: str | None
+
+
+def resolve(wanted: Transaction) -> Outcome:
+    try:
+        with scratch(wanted["manager"], wanted["files"]) as tool:
+            if not wanted["specs"]:
+                return {"added": [], "removed": [], "error": None}
+            if tool.manager == "apt":
+                return _with_apt(tool, wanted["specs"])
+            return _with_dnf(tool, wanted["specs"], wanted["allow_erasing"])
+    except SourceError as error:
+        return {"added": [], "removed": [], "error": str(error)}
+
+
+def _with_apt(tool: Scratch, specs: Sequence[str]) -> Outcome:
+    done = tool.run("apt-get", "--simulate", "--yes", "--allow-downgrades", "install", "--", *specs)
+    if done.returncode:
+        unmet = done.stdout.partition("unmet dependencies:\n")[2]
+        raise SourceError(_one_line(f"apt-get failed: {unmet} {done.stderr}"))
+    return {
+        "added": re.findall(r"^Inst ([^\s:]+)\S* \(", done.stdout, re.MULTILINE),
+        "removed": re.findall(r"^(?:Remv|Purg) ([^\s:]+)", done.stdout, re.MULTILINE),
+        "error": None,
+    }
+
+
+def _with_dnf(tool: Scratch, specs: Sequence[str], allow_erasing: bool) -> Outcome:
+    # dnf takes the enabled module streams only from the host's own files, so ours are shown without one.
+    options = [
+        "--assumeno",
+        "--setopt=gpufabric-*.module_hotfixes=true",
+        *(["--allowerasing"] if allow_erasing else []),
+    ]
+    done = tool.run("dnf", *options, "install", *specs)
+    if done.returncode and "Operation aborted" not in done.stderr:
+        raise SourceError(_one_line(f"dnf failed: {done.stderr}"))
+    return {"added": _dnf_rows(done.stdout, "Installing"), "removed": _dnf_rows(done.stdout, "Removing"), "error": None}
+
+
+def _dnf_rows(table: str, heading: str) -> list[str]:
+    """The names under each heading that starts so. A row starts with one space, and its continuation with more."""
+    sections = re.findall(rf"^{heading}.*:\n((?: .*\n)+)", table, re.MULTILINE)
+    return re.findall(r"^ (\S+)", "".join(sections), re.MULTILINE)
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())[:1500]

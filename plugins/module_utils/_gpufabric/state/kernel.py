@@ -1,0 +1,29 @@
+"""How the kernel that boots next differs from the one that runs."""
+
+from __future__ import annotations
+
+from ..facts import Facts
+
+_STACK = {"mlx_compat": "OFED", "nvidia": "the NVIDIA driver"}
+
+
+def other_next_kernel(facts: Facts) -> str | None:
+    """The next boot's kernel, if modules are built for the running one and that is another."""
+    kernel, following = facts["kernel"], facts.get("next_kernel")
+    if following and kernel["running"] == kernel["target"] and following["release"] != kernel["running"]:
+        return following["release"]
+    return None
+
+
+def lost_at_next_boot(facts: Facts) -> list[str]:
+    """The parts of the stack that the running kernel has, and the next one lacks."""
+    if not other_next_kernel(facts):
+        return []
+    here, there = facts["modules"]["installed"], facts["next_kernel"]["modules"]
+    return [part for module, part in _STACK.items() if module in here and module not in there]
+
+
+def describe_next_boot(facts: Facts) -> str:
+    following = facts["next_kernel"]
+    takes = "probably takes the newest," if following["guessed"] else "takes"
+    return f"Kernel {facts['kernel']['running']} runs, but the next boot {takes} {following['release']}"

@@ -1,0 +1,102 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: rdma_transaction_info
+short_description: Ask what an install would add and remove
+version_added: 0.2.0
+author: The gpufabric.rdma maintainers
+description:
+  - The host's own apt or dnf resolves the install, with sources that need not be on the host yet. Preflight uses it.
+    It leaves the host's sources and caches alone.
+extends_documentation_fragment: gpufabric.rdma._common
+options:
+  manager:
+    description: The package manager.
+    type: str
+    choices: [apt, dnf]
+    required: true
+  specs:
+    description: Packages, as the package manager takes them. Without any, only the sources are read.
+    type: list
+    elements: str
+    default: []
+  allow_erasing:
+    description: Whether dnf may remove what conflicts. apt always may.
+    type: bool
+    default: false
+  files:
+    description: Sources, keys and pins to take as written.
+    type: list
+    elements: dict
+    default: []
+    suboptions:
+      path:
+        description: Where the file would be.
+        type: str
+        required: true
+      content:
+        description: Its text. Without it, the file is taken as deleted.
+        type: str
+      mode:
+        description: Its permissions, in octal.
+        type: str
+        default: "0644"
+"""
+
+EXAMPLES = """
+- name: Ask what DKMS would bring with it
+  gpufabric.rdma.rdma_transaction_info:
+    manager: dnf
+    specs: [dkms]
+  register: outcome
+"""
+
+RETURN = """
+added:
+  description: The names of the packages that would be installed. Upgrades and downgrades are left out.
+  returned: always
+  type: list
+  elements: str
+removed:
+  description: The names of those that would be removed.
+  returned: always
+  type: list
+  elements: str
+error:
+  description: Why the install cannot be done, or null.
+  returned: always
+  type: str
+"""
+
+import os
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._gpufabric.package_manager.transaction import resolve
+
+
+def main() -> None:
+    file = {
+        "path": {"type": "str", "required": True},
+        "content": {"type": "str", "no_log": True},
+        "mode": {"type": "str", "default": "0644"},
+    }
+    module = AnsibleModule(
+        argument_spec={
+            "manager": {"type": "str", "choices": ["apt", "dnf"], "required": True},
+            "specs": {"type": "list", "elements": "str", "default": []},
+            "allow_erasing": {"type": "bool", "default": False},
+            "files": {"type": "list", "elements": "dict", "default": [], "options": file},
+        },
+        supports_check_mode=True,
+    )
+    for path in (planned["path"] for planned in module.params["files"]):
+        if path != os.path.abspath(path):
+            module.fail_json(msg=f"{path} must be a whole path with no `..` in it.")
+    module.exit_json(changed=False, **resolve(module.params))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,112 @@
+"""What DKMS needs in order to build, for the target kernel and for those that updates will bring."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from ....module_utils._gpufabric.facts import Facts
+from ..work.host import Host, Offered
+from ..work.step import Step
+from . import epel, packages, repository
+from .packages import Package
+from .platform import package_manager
+
+_DKMS = Package("dkms")
+# Such as linux-image-generic-hwe-22.04. The package of one kernel has its release in that place.
+_KERNEL_METAPACKAGE = re.compile(r"linux-image-(?!unsigned-|extra-)([a-z].*)")
+
+
+def install(step: Step, *, for_new_modules: bool, also: Iterable[Package] = ()) -> None:
+    """The compiler of the kernel and the headers' metapackage come only `for_new_modules`.
+
+    A host that is converged without them is not drained for their sake.
+    """
+    host, facts = step.host, step.host.facts
+    wanted = [*_lacking(host, for_new_modules), *also]
+    metapackages = _header_metapackages(facts) if for_new_modules else []
+    offered = None
+    with step.collecting_errors():
+        if wanted or metapackages:
+            offered = repository.ask(host, None, [package.name for package in wanted + metapackages])
+    from_epel = package_manager(facts) == "dnf" and epel.plan(step, _DKMS in wanted, offered)
+    with step.collecting_errors():
+        if offered:
+            needed = [package for package in wanted if not (from_epel and package == _DKMS)]
+            packages.require_offered(needed, offered, packages.HOST_SOURCES, _remedy(host, needed))
+    packages.install(step, "build_tools", wanted + _harmless(step, metapackages, offered), offered)
+
+
+def _lacking(host: Host, for_new_modules: bool) -> list[Package]:
+    facts = host.facts
+    names = ["dkms", "gcc", "make"]
+    compiler = facts.get("kernel_compiler")
+    # The 6.x kernels of Ubuntu 22.04 need gcc-12, and its gcc is 11.
+    if compiler and for_new_modules and package_manager(facts) == "apt":
+        names.append(compiler)
+    lacking = packages.missing(facts, map(Package, names))
+    if not facts["kernel"]["headers"]:
+        lacking.append(_headers(host))
+    if _DKMS in lacking and package_manager(facts) == "dnf":
+        lacking += _matched_headers(host)
+    return lacking
+
+
+def _headers(host: Host) -> Package:
+    if package_manager(host.facts) == "apt":
+        return Package(f"linux-headers-{host.kernel}")
+    name, version = _kernel_rpm(host.kernel)
+    return Package(f"{name}-devel", version)
+
+
+def _matched_headers(host: Host) -> list[Package]:
+    """dkms requires this beside a kernel. Left to itself dnf takes the newest, and half of a new kernel with it."""
+    name, version = _kernel_rpm(host.kernel)
+    if name == "kernel-uek" or f"{name}-core" not in packages.installed(host.facts):
+        return []
+    matched = Package(f"{name}-devel-matched", version)
+    return [] if matched.name in packages.installed(host.facts) else [matched]
+
+
+def _kernel_rpm(release: str) -> tuple[str, str]:
+    """The name and version of the package that holds this kernel, such as 5.14.0-570.el9.aarch64+64k."""
+    with_architecture, _, flavour = release.partition("+")
+    version = with_architecture.rpartition(".")[0]
+    if version.endswith("uek"):
+        return "kernel-uek", version
+    return f"kernel-{flavour}" if flavour else "kernel", version
+
+
+def _header_metapackages(facts: Facts) -> list[Package]:
+    """For each metapackage that brings new kernels, the one that brings their headers, at the same version."""
+    installed = packages.installed(facts)
+    wanted = []
+    for name, version in installed.items():
+        flavour = _KERNEL_METAPACKAGE.fullmatch(name)
+        if flavour and f"linux-headers-{flavour[1]}" not in installed:
+            wanted.append(Package(f"linux-headers-{flavour[1]}", version))
+    return wanted
+
+
+def _harmless(step: Step, metapackages: list[Package], offered: Offered | None) -> list[Package]:
+    """Those that can be had without a new kernel. Debian's headers can depend on their kernel; Ubuntu's do not."""
+    if offered is None:
+        return metapackages
+    chosen = []
+    for package in metapackages:
+        if packages.offered_versions(package, offered):
+            chosen.append(package)
+        elif offered["versions"].get(package.name) and step.host.facts["os"]["id"] == "ubuntu":
+            chosen.append(Package(package.name))
+        else:
+            step.notes.append(f"{package} is not on offer. Install it with the next kernel, or DKMS cannot build.")
+    return chosen
+
+
+def _remedy(host: Host, wanted: list[Package]) -> str:
+    remedy = "Enable a source that has it"
+    if package_manager(host.facts) == "dnf" and _DKMS in wanted:
+        remedy += " (dkms is in EPEL, which rdma_epel=true adds)"
+    if {_headers(host), *_matched_headers(host)} & set(wanted):
+        remedy += f"; if the headers of {host.kernel} are gone from the archive, boot a newer kernel first"
+    return f"{remedy}."

@@ -1,0 +1,30 @@
+"""What differs from release 0.1.1 on purpose. The changelog gives each, and none drains or reboots a host."""
+
+import json
+
+from plugins.module_utils._gpufabric import paths
+
+# These only gain lines.
+EXTENDED_FILES = {paths.APT_PREFERENCES.format("doca"), paths.DNF_SOURCE.format("doca")}
+# It has another text, and is no longer written for a driver that is not ours.
+DKMS_OVERRIDE = paths.DKMS_OVERRIDE.format("nvidia")
+CHANGED_FILES = {*EXTENDED_FILES, DKMS_OVERRIDE}
+_NEW_NOTE = "If no source of the host has dkms, site adds EPEL for it."
+
+
+def without_changes(plan_text):
+    """What a plan.json of that release and one of today must have in common."""
+    plan = json.loads(plan_text)
+    plan.pop("kernel", None)
+    for step in plan["steps"].values():
+        step["notes"] = [note for note in step["notes"] if note != _NEW_NOTE]
+        step["work"] = [batch for batch in step["work"] if _written(batch) != [DKMS_OVERRIDE]]
+        for batch in step["work"]:
+            for file in batch.get("write", []):
+                if file["path"] in EXTENDED_FILES:
+                    del file["content"]
+    return plan
+
+
+def _written(batch):
+    return [file["path"] for file in batch.get("write", [])]
