@@ -17,6 +17,7 @@ from ..module_utils._gpufabric.probe.tree import Tree
 from ..module_utils._gpufabric.settings.variables import Settings, normalise
 from ..module_utils._gpufabric.state.jobs import busy_with
 from ..plugin_utils._action import Action, is_live, plain, public, wait_while
+from ..plugin_utils._controller.install import earlier_version
 from ..plugin_utils._controller.planners.fabric_network import is_settling
 from ..plugin_utils._controller.reports.hosts import failure_text
 from ..plugin_utils._controller.run.chain import PLANNERS
@@ -40,7 +41,7 @@ class ActionModule(Action):
         "step": {"required": True, "choices": ["preflight", *PLANNERS, *_REBOOTS, "refresh"]},
         "previous": {"type": "dict", "default": {}},
         "reuse_facts": {"type": "bool", "default": False},
-        "after": {"choices": ["drain", "work", "reconfiguration", "all_work", "reboot"]},
+        "after": {"choices": ["drain", "work", "reconfiguration", "all_work", "reboot", "restore"]},
         "before": {"type": "str"},
         "failure": {"type": "dict"},
     }
@@ -55,10 +56,13 @@ class ActionModule(Action):
         reuse = options["reuse_facts"] and "facts" in previous and self._are_enough(previous["facts"])
         facts = previous["facts"] if reuse else self._read()
         self.host = Host(facts, self.settings, remote.ask_repository, remote.fetch, remote.resolve)
+        before = Memory(**previous.get("memory", {}))
+        if options["after"] == "restore":
+            outcome = earlier_version.outcome(self.host, before.earlier_version)
+            raise InputError(f"{failure_text(options['failure'])}\n{outcome}".strip())
         if options["failure"]:
             raise InputError(diagnose(self.host.facts, failure_text(options["failure"])))
 
-        before = Memory(**previous.get("memory", {}))
         now = self._decide(self._wait_for_host(before, options["after"]), options)
         self._show_notes(now, before, options)
         drains = scheduler(self.host)

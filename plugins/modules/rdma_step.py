@@ -29,7 +29,7 @@ options:
   after:
     description: What has happened since the last call.
     type: str
-    choices: [drain, work, reconfiguration, all_work, reboot]
+    choices: [drain, work, reconfiguration, all_work, reboot, restore]
   before:
     description: The name of the work that comes next. The call fails if any that comes earlier is left.
     type: str

@@ -88,5 +88,7 @@ def test_a_deliberate_change_moves_the_whole_set(site, machine, version):
     assert versions(machine, SET) == {version}
 
 
-def test_a_failed_build_that_rpm_hides_still_stops_the_run(site):
+def test_a_failed_build_that_rpm_hides_stops_the_run_and_is_undone(site, machine):
     assert "no_such_symbol" in site(nvidia_driver_version=BROKEN_DRIVER, fails=True).text
+    assert versions(machine, SET) == {"580.95.05"}
+    assert machine.shell(f"modinfo -k {kernel()} -F version nvidia") == "580.95.05\n"

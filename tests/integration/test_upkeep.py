@@ -7,7 +7,7 @@ import pytest
 
 from lab import debian
 from lab.image import kernel
-from lab.packages import BROKEN_DRIVER
+from lab.packages import BROKEN_DOCA, BROKEN_DRIVER
 from lab.playbook import finding_ids, report
 
 pytestmark = pytest.mark.usefixtures("provisioned")
@@ -71,17 +71,28 @@ def test_a_driver_built_against_another_kernels_ofed_is_mended(play, machine, no
     assert f"{exported(node, second_kernel())}\t{SYMBOL}" in imported(node, second_kernel())
 
 
-def test_a_failed_build_stops_with_the_compilers_first_error(play, machine, tmp_path):
-    run = play("site", nvidia_driver_version=BROKEN_DRIVER, ofed_version="3.3.0", fails=True)
+@pytest.mark.parametrize(
+    ("variables", "earlier"),
+    [
+        ({"nvidia_driver_version": BROKEN_DRIVER, "ofed_version": "3.3.0"}, "nvidia_driver_version=580.95.05"),
+        ({"ofed_version": BROKEN_DOCA}, "doca_ofed_package=doca-ofed=3.3.0-1"),
+    ],
+    ids=["driver", "OFED"],
+)
+def test_a_failed_build_gives_its_first_error_and_the_earlier_version_back(
+    play, machine, node, tmp_path, variables, earlier
+):
+    run = play("site", **variables, fails=True)
     (finding,) = report(tmp_path, machine.name)["findings"]
-    assert "no_such_symbol" in finding["message"].splitlines()[0]
+    first, *_, last = finding["message"].splitlines()
+    assert "no_such_symbol" in first
+    assert last.startswith("The earlier version was restored")
+    assert earlier in last
     assert "RUNNING HANDLER" not in run.output
-
-
-def test_a_good_version_mends_that(play, node):
-    play("site", nvidia_driver_version="580.178.04", ofed_version="3.3.0")
-    assert {node.package(name).version for name in SET} == {"580.178.04-1"}
-    assert SYMBOL in imported(node, kernel())
+    assert node.check_output("dpkg --audit") == ""
+    assert {node.package(name).version for name in SET} == {"580.95.05-1"}
+    assert f"{exported(node, kernel())}\t{SYMBOL}" in imported(node, kernel())
+    assert play("site", ofed_version="3.3.0").count("changed") == 0
 
 
 def test_an_older_doca_takes_what_it_bundles_along(play, node):

@@ -4,11 +4,14 @@ from dataclasses import dataclass, field
 
 from .shell import LAB
 
-DOCA_RELEASES = {"3.2.3": "25.10", "3.3.0": "26.01"}
-MFT = {"3.2.3": "4.34.1", "3.3.0": "4.35.0"}
+BROKEN_DOCA = "3.3.9"
+DOCA_RELEASES = {"3.2.3": "25.10", "3.3.0": "26.01", BROKEN_DOCA: "26.02"}
+MFT = {"3.2.3": "4.34.1", "3.3.0": "4.35.0", BROKEN_DOCA: "4.35.1"}
 DRIVER_VERSIONS = ["580.95.05", "580.178.04", "595.91.07"]
 BROKEN_DRIVER = "590.48.01"
 BROKEN_FABRIC = "/etc/lab-broken-fabric"  # while this file exists, fabric manager cannot start
+
+NO_COMPILE = "int broken(void) { return no_such_symbol; }\n"
 
 SERVICE = """\
 [Unit]
@@ -39,11 +42,14 @@ def doca(release, dkms_name="mlnx-ofed-kernel"):
         "usr/bin/ofed_info": f"#!/bin/sh\necho OFED-internal-{ofed}-1.0.0:\n",
         **_service("openibd", "/sbin/modprobe mlx_compat"),
     }
+    modules = _dkms_package(f"{dkms_name}-dkms", ofed, dkms_name, "ofed")
+    if release == BROKEN_DOCA:
+        modules.files[f"usr/src/{dkms_name}-{ofed}/mlx_compat.c"] += NO_COMPILE
     bundled = [("mft", MFT[release]), ("ucx", f"1.{ofed}")]
     return [
         Package("doca-ofed", release, [(f"{dkms_name}-dkms", ofed), (f"{dkms_name}-utils", ofed)], bundled),
         *(Package(name, version) for name, version in bundled),
-        _dkms_package(f"{dkms_name}-dkms", ofed, dkms_name, "ofed"),
+        modules,
         Package(f"{dkms_name}-utils", ofed, files=tools),
     ]
 
@@ -53,7 +59,7 @@ def driver(version):
         modules = _dkms_package(module, version, "nvidia", "nvidia", LICENSE=licence)
         modules.conflicts = [rival_module]
         if version == BROKEN_DRIVER:
-            modules.files[f"usr/src/nvidia-{version}/nvidia.c"] += "int broken(void) { return no_such_symbol; }\n"
+            modules.files[f"usr/src/nvidia-{version}/nvidia.c"] += NO_COMPILE
         # As in NVIDIA's repository the dependencies are ">=", so a pinned metapackage locks nothing.
         return [
             Package(meta, version, [(module, version), ("nvidia-persistenced", version)], conflicts=[rival_meta]),

@@ -19,7 +19,7 @@ _IDS = {
         hca_ambiguous gid_ambiguous gid_link_local reboot_pending deferred not_run no_gpu unreadable
         efa_plugin_needed nccl_setting_unknown nccl_line_ignored nccl_env_override
         firmware_mismatch driver_mismatch hardware_unchecked qos_drift planes_joined not_measured
-        imex_down next_kernel_unbuilt
+        imex_down next_kernel_unbuilt upgrade_unfinished
     """,
     "info": "port_uncabled rail_lent bond_queue_pairs nvswitch_management acs_unknown",
 }

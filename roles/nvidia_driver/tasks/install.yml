@@ -9,6 +9,14 @@
   when: "'remove_runfile' in _rdma_run.todo"
   changed_when: true
 
+- name: Record the version to go back to
+  ansible.builtin.copy:
+    content: "{{ _rdma_run.files[item].content | string }}"
+    dest: "{{ item }}"
+    mode: "0644"
+  loop: [/var/lib/gpufabric/nvidia_driver-earlier.json]
+  when: item in _rdma_run.write
+
 - name: Record that this driver is ours, and its version
   ansible.builtin.copy:
     content: "{{ _rdma_run.files[item].content | string }}"
@@ -86,6 +94,13 @@
   vars:
     _rdma_work: build_driver
   when: _rdma_work in _rdma_run.todo
+
+- name: Forget the earlier version, as this one is built
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: absent
+  loop: [/var/lib/gpufabric/nvidia_driver-earlier.json]
+  when: item in _rdma_run.delete
 
 - name: Load ib_umad, for nvlsm
   ansible.builtin.include_tasks: ../../rdma/tasks/modprobe.yml

@@ -9,6 +9,14 @@
   when: "'remove_mlnx_ofed' in _rdma_run.todo"
   changed_when: true
 
+- name: Record the version to go back to
+  ansible.builtin.copy:
+    content: "{{ _rdma_run.files[item].content | string }}"
+    dest: "{{ item }}"
+    mode: "0644"
+  loop: [/var/lib/gpufabric/ofed-earlier.json]
+  when: item in _rdma_run.write
+
 - name: Record that this stack is ours
   ansible.builtin.copy:
     content: "{{ _rdma_run.files[item].content | string }}"
@@ -56,6 +64,13 @@
   vars:
     _rdma_work: build_ofed
   when: _rdma_work in _rdma_run.todo
+
+- name: Forget the earlier version, as this one is built
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: absent
+  loop: [/var/lib/gpufabric/ofed-earlier.json]
+  when: item in _rdma_run.delete
 
 # Not started: reloading the stack would drop a connection that runs over it.
 - name: Start openibd at boot

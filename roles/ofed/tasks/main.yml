@@ -15,7 +15,16 @@
 
     - name: Install the RDMA stack, and ask for the reboot that it needs
       ansible.builtin.include_tasks: install.yml
-      when: _rdma_run.pending
+      when: _rdma_run.pending and not _rdma_run.memory.earlier_version
+      loop: "{{ _rdma_run.turn }}"
+      loop_control:
+        loop_var: _rdma_turn
+
+    - name: Do the same for a change of version, and restore the earlier one if it fails
+      ansible.builtin.include_tasks: ../../rdma/tasks/upgrade.yml
+      vars:
+        _rdma_restore_step: ofed_restore
+      when: _rdma_run.pending and _rdma_run.memory.earlier_version | length > 0
       loop: "{{ _rdma_run.turn }}"
       loop_control:
         loop_var: _rdma_turn

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from .. import paths
 from ..common import listed, upstream
 from ..facts import Facts
 from ..findings import Finding, finding
@@ -99,6 +100,13 @@ def check_next_kernel(facts: Facts) -> Iterator[Finding]:
         message = f"{kernel.describe_next_boot(facts)}, which lacks {listed(lost)}."
         remedy = f"Install its headers and run `dkms autoinstall -k {release}`, or make the running kernel the default."
         yield finding("next_kernel_unbuilt", release, message, remedy)
+
+
+def check_upgrades(facts: Facts) -> Iterator[Finding]:
+    for part, path in (("OFED", paths.OFED_EARLIER), ("the NVIDIA driver", paths.DRIVER_EARLIER)):
+        if path in facts["files"]:
+            remedy = f"Run site again, with the new version or with the earlier one, which is in {path}."
+            yield finding("upgrade_unfinished", "host", f"A change of version of {part} did not finish.", remedy)
 
 
 def check_memlock(facts: Facts) -> Iterator[Finding]:

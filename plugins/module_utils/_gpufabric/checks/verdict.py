@@ -35,6 +35,7 @@ def verify(facts: Facts, settings: Settings, deferred: str | None = None) -> Ver
         *stack.check_fabric_manager(facts),
         *(stack.check_nvlink_services(facts) if running else []),
         *stack.check_next_kernel(facts),
+        *stack.check_upgrades(facts),
         *stack.check_memlock(facts),
         *stack.check_reboot(facts),
         *stack.check_readable(facts),

@@ -7,7 +7,16 @@ from ....module_utils._gpufabric.common import InputError, to_document
 from ....module_utils._gpufabric.facts import Facts
 from ....module_utils._gpufabric.state import devices, stack
 from ....module_utils._gpufabric.state.reboot import stale_modules
-from ..install import build_tools, dkms, driver_lock, driver_version, packages, repository, requirements
+from ..install import (
+    build_tools,
+    dkms,
+    driver_lock,
+    driver_version,
+    earlier_version,
+    packages,
+    repository,
+    requirements,
+)
 from ..install.driver_packages import DriverSet, driver_set
 from ..install.packages import Package
 from ..install.platform import Platform, platform_of
@@ -32,6 +41,7 @@ def plan(step: Step) -> None:
     chosen = source(host)
     if chosen == "existing":
         step.notes.append("The GPU driver is left as it is.")
+        step.delete_record(paths.DRIVER_EARLIER)
         _refuse_prebuilt(step)
         return
     platform, record = platform_of(facts), install_record(host, paths.DRIVER_RECORD)
@@ -45,6 +55,7 @@ def plan(step: Step) -> None:
         requirements.before_installing(step)
         _require_ofed_first(step)
         _remove_runfile(step)
+    earlier_version.keep(step, paths.DRIVER_EARLIER, _working_version(facts, record) if is_new else None)
 
     ours, key, offered = None, None, None
     if chosen == "nvidia":
@@ -80,6 +91,23 @@ def plan(step: Step) -> None:
         pending += packages.missing(facts, [Package(name, version) for name in wanted.optional if name in members])
     _install(step, platform, pending + _at_other_versions(facts, pending, version, members), offered, is_new)
     _run_services(step, wanted)
+
+
+def plan_restore(step: Step) -> None:
+    earlier_version.restore(step, paths.DRIVER_EARLIER, plan)
+
+
+def _working_version(facts: Facts, record: InstallRecord) -> dict[str, str] | None:
+    """The variables that would install what the host has, if that is ours and built."""
+    tree = dkms.driver_tree(facts)
+    # The record of a first install is written while someone else's driver is still there.
+    if tree and tree["installed"] and "modules" in record and Package("", record["version"]).accepts(tree["version"]):
+        return {
+            "nvidia_driver_source": record["source"],
+            "nvidia_driver_version": tree["version"],
+            "nvidia_driver_modules": record["modules"],
+        }
+    return None
 
 
 def _flavour(host: Host, record: InstallRecord) -> str:
@@ -172,6 +200,8 @@ def _install(step: Step, platform: Platform, pending: list[Package], offered: Of
     if tree and not tree["installed"] and not pending:
         _require_ofed_first(step)
         dkms.build(step, "build_driver", tree)
+    if not pending:
+        step.delete_record(paths.DRIVER_EARLIER)
 
 
 def _run_services(step: Step, wanted: DriverSet) -> None:

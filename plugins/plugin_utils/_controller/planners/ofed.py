@@ -8,7 +8,7 @@ from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError, to_document
 from ....module_utils._gpufabric.facts import Facts
 from ....module_utils._gpufabric.state import stack
-from ..install import build_tools, dkms, packages, repository, requirements
+from ..install import build_tools, dkms, earlier_version, packages, repository, requirements
 from ..install.packages import Package
 from ..install.platform import Platform, package_manager, platform_of
 from ..install.record import InstallRecord, KeyRecord, install_record
@@ -51,10 +51,15 @@ def plan(step: Step) -> None:
     chosen = source(step.host)
     if chosen == "existing":
         step.notes.append("The RDMA stack is left as it is.")
+        step.delete_record(paths.OFED_EARLIER)
     elif chosen == "inbox":
         _inbox(step, platform_of(step.host.facts))
     else:
         _doca(step, platform_of(step.host.facts), chosen)
+
+
+def plan_restore(step: Step) -> None:
+    earlier_version.restore(step, paths.OFED_EARLIER, plan)
 
 
 def _inbox(step: Step, platform: Platform) -> None:
@@ -75,6 +80,7 @@ def _doca(step: Step, platform: Platform, chosen: str) -> None:
         requirements.before_doca(step, profile.version or "", from_nvidia=chosen == "nvidia")
         requirements.before_replacing_rdma(step)
         _remove_legacy(step)
+    earlier_version.keep(step, paths.OFED_EARLIER, _working_version(host, profile.name) if pending else None)
 
     ours, key, offered = None, None, None
     if chosen == "nvidia":
@@ -98,6 +104,7 @@ def _doca(step: Step, platform: Platform, chosen: str) -> None:
         packages.install(step, "doca", pending + others, offered, replaces=stack.has_ofed(facts))
     else:
         dkms.build(step, "build_ofed", dkms.ofed_tree(facts))
+        step.delete_record(paths.OFED_EARLIER)
     step.service("openibd")
 
 
@@ -111,6 +118,15 @@ def _profile(host: Host, chosen: str) -> tuple[Package, str]:
         return Package(name, pin), release
     release_is_known = chosen == "nvidia" and not settings.ofed_repo_url and name.startswith("doca-")
     return Package(name, release if release_is_known else None), release
+
+
+def _working_version(host: Host, profile: str) -> dict[str, str] | None:
+    """The variables that would install what the host has, if that is ours and built."""
+    recorded, tree = install_record(host, paths.OFED_RECORD).get("source"), dkms.ofed_tree(host.facts)
+    version = packages.installed(host.facts).get(profile)
+    if recorded and version and tree and tree["installed"]:
+        return {"ofed_source": recorded, "doca_ofed_package": f"{profile}={version}"}
+    return None
 
 
 def _record_and_repository(step: Step, chosen: str, ours: Repository | None, key: KeyRecord | None) -> None:

@@ -63,6 +63,14 @@ CHAIN = {
 }
 PLANNERS = {
     **CHAIN,
+    "ofed_restore": Planner("ofed", ofed.plan_restore, continues_role=True, checks_initramfs=True),
+    "nvidia_driver_restore": Planner(
+        "nvidia_driver",
+        nvidia_driver.plan_restore,
+        continues_role=True,
+        checks_initramfs=True,
+        reads_driver_variables=True,
+    ),
     "command_update": Planner("nccl", host_command.write_command, continues_role=True, reads_nic_settings=True),
     "host_command": Planner("host_command", host_command.plan),
     "seal": Planner("rdma", seal.plan),

@@ -24,6 +24,7 @@ class Memory:
 
     outstanding: list[str] = field(default_factory=list)  # the work that the last look found, in words
     changed: bool = False  # by the present role
+    earlier_version: str = ""  # what the present step's upgrade can go back to
     deferred: str = ""  # the jobs that keep the present step from going on
     deferrals: dict[str, str] = field(default_factory=dict)  # the same for each step that is still undone
     drained: bool = False
@@ -67,6 +68,7 @@ class Run:
         memory = replace(
             self.memory,
             changed=self.memory.changed and chain.PLANNERS[name].continues_role,
+            earlier_version="",
             drained=self.memory.drained and (self.check_mode or paths.DRAIN_RECORD in self.host.facts["files"]),
         )
         if jobs := self._standing_deferral(facts_reused):
@@ -138,7 +140,11 @@ class Run:
         items = [item for item in step.items if name_of(item) not in memory.previewed_files]
         if not reboot_causes(self.host.facts):
             memory = _resumed(memory, "reboot")
-        memory = replace(_resumed(memory, name), outstanding=[str(item) for item in items])
+        memory = replace(
+            _resumed(memory, name),
+            outstanding=[str(item) for item in items],
+            earlier_version=memory.earlier_version or step.earlier_version,
+        )
         now = Decision(memory, items, step.notes, step.disruptive, follow_up=step.follow_up)
         if planner.checks_initramfs and not items:
             now.initramfs = initramfs_command(self.host)

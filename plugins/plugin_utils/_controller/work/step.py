@@ -27,6 +27,7 @@ class Step:
     programs: dict[str, bytes] = field(default_factory=dict)  # the same for binary files
     items: list[Item] = field(default_factory=list)  # the work, in the order of the role's tasks
     disruptive: bool = False  # whether the work could harm a job
+    earlier_version: str = ""  # what an upgrade that fails can go back to
     follow_up: bool = False  # whether another role's files have to follow this one's
 
     @contextmanager
@@ -84,6 +85,11 @@ class Step:
         """Want a file gone, if it is ours."""
         if is_our_file(self.host.facts, path):
             self.add(Delete(path, self._reloads_systemd(path)))
+
+    def delete_record(self, path: str) -> None:
+        """A record is JSON, and so has no comment that marks it as ours."""
+        if path in self.host.facts["files"]:
+            self.add(Delete(path, reload_systemd=False))
 
     def delete_others(self, patterns: Iterable[str]) -> None:
         """Want gone those of our files that match, and that this step has not asked for."""

@@ -1,0 +1,31 @@
+---
+# Runs the calling role's install.yml, and once more with the recorded version if that fails.
+- name: Change the version
+  block:
+    - name: Install the new version
+      ansible.builtin.include_tasks: "{{ role_path }}/tasks/install.yml"
+  rescue:
+    - name: Keep the cause
+      ansible.builtin.set_fact:
+        _rdma_upgrade_failure: "{{ ansible_failed_result }}"
+
+    - name: Go back
+      block:
+        - name: Compare the host with the earlier version
+          gpufabric.rdma.rdma_step:
+            step: "{{ _rdma_restore_step }}"
+          register: _rdma_run
+
+        - name: Install the earlier version
+          ansible.builtin.include_tasks: "{{ role_path }}/tasks/install.yml"
+          when: _rdma_run.pending
+
+        - name: Rebuild an initramfs that holds the modules of the failed version
+          ansible.builtin.include_tasks: ../../rdma/tasks/initramfs.yml
+          when: _rdma_run.initramfs is not none
+      always:
+        - name: Stop with the cause, and say which version the host has
+          gpufabric.rdma.rdma_step:
+            step: refresh
+            after: restore
+            failure: "{{ _rdma_upgrade_failure }}"
