@@ -47,10 +47,10 @@ def _with_apt(tool: Scratch, specs: Sequence[str]) -> Outcome:
 
 
 def _with_dnf(tool: Scratch, specs: Sequence[str], allow_erasing: bool) -> Outcome:
-    # dnf takes the enabled module streams only from the host's own files, so ours are shown without one.
     options = [
         "--assumeno",
-        "--setopt=gpufabric-*.module_hotfixes=true",
+        "--nogpgcheck",  # nothing is installed, and dnf's complaint about a missing key would print a source's password
+        "--setopt=gpufabric-*.module_hotfixes=true",  # the planned module stream is not enabled yet
         *(["--allowerasing"] if allow_erasing else []),
     ]
     done = tool.run("dnf", *options, "install", *specs)
