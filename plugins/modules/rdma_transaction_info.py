@@ -27,22 +27,9 @@ options:
     type: bool
     default: false
   files:
-    description: Sources, keys and pins to take as written.
-    type: list
-    elements: dict
-    default: []
-    suboptions:
-      path:
-        description: Where the file would be.
-        type: str
-        required: true
-      content:
-        description: Its text. Without it, the file is taken as deleted.
-        type: str
-      mode:
-        description: Its permissions, in octal.
-        type: str
-        default: "0644"
+    description: By path, the text of the sources, keys and pins to take as written. Null takes a file as deleted.
+    type: dict
+    default: {}
 """
 
 EXAMPLES = """
@@ -78,21 +65,16 @@ from ..module_utils._gpufabric.package_manager.transaction import resolve
 
 
 def main() -> None:
-    file = {
-        "path": {"type": "str", "required": True},
-        "content": {"type": "str", "no_log": True},
-        "mode": {"type": "str", "default": "0644"},
-    }
     module = AnsibleModule(
         argument_spec={
             "manager": {"type": "str", "choices": ["apt", "dnf"], "required": True},
             "specs": {"type": "list", "elements": "str", "default": []},
             "allow_erasing": {"type": "bool", "default": False},
-            "files": {"type": "list", "elements": "dict", "default": [], "options": file},
+            "files": {"type": "dict", "default": {}, "no_log": True},
         },
         supports_check_mode=True,
     )
-    for path in (planned["path"] for planned in module.params["files"]):
+    for path in module.params["files"]:
         if path != os.path.abspath(path):
             module.fail_json(msg=f"{path} must be a whole path with no `..` in it.")
     module.exit_json(changed=False, **resolve(module.params))

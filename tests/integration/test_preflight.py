@@ -83,6 +83,7 @@ def test_the_install_goes_through_the_proxy_and_shows_no_password(play, machine,
     machine.shell(CUDA_KEYRING)
     site = functools.partial(play, "site", **PROXIED, rdma_proxy=proxy.URL, rdma_preflight_ignore=["removals"])
     assert proxy.PASSWORD not in site("-vvv", "--diff").output
+    assert proxy.PASSWORD not in machine.shell("journalctl --no-pager")
     assert not any(proxy.PASSWORD in file.read_text() for file in tmp_path.rglob("*") if file.is_file())
     holders = node.run("grep --recursive --files-with-matches %s /etc/apt /var/lib/gpufabric /var/log", proxy.PASSWORD)
     assert {path: node.file(path).mode for path in holders.stdout.split()} == {

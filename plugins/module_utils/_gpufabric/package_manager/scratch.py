@@ -6,23 +6,19 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypedDict
+from typing import Optional
 
 from .. import paths
 
+PlannedFiles = dict[str, Optional[str]]  # the text by path, or None for a file that is to be deleted
+_APT_KEYS = os.path.dirname(paths.APT_KEY)
 _CONFIGURATION = {"apt": ["/etc/apt"], "dnf": ["/etc/yum.repos.d", "/etc/dnf/plugins"]}
 _LOCK_PLUGIN = Path("/etc/dnf/plugins/versionlock.conf")
 # Other packages hook into `apt-get update`, to rebuild databases of their own.
 _NO_HOOKS = "".join(f"#clear APT::Update::{hook};\n" for hook in ("Pre-Invoke", "Post-Invoke", "Post-Invoke-Success"))
-
-
-class PlannedFile(TypedDict):
-    path: str
-    content: str | None  # None for a file that is to be deleted
-    mode: str
 
 
 class SourceError(Exception):
@@ -30,7 +26,7 @@ class SourceError(Exception):
 
 
 class Scratch:
-    def __init__(self, manager: str, directory: str, files: Sequence[PlannedFile]) -> None:
+    def __init__(self, manager: str, directory: str, files: PlannedFiles) -> None:
         self.manager, self._directory = manager, directory
         self._environment = {**os.environ, "LC_ALL": "C"}
         self._options = self._own_apt_cache() if manager == "apt" else self._own_dnf_cache()
@@ -78,21 +74,20 @@ class Scratch:
     def _own_dnf_cache(self) -> list[str]:
         return [f"--setopt={name}={self._directory}" for name in ("cachedir", "logdir")]
 
-    def _configure(self, files: Sequence[PlannedFile]) -> None:
+    def _configure(self, files: PlannedFiles) -> None:
         """Links to the host's configuration files, with the planned ones in their places."""
         root = self._directory
         for source in filter(os.path.isdir, _CONFIGURATION[self.manager]):
             shutil.copytree(source, root + source, copy_function=os.symlink, ignore_dangling_symlinks=True)
-        planned = [file["path"] for file in files if file["content"] is not None]
+        planned = [path for path, content in files.items() if content is not None]
         if paths.DNF_LOCKS in planned and _LOCK_PLUGIN.exists():
-            files = [*files, {"path": str(_LOCK_PLUGIN), "content": _LOCK_PLUGIN.read_text(), "mode": "0644"}]
-        for file in files:
-            Path(root + file["path"]).unlink(missing_ok=True)  # or the write would follow the link
-            content = file["content"]
+            files = {**files, str(_LOCK_PLUGIN): _LOCK_PLUGIN.read_text(encoding="utf-8")}
+        for path, content in files.items():
+            Path(root + path).unlink(missing_ok=True)  # or the write would follow the link
             if content is not None:
-                for path in planned:  # a source names its key
-                    content = content.replace(path, root + path)
-                self._write(file["path"], content, int(file["mode"], 8))
+                for named in planned:  # a source names its key
+                    content = content.replace(named, root + named)
+                self._write(path, content)
         if self.manager == "apt":
             # Only this file is read before apt.conf.d.
             self._write("/apt.conf", f'Dir::Etc "{root}/etc/apt/";\n')
@@ -103,20 +98,21 @@ class Scratch:
                 f"--setopt=pluginconfpath={root}/etc/dnf/plugins",
             ]
 
-    def _write(self, path: str, content: str, mode: int = 0o644) -> None:
+    def _write(self, path: str, content: str) -> None:
         file = Path(self._directory + path)
         if not file.parent.exists():
             file.parent.mkdir(parents=True)
             file.parent.chmod(0o755)  # whatever the umask
         file.touch(0o600)
         file.write_text(content, encoding="utf-8")
-        file.chmod(mode)
+        if path.startswith(_APT_KEYS):  # apt checks signatures as a user of its own
+            file.chmod(0o644)
 
 
 @contextmanager
-def scratch(manager: str, files: Sequence[PlannedFile] = ()) -> Iterator[Scratch]:
+def scratch(manager: str, files: PlannedFiles | None = None) -> Iterator[Scratch]:
     """With fresh indexes."""
     with tempfile.TemporaryDirectory() as directory:
-        tool = Scratch(manager, directory, files)
+        tool = Scratch(manager, directory, files or {})
         tool.refresh()
         yield tool

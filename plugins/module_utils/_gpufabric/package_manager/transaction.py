@@ -6,14 +6,14 @@ import re
 from collections.abc import Sequence
 from typing import TypedDict
 
-from .scratch import PlannedFile, Scratch, SourceError, scratch
+from .scratch import PlannedFiles, Scratch, SourceError, scratch
 
 
 class Transaction(TypedDict):
     manager: str
     specs: list[str]
     allow_erasing: bool
-    files: list[PlannedFile]
+    files: PlannedFiles
 
 
 class Outcome(TypedDict):

@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import listed
-from ....module_utils._gpufabric.package_manager.scratch import PlannedFile
+from ....module_utils._gpufabric.package_manager.scratch import PlannedFiles
 from ....module_utils._gpufabric.package_manager.transaction import Outcome
 from ..work.host import Host
 from ..work.items import Delete, Packages, Write, name_of
@@ -47,19 +47,18 @@ def rehearse(host: Host, steps: Collection[Step]) -> list[str]:
             "manager": package_manager(host.facts),
             "specs": list(dict.fromkeys(specs)),
             "allow_erasing": any(item.replaces for item in installs),
-            "files": [file for step in steps for file in _planned_files(step)],
+            "files": _planned_files(steps),
         }
     )
     return _objections(outcome, host.settings.rdma_preflight_ignore)
 
 
-def _planned_files(step: Step) -> list[PlannedFile]:
-    files: list[PlannedFile] = []
-    for item in step.items:
-        if isinstance(item, Write) and item.path.startswith(_CONFIGURATION):
-            files.append({"path": item.path, "content": step.with_credentials[item.path], "mode": item.mode})
-        elif isinstance(item, Delete) and item.path.startswith(_CONFIGURATION):
-            files.append({"path": item.path, "content": None, "mode": "0644"})
+def _planned_files(steps: Collection[Step]) -> PlannedFiles:
+    files: PlannedFiles = {}
+    for step in steps:
+        for item in step.items:
+            if isinstance(item, (Write, Delete)) and item.path.startswith(_CONFIGURATION):
+                files[item.path] = step.with_credentials.get(item.path)
     return files
 
 
