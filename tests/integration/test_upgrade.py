@@ -1,5 +1,6 @@
 """A host that release 0.1.1 provisioned, under today's roles."""
 
+import re
 import subprocess
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from lab.container import START_JOB
 from lab.playbook import report
 from lab.shell import CHECKOUT, run
+from released.changes import CHANGED_FILES
 
 RELEASE = "c65d8ed040a3d8c034adff662db7f3e59baaf9f2"
 DRAIN = {"rdma_drain": "command", "rdma_drain_command": "touch /root/drained", "rdma_resume_command": "true"}
@@ -26,9 +28,11 @@ def released(tmp_path):
     return {"ANSIBLE_COLLECTIONS_PATH": str(tmp_path)}
 
 
-def test_it_gets_no_change_and_no_drain(play, machine, node, released, tmp_path):
+def test_it_gets_two_files_and_no_drain(play, machine, node, released, tmp_path):
     assert ": Plan ofed]" in play("site", env=released).output
     machine.shell(START_JOB)
-    assert play("site", **DRAIN).count("changed") == 0
+    upgrade = play("site", **DRAIN)
+    assert upgrade.count("changed") == 2
+    assert set(re.findall(r"^changed: .*item=(\S+)\)", upgrade.output, re.MULTILINE)) < CHANGED_FILES
     assert report(tmp_path, machine.name)["status"] == "passed"
     assert not node.file("/root/drained").exists
