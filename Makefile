@@ -10,7 +10,7 @@ NEWEST_PYTHON ?= $(PYTHON)
 COLLECTION := .build/ansible_collections/gpufabric/rdma
 SCENARIOS := $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))
 STORIES := $(patsubst tests/integration/test_%.py,%,$(wildcard tests/integration/test_*.py)) image kubernetes network slurm
-LAB_PACKAGES := apt-utils debian-archive-keyring dpkg-dev e2fsprogs git gnupg mmdebstrap openssh-client openssl podman \
+LAB_PACKAGES := apt-utils debian-archive-keyring dpkg-dev e2fsprogs git gnupg kmod mmdebstrap openssh-client openssl podman \
 	qemu-system-x86 qemu-utils runc uidmap
 export PATH := $(CURDIR)/.venv/bin:$(PATH):/usr/sbin:/sbin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=GPUFABRIC_CACHE env "PATH=$(PATH)" PYTHONDONTWRITEBYTECODE=1)

@@ -28,6 +28,10 @@
           ansible.builtin.import_role:
             name: gpufabric.rdma.host_tuning
 
+        - name: Hold the kernel, on request
+          ansible.builtin.import_role:
+            name: gpufabric.rdma.rdma_kernel
+
         - name: Have nvidia_peermem loaded at boot
           ansible.builtin.import_role:
             name: gpufabric.rdma.peermem

@@ -1,24 +1,6 @@
 ---
-- name: Check every host's variables before any host changes
-  hosts: "{{ rdma_hosts | default('gpu_nodes', true) }}"
-  gather_facts: false
-  any_errors_fatal: true
-  tags: [always]
-  tasks:
-    - name: Check the variables
-      gpufabric.rdma.rdma_settings:
-      register: _rdma_variables
-
-    - name: Check that no two hosts are given one address
-      gpufabric.rdma.rdma_settings:
-        across: "{{ ansible_play_hosts }}"
-      run_once: true  # noqa: run-once[task] (under the free strategy it is merely repeated)
-
-    # A play's `serial` sees no inventory variable, except through a host of a known group.
-    - name: Enrol the hosts
-      ansible.builtin.group_by:
-        key: gpufabric_roll
-      changed_when: false
+- name: Check the variables
+  ansible.builtin.import_playbook: parts/enrol.yml
 
 # Failures are recorded, not raised: a batch that failed whole would end the playbook before the report.
 - name: Provision the hosts, a batch at a time
@@ -30,16 +12,8 @@
   vars:
     _rdma_reuse_facts: true
   tasks:
-    - name: Stop the roll if too many hosts have failed
-      ansible.builtin.set_fact:
-        _rdma_run: {}
-        _rdma_failure: null
-        _rdma_verdict: {}
-        _rdma_skipped: "{{ 100 * failed | int > _rdma_variables.settings.rdma_max_fail_percentage * tried | int }}"
-      vars:
-        failed: "{{ groups.gpufabric_failed | default([]) | length }}"
-        tried: "{{ ansible_play_hosts_all.index(ansible_play_batch[0]) }}"
-      tags: [always]
+    - name: Begin the batch
+      ansible.builtin.import_tasks: parts/begin_batch.yml
 
     - name: Provision
       when: not _rdma_skipped | bool
@@ -66,6 +40,10 @@
         - name: Tune the host
           ansible.builtin.import_role:
             name: gpufabric.rdma.host_tuning
+
+        - name: Hold or upgrade the kernel, on request
+          ansible.builtin.import_role:
+            name: gpufabric.rdma.rdma_kernel
 
         - name: Reboot, and load nvidia_peermem
           ansible.builtin.import_role:

@@ -17,7 +17,6 @@ from ..module_utils._gpufabric.probe.tree import Tree
 from ..module_utils._gpufabric.settings.variables import Settings, normalise
 from ..module_utils._gpufabric.state.jobs import busy_with
 from ..plugin_utils._action import Action, is_live, plain, public, wait_while
-from ..plugin_utils._controller.install import earlier_version
 from ..plugin_utils._controller.planners.fabric_network import is_settling
 from ..plugin_utils._controller.reports.hosts import failure_text
 from ..plugin_utils._controller.run.chain import PLANNERS
@@ -49,19 +48,21 @@ class ActionModule(Action):
     def act(self, options: Data) -> Data:
         self.step, self.planner = options["step"], PLANNERS.get(options["step"])
         previous = options["previous"] or plain(self.variables.get("_rdma_run", {}))
-        if self.planner and options["after"] and self._task.check_mode:
+        if self.planner and options["after"] and self._task.check_mode and not options["failure"]:
             return {**previous, "drain": False}  # nothing was done, so the gate's plan stands
         self.settings = self._settings(previous.get("settings", {}))
         remote = Remote(self, self.settings, previous.get("answers"))
         reuse = options["reuse_facts"] and "facts" in previous and self._are_enough(previous["facts"])
         facts = previous["facts"] if reuse else self._read()
-        self.host = Host(facts, self.settings, remote.ask_repository, remote.fetch, remote.resolve)
+        self.host = Host(
+            facts, self.settings, remote.ask_repository, remote.fetch, remote.resolve, remote.resolve_removal
+        )
         before = Memory(**previous.get("memory", {}))
-        if options["after"] == "restore":
-            outcome = earlier_version.outcome(self.host, before.earlier_version)
+        if self.planner and options["after"] == "restore":
+            outcome = self.planner.outcome(self.host, before.earlier_version)
             raise InputError(f"{failure_text(options['failure'])}\n{outcome}".strip())
         if options["failure"]:
-            raise InputError(diagnose(self.host.facts, failure_text(options["failure"])))
+            raise InputError(diagnose(self.host, failure_text(options["failure"])))
 
         now = self._decide(self._wait_for_host(before, options["after"]), options)
         self._show_notes(now, before, options)
@@ -142,8 +143,8 @@ class ActionModule(Action):
         run = Run(self.host, memory, self._task.check_mode, self._can_reboot(), has_modprobe)
         if self.step == "preflight":
             tags, skip_tags = self.variables.get("ansible_run_tags", ()), self.variables.get("ansible_skip_tags", ())
-            preflight(self.host, tags, skip_tags, has_modprobe)
-            return Decision(replace(memory, rehearsed=True))
+            work = preflight(self.host, tags, skip_tags, has_modprobe, may_make_key=not self._task.check_mode)
+            return Decision(replace(memory, rehearsed=True), work)
         if self.step == "refresh":
             return run.refresh(rebooted=options["after"] == "reboot")
         if self.step == "notified_reboot" and self._play_has_handler("reboot node"):

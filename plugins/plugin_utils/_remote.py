@@ -7,6 +7,7 @@ import json
 from typing import TypedDict
 
 from ..module_utils._gpufabric.common import Data, InputError
+from ..module_utils._gpufabric.package_manager.removal import Removal, RemovalOutcome
 from ..module_utils._gpufabric.package_manager.transaction import Outcome, Transaction
 from ..module_utils._gpufabric.settings.variables import Settings
 from ._action import Action
@@ -43,6 +44,15 @@ class Remote:
         """Not kept with the answers, which tasks can show: the question holds credentials."""
         result = self._action.call("rdma_transaction_info", dict(transaction))
         return {"added": result["added"], "removed": result["removed"], "error": result["error"]}
+
+    def resolve_removal(self, removal: Removal) -> RemovalOutcome:
+        result = self._action.call("rdma_removal_info", dict(removal))
+        return {
+            "removed": result["removed"],
+            "dependents": result["dependents"],
+            "kept": result["kept"],
+            "error": result["error"],
+        }
 
     def fetch(self, url: str) -> str:
         known = self.answers["documents"]

@@ -11,6 +11,7 @@ from lab import enterprise, proxy
 from lab.image import kernel
 from lab.packages import BROKEN_DRIVER
 
+LOCKS = "/etc/dnf/plugins/versionlock.list"
 SET = "nvidia-open nvidia-kernel-open-dkms nvidia-persistenced"
 
 
@@ -76,9 +77,20 @@ def test_the_distribution_cannot_replace_a_part_of_doca(machine):
     assert "ucx" not in machine.shell("dnf --quiet list --upgrades")
 
 
+def test_a_hold_hides_newer_kernels_and_leaves_the_drivers_lock_alone(site, machine):
+    held = {"rdma_kernel_hold": True, "rdma_kernel": f"{enterprise.KERNEL}-1.noarch"}
+    locks = machine.shell(f"cat {LOCKS}")
+    site("--tags=rdma_kernel", **held)
+    assert "kernel" not in machine.shell("dnf --quiet list --upgrades")
+    assert site("--tags=nvidia_driver").count("changed") == 0
+    site("--tags=rdma_kernel")
+    assert "kernel-core" in machine.shell("dnf --quiet list --upgrades")
+    assert machine.shell(f"cat {LOCKS}") == locks
+
+
 def test_an_upgrade_cannot_move_the_driver(machine):
     assert "595.91.07" in machine.shell("dnf --disableplugin=versionlock --assumeno upgrade || true")
-    machine.shell("dnf --assumeyes upgrade")
+    machine.shell("dnf --assumeyes --exclude='kernel*' upgrade")
     assert versions(machine, SET) == {"580.178.04"}
 
 
@@ -92,3 +104,11 @@ def test_a_failed_build_that_rpm_hides_stops_the_run_and_is_undone(site, machine
     assert "no_such_symbol" in site(nvidia_driver_version=BROKEN_DRIVER, fails=True).text
     assert versions(machine, SET) == {"580.95.05"}
     assert machine.shell(f"modinfo -k {kernel()} -F version nvidia") == "580.95.05\n"
+
+
+def test_remove_leaves_the_host_bare_but_for_the_keys_that_rpm_took_in(play, machine):
+    machine.shell(f"echo 'slurm-0:24.11-1.*' >> {LOCKS}")
+    play("remove", rdma_remove_confirm=True)
+    machine.shell("rpm --erase --allmatches gpg-pubkey")
+    assert is_bare(machine)
+    assert machine.shell(f"cat {LOCKS}") == "slurm-0:24.11-1.*\n"

@@ -5,25 +5,16 @@ One host's story, in order.
 
 import pytest
 
-from lab import debian, playbook, programs
+from lab import boot_loader, debian, playbook, programs
 from lab.guest import Guest
 
-INSTALL_GRUB = """
-set -e
-options=$(sed 's/root=[^ ]* rw //' /proc/cmdline)
-printf 'GRUB_TIMEOUT=0\\nGRUB_TERMINAL=console\\nGRUB_CMDLINE_LINUX="%s"\\n' "$options" > /etc/default/grub
-echo '/dev/vda / ext4 defaults 0 0' > /etc/fstab
-grub-install --force /dev/vda  # the disk has no partition table
-update-grub
-"""
 RAIL = "/sys/class/net/rail0/device/.."
 
 
 @pytest.fixture(scope="module")
 def guest():
     with Guest.running("gpufabric-iommu", system=debian.image_with("grub-pc-bin"), iommu=True) as guest:
-        guest.shell(INSTALL_GRUB)
-        guest.boot_from_disk()
+        boot_loader.use_grub(guest)
         yield guest
 
 

@@ -61,6 +61,15 @@ def test_a_conflict_is_named(refused, machine):
     machine.shell("apt-mark unhold site-mpi")
 
 
+def test_a_mirror_of_the_driver_needs_the_newer_dkms_too(refused, play):
+    waived = {"rdma_preflight_ignore": ["removals"]}
+    assert "and so must a mirror of it" in refused(nvidia_driver_repo_url=f"{MIRROR}/cuda-without-dkms", **waived)
+    assert (
+        "Would install nvidia-open"
+        in play("site", "--check", nvidia_driver_repo_url=f"{MIRROR}/cuda-with-dkms", **waived).text
+    )
+
+
 @pytest.mark.usefixtures("behind_proxy")
 def test_the_mirror_needs_the_proxy_and_the_proxy_its_password(refused):
     assert "HTTP Error 403" in refused(**PROXIED)
@@ -100,6 +109,13 @@ def test_doca_has_its_own_mft_and_the_distribution_its_dkms(node):
 
 def test_a_kernel_update_will_bring_its_headers(node):
     assert node.package("linux-headers-amd64").version == node.package("linux-image-amd64").version
+
+
+def test_a_hold_keeps_it_back_until_it_is_lifted(play, machine):
+    machine.shell("echo 'deb [trusted=yes] file:/srv/lab/kernel-update ./' >> /etc/apt/sources.list && apt-get update")
+    for hold in (True, False):
+        play("site", "--tags=rdma_kernel", rdma_kernel_hold=hold)
+        assert ("Inst linux-image-" in machine.shell("apt-get --simulate dist-upgrade")) != hold
 
 
 def test_other_users_can_still_ask_apt(machine):

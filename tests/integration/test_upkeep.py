@@ -5,7 +5,7 @@ One host's story, in order.
 
 import pytest
 
-from lab import debian
+from lab import debian, playbook
 from lab.image import kernel
 from lab.packages import BROKEN_DOCA, BROKEN_DRIVER
 from lab.playbook import finding_ids, report
@@ -50,6 +50,7 @@ def test_dkms_alone_builds_ofed_and_then_the_driver_for_a_new_kernel(machine, no
     second = second_kernel()
     debian.install(machine, f"linux-headers-{second}")
     assert f"{exported(node, second)}\t{SYMBOL}" in imported(node, second)
+    assert node.file(f"/lib/modules/{second}/updates/dkms/ib_iser.ko").exists
 
 
 def test_an_ofed_that_fails_on_a_kernel_does_not_cost_the_driver(machine, node):
@@ -98,3 +99,10 @@ def test_a_failed_build_gives_its_first_error_and_the_earlier_version_back(
 def test_an_older_doca_takes_what_it_bundles_along(play, node):
     play("site", ofed_version="3.2.3")
     assert [node.package(name).version for name in ("doca-ofed", "mft", "ucx")] == ["3.2.3-1", "4.34.1-1", "1.25.10-1"]
+
+
+def test_a_compute_only_driver_comes_without_the_desktops_metapackage(containers, tmp_path):
+    (bare,), inventory = containers("compute")
+    playbook.play("site", inventory, cwd=tmp_path, nvidia_driver_compute_only=True)
+    names = ["nvidia-open", "nvidia-driver-cuda", "nvidia-kernel-open-dkms", "nvidia-persistenced"]
+    assert [name for name in names if bare.testinfra().package(name).is_installed] == names[1:]

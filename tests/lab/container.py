@@ -5,7 +5,7 @@ import resource
 import shutil
 import subprocess
 
-from .image import image, kernel
+from .image import USUAL, image, kernel
 from .payload import mirror_variables, payload
 from .shell import CACHE, run, say
 
@@ -14,8 +14,8 @@ START_JOB = "touch /dev/nvidia0 && systemd-run --unit job sh -c 'exec sleep infi
 
 
 class Container:
-    def __init__(self, name):
-        self.name = name
+    def __init__(self, name, system=USUAL):
+        self.name, self.system = name, system
         self.directory = CACHE / "guests" / name
 
     def create(self, sys_class=None):
@@ -33,7 +33,7 @@ class Container:
             f"--security-opt=mask={masked}",
             f"--volume={payload() / 'tree'}:/srv/lab:ro",
             *([f"--volume={sys_class}:/sys/class:ro"] if sys_class else []),
-            _imported_image(),
+            _imported_image(image(self.system)),
             "/sbin/init",
         )
         self.shell("timeout 120 sh -c 'until systemctl -q is-active lab-mirror; do sleep 0.2; done'")
@@ -50,7 +50,7 @@ class Container:
             "ansible_become": False,
         }
         # As in an image build: a kernel that is not running, and a NIC model in place of NICs.
-        variables = {**mirror_variables(), "rdma_kernel": kernel(), "rdma_nic_model": "cx7_roce"}
+        variables = {**mirror_variables(), "rdma_kernel": kernel(self.system), "rdma_nic_model": "cx7_roce"}
         return {"gpu_nodes": {"hosts": {self.name: connection}, "vars": variables}}
 
     def testinfra(self):
@@ -65,10 +65,10 @@ class Container:
         return run("podman", "exec", self.name, "sh", "-c", script, stdin=subprocess.DEVNULL)
 
 
-def _imported_image():
-    tag = f"localhost/gpufabric-lab:{image().name}"
+def _imported_image(directory):
+    tag = f"localhost/gpufabric-lab:{directory.name}"
     if not run("podman", "images", "--quiet", "--filter", f"reference={tag}"):
         say("importing the image into podman")
-        with subprocess.Popen(["tar", "-C", image() / "root", "-c", "."], stdout=subprocess.PIPE) as archive:
+        with subprocess.Popen(["tar", "-C", directory / "root", "-c", "."], stdout=subprocess.PIPE) as archive:
             run("podman", "import", "-", tag, stdin=archive.stdout)
     return tag

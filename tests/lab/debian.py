@@ -2,6 +2,7 @@
 
 import hashlib
 import tempfile
+from pathlib import Path
 
 from .image import image
 from .shell import cached, run, say, write
@@ -22,16 +23,33 @@ def image_with(*names):
     def build(directory):
         root = directory / "root"
         run("cp", "--archive", image() / "root", root)
-        install(_Chroot(root), *names)
+        install(Chroot(root), *names)
         run("mke2fs", "-q", "-t", "ext4", "-d", root, directory / "disk.raw", "8G")
 
     return cached(f"image-with-{_label(names)}", [], build)
 
 
+def unpacked(*names):
+    """A directory that holds the files of these packages."""
+
+    def build(directory):
+        with tempfile.TemporaryDirectory() as downloads:
+            download(Path(downloads), names)
+            for name in names:
+                (package,) = Path(downloads).glob(f"{name}_*.deb")
+                run("dpkg-deb", "--extract", package, directory)
+
+    return cached(f"unpacked-{_label(names)}", [], build)
+
+
 def offer(machine, *names):
     """Give the host a local source that holds these packages and what they need."""
     label = _label(names)
-    directory = cached(f"debs-{label}", [], lambda directory: _download(directory, names))
+    directory = cached(f"debs-{label}", [], lambda directory: download(directory, names))
+    add_source(machine, directory, label)
+
+
+def add_source(machine, directory, label):
     machine.upload(directory, f"/srv/{label}")
     machine.shell(f"echo 'deb [trusted=yes] file:/srv/{label} ./' >> /etc/apt/sources.list && apt-get -q update")
 
@@ -46,7 +64,7 @@ def install(machine, *names):
     )
 
 
-class _Chroot:
+class Chroot:
     def __init__(self, root):
         self.root = root
 
@@ -63,7 +81,7 @@ def _label(names):
     return hashlib.sha256(" ".join([image().name, *names]).encode()).hexdigest()[:8]
 
 
-def _download(directory, names):
+def download(directory, names):
     say(f"downloading {', '.join(names)}")
     with tempfile.TemporaryDirectory() as lists:
         write(directory / "sources", SOURCES)

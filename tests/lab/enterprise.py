@@ -96,6 +96,7 @@ def _write_spec(package, tree, stem):
         *(f"Requires: {name} = {version}" for name, version in package.needs_exactly),
         *(f"Conflicts: {name}" for name in package.conflicts),
         *(["Provides: /bin/sh"] if package.name == "dkms" else []),
+        *(["Provides: installonlypkg(kernel)"] if package.name == "kernel-core" else []),
         *("%description", "%install", f"cp -a /srv/el/{stem}/. %{{buildroot}}" if package.files else ""),
         *("%files", *(f"/{path}" for path in package.files)),
     ]

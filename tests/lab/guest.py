@@ -80,14 +80,14 @@ class Guest:
     def stop_caching_bytecode(self):
         self.shell("rm -rf /var/cache/lab-bytecode")
 
-    def boot_from_disk(self):
-        """From now on the guest's own boot loader starts it."""
+    def boot_from_disk(self, *firmware):
+        """From now on a boot loader starts the guest. `firmware` are QEMU's options for another than its BIOS."""
         boots = self.boots()
         self.shell("systemd-run --on-active=1 --timer-property=AccuracySec=1s systemctl poweroff")
         deadline = time.monotonic() + BOOT_TIMEOUT
         while (self.directory / "pid").exists() and time.monotonic() < deadline:
             time.sleep(1)
-        run("qemu-system-x86_64", *self._hardware)
+        run("qemu-system-x86_64", *self._hardware, *firmware)
         self.wait_for_boot(boots + 1)
 
     def destroy(self):
@@ -143,6 +143,20 @@ class Guest:
         """Like a host that has hung, it keeps its connections open and answers none."""
         self._tell_qemu("stop")
 
+    def press(self, *keys, after):
+        """Type at the console, once that shows this text."""
+        deadline = time.monotonic() + BOOT_TIMEOUT
+        while after not in self._console():
+            if time.monotonic() > deadline:
+                raise RuntimeError(f"{self.name} never showed {after!r}. Its console ends:\n{self._console()[-3000:]}")
+            time.sleep(0.2)
+        for key in keys:
+            time.sleep(1)
+            self._tell_qemu(f"sendkey {key}")
+
+    def _console(self):
+        return (self.directory / "console.log").read_text(errors="replace")
+
     def _tell_qemu(self, command):
         with socket.socket(socket.AF_UNIX) as monitor:
             monitor.connect(str(self.directory / "monitor"))
@@ -172,8 +186,9 @@ class Guest:
             except RuntimeError:
                 pass  # sshd is not up yet
             time.sleep(2)
-        console = (self.directory / "console.log").read_text(errors="replace")
-        raise RuntimeError(f"{self.name} did not boot in {BOOT_TIMEOUT} s. Its console ends:\n{console[-6000:]}")
+        raise RuntimeError(
+            f"{self.name} did not boot in {BOOT_TIMEOUT} s. Its console ends:\n{self._console()[-6000:]}"
+        )
 
     def reboot(self):
         boots = self.boots()

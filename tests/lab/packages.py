@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from .shell import LAB
 
 BROKEN_DOCA = "3.3.9"
+DOCA_WITH_ISER = "3.3.0"  # only one, as each DKMS tree costs an emulated guest a minute
 DOCA_RELEASES = {"3.2.3": "25.10", "3.3.0": "26.01", BROKEN_DOCA: "26.02"}
 MFT = {"3.2.3": "4.34.1", "3.3.0": "4.35.0", BROKEN_DOCA: "4.35.1"}
 DRIVER_VERSIONS = ["580.95.05", "580.178.04", "595.91.07"]
@@ -46,11 +47,14 @@ def doca(release, dkms_name="mlnx-ofed-kernel"):
     if release == BROKEN_DOCA:
         modules.files[f"usr/src/{dkms_name}-{ofed}/mlx_compat.c"] += NO_COMPILE
     bundled = [("mft", MFT[release]), ("ucx", f"1.{ofed}")]
+    parts = [modules, Package(f"{dkms_name}-utils", ofed, files=tools)]
+    if release == DOCA_WITH_ISER:
+        parts.append(_dkms_package("iser-dkms", ofed, "iser", "iser"))
+        parts[-1].needs.append((modules.name, ofed))
     return [
-        Package("doca-ofed", release, [(f"{dkms_name}-dkms", ofed), (f"{dkms_name}-utils", ofed)], bundled),
+        Package("doca-ofed", release, [(part.name, ofed) for part in parts], bundled),
         *(Package(name, version) for name, version in bundled),
-        modules,
-        Package(f"{dkms_name}-utils", ofed, files=tools),
+        *parts,
     ]
 
 
@@ -79,6 +83,7 @@ def driver(version):
             version,
             files=_service("nvidia-fabricmanager", f"/usr/bin/test ! -e {BROKEN_FABRIC}"),
         ),
+        Package("nvidia-driver-cuda", version),
         Package("libnvidia-nscq", version),
         Package("nvidia-imex", version, files=_service("nvidia-imex", "/bin/true")),
     ]
@@ -87,6 +92,20 @@ def driver(version):
 def cuda():
     drivers = [package for version in [*DRIVER_VERSIONS, BROKEN_DRIVER] for package in driver(version)]
     return [*drivers, Package("nvlsm", "2025.06.5"), Package("mft", "4.36.0")]
+
+
+def cuda_that_needs_a_newer_dkms():
+    """By name, two mirrors: NVIDIA's repository has that dkms, and a mirror of the driver alone would not."""
+    contents = driver(DRIVER_VERSIONS[0])
+    for package in contents:
+        if package.dkms:
+            package.needs = [("dkms", "3.1.8")]
+    return {"cuda-without-dkms": contents, "cuda-with-dkms": [*contents, Package("dkms", "3.2.2")]}
+
+
+def kernel_update():
+    image = Package("linux-image-9.0.0-1-amd64", "9.0.0")
+    return [image, Package("linux-image-amd64", "9.0.0", [(image.name, None)])]
 
 
 def legacy():

@@ -66,9 +66,24 @@ def _build(directory):
         signer.export(doca / "public_keys/nvidia-doca-debian-gpg-public-key.gpg")
         apt_repository(cuda / "debian12/x86_64", packages.cuda(), signer, "NVIDIA CUDA")
         signer.export(cuda / "debian12/x86_64/3bf863cc.pub", "--armor")
+        _link_other_systems(doca, cuda)
+        for name, contents in packages.cuda_that_needs_a_newer_dkms().items():
+            apt_repository(tree / "mirror" / name, contents, signer, "NVIDIA CUDA")
+            signer.export(tree / "mirror" / name / "3bf863cc.pub", "--armor")
+        apt_repository(tree / "kernel-update", packages.kernel_update(), signer)
         apt_repository(tree / "legacy", packages.legacy(), signer)
         apt_repository(tree / "in-the-way", [packages.Package("site-mpi", "4.1", conflicts=["ucx"])], signer)
     run("mke2fs", "-q", "-t", "ext4", "-d", tree, directory / "disk.raw", "32M")
+
+
+def _link_other_systems(doca, cuda):
+    """The stand-ins are sources and scripts, and so serve Debian 13 and Arm as well."""
+    for release in packages.DOCA_RELEASES:
+        (doca / release / "debian13").symlink_to("debian12")
+        (doca / release / "debian12/arm64-sbsa").symlink_to("x86_64")
+    (cuda / "debian13").symlink_to("debian12")
+    (cuda / "debian12/sbsa").symlink_to("x86_64")
+    (cuda / "debian12/x86_64/8793F200.pub").symlink_to("3bf863cc.pub")
 
 
 def apt_repository(directory, contents, signer, label="lab"):

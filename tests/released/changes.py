@@ -9,6 +9,7 @@ EXTENDED_FILES = {paths.APT_PREFERENCES.format("doca"), paths.DNF_SOURCE.format(
 # It has another text, and is no longer written for a driver that is not ours.
 DKMS_OVERRIDE = paths.DKMS_OVERRIDE.format("nvidia")
 CHANGED_FILES = {*EXTENDED_FILES, DKMS_OVERRIDE}
+_NO_WORK = {"work": [], "errors": [], "notes": []}
 _NEW_NOTE = "If no source of the host has dkms, site adds EPEL for it."
 
 
@@ -16,11 +17,12 @@ def without_changes(plan_text):
     """What a plan.json of that release and one of today must have in common."""
     plan = json.loads(plan_text)
     plan.pop("kernel", None)
+    assert plan["steps"].pop("rdma_kernel", _NO_WORK) == _NO_WORK
     for step in plan["steps"].values():
         step["notes"] = [note for note in step["notes"] if note != _NEW_NOTE]
         step["work"] = [batch for batch in step["work"] if _written(batch) != [DKMS_OVERRIDE]]
         for batch in step["work"]:
-            for file in batch.get("write", []):
+            for file in batch.get("write", []) + batch.get("secrets", []):
                 if file["path"] in EXTENDED_FILES:
                     del file["content"]
     return plan

@@ -45,7 +45,8 @@ def add_newer_kernel(host, default="0", modules=()):
 
 
 def next_kernel(host):
-    return probe(str(host.root)).get("next_kernel")
+    found = probe(str(host.root)).get("next_kernel")
+    return found and {key: value for key, value in found.items() if key != "build"}
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from lab import hosts
 from lab.host_tree import HostTree
 from lab.steps import OFFERED, as_host, steps
 from plugins.module_utils._gpufabric import paths
@@ -106,6 +107,11 @@ def test_between_them_the_hosts_use_every_template(tmp_path):
         }
     for system in (cases.UBUNTU, cases.ROCKY):
         host = HostTree(tmp_path / "proxied" / system[0], system=system)
-        newer = steps(host, offered={**OFFERED, "dkms": []}, rdma_proxy="http://proxy.example.org")
+        hosts.package(host, "linux-image-generic", "1")
+        for tree in ("mlnx-ofed-kernel", "iser"):
+            hosts.dkms_tree(host, tree, "25.10")
+        newer = steps(
+            host, offered={**OFFERED, "dkms": []}, rdma_proxy="http://proxy.example.org", rdma_kernel_hold=True
+        )
         used |= {item.template for item in written(newer)}
     assert [name for name, path in templates.OURS.items() if str(path) not in used] == []

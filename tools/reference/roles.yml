@@ -18,6 +18,7 @@ rdma:
     None. It fails on a bad variable.
   files:
     - /var/lib/gpufabric/drain.json
+    - /var/lib/gpufabric/packages.json
     - /etc/yum.repos.d/gpufabric-epel.repo
     - /etc/pki/rpm-gpg/RPM-GPG-KEY-gpufabric-epel
 
@@ -65,6 +66,21 @@ host_tuning:
         host_tuning_iommu_passthrough: true
       roles:
         - gpufabric.rdma.host_tuning
+
+rdma_kernel:
+  summary: Hold the kernel, or upgrade it
+  purpose: >-
+    It does nothing unless you ask. An upgrade installs the kernel, builds OFED and the driver for it, checks the
+    modules and reboots. See [kernels](../../docs/kernels.md).
+  example: |
+    - name: Keep routine updates from bringing a new kernel
+      hosts: gpu_nodes
+      gather_facts: false
+      become: true
+      vars:
+        rdma_kernel_hold: true
+      roles:
+        - gpufabric.rdma.rdma_kernel
 
 peermem:
   summary: Load nvidia_peermem, or check what DMA-BUF needs
@@ -175,6 +191,21 @@ rdma_fabric:
         - role: gpufabric.rdma.nvidia_driver
         - role: gpufabric.rdma.rdma_fabric
           rdma_stage: peermem
+
+rdma_remove:
+  summary: Take away what the collection installed and wrote
+  purpose: >-
+    The `remove` playbook runs it a batch at a time. It touches the files of every other role. See
+    [removing](../../docs/remove.md).
+  example: |
+    - name: Remove the stack
+      hosts: gpu_nodes
+      gather_facts: false
+      become: true
+      vars:
+        rdma_remove_confirm: true
+      roles:
+        - gpufabric.rdma.rdma_remove
 
 benchmark:
   summary: Prove that data moves on every rail

@@ -111,7 +111,21 @@ class Kernel(TypedDict):
     initramfs: str | None
 
 
-class NextKernel(TypedDict):
+class KernelBuild(TypedDict):
+    """For another kernel than the target, the facts that depend on the kernel."""
+
+    kernel: Kernel
+    initramfs_stale: bool
+    modules: dict[str, InstalledModule]
+    peer_memory: PeerMemory
+    dkms: list[DkmsTree]
+
+
+class _OptionalNextKernel(TypedDict, total=False):
+    build: KernelBuild  # unless it is the target
+
+
+class NextKernel(_OptionalNextKernel):
     release: str
     guessed: bool  # no boot loader's configuration names it
     modules: list[str]  # those of the stack that it has
@@ -147,7 +161,11 @@ class Modules(TypedDict):
     installed: dict[str, InstalledModule]
 
 
-class PeerMemory(TypedDict):
+class _OptionalPeerMemory(TypedDict, total=False):
+    ofed_is_newer: bool  # than nvidia_peermem; read only where that module's checksum cannot be
+
+
+class PeerMemory(_OptionalPeerMemory):
     offered: bool  # whether the RDMA stack has the peer-memory API
     exported_checksum: str | None
     imported_checksum: str | None  # what nvidia_peermem was built against
@@ -208,7 +226,12 @@ class Memlock(TypedDict):
     systemd: str | None
 
 
-class SigningKeys(TypedDict):
+class _OptionalSigningKeys(TypedDict, total=False):
+    certificate: str | None  # the one that goes with the key that DKMS signs with
+    configured: bool  # whether the operator has named a key or a certificate to DKMS
+
+
+class SigningKeys(_OptionalSigningKeys):
     generated: list[str]  # by DKMS
     own: list[str]  # the operator's
 
@@ -257,6 +280,7 @@ class _OptionalFacts(TypedDict, total=False):
     next_kernel: NextKernel  # of a host that boots from its own disk
     kernel_compiler: str | None  # such as gcc-12, where the target kernel names one
     has_update_initramfs: bool
+    nccl_backup: str  # the path of the file that ours replaced; `files` has its text
     # Slow to read, and so only on request.
     qos: dict[str, Qos]
     firmware: Firmware

@@ -30,6 +30,6 @@
 
 - name: Wait for the interfaces to settle
   gpufabric.rdma.rdma_step:
-    step: fabric_network
+    step: "{{ _rdma_run.step }}"
     after: reconfiguration
   register: _rdma_run  # noqa: var-naming[no-role-prefix] (every role shares it)

@@ -19,6 +19,10 @@ nvidia_driver_version: null
 # Takes one of auto, open, proprietary.
 nvidia_driver_modules: auto
 
+# Whether to leave out the X, OpenGL and Vulkan parts of NVIDIA's packages. Those that a host has are kept.
+# Takes true or false.
+nvidia_driver_compute_only: false
+
 # A mirror of `https://developer.download.nvidia.com/compute/cuda/repos`, with the same layout.
 # Takes an http://, https:// or file:/// address.
 nvidia_driver_mirror: null

@@ -26,6 +26,11 @@ argument_specs:
           one of auto, open, proprietary.
         type: raw
         default: auto
+      nvidia_driver_compute_only:
+        description: Whether to leave out the X, OpenGL and Vulkan parts of NVIDIA's packages. Those that a host
+          has are kept. Takes true or false.
+        type: raw
+        default: false
       nvidia_driver_mirror:
         description: A mirror of C(https://developer.download.nvidia.com/compute/cuda/repos), with the same layout.
           Takes an http://, https:// or file:/// address.

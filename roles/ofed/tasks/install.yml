@@ -72,6 +72,21 @@
   loop: [/var/lib/gpufabric/ofed-earlier.json]
   when: item in _rdma_run.delete
 
+- name: Have DKMS build the storage modules after OFED
+  ansible.builtin.template:
+    src: "{{ _rdma_run.templates['dkms-after-ofed.conf.j2'] }}"
+    dest: "{{ item }}"
+    mode: "0644"
+  loop: &storage_modules [/etc/dkms/iser.conf, /etc/dkms/isert.conf, /etc/dkms/srp.conf]
+  when: item in _rdma_run.write
+
+- name: Take that back where they are gone, or are not ours
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: absent
+  loop: *storage_modules
+  when: item in _rdma_run.delete
+
 # Not started: reloading the stack would drop a connection that runs over it.
 - name: Start openibd at boot
   ansible.builtin.systemd_service:

@@ -1,4 +1,8 @@
 ---
+- name: Make a signing key for Secure Boot, and stop until it is enrolled
+  ansible.builtin.include_tasks: ../../rdma/tasks/signing_key.yml
+  when: "'make_signing_key' in _rdma_run.todo"
+
 - name: Drain the host
   ansible.builtin.include_tasks: ../../rdma/tasks/drain.yml
   when: _rdma_run.drain

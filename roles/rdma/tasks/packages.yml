@@ -3,6 +3,22 @@
 - name: Look for jobs again
   ansible.builtin.import_tasks: ../../rdma/tasks/look_for_jobs.yml
 
+- name: Record the packages as ours, for the remove playbook
+  when: _rdma_run.todo[_rdma_work][0].record | default(none) is not none
+  block:
+    - name: Make the state directory
+      ansible.builtin.file:
+        path: /var/lib/gpufabric
+        state: directory
+        mode: "0755"
+      when: "'/var/lib/gpufabric' not in _rdma_run.facts.directories"
+
+    - name: Write the record
+      ansible.builtin.copy:
+        content: "{{ _rdma_run.todo[_rdma_work][0].record | string }}"
+        dest: /var/lib/gpufabric/packages.json
+        mode: "0644"
+
 - name: Change the packages
   block:
     - name: Have apt change packages
@@ -10,6 +26,7 @@
         name: "{{ item.specs }}"
         state: "{{ item.state }}"
         update_cache: "{{ item.state == 'present' }}"
+        purge: "{{ item.purge }}"
         allow_downgrade: true
         lock_timeout: "{{ _rdma_run.settings.rdma_package_timeout }}"
         # No package may restart the RDMA stack under the connection, or start a service in an image.

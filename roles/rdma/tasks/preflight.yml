@@ -3,3 +3,7 @@
   gpufabric.rdma.rdma_step:
     step: preflight
   register: _rdma_run
+
+- name: Make a signing key for Secure Boot, and stop until it is enrolled
+  ansible.builtin.include_tasks: signing_key.yml
+  when: "'make_signing_key' in _rdma_run.todo"

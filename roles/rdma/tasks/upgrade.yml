@@ -26,6 +26,6 @@
       always:
         - name: Stop with the cause, and say which version the host has
           gpufabric.rdma.rdma_step:
-            step: refresh
+            step: "{{ _rdma_restore_step }}"
             after: restore
             failure: "{{ _rdma_upgrade_failure }}"

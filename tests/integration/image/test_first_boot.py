@@ -1,47 +1,28 @@
 """One image, built in a chroot and booted as two hosts that Ansible never touches."""
 
-import json
-import shutil
-
 import pytest
 
-from lab import playbook
+from lab import chroot
 from lab.guest import Guest
 from lab.image import image
-from lab.payload import mirror_variables, payload
-from lab.shell import CACHE, CHECKOUT, run
+from lab.shell import run
 
 RAILS = {
     "ipv4": ["NCCL_IB_HCA==mlx5_0:1,mlx5_2:1"],
     "ipv6": ["NCCL_IB_HCA==rocep67s0:1,rocep131s0:1", "NCCL_IB_ADDR_FAMILY=AF_INET6"],
 }
-# The mounts end with the namespace, which also has no network.
-IN_NAMESPACE = """
-    mount -t proc proc "$0/proc" && mount --rbind /sys "$0/sys" && mount --rbind /dev "$0/dev" &&
-    mount --bind -o ro "$1" "$0/srv/lab" && shift && exec "$@"
-"""
 
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
-    directory = CACHE / "guests/built-image"
-    shutil.rmtree(directory, ignore_errors=True)
-    directory.mkdir(parents=True)
-    root = directory / "root"
-    run("cp", "--archive", image() / "root", root)
-    # As DKMS does where it finds openssl, which the lab's image lacks.
-    keys = ["-keyout", root / "var/lib/dkms/mok.key", "-out", root / "var/lib/dkms/mok.pub", "-outform", "DER"]
-    run("openssl", "req", "-new", "-x509", "-nodes", "-subj", "/CN=lab", *keys)
-    mirrors = {"ofed_mirror": "file:///srv/lab/mirror/doca", "nvidia_driver_mirror": "file:///srv/lab/mirror/cuda"}
-    variables = json.dumps({**mirror_variables(), **mirrors, "image_root": str(root)})
-    playbook.command(
-        *["unshare", "--mount", "--net", "sh", "-c", IN_NAMESPACE, root, payload() / "tree"],
-        *["ansible-playbook", "-i", CHECKOUT / "examples/image/chroot.ini", "gpufabric.rdma.image", "-e", variables],
-        cwd=tmp_path_factory.mktemp("output"),
-    )
-    run("mke2fs", "-q", "-t", "ext4", "-d", root, directory / "disk.raw", "8G")
-    yield directory
-    shutil.rmtree(directory)
+    with chroot.copy_of(image(), "built-image") as directory:
+        dkms = directory / "root/var/lib/dkms"
+        # As DKMS does where it finds openssl, which the lab's image lacks.
+        keys = ["-keyout", dkms / "mok.key", "-out", dkms / "mok.pub", "-outform", "DER"]
+        run("openssl", "req", "-new", "-x509", "-nodes", "-subj", "/CN=lab", *keys)
+        chroot.build(directory, tmp_path_factory.mktemp("output"))
+        chroot.make_disk(directory)
+        yield directory
 
 
 @pytest.fixture(scope="module", params=RAILS)

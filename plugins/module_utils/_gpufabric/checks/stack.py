@@ -126,9 +126,9 @@ def check_readable(facts: Facts) -> Iterator[Finding]:
         yield finding("unreadable", subject, message, "Repair that, and run again.")
 
 
-def check_reboot(facts: Facts) -> Iterator[Finding]:
-    causes = reboot_causes(facts)
+def check_reboot(facts: Facts, settings: Settings) -> Iterator[Finding]:
+    causes = list(reboot_causes(facts).values())
+    if settings.rdma_kernel_upgrade and kernel.other_next_kernel(facts) == settings.rdma_kernel_upgrade:
+        causes.append(f"kernel {settings.rdma_kernel_upgrade} is installed and does not run yet")
     if causes:
-        yield finding(
-            "reboot_pending", "host", f"A reboot is owed: {listed(causes.values())}.", "Reboot, then run site again."
-        )
+        yield finding("reboot_pending", "host", f"A reboot is owed: {listed(causes)}.", "Reboot, then run site again.")

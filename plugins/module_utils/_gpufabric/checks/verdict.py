@@ -37,7 +37,7 @@ def verify(facts: Facts, settings: Settings, deferred: str | None = None) -> Ver
         *stack.check_next_kernel(facts),
         *stack.check_upgrades(facts),
         *stack.check_memlock(facts),
-        *stack.check_reboot(facts),
+        *stack.check_reboot(facts, settings),
         *stack.check_readable(facts),
     ]
     expected = _expected_until_reboot(facts)

@@ -38,7 +38,7 @@ def _with_apt(tool: Scratch, specs: Sequence[str]) -> Outcome:
     done = tool.run("apt-get", "--simulate", "--yes", "--allow-downgrades", "install", "--", *specs)
     if done.returncode:
         unmet = done.stdout.partition("unmet dependencies:\n")[2]
-        raise SourceError(_one_line(f"apt-get failed: {unmet} {done.stderr}"))
+        raise SourceError(one_line(f"apt-get failed: {unmet} {done.stderr}"))
     return {
         "added": re.findall(r"^Inst ([^\s:]+)\S* \(", done.stdout, re.MULTILINE),
         "removed": re.findall(r"^(?:Remv|Purg) ([^\s:]+)", done.stdout, re.MULTILINE),
@@ -55,15 +55,15 @@ def _with_dnf(tool: Scratch, specs: Sequence[str], allow_erasing: bool) -> Outco
     ]
     done = tool.run("dnf", *options, "install", *specs)
     if done.returncode and "Operation aborted" not in done.stderr:
-        raise SourceError(_one_line(f"dnf failed: {done.stderr}"))
-    return {"added": _dnf_rows(done.stdout, "Installing"), "removed": _dnf_rows(done.stdout, "Removing"), "error": None}
+        raise SourceError(one_line(f"dnf failed: {done.stderr}"))
+    return {"added": dnf_rows(done.stdout, "Installing"), "removed": dnf_rows(done.stdout, "Removing"), "error": None}
 
 
-def _dnf_rows(table: str, heading: str) -> list[str]:
+def dnf_rows(table: str, heading: str) -> list[str]:
     """The names under each heading that starts so. A row starts with one space, and its continuation with more."""
     sections = re.findall(rf"^{heading}.*:\n((?: .*\n)+)", table, re.MULTILINE)
     return re.findall(r"^ (\S+)", "".join(sections), re.MULTILINE)
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return " ".join(text.split())[:1500]

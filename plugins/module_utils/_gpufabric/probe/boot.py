@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from .. import paths
-from ..facts import Boot, Kernel, SigningKeys
+from ..facts import Boot, InstalledModule, Kernel, SigningKeys
 from .tree import Tree
 
 _EFI_VARIABLES = "/sys/firmware/efi/efivars"
@@ -15,13 +15,9 @@ _PASSTHROUGH = re.compile(r"\b(iommu=pt|iommu\.passthrough=1)\b")
 _GRUB_KERNEL_LINE = re.compile(r"^[ \t]*linux(?:efi|16)?[ \t].*", re.MULTILINE)
 
 
-def read_boot(tree: Tree, kernel: Kernel, module_files: list[str]) -> Boot:
-    """What a reboot would change. `module_files` are those that early boot must see."""
+def read_boot(tree: Tree, kernel: Kernel, modules: dict[str, InstalledModule]) -> Boot:
+    """What a reboot would change."""
     blocklists = tree.glob(paths.MODPROBE.format("*"))
-    # A packaged module keeps its build date as mtime, so ask when it arrived.
-    arrivals = [status.st_ctime for status in map(tree.stat, module_files) if status]
-    newest_input = max([*arrivals, *map(tree.changed_at, blocklists)], default=0.0)
-    initramfs = tree.stat(kernel["initramfs"]) if kernel["initramfs"] else None
     loader = tree.glob("/boot/grub*/grub.cfg") + tree.glob("/boot/loader/entries/*.conf")
     read_at_boot = [f"/lib/modules/{kernel['target']}/modules.dep", *blocklists, *loader, kernel["initramfs"]]
     booted = re.search(r"^btime ([0-9]+)$", tree.text("/proc/stat") or "", re.MULTILINE)
@@ -29,7 +25,7 @@ def read_boot(tree: Tree, kernel: Kernel, module_files: list[str]) -> Boot:
     return {
         "id": tree.value("/proc/sys/kernel/random/boot_id"),
         "changed_since_boot": not booted or last_change >= int(booted[1]),
-        "initramfs_stale": bool(initramfs and initramfs.st_ctime < newest_input),
+        "initramfs_stale": is_initramfs_stale(tree, kernel, modules),
         "loader": loader,
         "passthrough_configured": bool(_PASSTHROUGH.search(_boot_entry(tree, loader, kernel["target"]))),
         "passthrough_active": bool(_PASSTHROUGH.search(tree.text("/proc/cmdline") or "")),
@@ -38,6 +34,15 @@ def read_boot(tree: Tree, kernel: Kernel, module_files: list[str]) -> Boot:
         ),
         "dkms_key_enrolled": _dkms_key_enrolled(tree),
     }
+
+
+def is_initramfs_stale(tree: Tree, kernel: Kernel, modules: dict[str, InstalledModule]) -> bool:
+    """Whether it is older than OFED's modules or our blocklists, which early boot must see."""
+    changes = [tree.changed_at(path) for path in tree.glob(paths.MODPROBE.format("*"))]
+    if "mlx_compat" in modules and (module := tree.stat(modules["mlx_compat"]["path"])):
+        changes.append(module.st_ctime)  # a packaged module keeps its build date as mtime, so ask when it arrived
+    initramfs = tree.stat(kernel["initramfs"]) if kernel["initramfs"] else None
+    return initramfs is not None and initramfs.st_ctime < max(changes, default=0.0)
 
 
 def _boot_entry(tree: Tree, loader: list[str], kernel: str | None) -> str:
@@ -55,7 +60,17 @@ def _boot_entry(tree: Tree, loader: list[str], kernel: str | None) -> str:
 def read_signing_keys(tree: Tree) -> SigningKeys:
     """Where the private keys for modules lie: those that DKMS generates, and the operator's own."""
     own = [path for path in _dkms_setting(tree, "mok_signing_key") if path not in _DKMS_KEYS]
-    return {"generated": list(filter(tree.exists, _DKMS_KEYS)), "own": list(filter(tree.exists, own))}
+    return {
+        "generated": list(filter(tree.exists, _DKMS_KEYS)),
+        "own": list(filter(tree.exists, own)),
+        "certificate": _dkms_certificate(tree),
+        "configured": bool(own or set(_dkms_setting(tree, "mok_certificate")) - set(_DKMS_CERTIFICATES)),
+    }
+
+
+def _dkms_certificate(tree: Tree) -> str | None:
+    chosen = _dkms_setting(tree, "mok_certificate")
+    return next(filter(tree.data, chosen[-1:] or _DKMS_CERTIFICATES), None)
 
 
 def _dkms_setting(tree: Tree, name: str) -> list[str]:
@@ -69,6 +84,6 @@ def _dkms_setting(tree: Tree, name: str) -> list[str]:
 def _dkms_key_enrolled(tree: Tree) -> bool:
     patterns = ("/sys/firmware/efi/mok-variables/MokListRT", f"{_EFI_VARIABLES}/MokListRT*", f"{_EFI_VARIABLES}/db-*")
     trusted = b"".join(tree.data(path) or b"" for pattern in patterns for path in tree.glob(pattern))
-    chosen = _dkms_setting(tree, "mok_certificate")
-    certificate = next(filter(None, map(tree.data, chosen[-1:] or _DKMS_CERTIFICATES)), None)
+    path = _dkms_certificate(tree)
+    certificate = tree.data(path) if path else None
     return certificate is not None and certificate in trusted

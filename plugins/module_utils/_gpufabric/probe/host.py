@@ -41,7 +41,6 @@ def probe(
     dependencies = modules.read_dependencies(tree, target)
     loaded = modules.read_loaded(tree)
     installed = modules.read_installed(tree, target, dependencies)
-    early_modules = [installed["mlx_compat"]["path"]] if "mlx_compat" in installed else []
     processes, slurm_jobs = workload.read_work(at_work)
 
     facts: Facts = {
@@ -60,7 +59,7 @@ def probe(
         "kernel": kernels,
         "kernel_compiler": system.read_compiler(tree, target),
         "has_update_initramfs": tree.has_tool("update-initramfs"),
-        "boot": boot.read_boot(tree, kernels, early_modules),
+        "boot": boot.read_boot(tree, kernels, installed),
         "modules": {"loaded": loaded, "installed": installed},
         "peer_memory": modules.read_peer_memory(tree, target, installed),
         "dkms": modules.read_dkms(tree, target),
@@ -80,8 +79,11 @@ def probe(
         "processes": processes,
         "slurm_jobs": slurm_jobs,
     }
-    if not (image or operating_system["contained"]) and (following := read_next_kernel(tree, kernels["installed"])):
+    if not (image or operating_system["contained"]) and (following := read_next_kernel(tree, kernels)):
         facts["next_kernel"] = following
+    if backup := software.find_nccl_backup(tree, nccl_conf):
+        facts["nccl_backup"] = backup
+        facts["files"].update(software.read_managed_files(tree, [backup]))
     if tree.failures:
         facts["read_failures"] = tree.failures
     if qos and tree.is_live:

@@ -78,21 +78,21 @@ def read_peer_memory(tree: Tree, kernel: str | None, installed: dict[str, Instal
     default_kernel = other_kernel[1] if other_kernel and tree.exists(default) else None
     if default_kernel is None:
         ofed_trees.append(default)
-    tables = [
-        path
-        for directory in (*ofed_trees, f"/lib/modules/{kernel}/build")
-        for path in tree.glob(f"{directory}/Module.symvers")
-    ]
+    ofed_tables = [path for directory in ofed_trees for path in tree.glob(f"{directory}/Module.symvers")]
+    tables = [*ofed_tables, f"/lib/modules/{kernel}/build/Module.symvers"]
     exported = next(filter(None, (_checksum(tree.text(table)) for table in tables)), None)
     peermem = installed.get("nvidia_peermem")
-    # It fails where the kernel keeps no checksums, and then there are none to compare.
+    # It fails where the kernel keeps no checksums, or keeps them in a format of its own, as Ubuntu's 6.8 does.
     imports = tree.try_run("modprobe", "--dump-modversions", peermem["path"]) if peermem else None
-    return {
+    found: PeerMemory = {
         "offered": bool(exported) or PEER_MEMORY_SYMBOL in (tree.text(f"/lib/modules/{kernel}/modules.symbols") or ""),
         "exported_checksum": exported,
         "imported_checksum": _checksum(imports),
         "default_tree_kernel": default_kernel,
     }
+    if peermem and ofed_tables and tree.exists(peermem["path"]) and not found["imported_checksum"]:
+        found["ofed_is_newer"] = tree.changed_at(ofed_tables[0]) > tree.changed_at(peermem["path"])
+    return found
 
 
 def read_dkms(tree: Tree, kernel: str | None) -> list[DkmsTree]:

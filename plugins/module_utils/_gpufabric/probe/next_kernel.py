@@ -6,8 +6,8 @@ import posixpath
 import re
 from dataclasses import dataclass, field
 
-from ..facts import NextKernel
-from . import modules
+from ..facts import Kernel, KernelBuild, NextKernel
+from . import boot, modules, system
 from .tree import Tree, natural
 
 _MENU_LINE = re.compile(r"\s*(menuentry|submenu)\s(.*)")
@@ -21,14 +21,29 @@ class _Entry:
     submenu: list[_Entry] = field(default_factory=list)
 
 
-def read_next_kernel(tree: Tree, installed: list[str]) -> NextKernel | None:
+def read_next_kernel(tree: Tree, kernels: Kernel) -> NextKernel | None:
     """GRUB's choice, or else the newest in /boot. None if the kernel comes from elsewhere, as over the network."""
     chosen = _grub_default(tree)
-    in_boot = [release for release in installed if tree.exists(f"/boot/vmlinuz-{release}")]
+    in_boot = [release for release in kernels["installed"] if tree.exists(f"/boot/vmlinuz-{release}")]
     release = chosen or (in_boot[-1] if in_boot else None)
     if release is None:
         return None
-    return {"release": release, "guessed": chosen is None, "modules": modules.read_names(tree, release)}
+    found: NextKernel = {"release": release, "guessed": chosen is None, "modules": modules.read_names(tree, release)}
+    if release != kernels["target"]:
+        found["build"] = _read_build(tree, release)
+    return found
+
+
+def _read_build(tree: Tree, release: str) -> KernelBuild:
+    kernel = system.read_kernel(tree, release, contained=False)
+    installed = modules.read_installed(tree, release, modules.read_dependencies(tree, release))
+    return {
+        "kernel": kernel,
+        "initramfs_stale": boot.is_initramfs_stale(tree, kernel, installed),
+        "modules": installed,
+        "peer_memory": modules.read_peer_memory(tree, release, installed),
+        "dkms": modules.read_dkms(tree, release),
+    }
 
 
 def _grub_default(tree: Tree) -> str | None:

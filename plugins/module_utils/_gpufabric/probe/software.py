@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import hashlib
 import posixpath
 import re
@@ -14,9 +15,10 @@ _DPKG_STATUS = "/var/lib/dpkg/status"
 _RELEVANT = re.compile(
     r"nvidia|^cuda-drivers|^nvlsm|^libnv|^libcuda|^libxnvctrl|^libXNVCtrl|doca|mlnx|ofed|rdma|ibverbs|^infiniband-diags"
     r"|^openmpi$|^ucx|^sharp$|^hcoll$|^mft$|^kernel-mft|^(isert?|srp)-dkms$"
-    r"|^linux-headers|^linux-image-[a-z]|^kernel.*-(devel|core)|^gcc-[0-9]+$|^gcc-toolset-[0-9]+$"
+    r"|^linux-(headers|image|modules|tools)-|^kernel.*-(devel|core)|^gcc-[0-9]+$|^gcc-toolset-[0-9]+$"
     r"|^dkms$|^gcc$|^make$|^pciutils$|^dnsmasq|versionlock"
 )
+_KERNEL_RPM = re.compile(r"kernel(-64k|-rt|-debug|-uek)*(-core|-devel|-modules(-core|-extra)?)?")
 _SERVICES = (
     "openibd",
     "nvidia-persistenced",
@@ -39,7 +41,10 @@ def read_packages(tree: Tree, also: list[str]) -> dict[str, str]:
     except ToolError as error:
         tree.failures["packages"] = str(error)
         return {}
-    return {name: version.split(":")[-1] for name, version in rows if name in also or _RELEVANT.search(name)}
+    versions = {name: version.split(":")[-1] for name, version in rows if name in also or _RELEVANT.search(name)}
+    # rpm holds several kernels under one name, so each is also listed as NAME-VERSION.
+    versions.update({f"{name}-{version}": version for name, version in rows if _KERNEL_RPM.fullmatch(name)})
+    return versions
 
 
 def _list_packages(tree: Tree) -> list[tuple[str, str]]:
@@ -118,6 +123,17 @@ def read_managed_files(tree: Tree, named: list[str]) -> dict[str, File]:
             file["text"] = None if data is None else data.decode(errors="replace")
         files[path] = file
     return files
+
+
+def find_nccl_backup(tree: Tree, nccl_conf: str) -> str | None:
+    """The newest of the copies that are made, as PATH.PID.TIME~, when someone else's file is replaced."""
+    copies = [
+        path
+        for original in (nccl_conf, tree.resolve(nccl_conf))
+        for path in tree.glob(f"{glob.escape(original)}.[0-9]*.????-??-??@??:??:??~")
+        if paths.MARKER not in (tree.text(path) or "")
+    ]
+    return max(copies, key=lambda path: path.rpartition(".")[2], default=None)
 
 
 def read_managed_directories(tree: Tree, nccl_conf: str) -> list[str]:

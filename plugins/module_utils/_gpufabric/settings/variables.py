@@ -22,6 +22,8 @@ from .roles.nvidia_driver import NvidiaDriverVariables
 from .roles.ofed import OfedVariables
 from .roles.rdma import RdmaVariables
 from .roles.rdma_fabric import RdmaFabricVariables
+from .roles.rdma_kernel import RdmaKernelVariables
+from .roles.rdma_remove import RdmaRemoveVariables
 from .roles.roce import RoceVariables
 from .roles.switch_fabric import SwitchFabricVariables
 from .roles.verify import VerifyVariables
@@ -32,6 +34,8 @@ BUILT_IN_MODELS = [f"{family}_{layer}" for family in NIC_FAMILIES for layer in (
 # The last class gives the first fields. Their order is that of a host's settings.json, and so must stay.
 @dataclass(frozen=True)
 class Settings(
+    RdmaRemoveVariables,
+    RdmaKernelVariables,
     FabricDhcpVariables,
     SwitchFabricVariables,
     KubernetesFabricVariables,
@@ -129,6 +133,8 @@ def _conflicts(settings: Settings) -> list[str]:
         )
     if settings.rdma_image and settings.host_command_install is False:
         problems.append("An image needs the gpufabric command. Unset host_command_install; see host_command_at_boot.")
+    if settings.rdma_kernel_upgrade and (settings.rdma_kernel or settings.rdma_image):
+        problems.append("rdma_kernel_upgrade is for a running host. Unset it, or unset rdma_kernel and rdma_image.")
     if settings.rdma_snapshot and settings.rdma_sysroot != "/":
         problems.append("rdma_snapshot and rdma_sysroot each replace the live host: set only one.")
     return problems

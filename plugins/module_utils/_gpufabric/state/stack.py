@@ -8,6 +8,7 @@ from ..common import version_of
 from ..facts import Facts
 from ..settings.variables import Settings
 from .devices import gpu_models
+from .reboot import stale_modules
 
 DMABUF_KERNEL = (5, 12)
 _OFED_PACKAGE = re.compile(r"mlnx-of|doca-(ofed|all|networking|roce|host-basic)$")
@@ -68,4 +69,8 @@ def peermem_fault(facts: Facts) -> tuple[str, str] | None:
         )
     if api["imported_checksum"] and api["exported_checksum"] not in (None, api["imported_checksum"]):
         return "peermem_mismatch", "nvidia_peermem was built against another OFED than the one that is installed."
+    # With no checksum to go by, only a module that is loaded beside the installed OFED is known to fit.
+    is_proven = "nvidia_peermem" in facts["modules"]["loaded"] and "ofed" not in stale_modules(facts)
+    if api.get("ofed_is_newer") and not is_proven:
+        return "peermem_mismatch", "nvidia_peermem was built before the OFED that is installed."
     return None

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 
 from ....module_utils._gpufabric.facts import Facts
 from ..work.host import Host, Offered
 from ..work.step import Step
-from . import epel, packages, repository
+from . import epel, kernel_packages, packages, repository
 from .packages import Package
 from .platform import package_manager
 
 _DKMS = Package("dkms")
-# Such as linux-image-generic-hwe-22.04. The package of one kernel has its release in that place.
-_KERNEL_METAPACKAGE = re.compile(r"linux-image-(?!unsigned-|extra-)([a-z].*)")
 
 
 def install(step: Step, *, for_new_modules: bool, also: Iterable[Package] = ()) -> None:
@@ -46,46 +43,27 @@ def _lacking(host: Host, for_new_modules: bool) -> list[Package]:
         names.append(compiler)
     lacking = packages.missing(facts, map(Package, names))
     if not facts["kernel"]["headers"]:
-        lacking.append(_headers(host))
+        lacking.append(kernel_packages.headers(facts, host.kernel))
     if _DKMS in lacking and package_manager(facts) == "dnf":
         lacking += _matched_headers(host)
     return lacking
 
 
-def _headers(host: Host) -> Package:
-    if package_manager(host.facts) == "apt":
-        return Package(f"linux-headers-{host.kernel}")
-    name, version = _kernel_rpm(host.kernel)
-    return Package(f"{name}-devel", version)
-
-
 def _matched_headers(host: Host) -> list[Package]:
     """dkms requires this beside a kernel. Left to itself dnf takes the newest, and half of a new kernel with it."""
-    name, version = _kernel_rpm(host.kernel)
+    name, version = kernel_packages.rpm_of(host.kernel)
     if name == "kernel-uek" or f"{name}-core" not in packages.installed(host.facts):
         return []
     matched = Package(f"{name}-devel-matched", version)
     return [] if matched.name in packages.installed(host.facts) else [matched]
 
 
-def _kernel_rpm(release: str) -> tuple[str, str]:
-    """The name and version of the package that holds this kernel, such as 5.14.0-570.el9.aarch64+64k."""
-    with_architecture, _, flavour = release.partition("+")
-    version = with_architecture.rpartition(".")[0]
-    if version.endswith("uek"):
-        return "kernel-uek", version
-    return f"kernel-{flavour}" if flavour else "kernel", version
-
-
 def _header_metapackages(facts: Facts) -> list[Package]:
     """For each metapackage that brings new kernels, the one that brings their headers, at the same version."""
-    installed = packages.installed(facts)
-    wanted = []
-    for name, version in installed.items():
-        flavour = _KERNEL_METAPACKAGE.fullmatch(name)
-        if flavour and f"linux-headers-{flavour[1]}" not in installed:
-            wanted.append(Package(f"linux-headers-{flavour[1]}", version))
-    return wanted
+    headers = [
+        Package(f"linux-headers-{flavour}", version) for flavour, version in kernel_packages.flavours(facts).items()
+    ]
+    return [package for package in headers if package.name not in packages.installed(facts)]
 
 
 def _harmless(step: Step, metapackages: list[Package], offered: Offered | None) -> list[Package]:
@@ -107,6 +85,6 @@ def _remedy(host: Host, wanted: list[Package]) -> str:
     remedy = "Enable a source that has it"
     if package_manager(host.facts) == "dnf" and _DKMS in wanted:
         remedy += " (dkms is in EPEL, which rdma_epel=true adds)"
-    if {_headers(host), *_matched_headers(host)} & set(wanted):
+    if {kernel_packages.headers(host.facts, host.kernel), *_matched_headers(host)} & set(wanted):
         remedy += f"; if the headers of {host.kernel} are gone from the archive, boot a newer kernel first"
     return f"{remedy}."

@@ -28,14 +28,18 @@ def build(step: Step, name: str, tree: DkmsTree | None, *, again: bool = False) 
         step.add(Build(name, tree["name"], tree["version"], step.host.kernel, again), disruptive=True)
 
 
-def build_failures(facts: Facts) -> list[str]:
-    kernel = facts["kernel"]["target"]
-    return [
-        f"DKMS could not build {tree['name']} {tree['version']} for {kernel}: {tree['error']}\n"
-        f"The whole log is {tree['log']}. Choose a version that supports this kernel."
-        for tree in (ofed_tree(facts), driver_tree(facts))
-        if tree and tree["error"] and (not tree["installed"] or tree["failed_kernel"] == kernel)
-    ]
+def build_failures(facts: Facts, upgrade: str | None = None) -> list[str]:
+    """Those for the target kernel, and for the one that the host is being upgraded to."""
+    target = facts["kernel"]["target"]
+    failures = []
+    for tree in filter(None, (ofed_tree(facts), driver_tree(facts))):
+        kernel = upgrade if upgrade and tree["failed_kernel"] == upgrade else target
+        if tree["error"] and (not tree["installed"] or tree["failed_kernel"] == kernel):
+            failures.append(
+                f"DKMS could not build {tree['name']} {tree['version']} for {kernel}: {tree['error']}\n"
+                f"The whole log is {tree['log']}. Choose a version that supports this kernel."
+            )
+    return failures
 
 
 def _newest(facts: Facts, name: re.Pattern[str]) -> DkmsTree | None:

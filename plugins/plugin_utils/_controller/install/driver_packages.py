@@ -11,6 +11,7 @@ from .packages import Package
 from .platform import Platform
 
 _UNSUFFIXED_SINCE = 580
+_UBUNTU_UNSUFFIXED_SINCE = 590
 
 
 class DriverSet(NamedTuple):
@@ -29,6 +30,8 @@ def driver_set(host: Host, platform: Platform, source: str, branch: int, flavour
     chosen = DriverSet(["nvidia-open" if flavour == "open" else "cuda-drivers"], [], [], [])
     if not from_nvidia:
         chosen = _distribution_set(platform, branch, flavour)
+    elif settings.nvidia_driver_compute_only:
+        chosen = DriverSet(_compute_only(platform, branch, flavour), [], [], ["nvidia-persistenced"])
     suffix = "" if from_nvidia and branch >= _UNSUFFIXED_SINCE else f"-{branch}"
     if settings.nvidia_driver_persistenced:
         chosen.services.append("nvidia-persistenced")
@@ -54,6 +57,16 @@ def driver_set(host: Host, platform: Platform, source: str, branch: int, flavour
         chosen.locked.append(f"nvidia-imex{suffix}")
         chosen.services.append("nvidia-imex")
     return chosen
+
+
+def _compute_only(platform: Platform, branch: int, flavour: str) -> list[str]:
+    is_open = flavour == "open"
+    if platform.name == "ubuntu":
+        suffix = "" if branch >= _UBUNTU_UNSUFFIXED_SINCE else f"-{branch}"
+        return [f"nvidia-dkms{suffix}{'-open' if is_open else ''}", f"libnvidia-compute{suffix}"]
+    if platform.name == "debian":
+        return ["nvidia-kernel-open-dkms" if is_open else "nvidia-kernel-dkms", "nvidia-driver-cuda"]
+    return ["kmod-nvidia-open-dkms" if is_open else "kmod-nvidia-latest-dkms", "nvidia-driver-cuda"]
 
 
 def _distribution_set(platform: Platform, branch: int, flavour: str) -> DriverSet:

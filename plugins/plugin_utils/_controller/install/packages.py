@@ -11,12 +11,13 @@ from ....module_utils._gpufabric.facts import Facts
 from ..work.host import Offered
 from ..work.items import Command, Packages
 from ..work.step import Step
-from . import repository
+from . import package_record, repository
 from .platform import package_manager
 from .version_order import version_key
 
 HOST_SOURCES = "The host's package configuration"
 _VERSIONS_SHOWN = 8
+_STACK_WORK = ("doca", "driver")
 
 
 class Package(NamedTuple):
@@ -73,7 +74,12 @@ def install(step: Step, name: str, wanted: list[Package], offered: Offered | Non
     manager = package_manager(step.host.facts)
     if wanted:
         specs = [_spec(package, offered, manager) for package in wanted]
-        step.add(Packages(name, manager, "present", specs, replaces), disruptive=True)
+        # A part of the stack becomes ours when we replace it. Any other package that the host had stays its own.
+        ours = [
+            package.name for package in wanted if name in _STACK_WORK or package.name not in installed(step.host.facts)
+        ]
+        record = package_record.with_names(step.host, name, ours)
+        step.add(Packages(name, manager, "present", specs, replaces, record=record), disruptive=True)
 
 
 def install_from_distribution(step: Step, name: str, wanted: list[Package]) -> None:

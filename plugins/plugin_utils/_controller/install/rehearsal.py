@@ -29,6 +29,8 @@ _STACK = re.compile(
 _HINTS = {
     "Conflicting values set": "Another source names the same repository. Delete it, or set the role's source to"
     " preconfigured.",
+    "Depends: dkms (>=": "NVIDIA's driver needs a newer dkms than the distribution's. The CUDA repository has one,"
+    " and so must a mirror of it.",
     "nothing provides": "Enable a source that has it, such as CRB: `dnf config-manager --set-enabled crb`.",
 }
 
@@ -50,7 +52,8 @@ def rehearse(host: Host, steps: Collection[Step]) -> list[str]:
             "files": _planned_files(steps),
         }
     )
-    return _objections(outcome, host.settings.rdma_preflight_ignore)
+    asked_for = ["new_kernel"] if "kernel" in names else []
+    return _objections(outcome, [*host.settings.rdma_preflight_ignore, *asked_for])
 
 
 def _planned_files(steps: Collection[Step]) -> PlannedFiles:

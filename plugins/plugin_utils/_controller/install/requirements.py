@@ -5,7 +5,7 @@ from __future__ import annotations
 from ....module_utils._gpufabric.common import listed, version_of
 from ....module_utils._gpufabric.state.kernel import describe_next_boot, other_next_kernel
 from ..work.step import Step
-from . import compatibility
+from . import compatibility, secure_boot
 from .platform import package_manager
 
 # Round figures with room to spare, for the download, the unpacked packages and a DKMS build.
@@ -34,17 +34,21 @@ def before_installing(step: Step) -> None:
 def before_doca(step: Step, release: str, *, from_nvidia: bool) -> None:
     """`release` is empty where only the repository knows it."""
     host, settings = step.host, step.host.settings
-    remedy = compatibility.remedy_for(release, host.kernel)
-    if remedy and "doca_kernel" not in settings.rdma_preflight_ignore:
-        step.errors.append(
-            f"DOCA {release} is not expected to compile for kernel {host.kernel}. {remedy}. To try all the same, add"
-            " doca_kernel to rdma_preflight_ignore."
-        )
+    doca_compiles(step, release, host.kernel)
     is_upstream = from_nvidia and not (settings.ofed_mirror or settings.ofed_repo_url)
     if is_upstream and package_manager(host.facts) == "dnf" and release and version_of(release) < (3, 2):
         step.errors.append(
             f"On EL, DOCA {release} has a directory for each minor release, and prebuilt modules in place of DKMS."
             " Set ofed_version to 3.2.0 or newer."
+        )
+
+
+def doca_compiles(step: Step, release: str, kernel: str) -> None:
+    remedy = compatibility.remedy_for(release, kernel)
+    if remedy and "doca_kernel" not in step.host.settings.rdma_preflight_ignore:
+        step.errors.append(
+            f"DOCA {release} is not expected to compile for kernel {kernel}. {remedy}. To try all the same, add"
+            " doca_kernel to rdma_preflight_ignore."
         )
 
 
@@ -63,17 +67,8 @@ def before_building(step: Step) -> None:
     ]
     if short and "disk" not in waived:
         step.errors.append(f"Too little disk: {listed(short)}. Free some, or add disk to rdma_preflight_ignore.")
-    boot = facts["boot"]
-    if (
-        boot["secure_boot"]
-        and not boot["dkms_key_enrolled"]
-        and not facts["os"]["contained"]
-        and "secure_boot" not in waived
-    ):
-        step.errors.append(
-            "Secure Boot is on and DKMS has no enrolled key, so the kernel would refuse the new modules. Enrol one with"
-            " `mokutil --import` at the console, turn Secure Boot off, or add secure_boot to rdma_preflight_ignore."
-        )
+    if "secure_boot" not in waived:
+        step.errors += secure_boot.obstacles(facts)
 
 
 def before_replacing_rdma(step: Step) -> None:

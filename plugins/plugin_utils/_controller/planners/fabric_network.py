@@ -16,7 +16,7 @@ from ..network.layout import Link, make_links
 from ..network.record import NetworkRecord, read_network_record
 from ..work.step import Step
 
-_OWNED = (paths.NETPLAN, paths.ARP_SETTINGS, paths.NETWORKD.format("*"), paths.NETWORKMANAGER.format("*"))
+OWNED = (paths.NETPLAN, paths.ARP_SETTINGS, paths.NETWORKD.format("*"), paths.NETWORKMANAGER.format("*"))
 
 
 def plan(step: Step) -> None:
@@ -117,7 +117,7 @@ def _write(step: Step, record: NetworkRecord) -> None:
     with_own_table = [link.name for link in record.links if link.source and not link.is_ipv6]
     if with_own_table:
         step.render(paths.ARP_SETTINGS, "arp.conf.j2", {"interfaces": with_own_table})
-    step.delete_others(_OWNED)
+    step.delete_others(OWNED)
     step.write(paths.NETWORK_RECORD, record.to_text())
     netplan_starts_it = record.backend == "netplan" and services[backend.service]["active"]
     if record.links and not netplan_starts_it:

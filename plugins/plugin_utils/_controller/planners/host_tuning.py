@@ -19,7 +19,7 @@ _ACS_UNIT = paths.UNIT.format("acs")
 
 
 def plan(step: Step) -> None:
-    passthrough = _add_passthrough if step.host.settings.host_tuning_iommu_passthrough else _remove_passthrough
+    passthrough = _add_passthrough if step.host.settings.host_tuning_iommu_passthrough else remove_passthrough
     for part in (_memlock, passthrough, _acs):
         with step.collecting_errors():
             part(step)
@@ -54,7 +54,7 @@ def _add_passthrough(step: Step) -> None:
         step.add(command)
 
 
-def _remove_passthrough(step: Step) -> None:
+def remove_passthrough(step: Step) -> None:
     # Emptied first and removed last, so that a run that is stopped between the two is finished by the next.
     if is_our_file(step.host.facts, paths.GRUB_DEFAULTS):
         step.render(paths.GRUB_DEFAULTS, "grub.cfg.j2", {"option": None})

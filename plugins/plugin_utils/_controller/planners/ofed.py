@@ -6,7 +6,7 @@ import re
 
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError, to_document
-from ....module_utils._gpufabric.facts import Facts
+from ....module_utils._gpufabric.facts import Facts, is_our_file
 from ....module_utils._gpufabric.state import stack
 from ..install import build_tools, dkms, earlier_version, packages, repository, requirements
 from ..install.packages import Package
@@ -24,6 +24,7 @@ _INBOX = {
 _MEMBERS = ["doca-*", "mlnx-*"]
 # doca-ofed names some of these at an exact version. The distributions have packages of the same names.
 _BUNDLED = ["openmpi", "ucx", "ucx-*", "sharp", "hcoll", "mft", "kernel-mft*", "iser-dkms", "isert-dkms", "srp-dkms"]
+_BUILT_AFTER_OFED = ("iser", "isert", "srp")
 _DOCA_SOURCES = ("nvidia", "preconfigured")
 
 
@@ -47,6 +48,11 @@ def intended_gpudirect(host: Host) -> str:
     return stack.gpudirect(host.facts, host.settings)
 
 
+def intended_release(host: Host) -> str | None:
+    """The DOCA release that this step wants, if it is known."""
+    return _profile(host, source(host))[0].version if installs_doca(host) else None
+
+
 def plan(step: Step) -> None:
     chosen = source(step.host)
     if chosen == "existing":
@@ -56,6 +62,7 @@ def plan(step: Step) -> None:
         _inbox(step, platform_of(step.host.facts))
     else:
         _doca(step, platform_of(step.host.facts), chosen)
+    step.delete_others([paths.DKMS_OVERRIDE.format(name) for name in _BUILT_AFTER_OFED])
 
 
 def plan_restore(step: Step) -> None:
@@ -105,7 +112,19 @@ def _doca(step: Step, platform: Platform, chosen: str) -> None:
     else:
         dkms.build(step, "build_ofed", dkms.ofed_tree(facts))
         step.delete_record(paths.OFED_EARLIER)
+    _order_builds(step)
     step.service("openibd")
+
+
+def _order_builds(step: Step) -> None:
+    """For a new kernel DKMS builds its trees as their names sort, and these need OFED's symbols."""
+    facts = step.host.facts
+    rdma = dkms.ofed_tree(facts)
+    for name in _BUILT_AFTER_OFED:
+        path = paths.DKMS_OVERRIDE.format(name)
+        is_free = path not in facts["files"] or is_our_file(facts, path)
+        if rdma and is_free and any(tree["name"] == name for tree in facts["dkms"]):
+            step.render(path, "dkms-after-ofed.conf.j2", {"ofed_tree": rdma["name"]})
 
 
 def _profile(host: Host, chosen: str) -> tuple[Package, str]:

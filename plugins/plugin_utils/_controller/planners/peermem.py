@@ -23,7 +23,7 @@ def plan_build(step: Step) -> None:
     wanted = _is_wanted(host)
     if driver and rdma and wanted and nvidia_driver.source(host) != "existing":
         _order_builds(step, driver["name"], rdma["name"])
-    step.delete_others([paths.DKMS_OVERRIDE.format("*")])
+    step.delete_others([paths.DKMS_OVERRIDE.format("nvidia*")])
     fault = stack.peermem_fault(facts)
     absent = "nvidia_peermem" not in facts["modules"]["installed"]
     if not wanted or host.earlier_steps_pending or not (fault or absent):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Callable
 
 from ....module_utils._gpufabric.settings.variables import Settings
+from ..install import earlier_version
 from ..planners import (
     fabric_dhcp,
     fabric_network,
@@ -17,6 +18,8 @@ from ..planners import (
     nvidia_driver,
     ofed,
     peermem,
+    rdma_kernel,
+    rdma_remove,
     roce,
     seal,
 )
@@ -39,6 +42,7 @@ class Planner:
     reads_driver_variables: bool = False  # other driver roles give some of those names another meaning
     reads_nic_settings: bool = False  # they are slow to read; verification takes the last step's facts
     reads_files: Callable[[Settings], list[str]] = lambda _: []
+    outcome: Callable[[Host, str], str] = earlier_version.outcome  # of a step that undoes a failed change
 
 
 CHAIN = {
@@ -52,6 +56,7 @@ CHAIN = {
         reads_driver_variables=True,
     ),
     "host_tuning": Planner("host_tuning", host_tuning.plan, reboots_for=("host_tuning",), checks_initramfs=True),
+    "rdma_kernel": Planner("rdma_kernel", rdma_kernel.plan),
     "peermem_build": Planner(
         "peermem", peermem.plan_build, reboots_for=("ofed", "nvidia_driver", "host_tuning"), checks_initramfs=True
     ),
@@ -71,6 +76,14 @@ PLANNERS = {
         checks_initramfs=True,
         reads_driver_variables=True,
     ),
+    "rdma_kernel_restore": Planner(
+        "rdma_kernel", rdma_kernel.plan_restore, continues_role=True, outcome=rdma_kernel.outcome
+    ),
+    "remove_preflight": Planner("rdma_remove", rdma_remove.check),
+    "remove_rails": Planner("rdma_remove", rdma_remove.plan_rails, continues_role=True),
+    "remove_passthrough": Planner("rdma_remove", rdma_remove.plan_passthrough, continues_role=True),
+    "remove_stack": Planner("rdma_remove", rdma_remove.plan_stack, continues_role=True),
+    "remove_records": Planner("rdma_remove", rdma_remove.plan_records, continues_role=True),
     "command_update": Planner("nccl", host_command.write_command, continues_role=True, reads_nic_settings=True),
     "host_command": Planner("host_command", host_command.plan),
     "seal": Planner("rdma", seal.plan),

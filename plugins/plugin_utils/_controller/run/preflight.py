@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError
+from ..install import secure_boot
 from ..install.rehearsal import rehearse
 from ..work.host import Host
 from ..work.items import Item, name_of
@@ -18,9 +19,13 @@ _NO_MODPROBE = (
 
 
 def preflight(
-    host: Host, tags: Collection[str] = (), skip_tags: Collection[str] = (), has_modprobe: bool = True
-) -> None:
-    """Only the roles that the run's tags leave in are judged."""
+    host: Host,
+    tags: Collection[str] = (),
+    skip_tags: Collection[str] = (),
+    has_modprobe: bool = True,
+    may_make_key: bool = False,
+) -> list[Item]:
+    """Only the roles that the run's tags leave in are judged. Returns the work that makes a missing signing key."""
     settings = host.settings
     if settings.rdma_image and paths.RAIL_RECORD in host.facts["files"]:
         raise InputError(
@@ -36,7 +41,10 @@ def preflight(
     steps = chain.plan_steps(host, names, preflight=True).values()
     for step in steps:
         errors += step.errors + missing_collections(step.items, has_modprobe)
+    if may_make_key and (key := secure_boot.key_to_make(host.facts, errors)):
+        return [key]
     stop_on(errors + rehearse(host, steps))
+    return []
 
 
 def missing_collections(items: Iterable[Item], has_modprobe: bool) -> list[str]:

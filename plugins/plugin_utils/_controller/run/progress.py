@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError, listed
-from ....module_utils._gpufabric.facts import Facts
 from ....module_utils._gpufabric.state.jobs import busy_with
+from ....module_utils._gpufabric.state.kernel import other_next_kernel
 from ....module_utils._gpufabric.state.reboot import reboot_causes
-from ..install import dkms
+from ..install import dkms, secure_boot
 from ..install.rehearsal import rehearse
 from ..work.host import Host
 from ..work.items import Item, Program, Write, name_of
@@ -29,6 +29,7 @@ class Memory:
     deferrals: dict[str, str] = field(default_factory=dict)  # the same for each step that is still undone
     drained: bool = False
     initramfs_requested: bool = False
+    awaited_kernel: str = ""  # what the reboot that is under way must bring
     links_reset: bool = False  # by a reboot or a new configuration, so they need time to train
     rehearsed: bool = False  # preflight has had the whole install resolved
     previewed: bool = False  # check mode left work undone
@@ -116,13 +117,21 @@ class Run:
         if jobs := busy_with(host.facts, host.settings):
             return _deferred(memory, "reboot", jobs)
         require_bootable(host)
+        upgrade = host.settings.rdma_kernel_upgrade
+        if upgrade and upgrade == other_next_kernel(host.facts):
+            memory, causes = replace(memory, awaited_kernel=upgrade), [*causes, f"kernel {upgrade} is to run"]
         return Decision(_resumed(memory, "reboot"), reboot=listed(causes) or "it was asked for")
 
     def refresh(self, rebooted: bool) -> Decision:
         initramfs = initramfs_command(self.host)
         memory = replace(self.memory, initramfs_requested=self.memory.initramfs_requested and bool(initramfs))
+        if rebooted and memory.awaited_kernel not in ("", self.host.kernel) and not self.check_mode:
+            raise InputError(
+                f"The host came back with kernel {self.host.kernel}, not {memory.awaited_kernel}. Find out where its"
+                " boot loader takes the kernel from."
+            )
         if rebooted:
-            memory = replace(memory, links_reset=True, changed=True)
+            memory = replace(memory, awaited_kernel="", links_reset=True, changed=True)
         return Decision(memory, initramfs=initramfs)
 
     def _standing_deferral(self, facts_reused: bool) -> str:
@@ -134,6 +143,8 @@ class Run:
     def _decide(self, name: str, memory: Memory, rehearses: bool = False) -> Decision:
         planner = chain.PLANNERS[name]
         step = chain.plan_steps(replace(self.host, earlier_steps_pending=memory.earlier_steps_pending), [name])[name]
+        if not self.check_mode and (key := secure_boot.key_to_make(self.host.facts, step.errors)):
+            return Decision(memory, [key])  # the next look stops the role, with the command that enrols it
         stop_on(step.errors + missing_collections(step.items, self.has_modprobe))
         if rehearses:
             stop_on(rehearse(self.host, [step]))
@@ -150,7 +161,7 @@ class Run:
             now.initramfs = initramfs_command(self.host)
             now.request_initramfs = bool(now.initramfs) and not memory.initramfs_requested
         if self.can_reboot and not items:
-            now.reboot = listed(owed_reboots(self.host, planner.reboots_for))
+            now.reboot = listed(filter(None, [*owed_reboots(self.host, planner.reboots_for), step.reboot]))
         if now.reboot:
             require_bootable(self.host)  # before the host is drained for it
         # Also for a kernel that is not running: the packages replace the libraries and modules of the one that is.
@@ -172,12 +183,12 @@ class Run:
     def _require_done(self, items: list[Item]) -> None:
         if items:
             left = "; ".join(map(str, items))
-            raise InputError(diagnose(self.host.facts, f"This had no effect on the host, or was undone: {left}."))
+            raise InputError(diagnose(self.host, f"This had no effect on the host, or was undone: {left}."))
 
 
-def diagnose(facts: Facts, failure: str) -> str:
+def diagnose(host: Host, failure: str) -> str:
     """The failure with any compiler's error before it, as a package manager buries that."""
-    return "\n".join([*dkms.build_failures(facts), failure])
+    return "\n".join([*dkms.build_failures(host.facts, host.settings.rdma_kernel_upgrade), failure])
 
 
 def _deferred(memory: Memory, name: str, jobs: str) -> Decision:

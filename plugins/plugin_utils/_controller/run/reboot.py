@@ -8,6 +8,7 @@ from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.state.kernel import describe_next_boot, lost_at_next_boot
 from ....module_utils._gpufabric.state.reboot import reboot_causes
+from ..install import initramfs
 from ..work.host import Host
 
 
@@ -34,14 +35,8 @@ def require_bootable(host: Host) -> None:
 
 def initramfs_command(host: Host) -> list[str] | None:
     """The command that rebuilds a stale initramfs, from which early boot would load the old modules."""
-    image = host.facts["kernel"]["initramfs"]
     is_ours = _manages(host, "ofed") or _manages(host, "nvidia_driver")
-    if not (image and is_ours and host.facts["boot"]["initramfs_stale"]):
-        return None
-    # Debian's dracut names its image as initramfs-tools does.
-    if image.endswith(".img") or not host.facts.get("has_update_initramfs", True):
-        return ["dracut", "--force", image, host.kernel]
-    return ["update-initramfs", "-u", "-k", host.kernel]
+    return initramfs.rebuild(host.facts) if is_ours and host.facts["boot"]["initramfs_stale"] else None
 
 
 def _may_reboot_for(host: Host, role: str) -> bool:

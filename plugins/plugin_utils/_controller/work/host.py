@@ -7,6 +7,7 @@ from typing import Callable, TypedDict
 
 from ....module_utils._gpufabric.common import Data, InputError, from_document, short_name
 from ....module_utils._gpufabric.facts import Facts, text_of
+from ....module_utils._gpufabric.package_manager.removal import Removal, RemovalOutcome
 from ....module_utils._gpufabric.package_manager.transaction import Outcome, Transaction
 from ....module_utils._gpufabric.settings.variables import Settings
 
@@ -35,6 +36,7 @@ class Host:
     ask_repository: Callable[[Question], Offered] | None = None
     fetch: Callable[[str], str] | None = None
     resolve: Callable[[Transaction], Outcome] | None = None
+    resolve_removal: Callable[[Removal], RemovalOutcome] | None = None
     earlier_steps_pending: bool = False  # in a preview, their work is taken as done
 
     @property

@@ -81,6 +81,8 @@ class Packages:
     state: str
     specs: list[str]  # as the package manager takes them
     replaces: bool = False  # another version or flavour, whose parts may have to go
+    purge: bool = False  # their configuration goes with them
+    record: str | None = None  # the text of the record of our packages, if these change it
 
     def __str__(self) -> str:
         if self.state == "absent":

@@ -28,6 +28,7 @@ class Step:
     items: list[Item] = field(default_factory=list)  # the work, in the order of the role's tasks
     disruptive: bool = False  # whether the work could harm a job
     earlier_version: str = ""  # what an upgrade that fails can go back to
+    reboot: str = ""  # why the step wants one, beyond what the facts say that the host owes
     follow_up: bool = False  # whether another role's files have to follow this one's
 
     @contextmanager

@@ -32,6 +32,11 @@ class NvidiaDriverVariables:
         choice("auto", "open", "proprietary"),
         "Which kernel modules to install. `auto` is open unless the GPUs are older than Turing.",
     )
+    nvidia_driver_compute_only: bool = variable(
+        False,
+        boolean,
+        "Whether to leave out the X, OpenGL and Vulkan parts of NVIDIA's packages. Those that a host has are kept.",
+    )
     nvidia_driver_mirror: str | None = variable(
         None,
         values.url,

@@ -9,6 +9,7 @@ from ..declaration import variable
 from ..values import boolean, choice, integer, list_of, matching, text
 
 _batch = matching(r"[1-9][0-9]*|([1-9][0-9]?|100)%", "a number of hosts or a percentage, such as 4 or 25%")
+kernel_release = matching(r"[0-9][\w.+~-]*", "a kernel release, as `uname -r` prints it")
 _secret = matching(r"[^\s\"]+", "text without spaces or double quotes")
 _proxy = matching(
     r"https?://([\w.~%!*+,=:-]+@)?([\w.-]+|\[[0-9a-fA-F:]+\])(:[0-9]+)?/?",
@@ -45,7 +46,7 @@ class RdmaVariables:
     )
     rdma_kernel: str | None = variable(
         None,
-        matching(r"[0-9][\w.+~-]*", "a kernel release, as `uname -r` prints it"),
+        kernel_release,
         "The kernel release to build for. Unset, the running one; in an image, the newest.",
     )
     rdma_image: bool = variable(

@@ -1,0 +1,46 @@
+"""dnf keeps all version locks in one file. Each of ours is a block of lines in it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric.facts import Facts, text_of
+from ..work.step import Step
+
+
+class Block(NamedTuple):
+    template: str
+    begin: str
+    end: str
+
+
+DRIVER = Block(
+    "versionlock.list.j2", f"# {paths.MARKER}: the NVIDIA driver's lock.", "# End of the NVIDIA driver's lock."
+)
+KERNEL = Block("kernel-versionlock.list.j2", f"# {paths.MARKER}: the kernel's hold.", "# End of the kernel's hold.")
+
+
+def has(facts: Facts, block: Block) -> bool:
+    return block.begin in text_of(facts, paths.DNF_LOCKS).splitlines()
+
+
+def lines_without(facts: Facts, *blocks: Block) -> list[str]:
+    lines = text_of(facts, paths.DNF_LOCKS).splitlines()
+    for block in blocks:
+        if block.begin in lines and block.end in lines:
+            del lines[lines.index(block.begin) : lines.index(block.end) + 1]
+    return lines
+
+
+def render(step: Step, block: Block, names: list[str], version: str) -> None:
+    variables: dict[str, object] = {
+        "other_lines": lines_without(step.host.facts, block),
+        "names": names,
+        "version": version,
+    }
+    step.render(paths.DNF_LOCKS, block.template, variables)
+    if names and not {block.begin, block.end} <= set(step.files[paths.DNF_LOCKS].splitlines()):
+        step.errors.append(
+            f"Your {block.template} must keep the lines `{block.begin}` and `{block.end}` around the locks."
+        )

@@ -1,0 +1,78 @@
+---
+- name: Take away what the collection installed and wrote
+  tags: [rdma_remove]
+  block:
+    - name: Load the shared variables and handlers
+      ansible.builtin.import_role:
+        name: gpufabric.rdma.rdma
+        tasks_from: shared
+
+    - name: Look for anything that would stop the removal
+      gpufabric.rdma.rdma_step:
+        step: remove_preflight
+        reuse_facts: false
+      register: _rdma_run  # noqa: var-naming[no-role-prefix] (every role shares it)
+
+    - name: Stop unless the removal is confirmed
+      ansible.builtin.fail:
+        msg: Nothing was removed. See with --check what would be, and then pass -e rdma_remove_confirm=true.
+      when: not (_rdma_run.settings.rdma_remove_confirm or ansible_check_mode)
+
+    - name: Look for rails that we configured
+      gpufabric.rdma.rdma_step:
+        step: remove_rails
+        reuse_facts: true
+      register: _rdma_run  # noqa: var-naming[no-role-prefix] (every role shares it)
+
+    - name: Take the rails down, and delete their configuration
+      ansible.builtin.include_tasks: ../../fabric_network/tasks/configure.yml
+      when: _rdma_run.pending
+      loop: "{{ _rdma_run.turn }}"
+      loop_control:
+        loop_var: _rdma_turn
+
+    - name: Look for IOMMU passthrough that we set
+      gpufabric.rdma.rdma_step:
+        step: remove_passthrough
+        reuse_facts: true
+      register: _rdma_run  # noqa: var-naming[no-role-prefix] (every role shares it)
+
+    - name: Take it off the kernel's command line
+      ansible.builtin.include_tasks: ../../host_tuning/tasks/tune.yml
+      when: _rdma_run.pending
+      loop: "{{ _rdma_run.turn }}"
+      loop_control:
+        loop_var: _rdma_turn
+
+    - name: Look for our services, files and packages
+      gpufabric.rdma.rdma_step:
+        step: remove_stack
+        reuse_facts: true
+      register: _rdma_run  # noqa: var-naming[no-role-prefix] (every role shares it)
+
+    - name: Remove them
+      ansible.builtin.include_tasks: stack.yml
+      when: _rdma_run.pending
+      loop: "{{ _rdma_run.turn }}"
+      loop_control:
+        loop_var: _rdma_turn
+
+    - name: Reboot, so that the removed modules no longer run
+      ansible.builtin.include_tasks: ../../rdma/tasks/take_reboot.yml
+      vars:
+        _rdma_reboot_step: reboot
+      when: _rdma_run.reboot | length > 0
+
+    - name: Look for our records
+      gpufabric.rdma.rdma_step:
+        step: remove_records
+        reuse_facts: true
+      register: _rdma_run  # noqa: var-naming[no-role-prefix] (every role shares it)
+
+    - name: Delete them
+      ansible.builtin.include_tasks: records.yml
+      when: _rdma_run.pending
+
+    - name: Set rdma_remove_result
+      ansible.builtin.set_fact:
+        rdma_remove_result: "{{ _rdma_run.result }}"

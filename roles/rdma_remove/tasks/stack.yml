@@ -1,0 +1,75 @@
+---
+- name: Drain the host, or defer it if it has jobs
+  ansible.builtin.import_tasks: ../../rdma/tasks/begin.yml
+
+- name: Disable our services and those of our packages
+  ansible.builtin.systemd_service:
+    name: "{{ item }}"
+    enabled: false
+    state: "{{ _rdma_run.services[item].state or omit }}"
+  environment: "{{ _rdma_systemd_environment }}"
+  loop: "{{ _rdma_run.services | list }}"
+
+- name: Restore the nccl.conf that ours replaced
+  ansible.builtin.copy:
+    src: "{{ item.subject }}"
+    dest: "{{ _rdma_run.settings.nccl_conf_path }}"
+    remote_src: true
+    mode: preserve
+    follow: true
+  loop: "{{ _rdma_run.todo.restore_nccl_conf | default([]) }}"
+  loop_control:
+    label: "{{ item.subject }}"
+
+- name: Take our lines out of the files that have yours too
+  ansible.builtin.copy:
+    content: "{{ _rdma_run.files[item].content | string }}"
+    dest: "{{ item }}"
+    mode: "0644"
+    follow: true
+  loop: ["{{ _rdma_run.settings.nccl_conf_path }}", /etc/dnf/plugins/versionlock.list]
+  when: item in _rdma_run.write
+
+- name: Delete our files
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: absent
+  loop: "{{ _rdma_run.delete | reject('eq', '/var/lib/gpufabric/packages.json') }}"
+
+- name: Delete the directories that held only them
+  ansible.builtin.command:
+    argv: [rmdir, --ignore-fail-on-non-empty, --, "{{ item }}"]
+    removes: "{{ item }}"
+  loop: "{{ _rdma_run.delete | map('dirname') | unique | select('match', '/etc/(gpufabric|systemd/.*[.]d)$') }}"
+
+- name: Have systemd read the changed files
+  ansible.builtin.systemd_service:
+    daemon_reload: true
+  when: _rdma_run.reload_systemd
+
+- name: Remove our packages, and the dependencies that nothing else needs
+  ansible.builtin.include_tasks: ../../rdma/tasks/packages.yml
+  vars:
+    _rdma_work: remove
+  when: _rdma_work in _rdma_run.todo
+
+- name: Read the host again
+  ansible.builtin.import_tasks: ../../rdma/tasks/read_again.yml
+
+- name: Take the modules out of each initramfs
+  ansible.builtin.command:
+    argv: "{{ item.argv }}"
+  loop: "{{ _rdma_run.todo.initramfs | default([]) }}"
+  loop_control:
+    label: "{{ item.argv | join(' ') }}"
+  changed_when: true
+
+- name: Forget the packages
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: absent
+  loop: [/var/lib/gpufabric/packages.json]
+  when: item in _rdma_run.delete
+
+- name: Confirm that nothing is left
+  ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml
