@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from lab import hosts
@@ -87,3 +89,19 @@ def test_acs_is_refused_where_it_is_needed(host, why):
     else:
         host.card(host.socket(0), "15b3", "2100", "080100")
     assert f"refused here, because {why}" in step(host, "host_tuning", host_tuning_acs=True).errors[0]
+
+
+@pytest.mark.parametrize(
+    ("built_first", "loaded", "rebuilt"), [(True, False, True), (False, False, False), (True, True, False)]
+)
+def test_with_no_checksum_to_read_the_order_of_the_builds_decides(host, built_first, loaded, rebuilt):
+    hosts.build_tools(host)
+    hosts.ofed(host)
+    hosts.driver(host)
+    if loaded:
+        hosts.load(host, "nvidia_peermem")
+    module = f"{hosts.MODULES}/updates/dkms/nvidia-peermem.ko"
+    host.write(module, "")
+    os.utime(host.path(module), (0, 1 if built_first else 2**32))
+    assert ("peermem_mismatch" in hosts.ids(hosts.findings(host))) == rebuilt
+    assert step(host, "peermem_build").disruptive == rebuilt

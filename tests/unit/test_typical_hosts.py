@@ -205,3 +205,22 @@ class TestProxy:
         with pytest.raises(InputError, match="rdma_proxy must be an address such as") as stop:
             normalise({"rdma_proxy": proxy})
         assert "hunter2" not in str(stop.value)
+
+
+@pytest.mark.parametrize(
+    ("system", "branch", "names"),
+    [
+        (("ubuntu", "24.04"), 580, ["nvidia-dkms-580-open", "libnvidia-compute-580"]),
+        (("ubuntu", "24.04"), 595, ["nvidia-dkms-open", "libnvidia-compute"]),
+        (("debian", "13"), 595, ["nvidia-kernel-open-dkms", "nvidia-driver-cuda"]),
+        (("rocky", "9.6"), 580, ["kmod-nvidia-open-dkms", "nvidia-driver-cuda"]),
+    ],
+)
+def test_a_compute_only_driver(tmp_path, system, branch, names):
+    host = HostTree(tmp_path, system=system)
+    hosts.working_stack(host)
+    offered = {**OFFERED, **{name: [f"{branch}.1.02-1"] for name in names}}
+    variables = {"nvidia_driver_source": "nvidia", "nvidia_driver_branch": branch, "nvidia_driver_compute_only": True}
+    specs = installs(step(host, "nvidia_driver", offered=offered, **variables))
+    assert [spec[: -len(f"={branch}.1.02-1")] for spec in specs if spec.endswith(".1.02-1")] == names
+    assert not any(spec.startswith("nvidia-open") for spec in specs)
