@@ -26,6 +26,11 @@ options:
     type: list
     elements: str
     default: []
+  spared:
+    description: Dependencies that stay even if nothing needs them any more.
+    type: list
+    elements: str
+    default: []
 """
 
 EXAMPLES = """
@@ -69,6 +74,7 @@ def main() -> None:
             "manager": {"type": "str", "choices": ["apt", "dnf"], "required": True},
             "names": {"type": "list", "elements": "str", "default": []},
             "unless_needed": {"type": "list", "elements": "str", "default": []},
+            "spared": {"type": "list", "elements": "str", "default": []},
         },
         supports_check_mode=True,
     )

@@ -19,6 +19,7 @@ rdma:
   files:
     - /var/lib/gpufabric/drain.json
     - /var/lib/gpufabric/packages.json
+    - /var/lib/gpufabric/packages-before.json
     - /etc/yum.repos.d/gpufabric-epel.repo
     - /etc/pki/rpm-gpg/RPM-GPG-KEY-gpufabric-epel
 

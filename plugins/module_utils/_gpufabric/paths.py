@@ -12,6 +12,7 @@ DRIVER_EARLIER = f"{STATE}/nvidia_driver-earlier.json"
 EARLIER_VERSIONS = (OFED_EARLIER, DRIVER_EARLIER)
 KERNEL_UPGRADE = f"{STATE}/kernel-upgrade.json"
 PACKAGE_RECORD = f"{STATE}/packages.json"
+PACKAGES_BEFORE = f"{STATE}/packages-before.json"
 DRAIN_RECORD = f"{STATE}/drain.json"
 NETWORK_RECORD = f"{STATE}/network.json"
 NETWORK_APPLIED = f"{STATE}/network-applied.json"

@@ -4,20 +4,10 @@
   ansible.builtin.import_tasks: ../../rdma/tasks/look_for_jobs.yml
 
 - name: Record the packages as ours, for the remove playbook
+  ansible.builtin.include_tasks: ../../rdma/tasks/record_packages.yml
+  vars:
+    _rdma_packages: "{{ _rdma_run.todo[_rdma_work][0] }}"
   when: _rdma_run.todo[_rdma_work][0].record | default(none) is not none
-  block:
-    - name: Make the state directory
-      ansible.builtin.file:
-        path: /var/lib/gpufabric
-        state: directory
-        mode: "0755"
-      when: "'/var/lib/gpufabric' not in _rdma_run.facts.directories"
-
-    - name: Write the record
-      ansible.builtin.copy:
-        content: "{{ _rdma_run.todo[_rdma_work][0].record | string }}"
-        dest: /var/lib/gpufabric/packages.json
-        mode: "0644"
 
 - name: Change the packages
   block:

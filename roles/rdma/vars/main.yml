@@ -6,3 +6,6 @@ rdma_file: "{{ _rdma_run.files[item].variables }}"
 # Where systemd does not run, as in a chroot, systemctl then only changes links.
 _rdma_systemd_environment:
   SYSTEMD_OFFLINE: "{{ '0' if _rdma_run.facts.os.systemd else '1' }}"
+_rdma_list_packages:
+  apt: [dpkg-query, --show, '--showformat=${Package}\n']
+  dnf: [rpm, --query, --all, '--queryformat=%{NAME}\n']

@@ -16,6 +16,7 @@ class Removal(TypedDict):
     manager: str
     names: list[str]  # these must go
     unless_needed: list[str]  # these stay if other software needs them
+    spared: list[str]  # these stay though nothing needs them any more
 
 
 class RemovalOutcome(TypedDict):
@@ -53,8 +54,12 @@ def _resolve(tool: Scratch, wanted: Removal) -> RemovalOutcome:
     kept = {name for name in optional if is_needed({name})} if is_needed(optional) else set()
     trial = _try(tool, names | (optional - kept))
     unused = {name for name in trial.unused - _unused_already(tool) if not _KERNEL.fullmatch(name)}
+    unused -= set(wanted["spared"])
+    removed = trial.forced | unused
+    if _try(tool, removed).forced != removed:
+        removed = trial.forced  # a spared package has come to need one of them
     return {
-        "removed": sorted(trial.forced | unused),
+        "removed": sorted(removed),
         "dependents": sorted(dependents),
         "kept": sorted(kept),
         "error": None,

@@ -119,7 +119,8 @@ def read_managed_files(tree: Tree, named: list[str]) -> dict[str, File]:
             "mode": tree.mode(path),
             "ours": paths.MARKER.encode() in (data or b""),
         }
-        if path in (*named, paths.DNF_LOCKS) or path.startswith(paths.STATE):
+        is_short_record = path.startswith(paths.STATE) and path != paths.PACKAGES_BEFORE
+        if is_short_record or path in (*named, paths.DNF_LOCKS):
             file["text"] = None if data is None else data.decode(errors="replace")
         files[path] = file
     return files

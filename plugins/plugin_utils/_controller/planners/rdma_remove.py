@@ -10,6 +10,7 @@ from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.fabric import nccl_model
 from ....module_utils._gpufabric.fabric.nccl_conf import ExistingConf
 from ....module_utils._gpufabric.facts import is_our_file, text_of
+from ....module_utils._gpufabric.settings.variables import Settings
 from ..install import dkms, dnf_locks, initramfs, package_record, packages
 from ..install.platform import package_manager
 from ..install.record import install_record
@@ -25,6 +26,10 @@ _KEYS = (paths.APT_KEY.format("*"), paths.DNF_KEY.format("*"))
 _DRIVER_SERVICES = ("nvidia-persistenced", "nvidia-fabricmanager", "nvidia-imex")
 _DOCA_PACKAGES = ("doca-ofed", "doca-all", "doca-networking", "doca-roce", "doca-host-basic", "mlnx-of*")
 _DOCA_TREES = ("mlnx-*", "iser", "isert", "srp", "knem", "xpmem", "kernel-mft*")
+
+
+def files_to_read(_settings: Settings) -> list[str]:
+    return [paths.PACKAGES_BEFORE]
 
 
 def check(step: Step) -> None:
@@ -144,7 +149,8 @@ def _remove_packages(step: Step) -> bool:
     if host.resolve_removal is None or not (names or tools):
         return False
     manager = package_manager(host.facts)
-    outcome = host.resolve_removal({"manager": manager, "names": names, "unless_needed": tools})
+    before = host.stored(paths.PACKAGES_BEFORE).get("packages", [])
+    outcome = host.resolve_removal({"manager": manager, "names": names, "unless_needed": tools, "spared": before})
     if outcome["error"]:
         raise InputError(f"The packages cannot be removed. {outcome['error']} Settle that, and run again.")
     if outcome["dependents"] and "removals" not in host.settings.rdma_preflight_ignore:

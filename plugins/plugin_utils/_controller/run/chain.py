@@ -79,10 +79,12 @@ PLANNERS = {
     "rdma_kernel_restore": Planner(
         "rdma_kernel", rdma_kernel.plan_restore, continues_role=True, outcome=rdma_kernel.outcome
     ),
-    "remove_preflight": Planner("rdma_remove", rdma_remove.check),
+    "remove_preflight": Planner("rdma_remove", rdma_remove.check, reads_files=rdma_remove.files_to_read),
     "remove_rails": Planner("rdma_remove", rdma_remove.plan_rails, continues_role=True),
     "remove_passthrough": Planner("rdma_remove", rdma_remove.plan_passthrough, continues_role=True),
-    "remove_stack": Planner("rdma_remove", rdma_remove.plan_stack, continues_role=True),
+    "remove_stack": Planner(
+        "rdma_remove", rdma_remove.plan_stack, continues_role=True, reads_files=rdma_remove.files_to_read
+    ),
     "remove_records": Planner("rdma_remove", rdma_remove.plan_records, continues_role=True),
     "command_update": Planner("nccl", host_command.write_command, continues_role=True, reads_nic_settings=True),
     "host_command": Planner("host_command", host_command.plan),
