@@ -45,12 +45,12 @@ def upgrade(play, newer):
 
 def test_a_kernel_that_no_source_has_stops_preflight(upgrade):
     run = upgrade(rdma_kernel_upgrade="7.0.0-1-amd64", fails=True)
-    assert "does not offer linux-image-7.0.0-1-amd64" in run.text
+    assert "does not offer linux-headers-7.0.0-1-amd64, linux-image-7.0.0-1-amd64" in run.text
     assert run.count("changed") == 0
 
 
 def test_check_mode_shows_the_upgrade(upgrade, newer, node):
-    assert f"Would install linux-image-{newer}, linux-headers-{newer}" in upgrade("--check").text
+    assert f"Would install linux-headers-{newer}, linux-image-{newer}" in upgrade("--check").text
     assert not node.file(f"/boot/vmlinuz-{newer}").exists
 
 

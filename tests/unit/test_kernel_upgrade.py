@@ -13,7 +13,7 @@ from plugins.module_utils._gpufabric.settings.variables import normalise
 from plugins.plugin_utils._controller.run.progress import Memory, Run
 
 NEWER = "6.8.0-100-generic"
-PARTS = ["linux-image-{}", "linux-modules-extra-{}", "linux-headers-{}"]
+PARTS = ["linux-headers-{}", "linux-image-{}", "linux-modules-extra-{}"]
 UPGRADE = {"rdma_kernel_upgrade": NEWER}
 EL_OLD, EL_NEW = "5.14.0-570.el9", "5.14.0-611.el9"
 
@@ -66,7 +66,7 @@ def test_on_el_the_hold_moves_to_the_new_kernel_first(tmp_path):
     boots(host, f"{EL_OLD}.x86_64")
     for name in ("kernel", "kernel-core", "kernel-modules", "python3-dnf-plugin-versionlock"):
         hosts.package(host, name, EL_OLD)
-    names = ["kernel", "kernel-core", "kernel-modules", "kernel-devel"]
+    names = ["kernel", "kernel-core", "kernel-devel", "kernel-modules"]
     variables = {"rdma_kernel_upgrade": f"{EL_NEW}.x86_64", "rdma_kernel_hold": True}
     planned = step(host, "rdma_kernel", offered={name: [EL_NEW] for name in names}, **variables)
     assert installs(planned) == [f"{name}-{EL_NEW}" for name in names]

@@ -41,7 +41,7 @@ def like_the_running_one(facts: Facts, release: str) -> list[Package]:
             for part in RPM_PARTS
             if part == "-core" or f"{old_name}{part}-{old_version}" in installed
         ]
-    return list(dict.fromkeys([*parts, headers(facts, release)]))
+    return sorted({*parts, headers(facts, release)})
 
 
 def listed_name(package: Package) -> str:
