@@ -81,10 +81,10 @@ def test_a_hold_hides_newer_kernels_and_leaves_the_drivers_lock_alone(site, mach
     held = {"rdma_kernel_hold": True, "rdma_kernel": f"{enterprise.KERNEL}-1.noarch"}
     locks = machine.shell(f"cat {LOCKS}")
     site("--tags=rdma_kernel", **held)
-    assert "kernel" not in machine.shell("dnf --quiet list --upgrades")
+    assert enterprise.NEWER_KERNEL not in machine.shell("dnf --assumeno upgrade || true")
     assert site("--tags=nvidia_driver").count("changed") == 0
     site("--tags=rdma_kernel")
-    assert "kernel-core" in machine.shell("dnf --quiet list --upgrades")
+    assert enterprise.NEWER_KERNEL in machine.shell("dnf --assumeno upgrade || true")
     assert machine.shell(f"cat {LOCKS}") == locks
 
 

@@ -46,7 +46,7 @@ def use_secure_boot(guest):
         *["-drive", f"if=pflash,format=raw,readonly=on,file={signed}{_OVMF}/OVMF_CODE_4M.secboot.fd"],
         *["-drive", f"if=pflash,format=raw,file={variables}"],
         *["-drive", f"id=esp,if=none,format=raw,readonly=on,file=fat:{partition}"],
-        *["-device", "virtio-blk-pci,bus=pcie.0,drive=esp,bootindex=0"],
+        *["-device", "virtio-blk-pci,bus=pcie.0,drive=esp"],
     )
 
 

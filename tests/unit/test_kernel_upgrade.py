@@ -6,7 +6,7 @@ import pytest
 
 from lab import hosts
 from lab.host_tree import KERNEL, HostTree
-from lab.steps import OFFERED, as_host, commands, installs, step, write_files
+from lab.steps import OFFERED, as_host, commands, installs, step, steps, write_files
 from plugins.module_utils._gpufabric import paths
 from plugins.module_utils._gpufabric.common import InputError
 from plugins.module_utils._gpufabric.settings.variables import normalise
@@ -161,3 +161,12 @@ def test_a_hold_pins_each_metapackage_and_drains_no_host(working):
     (pin,) = planned.files.values()
     assert "linux-headers-generic-hwe-22.04 linux-generic-hwe-22.04\nPin: version 6.8.0-60.63\n" in pin
     assert not planned.disruptive
+
+
+def test_the_hold_and_the_drivers_lock_can_change_in_one_run(tmp_path):
+    host = HostTree(tmp_path, system=("rocky", "9.6"))
+    planned = steps(host, rdma_kernel_hold=True)["rdma_kernel"]
+    assert "nvidia-open-580.178.04-*" in planned.files[paths.DNF_LOCKS]
+    write_files(host, planned)
+    for again in steps(host, rdma_kernel_hold=True).values():
+        assert f"write {paths.DNF_LOCKS}" not in map(str, again.items)

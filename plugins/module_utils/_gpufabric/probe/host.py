@@ -41,6 +41,7 @@ def probe(
     dependencies = modules.read_dependencies(tree, target)
     loaded = modules.read_loaded(tree)
     installed = modules.read_installed(tree, target, dependencies)
+    backup = software.find_nccl_backup(tree, nccl_conf)
     processes, slurm_jobs = workload.read_work(at_work)
 
     facts: Facts = {
@@ -70,7 +71,7 @@ def probe(
         "half_installed": software.read_half_installed(tree),
         "dpkg_interrupted": bool(tree.names("/var/lib/dpkg/updates")),
         "services": software.read_services(tree),
-        "files": software.read_managed_files(tree, [nccl_conf, *files]),
+        "files": software.read_managed_files(tree, [nccl_conf, *files, *([backup] if backup else [])]),
         "directories": software.read_managed_directories(tree, nccl_conf),
         "nccl_environment": software.read_nccl_environment(tree),
         "memlock": system.read_memlock(tree),
@@ -81,9 +82,8 @@ def probe(
     }
     if not (image or operating_system["contained"]) and (following := read_next_kernel(tree, kernels)):
         facts["next_kernel"] = following
-    if backup := software.find_nccl_backup(tree, nccl_conf):
+    if backup:
         facts["nccl_backup"] = backup
-        facts["files"].update(software.read_managed_files(tree, [backup]))
     if tree.failures:
         facts["read_failures"] = tree.failures
     if qos and tree.is_live:

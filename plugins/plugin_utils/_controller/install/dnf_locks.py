@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
 from typing import NamedTuple
 
 from ....module_utils._gpufabric import paths
-from ....module_utils._gpufabric.facts import Facts, text_of
+from ....module_utils._gpufabric.facts import Facts, File, text_of
 from ..work.step import Step
 
 
@@ -31,6 +32,12 @@ def lines_without(facts: Facts, *blocks: Block) -> list[str]:
         if block.begin in lines and block.end in lines:
             del lines[lines.index(block.begin) : lines.index(block.end) + 1]
     return lines
+
+
+def with_text(facts: Facts, text: str) -> Facts:
+    """The facts once the file is written so. Two steps write it, and the later must keep the work of the earlier."""
+    file: File = {"text": text, "sha256": hashlib.sha256(text.encode()).hexdigest(), "mode": "0644", "ours": True}
+    return {**facts, "files": {**facts["files"], paths.DNF_LOCKS: file}}
 
 
 def render(step: Step, block: Block, names: list[str], version: str) -> None:

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Callable
 
+from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.settings.variables import Settings
-from ..install import earlier_version
+from ..install import dnf_locks, earlier_version
 from ..planners import (
     fabric_dhcp,
     fabric_network,
@@ -106,6 +107,8 @@ def plan_steps(host: Host, names: Iterable[str], *, preflight: bool = False) -> 
             else:
                 planner.plan(step)
         steps[name] = step
+        if paths.DNF_LOCKS in step.files:
+            host = replace(host, facts=dnf_locks.with_text(host.facts, step.files[paths.DNF_LOCKS]))
         if step.disruptive or (step.errors and planner.installs_stack):
             host = replace(host, earlier_steps_pending=True)
     return steps
