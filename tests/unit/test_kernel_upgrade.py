@@ -10,6 +10,7 @@ from lab.steps import OFFERED, as_host, commands, installs, step, steps, write_f
 from plugins.module_utils._gpufabric import paths
 from plugins.module_utils._gpufabric.common import InputError
 from plugins.module_utils._gpufabric.settings.variables import normalise
+from plugins.plugin_utils._controller.planners.rdma_kernel import outcome
 from plugins.plugin_utils._controller.run.progress import Memory, Run
 
 NEWER = "6.8.0-100-generic"
@@ -150,7 +151,9 @@ def test_only_what_the_upgrade_installed_is_taken_away(working):
     install_newer(working)
     restore = step(working, "rdma_kernel_restore", **UPGRADE)
     assert installs(restore, "absent") == [f"linux-headers-{NEWER}", f"linux-modules-extra-{NEWER}"]
+    assert "could not be taken away. Remove linux-headers-" in outcome(as_host(working), "")
     working.files("/proc/sys/kernel", osrelease=NEWER)
+    assert outcome(as_host(working), "").endswith(f"{NEWER} still runs.")
     assert installs(step(working, "rdma_kernel_restore"), "absent") == []
 
 

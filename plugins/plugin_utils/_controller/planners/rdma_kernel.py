@@ -48,10 +48,10 @@ def plan_restore(step: Step) -> None:
     step.delete_record(paths.KERNEL_UPGRADE)
 
 
-def outcome(host: Host, kept: str) -> str:
+def outcome(host: Host, _earlier: str) -> str:
     if names := _recorded(host):
         return f"The new kernel could not be taken away. Remove {listed(names)} before the host reboots."
-    return f"What the upgrade installed was taken away again, and {kept} still runs."
+    return f"What the upgrade installed was taken away again, and {host.kernel} still runs."
 
 
 def _recorded(host: Host) -> list[str]:
