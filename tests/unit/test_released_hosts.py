@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from lab import hosts
-from lab.host_tree import HostTree
+from lab.host_tree import KERNEL, HostTree
 from lab.steps import OFFERED, as_host, steps
 from plugins.module_utils._gpufabric import paths
 from plugins.module_utils._gpufabric.probe.host import probe
@@ -108,6 +108,7 @@ def test_between_them_the_hosts_use_every_template(tmp_path):
     for system in (cases.UBUNTU, cases.ROCKY):
         host = HostTree(tmp_path / "proxied" / system[0], system=system)
         hosts.package(host, "linux-image-generic", "1")
+        host.write(f"/boot/initramfs-{KERNEL}.img", "")
         for tree in ("mlnx-ofed-kernel", "iser"):
             hosts.dkms_tree(host, tree, "25.10")
         newer = steps(

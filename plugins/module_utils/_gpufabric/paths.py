@@ -32,6 +32,7 @@ DNF_LOCKS = "/etc/dnf/plugins/versionlock.list"
 DNF_STREAM = "/etc/dnf/modules.d/nvidia-driver.module"
 
 MODPROBE = "/etc/modprobe.d/gpufabric-{}.conf"
+DRACUT = "/etc/dracut.conf.d/gpufabric.conf"
 MODULES_LOAD = "/etc/modules-load.d/gpufabric-{}.conf"
 DKMS_OVERRIDE = "/etc/dkms/{}.conf"
 UNIT = "/etc/systemd/system/gpufabric-{}.service"
@@ -60,6 +61,7 @@ MANAGED = [
     ARP_SETTINGS,
     PAM_LIMITS,
     GRUB_DEFAULTS,
+    DRACUT,
     DNF_LOCKS,
     DNF_STREAM,
     *(

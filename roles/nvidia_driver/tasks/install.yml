@@ -36,6 +36,14 @@
   loop: [/etc/modprobe.d/gpufabric-nouveau.conf]
   when: item in _rdma_run.write
 
+- name: Have dracut put that in every initramfs
+  ansible.builtin.template:
+    src: "{{ _rdma_run.templates['dracut.conf.j2'] }}"
+    dest: "{{ item }}"
+    mode: "0644"
+  loop: [/etc/dracut.conf.d/gpufabric.conf]
+  when: item in _rdma_run.write
+
 - name: Run nvidia-persistenced with persistence mode on
   ansible.builtin.template:
     src: "{{ _rdma_run.templates['nvidia-persistenced.conf.j2'] }}"

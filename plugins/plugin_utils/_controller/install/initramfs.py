@@ -8,15 +8,15 @@ from ....module_utils._gpufabric.facts import Facts
 def rebuild(facts: Facts) -> list[str]:
     """That of the target kernel."""
     kernel = facts["kernel"]
-    if _uses_dracut(facts):
+    if uses_dracut(facts):
         return ["dracut", "--force", str(kernel["initramfs"]), str(kernel["target"])]
     return ["update-initramfs", "-u", "-k", str(kernel["target"])]
 
 
 def rebuild_all(facts: Facts) -> list[str]:
-    return ["dracut", "--force", "--regenerate-all"] if _uses_dracut(facts) else ["update-initramfs", "-u", "-k", "all"]
+    return ["dracut", "--force", "--regenerate-all"] if uses_dracut(facts) else ["update-initramfs", "-u", "-k", "all"]
 
 
-def _uses_dracut(facts: Facts) -> bool:
+def uses_dracut(facts: Facts) -> bool:
     # Debian's dracut names its image as initramfs-tools does.
     return str(facts["kernel"]["initramfs"]).endswith(".img") or not facts.get("has_update_initramfs", True)

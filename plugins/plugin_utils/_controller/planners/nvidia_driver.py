@@ -13,6 +13,7 @@ from ..install import (
     driver_lock,
     driver_version,
     earlier_version,
+    initramfs,
     packages,
     repository,
     requirements,
@@ -177,6 +178,8 @@ def _remove_runfile(step: Step) -> None:
 
 def _configure(step: Step, wanted: DriverSet) -> None:
     step.render(paths.MODPROBE.format("nouveau"), "nouveau.conf.j2")
+    if step.host.facts["kernel"]["initramfs"] and initramfs.uses_dracut(step.host.facts):
+        step.render(paths.DRACUT, "dracut.conf.j2")
     override = paths.UNIT_OVERRIDE.format("nvidia-persistenced")
     if "nvidia-persistenced" in wanted.services:
         step.render(override, "nvidia-persistenced.conf.j2")
