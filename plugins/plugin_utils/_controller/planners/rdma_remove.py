@@ -33,12 +33,13 @@ def files_to_read(_settings: Settings) -> list[str]:
 
 
 def check(step: Step) -> None:
-    """Every cause that would stop a later step."""
+    """Every cause that would stop a later step, and what those will keep."""
     for part in (plan_rails, plan_passthrough, plan_stack):
         trial = Step(step.host)
         with trial.collecting_errors():
             part(trial)
         step.errors += trial.errors
+        step.notes += trial.notes
 
 
 def plan_rails(step: Step) -> None:
