@@ -8,6 +8,7 @@ CHAIN = [
     "ofed",
     "nvidia_driver",
     "host_tuning",
+    "rdma_kernel",
     "peermem",
     "fabric_network",
     "roce",
