@@ -1,6 +1,6 @@
 # Each target installs what it needs on Debian or Ubuntu. The lab runs as root, through sudo if need be.
 .DEFAULT_GOAL := help
-.PHONY: help demo plan test test-vm test-safety test-all lint unit test-container test-browser test-cores \
+.PHONY: help demo plan test test-vm test-safety test-all lint unit test-container test-browser test-cores test-gpu \
 	bench conventions docs dist run-tools site-tools dev-tools lab-tools clean
 .NOTPARALLEL:
 
@@ -10,8 +10,8 @@ NEWEST_PYTHON ?= $(PYTHON)
 COLLECTION := .build/ansible_collections/gpufabric/rdma
 SCENARIOS := $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))
 STORIES := $(patsubst tests/integration/test_%.py,%,$(wildcard tests/integration/test_*.py)) image kubernetes network slurm
-LAB_PACKAGES := apt-utils debian-archive-keyring dpkg-dev e2fsprogs git gnupg kmod mmdebstrap openssh-client openssl podman \
-	qemu-system-x86 qemu-utils runc uidmap
+LAB_PACKAGES := apt-utils debian-archive-keyring dpkg-dev e2fsprogs gcc git gnupg kmod libibverbs-dev mmdebstrap \
+	openssh-client openssl podman qemu-system-x86 qemu-utils runc uidmap
 export PATH := $(CURDIR)/.venv/bin:$(PATH):/usr/sbin:/sbin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=GPUFABRIC_CACHE env "PATH=$(PATH)" PYTHONDONTWRITEBYTECODE=1)
 
@@ -55,13 +55,16 @@ test-browser: dev-tools ## report.html in Chromium
 	@tools/install-packages chromium
 	pytest -q tests/browser
 
+test-gpu: dev-tools ## The probe, the health queries, CUDA and the real NCCL on this machine's NVIDIA GPU, changing nothing
+	pytest -v -p no:cacheprovider tests/gpu
+
 test-cores: dev-tools .build/oldest/installed .build/newest/installed ## Playbook tests on the oldest and newest ansible-core
 	for core in oldest newest; do GPUFABRIC_ANSIBLE_BIN=$(CURDIR)/.build/$$core/bin pytest -q -n auto tests/playbooks || exit; done
 
 conventions: .build/conventions/installed ## ansible-test sanity, antsibull-docs and galaxy-importer
 	PATH=$(CURDIR)/.build/conventions/bin:$$PATH tools/conventions </dev/null
 
-test-all: test test-browser test-cores conventions $(SCENARIOS:%=scenario-%) $(STORIES:%=story-%) ## Everything
+test-all: test test-gpu test-browser test-cores conventions $(SCENARIOS:%=scenario-%) $(STORIES:%=story-%) ## Everything
 
 bench: dev-tools lab-tools ## Measure speed against the baselines; it wants a quiet machine
 	$(SUDO) env PYTHONPATH=tests:. python -m lab.speed $(PARTS)

@@ -62,7 +62,8 @@ class ActionModule(Action):
             notable = [
                 item for item in report["findings"] if item["id"] != "not_run" and (rails or item["severity"] != "info")
             ]
-            show(report["host"], text.paragraphs(rails, text.findings_text(notable)))
+            unchecked = text.unchecked_text(report["unchecked"]) if rails else ""
+            show(report["host"], text.paragraphs(rails, text.findings_text(notable), unchecked))
         if reports:
             earlier = {host: self.output.read(host, "benchmark.json") for host in self.hosts}
             benchmarks = {

@@ -80,6 +80,7 @@ class ActionModule(Action):
             "request_initramfs": now.request_initramfs,
             "reboot": now.reboot,
             "deferred": now.memory.deferred,
+            "changed_in_run": now.memory.changed or now.memory.changed_earlier,
             "result": role_result(self.host, now.memory),
             "memory": asdict(now.memory),
             "facts": self.host.facts,

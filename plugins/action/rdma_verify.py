@@ -4,9 +4,14 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from ..module_utils._gpufabric.checks.verdict import links_are_training, verify
-from ..module_utils._gpufabric.common import Data
+from ..module_utils._gpufabric.checks.verdict import gpus_are_joining, is_running, links_are_training, verify
+from ..module_utils._gpufabric.common import Data, InputError
+from ..module_utils._gpufabric.fabric.plan import make_plan
+from ..module_utils._gpufabric.facts import Facts
 from ..module_utils._gpufabric.findings import Finding, explain
+from ..module_utils._gpufabric.selftest.model import Outcome
+from ..module_utils._gpufabric.selftest.targets import choose_targets, reason_not_to_test
+from ..module_utils._gpufabric.settings.variables import Settings, normalise
 from ..plugin_utils._action import Action, is_live, wait_while
 
 
@@ -16,17 +21,41 @@ class ActionModule(Action):
         "settings": {"type": "dict", "default": {}},
         "facts": {"type": "dict"},
         "deferred": {"type": "str"},
+        "selftest": {"type": "bool"},
+        "changed": {"type": "bool", "default": False},
     }
 
     def act(self, options: Data) -> Data:
-        facts, settings = self.read_host(self.given(options["settings"], driver=False), options["facts"])
+        facts, settings = self.read_host(self._given(options["settings"]), options["facts"])
         seconds = settings.verify_wait if options["wait"] is None else options["wait"]
         if is_live(settings):
             facts = wait_while(
                 lambda facts: links_are_training(facts, settings), facts, lambda: self.probe(settings), seconds
             )
-        verdict = verify(facts, settings, options["deferred"])
+            joining_seconds = max(seconds, settings.rdma_link_timeout) if options["changed"] else seconds
+            facts = wait_while(gpus_are_joining, facts, lambda: self.probe(settings), joining_seconds)
+        choices = (options["selftest"], settings.verify_selftest, options["changed"])
+        is_wanted = next(choice for choice in choices if choice is not None)
+        tested = self._selftest(facts, settings) if is_wanted and is_running(facts, settings) else None
+        verdict = verify(facts, settings, options["deferred"], tested)
         if verdict["passed"]:
             return {**verdict}
         errors = [Finding(**item) for item in verdict["findings"] if item["severity"] == "error"]
         return {**verdict, "failed": True, "msg": explain(errors)}
+
+    def _given(self, overrides: Data) -> Data:
+        version = {"nvidia_driver_version": self.variable("nvidia_driver_version")}
+        try:
+            normalise(version)
+        except InputError:
+            version = {}  # other driver roles give the name another meaning
+        return self.given({**version, **overrides}, driver=False)
+
+    def _selftest(self, facts: Facts, settings: Settings) -> Outcome:
+        plan = make_plan(facts, settings)
+        reason = reason_not_to_test(facts, plan) if is_live(settings) else "this is a copy or a snapshot of a host"
+        if reason:
+            return {"skipped": reason, "results": []}
+        arguments = {"targets": choose_targets(facts, plan), "busy_ignore": list(settings.rdma_busy_ignore)}
+        outcome: Outcome = self.call("rdma_selftest", arguments)["outcome"]
+        return outcome

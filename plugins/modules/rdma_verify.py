@@ -9,8 +9,9 @@ version_added: 0.1.0
 author: The gpufabric.rdma maintainers
 description:
   - Checks what people check with C(lsmod) and C(ibstat), for every port that the plan chooses as a rail;
-    and nccl.conf as NCCL would read it, PCIe links, ACS, the IOMMU, locked memory and fabric manager.
-  - The task fails if any finding is an error. C(verify_ignore) waives findings by id.
+    and nccl.conf as NCCL would read it, PCIe links, ACS, the IOMMU, locked memory and fabric manager;
+    and the GPUs' health, Xids and error counters.
+  - The task fails if any finding is an error. C(verify_ignore) and C(verify_waivers) waive findings.
   - It reads the host with M(gpufabric.rdma.rdma_facts), once unless it waits.
 extends_documentation_fragment:
   - gpufabric.rdma._common
@@ -25,6 +26,13 @@ options:
   deferred:
     description: Why this run left its work on the host undone. Errors other than link faults then count as warnings.
     type: str
+  selftest:
+    description: Whether to write to GPU memory through each rail of an idle host. The default is C(verify_selftest).
+    type: bool
+  changed:
+    description: Whether this run has changed the host. The self-test then runs, unless it is turned off.
+    type: bool
+    default: false
 """
 
 EXAMPLES = """
@@ -59,6 +67,16 @@ summary:
   description: The GPUs, driver, OFED and GPUDirect method, and each rail's state, link layer, rate, MTU and GID index.
   returned: when the host was read
   type: dict
+unchecked:
+  description: The checks that the facts could not feed, as with a copy of a host or an older snapshot.
+  returned: when the host was read
+  type: list
+  elements: str
+waivers:
+  description: Those of C(verify_waivers) that took effect.
+  returned: when the host was read
+  type: list
+  elements: dict
 waived:
   description: The ids in C(verify_ignore).
   returned: when the host was read

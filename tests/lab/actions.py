@@ -49,5 +49,7 @@ class Controller:
             return offering(OFFERED)(arguments)
         if name.endswith("rdma_transaction_info"):
             return {"added": [], "removed": [], "error": None}
+        if name.endswith("rdma_selftest"):
+            return {"outcome": {"skipped": "this host is a stand-in", "results": []}}
         assert name.endswith("rdma_facts")
         return {"ansible_facts": {"rdma": probe(str(self.tree.root), files=arguments["files"])}}

@@ -1,6 +1,7 @@
 """Common shapes of host, and the software on them, built on a HostTree."""
 
-from plugins.module_utils._gpufabric import paths
+import shutil
+
 from plugins.module_utils._gpufabric.checks.verdict import verify
 from plugins.module_utils._gpufabric.fabric.plan import make_plan
 from plugins.module_utils._gpufabric.findings import Finding
@@ -105,10 +106,11 @@ def plan(host, **variables):
 
 
 def apply(host, **variables):
-    """Write nccl.conf and the record of the rails, as the nccl role does."""
+    """Write nccl.conf and the records of the hardware, as the nccl role does."""
     planned = plan(host, **variables)
-    host.write(paths.NCCL_CONF, planned.conf.encode())
-    host.write(paths.RAIL_RECORD, planned.record.updated(planned.rails).encode())
+    assert planned.conf, planned.blockers
+    for path, content in planned.files().items():
+        host.write(path, content.encode())
     return planned
 
 
@@ -125,9 +127,30 @@ def ids(findings):
     return sorted(item.id for item in findings)
 
 
-def findings(host, **variables):
+def findings(host, facts=None, **variables):
     """What verify finds, as Finding objects."""
-    return [Finding(**item) for item in verify(probe(str(host.root)), normalise(variables))["findings"]]
+    return [Finding(**item) for item in verdict(host, facts, **variables)["findings"]]
+
+
+def verdict(host, facts=None, **variables):
+    """`facts` adds those that only a live host has."""
+    return verify({**probe(str(host.root)), **(facts or {})}, normalise(variables))
+
+
+def only(host, facts=None, **variables):
+    """The one finding of a host."""
+    found = findings(host, facts, **variables)
+    assert len(found) == 1, found
+    return found[0]
+
+
+def provision(host, **variables):
+    working_stack(host)
+    apply(host, **variables)
+
+
+def unplug(host, address):
+    shutil.rmtree(host.path(f"/sys/bus/pci/devices/{address}").resolve())
 
 
 def subjects(found, name):

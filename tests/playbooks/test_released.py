@@ -9,7 +9,7 @@ from lab import hosts
 from plugins.module_utils._gpufabric.findings import SEVERITY
 from plugins.plugin_utils._controller.install.archive import archive
 from released import RECORDED, outputs
-from released.changes import without_changes
+from released.changes import without_additions, without_changes
 
 
 def test_every_plan_json_is_the_same(tmp_path):
@@ -35,7 +35,9 @@ def test_no_public_name_or_default_is_lost(tmp_path):
 def test_its_snapshot_gives_its_report(fleet):
     fleet.hosts = {"gpu01": {"rdma_snapshot": str(RECORDED / "snapshot.json")}}
     fleet.play("verify", fails=True)
-    assert (fleet.output / "gpu01/report.json").read_text() == (RECORDED / "report.json").read_text()
+    report = (fleet.output / "gpu01/report.json").read_text()
+    assert without_additions(report) == json.loads((RECORDED / "report.json").read_text())
+    assert {"GPU health", "partitions"} <= set(json.loads(report)["unchecked"])
 
 
 def test_its_benchmark_still_shows_on_the_page(fleet):

@@ -8,7 +8,8 @@ from plugins.module_utils._gpufabric import paths
 EXTENDED_FILES = {paths.APT_PREFERENCES.format("doca"), paths.DNF_SOURCE.format("doca")}
 # It has another text, and is no longer written for a driver that is not ours.
 DKMS_OVERRIDE = paths.DKMS_OVERRIDE.format("nvidia")
-CHANGED_FILES = {*EXTENDED_FILES, DKMS_OVERRIDE}
+NEW_FILES = {paths.HARDWARE_RECORD}
+CHANGED_FILES = {*EXTENDED_FILES, DKMS_OVERRIDE, *NEW_FILES}
 _NO_WORK = {"work": [], "errors": [], "notes": []}
 _NEW_NOTE = "If no source of the host has dkms, site adds EPEL for it."
 
@@ -22,10 +23,21 @@ def without_changes(plan_text):
         step["notes"] = [note for note in step["notes"] if note != _NEW_NOTE]
         step["work"] = [batch for batch in step["work"] if _written(batch) != [DKMS_OVERRIDE]]
         for batch in step["work"]:
+            if "write" in batch:
+                batch["write"] = [file for file in batch["write"] if file["path"] not in NEW_FILES]
             for file in batch.get("write", []) + batch.get("secrets", []):
                 if file["path"] in EXTENDED_FILES:
                     del file["content"]
     return plan
+
+
+def without_additions(report_text):
+    """A report.json of today, less the keys that are new."""
+    report = json.loads(report_text)
+    del report["unchecked"], report["summary"]["gpus_settled"], report["summary"]["rails_settled"]
+    for rail in report["summary"]["rails"]:
+        del rail["subnet"], rail["partition"], rail["proven"]
+    return report
 
 
 def _written(batch):

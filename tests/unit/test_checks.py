@@ -1,32 +1,21 @@
-"""A diagnosis for each fault. The numbered cases come from the field."""
+"""A diagnosis for each fault."""
 
 import shutil
 
 import pytest
 
 from lab import hosts
-from lab.host_tree import ROCE, STATES, HostTree, config_space
-from lab.hosts import HGX_RAILS, chosen, findings, gpu_switches, ids, plan, rails, subjects
+from lab.host_tree import ROCE, STATES, config_space
+from lab.hosts import HGX_RAILS, chosen, findings, gpu_switches, ids, only, plan, provision, rails, subjects
 from plugins.module_utils._gpufabric import paths
 from plugins.module_utils._gpufabric.checks.verdict import verify
 from plugins.module_utils._gpufabric.probe.host import probe
 from plugins.module_utils._gpufabric.settings.variables import normalise
-from plugins.plugin_utils._controller.reports import fleet
-
-
-def provision(host):
-    hosts.working_stack(host)
-    hosts.apply(host)
 
 
 def set_state(host, name, state, **files):
     logical, physical = STATES[state]
     host.files(f"/sys/class/infiniband/{name}/ports/1", state=logical, phys_state=physical, **files)
-
-
-def only(host, **variables):
-    (found,) = findings(host, **variables)
-    return found
 
 
 class TestLinks:
@@ -70,13 +59,6 @@ class TestLinks:
         assert only(host).id == "rail_lent"
         assert only(host).severity == "info"
 
-    def test_error_counters(self, host):
-        hosts.hgx(host)
-        provision(host)
-        host.write("/sys/class/infiniband/mlx5_3/ports/1/counters/symbol_error", 41)
-        assert only(host).id == "link_errors"
-        assert only(host).subject == "mlx5_3:1"
-
     def test_a_waived_error_stays_in_sight_and_fails_nothing(self, host):
         hosts.hgx(host, odd={0: {"rate": 200}})
         provision(host)
@@ -119,7 +101,7 @@ class TestOutages:
         hosts.apply(host)
         assert subjects(findings(host), "rail_missing") == [functions[1].address]
         hosts.apply(host, rdma_accept_rails=True)
-        assert findings(host) == []
+        assert ids(findings(host)) == ["gpudirect_off"]  # the GPU that lost its rail
 
     def test_with_no_record_a_gpu_that_lacks_its_rail_is_named(self, host):
         rails(host, gpu_switches(host)[:7])
@@ -167,6 +149,8 @@ class TestStack:
     def test_fabric_manager_at_another_version(self, host):
         hosts.driver(host, "530.41.03")
         hosts.package(host, "nvidia-fabricmanager-530", "530.30.02-1")
+        assert findings(host) == []  # with no NVSwitch it never runs
+        host.card(host.socket(0), "10de", "22a3", "068000")
         assert only(host).id == "fabric_manager_mismatch"
 
     @pytest.mark.parametrize(
@@ -195,23 +179,3 @@ class TestStack:
         assert findings(host) == []
         host.write("/proc/sys/kernel/osrelease", "5.4.0-200-generic")
         assert only(host, rdma_gpudirect="dmabuf").id == "dmabuf_unavailable"
-
-
-class TestFleet:
-    def compare(self, tmp_path, **shapes):
-        summaries = {}
-        for name, options in shapes.items():
-            host = HostTree(tmp_path / name)
-            rails(host, gpu_switches(host, 4)[: options.pop("count", 4)], ROCE, **options)
-            summaries[name] = verify(probe(str(host.root)), normalise({}))["summary"]
-        return {name: ids(found) for name, found in fleet.compare(summaries).items()}
-
-    def test_names_play_no_part(self, tmp_path):
-        assert self.compare(tmp_path, one={}, two={"names": ["mlx5_9", "mlx5_2", "mlx5_7", "mlx5_4"]}) == {}
-
-    @pytest.mark.parametrize(
-        ("odd", "expected"),
-        [({"mtu": 1500}, "mtu_mismatch"), ({"rate": 200}, "rate_low"), ({"count": 3}, "rail_missing")],
-    )
-    def test_the_odd_host_is_named(self, tmp_path, odd, expected):
-        assert self.compare(tmp_path, odd=dict(odd), usual={}) == {"odd": [expected]}

@@ -110,13 +110,18 @@ def test_a_baked_profile_never_counts_as_good(host, gpufabric):
 
 def test_exit_codes_and_metrics(node, gpufabric, tmp_path):
     gpufabric("apply")
-    node.write("/sys/class/infiniband/mlx5_0/ports/1/counters/symbol_error", 9)
+    assert gpufabric("check", "--brief", "--strict") == (0, "PASSED\n")
+    node.write("/sys/class/infiniband/mlx5_0/ports/1/counters/symbol_error", 90)
     assert gpufabric("check", "--brief") == (0, "PASSED\n")
     assert gpufabric("check", "--brief", "--strict") == (1, "FAILED: link_errors\n")
     node.write("/sys/class/infiniband/mlx5_1/ports/1/state", "1: DOWN")
     assert gpufabric("check", "--textfile", str(tmp_path / "rdma.prom"))[0] == 1
     assert {
         "gpufabric_healthy 0",
+        "gpufabric_gpus 2",
+        "# TYPE gpufabric_rail_errors_total counter",
+        'gpufabric_rail_errors_total{rail="mlx5_0:1",counter="symbol_error"} 90',
+        'gpufabric_rail_errors_total{rail="mlx5_1:1",counter="symbol_error"} 0',
         'gpufabric_findings{id="port_down",severity="error"} 1',
         'gpufabric_rail_up{rail="mlx5_0:1"} 1',
         'gpufabric_rail_up{rail="mlx5_1:1"} 0',
@@ -155,6 +160,22 @@ def test_site_installs_it_on_request_and_an_image_unasked(host):
     assert not files()
     assert files(host_command_install=True) == files(rdma_image=True) == {paths.SETTINGS, UNIT}
     assert files(rdma_image=True, host_command_at_boot=False) == {paths.SETTINGS}
+
+
+def test_the_timer_comes_and_goes_with_its_variable(host):
+    planned = steps(host, host_command_check_minutes=10, host_command_textfile="/var/lib/metrics/rdma.prom")
+    files = planned["host_command_on_request"].files
+    assert "OnUnitInactiveSec=10min" in files[paths.CHECK_TIMER]
+    assert "check --brief --textfile /var/lib/metrics/rdma.prom\n" in files[paths.UNIT.format("check")]
+    write_files(host, planned["host_command_on_request"])
+    (batch,) = work(step(host, "host_command"))[:1]
+    assert batch["delete"] == [paths.CHECK_TIMER, paths.UNIT.format("check")]
+
+
+def test_the_selftest_takes_no_copy_of_a_host(node, gpufabric):
+    status, output = gpufabric("selftest")
+    assert status == 2
+    assert "Leave out --root" in output
 
 
 def test_false_removes_it(host):

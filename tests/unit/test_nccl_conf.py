@@ -88,4 +88,7 @@ def test_no_file_is_drift_where_nccl_would_take_storage(host):
 def test_the_environment_overrides_the_file(host, path):
     hosts.apply(host)
     host.write(path, 'export NCCL_IB_HCA="mlx5"\n# NCCL_IB_GID_INDEX=3')
-    assert [(item.id, item.subject) for item in findings(host)] == [("nccl_env_override", path)]
+    assert [(item.id, item.subject) for item in findings(host)] == [
+        ("nccl_misconfigured", path),
+        ("nccl_env_override", path),
+    ]

@@ -57,7 +57,8 @@ def test_every_file_has_the_same_bytes_and_mode(name, tmp_path):
         (mode, text), (old_mode, old_text) = files.pop(path), recorded.pop(path)
         assert mode == old_mode
         assert set(old_text.splitlines()) < set(text.splitlines())
-    files.pop(changes.DKMS_OVERRIDE, None)
+    for path in (changes.DKMS_OVERRIDE, *changes.NEW_FILES):
+        files.pop(path, None)
     recorded.pop(changes.DKMS_OVERRIDE, None)
     assert files == recorded
 
@@ -112,7 +113,11 @@ def test_between_them_the_hosts_use_every_template(tmp_path):
         for tree in ("mlnx-ofed-kernel", "iser"):
             hosts.dkms_tree(host, tree, "25.10")
         newer = steps(
-            host, offered={**OFFERED, "dkms": []}, rdma_proxy="http://proxy.example.org", rdma_kernel_hold=True
+            host,
+            offered={**OFFERED, "dkms": []},
+            rdma_proxy="http://proxy.example.org",
+            rdma_kernel_hold=True,
+            host_command_check_minutes=5,
         )
         used |= {item.template for item in written(newer)}
     assert [name for name, path in templates.OURS.items() if str(path) not in used] == []

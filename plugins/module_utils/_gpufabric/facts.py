@@ -16,7 +16,12 @@ class GidEntry(TypedDict):
     netdev: str | None
 
 
-class RdmaPort(TypedDict):
+class _OptionalRdmaPort(TypedDict, total=False):
+    counters: dict[str, int]  # each error counter that can be read
+    pkeys: list[int]  # of InfiniBand, up to the first empty slot
+
+
+class RdmaPort(_OptionalRdmaPort):
     number: int
     state: str | None
     physical_state: str | None
@@ -27,7 +32,7 @@ class RdmaPort(TypedDict):
     representor: bool
     gid_slots: int
     gids: list[GidEntry]  # only the slots that are in use
-    errors: dict[str, int]  # only the counters that are not zero
+    errors: dict[str, int]  # those of the physical link's counters that are not zero
 
 
 class RdmaDevice(TypedDict):
@@ -41,7 +46,11 @@ class RdmaDevice(TypedDict):
     ports: list[RdmaPort]
 
 
-class Netdev(TypedDict):
+class _OptionalNetdev(TypedDict, total=False):
+    strict_arp: bool  # whether it leaves requests for another interface's address unanswered
+
+
+class Netdev(_OptionalNetdev):
     carrier: bool
     pci: str | None
     addresses: list[str]  # the global ones, each with its prefix length
@@ -66,6 +75,9 @@ _PciIdentity = TypedDict(
 
 
 class PciFunction(_PciIdentity, total=False):
+    link: PcieLink | None
+    max_link: PcieLink | None
+    aer: dict[str, int]  # the PCIe error counts that are not zero, by severity
     # Of a bridge.
     subsystem: list[str | None]  # its vendor and device
     acs_redirect: bool | None
@@ -74,8 +86,7 @@ class PciFunction(_PciIdentity, total=False):
     driver: str | None
     physical_function: str | None
     iommu: str | None
-    link: PcieLink | None
-    max_link: PcieLink | None
+    is_dead: bool  # its config space reads all ones
     nvswitch_management: bool | None
 
 
@@ -85,6 +96,33 @@ class Gpu(TypedDict):
     vendor: str | None
     device: str | None
     numa_node: int | None
+
+
+class GpuHealth(TypedDict):
+    """What nvidia-smi says of one GPU. None stands for what this GPU or driver does not have."""
+
+    name: str
+    unreadable: list[str]  # the values in whose place it gave an error
+    recovery_action: str | None
+    remap_pending: bool | None
+    remap_failed: bool | None
+    uncorrected_ecc: int | None  # since the driver was loaded
+    slowdowns: list[str]  # those that the hardware forces
+    fabric: dict[str, str]  # its registration with the NVSwitches, by nvidia-smi's own names
+    nvlinks_up: int
+    nvlinks_down: int
+    mig: bool
+
+
+class GpuQuery(TypedDict):
+    is_installed: bool
+    failure: str | None  # why nvidia-smi gave no answer
+    gpus: dict[str, GpuHealth]  # by PCI address
+
+
+class Xid(TypedDict):
+    slot: str  # a PCI address without the function
+    number: int
 
 
 class NumaNode(TypedDict):
@@ -221,7 +259,11 @@ class EnvironmentVariable(TypedDict):
     value: str
 
 
-class Memlock(TypedDict):
+class _OptionalMemlock(TypedDict, total=False):
+    units: dict[str, str]  # by service that starts jobs, the limit that its own unit sets
+
+
+class Memlock(_OptionalMemlock):
     pam: str | None
     systemd: str | None
 
@@ -273,6 +315,7 @@ class ReadFailures(TypedDict, total=False):
     packages: str
     addresses: str
     modules: str
+    xids: str
 
 
 class _OptionalFacts(TypedDict, total=False):
@@ -281,6 +324,11 @@ class _OptionalFacts(TypedDict, total=False):
     kernel_compiler: str | None  # such as gcc-12, where the target kernel names one
     has_update_initramfs: bool
     nccl_backup: str  # the path of the file that ours replaced; `files` has its text
+    uptime: float | None  # in seconds
+    nccl_topology_files: list[str]  # those that exist, of NCCL's default and those that NCCL_TOPO_FILE names
+    # Of a live host on which NVIDIA's driver is loaded.
+    gpu_query: GpuQuery
+    xids: list[Xid]  # each once
     # Slow to read, and so only on request.
     qos: dict[str, Qos]
     firmware: Firmware

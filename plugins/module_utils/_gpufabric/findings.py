@@ -11,6 +11,8 @@ _IDS = {
         no_rdma_device no_safe_plan rail_missing port_down port_initializing gid_missing gid_mismatch
         peermem_missing peermem_stub peermem_mismatch peermem_legacy dmabuf_unavailable
         fabric_manager_mismatch fabric_manager_down nccl_conf_drift nccl_conf_foreign mtu_mismatch rate_low
+        gpu_missing gpu_unusable gpu_unhealthy gpu_xid gpu_query_failed gpu_fabric_down nvlink_down driver_missing
+        rail_changed link_flapping subnet_mismatch nccl_misconfigured selftest_failed
         host_unreachable run_failed rail_unreachable bandwidth_low
         nccl_test_failed nccl_tcp_fallback gpudirect_unused nccl_hca_mismatch nccl_error bgp_peer_down switch_mismatch
     """,
@@ -19,13 +21,26 @@ _IDS = {
         hca_ambiguous gid_ambiguous gid_link_local reboot_pending deferred not_run no_gpu unreadable
         efa_plugin_needed nccl_setting_unknown nccl_line_ignored nccl_env_override
         firmware_mismatch driver_mismatch hardware_unchecked qos_drift planes_joined not_measured
-        imex_down next_kernel_unbuilt upgrade_unfinished
+        imex_down next_kernel_unbuilt upgrade_unfinished ofed_mismatch
+        gpudirect_off gpudirect_unsupported gpu_slowed pcie_errors rate_unusual mtu_low pkey_limited arp_flux
+        selftest_incomplete
     """,
     "info": "port_uncabled rail_lent bond_queue_pairs nvswitch_management acs_unknown",
 }
 SEVERITY = {name: severity for severity, names in _IDS.items() for name in names.split()}
 # Faults of cables and switches. They say nothing against the software that a roll installs.
-LINK_FAULTS = {"port_down", "port_initializing", "rate_low", "mtu_mismatch", "gid_missing", "rail_missing"}
+LINK_FAULTS = {
+    "port_down",
+    "port_initializing",
+    "rate_low",
+    "mtu_mismatch",
+    "gid_missing",
+    "rail_missing",
+    "link_flapping",
+    "subnet_mismatch",
+}
+# Work that was put off explains none of these.
+HARDWARE_FAULTS = {*LINK_FAULTS, "rail_changed", "gpu_missing", "gpu_unhealthy", "gpu_xid"}
 
 
 class FindingData(TypedDict):

@@ -51,6 +51,8 @@ class Gpu(NamedTuple):
     last: str
     modules: str = "either"  # the NVIDIA kernel modules that can drive it: open, proprietary or either
     imex: bool = False
+    on_cpu_link: bool = False  # it reaches the CPU over NVLink-C2C, so its PCIe link and distance say nothing
+    gpudirect: bool = True
 
 
 # The first row whose range holds the device id wins.
@@ -58,17 +60,20 @@ GPUS = [
     Gpu("H100", NVIDIA, "2330", "2331"),
     Gpu("H200", NVIDIA, "2335", "2335"),
     Gpu("H200 NVL", NVIDIA, "233b", "233b"),
-    Gpu("GH200", NVIDIA, "2342", "2348", "open"),
+    Gpu("GH200", NVIDIA, "2342", "2348", "open", on_cpu_link=True),
     Gpu("B200", NVIDIA, "2901", "2901", "open"),
-    Gpu("GB200", NVIDIA, "2941", "2941", "open", imex=True),
+    Gpu("GB200", NVIDIA, "2941", "2941", "open", imex=True, on_cpu_link=True),
     Gpu("B300", NVIDIA, "3182", "3182", "open"),
-    Gpu("GB300", NVIDIA, "31c2", "31c2", "open", imex=True),
+    Gpu("GB300", NVIDIA, "31c2", "31c2", "open", imex=True, on_cpu_link=True),
+    Gpu("GB10", NVIDIA, "2e12", "2e12", "open", on_cpu_link=True, gpudirect=False),
     Gpu("A100", NVIDIA, "20b0", "20b5"),
     Gpu("NVIDIA Volta or older", NVIDIA, "0000", "1dff", "proprietary"),
     Gpu("NVIDIA Turing to Hopper", NVIDIA, "1e00", "28ff"),
     Gpu("NVIDIA Blackwell or newer", NVIDIA, "2900", "ffff", "open"),
     Gpu("AMD GPU", AMD, "0000", "ffff"),
 ]
+# The RTX 2080 Ti, 3080, 3090, 4080, 4090, 5080 and 5090. nvidia-smi names the other GeForce cards.
+GEFORCE = ("1e04", "1e07", "2206", "2203", "2204", "2704", "2684", "2685", "2c02", "2b85", "2b87")
 
 
 def nic_model(vendor: str | None, device: str | None) -> Nic | None:

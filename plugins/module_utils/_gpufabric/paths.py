@@ -5,6 +5,8 @@ MARKER = "Managed by gpufabric.rdma"
 NCCL_CONF = "/etc/nccl.conf"
 STATE = "/var/lib/gpufabric"
 RAIL_RECORD = f"{STATE}/rails.json"
+HARDWARE_RECORD = f"{STATE}/hardware.json"
+COUNTER_RECORD = f"{STATE}/counters.json"
 OFED_RECORD = f"{STATE}/ofed.json"
 DRIVER_RECORD = f"{STATE}/nvidia_driver.json"
 OFED_EARLIER = f"{STATE}/ofed-earlier.json"
@@ -36,6 +38,7 @@ DRACUT = "/etc/dracut.conf.d/gpufabric.conf"
 MODULES_LOAD = "/etc/modules-load.d/gpufabric-{}.conf"
 DKMS_OVERRIDE = "/etc/dkms/{}.conf"
 UNIT = "/etc/systemd/system/gpufabric-{}.service"
+CHECK_TIMER = "/etc/systemd/system/gpufabric-check.timer"
 UNIT_OVERRIDE = "/etc/systemd/system/{}.service.d/gpufabric.conf"
 UNIT_CONDITION = "/etc/systemd/system/{}.service.d/gpufabric-hardware.conf"
 PAM_LIMITS = "/etc/security/limits.d/90-gpufabric.conf"
@@ -55,6 +58,7 @@ MANAGED = [
     f"{STATE}/*.json",
     COMMAND,
     SETTINGS,
+    CHECK_TIMER,
     NODE_FEATURES,
     DHCP_CONF,
     NETPLAN,

@@ -9,3 +9,12 @@ host_command_install: null
 # Whether a host that has the command runs `gpufabric apply` at each boot.
 # Takes true or false.
 host_command_at_boot: true
+
+# The minutes between the runs of a timer for `gpufabric check`, which keeps the readings of the error counters. Unset,
+# there is no timer.
+# Takes a whole number from 1 to 360.
+host_command_check_minutes: null
+
+# Where that timer writes metrics, for node_exporter's textfile collector.
+# Takes an absolute path of plain characters that ends in .prom.
+host_command_textfile: null

@@ -13,3 +13,11 @@ argument_specs:
         description: Whether a host that has the command runs C(gpufabric apply) at each boot. Takes true or false.
         type: raw
         default: true
+      host_command_check_minutes:
+        description: The minutes between the runs of a timer for C(gpufabric check), which keeps the readings of
+          the error counters. Unset, there is no timer. Takes a whole number from 1 to 360.
+        type: raw
+      host_command_textfile:
+        description: Where that timer writes metrics, for node_exporter's textfile collector. Takes an absolute
+          path of plain characters that ends in .prom.
+        type: raw

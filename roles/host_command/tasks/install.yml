@@ -10,6 +10,15 @@
   loop: [gpufabric-nccl]
   when: item in _rdma_run.services and not _rdma_run.services[item].enabled
 
+- name: Stop the timer
+  ansible.builtin.systemd_service:
+    name: "{{ item }}"
+    enabled: false
+    state: "{{ 'stopped' if _rdma_run.facts.os.systemd else omit }}"
+  environment: "{{ _rdma_systemd_environment }}"
+  loop: [gpufabric-check.timer]
+  when: item in _rdma_run.services and not _rdma_run.services[item].enabled
+
 - name: Store the variables by which the command decides
   ansible.builtin.copy:
     content: "{{ _rdma_run.files[item].content | string }}"
@@ -45,12 +54,30 @@
   loop: [/etc/systemd/system/gpufabric-nccl.service]
   when: item in _rdma_run.write
 
+- name: Write the unit that checks the host
+  ansible.builtin.template:
+    src: "{{ _rdma_run.templates['gpufabric-check.service.j2'] }}"
+    dest: "{{ item }}"
+    mode: "0644"
+  loop: [/etc/systemd/system/gpufabric-check.service]
+  when: item in _rdma_run.write
+
+- name: Write the timer that starts it
+  ansible.builtin.template:
+    src: "{{ _rdma_run.templates['gpufabric-check.timer.j2'] }}"
+    dest: "{{ item }}"
+    mode: "0644"
+  loop: [/etc/systemd/system/gpufabric-check.timer]
+  when: item in _rdma_run.write
+
 - name: Delete what is no longer wanted
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
   loop:
     - /etc/systemd/system/gpufabric-nccl.service
+    - /etc/systemd/system/gpufabric-check.service
+    - /etc/systemd/system/gpufabric-check.timer
     - /etc/systemd/system/nvidia-persistenced.service.d/gpufabric-hardware.conf
     - /etc/systemd/system/nvidia-fabricmanager.service.d/gpufabric-hardware.conf
     - /etc/systemd/system/nvidia-imex.service.d/gpufabric-hardware.conf
@@ -75,6 +102,15 @@
   environment: "{{ _rdma_systemd_environment }}"
   loop: [gpufabric-nccl]
   when: item in _rdma_run.services
+
+- name: Start the timer, now and at each boot
+  ansible.builtin.systemd_service:
+    name: "{{ item }}"
+    enabled: true
+    state: "{{ 'started' if _rdma_run.facts.os.systemd else omit }}"
+  environment: "{{ _rdma_systemd_environment }}"
+  loop: [gpufabric-check.timer]
+  when: item in _rdma_run.services and _rdma_run.services[item].enabled
 
 - name: Confirm that nothing is left
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml

@@ -13,12 +13,12 @@
   loop: ["{{ _rdma_run.settings.nccl_conf_path }}"]
   when: item in _rdma_run.write
 
-- name: Record the rails, so that a lost one is noticed
+- name: Record the rails and GPUs, so that a lost one is noticed
   ansible.builtin.copy:
     content: "{{ _rdma_run.files[item].content | string }}"
     dest: "{{ item }}"
     mode: "0644"
-  loop: [/var/lib/gpufabric/rails.json]
+  loop: [/var/lib/gpufabric/rails.json, /var/lib/gpufabric/hardware.json]
   when: item in _rdma_run.write
 
 - name: Confirm that nothing is left

@@ -65,7 +65,15 @@ rdma_exclude: []
 # Takes a whole number from 1 to 32.
 rdma_expected_rails: null
 
-# Pass it once to forget the recorded rails, after a NIC was removed on purpose.
+# How many GPUs the host must have.
+# Takes a whole number from 0 to 64.
+rdma_expected_gpus: null
+
+# The rate in Gb/s that each rail must have.
+# Takes a number from 1 to 10000.
+rdma_expected_rate: null
+
+# Pass it once to take the rails and GPUs as they are now, after one was removed or changed on purpose.
 # Takes true or false.
 rdma_accept_rails: false
 

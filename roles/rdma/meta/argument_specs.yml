@@ -81,9 +81,15 @@ argument_specs:
       rdma_expected_rails:
         description: How many rails the host must have. Takes a whole number from 1 to 32.
         type: raw
+      rdma_expected_gpus:
+        description: How many GPUs the host must have. Takes a whole number from 0 to 64.
+        type: raw
+      rdma_expected_rate:
+        description: The rate in Gb/s that each rail must have. Takes a number from 1 to 10000.
+        type: raw
       rdma_accept_rails:
-        description: Pass it once to forget the recorded rails, after a NIC was removed on purpose. Takes true or
-          false.
+        description: Pass it once to take the rails and GPUs as they are now, after one was removed or changed on
+          purpose. Takes true or false.
         type: raw
         default: false
       rdma_sysroot:

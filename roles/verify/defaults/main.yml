@@ -5,6 +5,15 @@
 # Takes a list of finding ids.
 verify_ignore: []
 
+# Findings to waive on one port or GPU. Each has an `id`, a `subject`, a `reason` and perhaps a last day, `until`. They
+# stay in the report as information.
+# Takes a list of mappings.
+verify_waivers: []
+
+# Whether to write to GPU memory through each rail of an idle host. Unset, only after `site` has changed it.
+# Takes true or false.
+verify_selftest: null
+
 # Seconds to wait for links to train.
 # Takes a whole number of 0 or more.
 verify_wait: 0

@@ -9,6 +9,15 @@ argument_specs:
         description: Finding ids to waive. They stay in the report as information. Takes a list of finding ids.
         type: raw
         default: []
+      verify_waivers:
+        description: Findings to waive on one port or GPU. Each has an C(id), a C(subject), a C(reason) and perhaps
+          a last day, C(until). They stay in the report as information. Takes a list of mappings.
+        type: raw
+        default: []
+      verify_selftest:
+        description: Whether to write to GPU memory through each rail of an idle host. Unset, only after C(site)
+          has changed it. Takes true or false.
+        type: raw
       verify_wait:
         description: Seconds to wait for links to train. Takes a whole number of 0 or more.
         type: raw

@@ -13,13 +13,18 @@ from ..findings import Finding, finding
 
 
 def check_qos(facts: Facts, plan: Plan) -> Iterator[Finding]:
-    if not plan.settings.roce_qos or "qos" not in facts:
+    if not plan.settings.roce_qos:
         return
+    read = facts.get("qos", {})
     names = [name for port in plan.rails if port.link_layer == ETHERNET for name in physical_interfaces(port, facts)]
     for name in names:
-        if name not in facts["qos"]:
+        if name not in read:
             yield finding("unreadable", name, "Its QoS settings cannot be read.", f"Try `mlnx_qos -i {name}` as root.")
-        elif faults := qos_faults(facts["qos"][name], plan.settings):
+            continue
+        if plan.settings.roce_ecn and read[name]["cnp_dscp"] is None:
+            message = "It has no ECN settings, as with a virtual function or without OFED."
+            yield finding("unreadable", name, message, "Set ECN on the physical function, and roce_ecn=false here.")
+        if faults := qos_faults(read[name], plan.settings):
             message = f"Its QoS is not as the roce_ variables say: {listed(faults)}."
             yield finding("qos_drift", name, message, "Run the site playbook or the roce role.")
 

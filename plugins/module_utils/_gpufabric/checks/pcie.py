@@ -6,10 +6,11 @@ from collections.abc import Iterator
 
 from ..common import listed
 from ..fabric.plan import Plan
-from ..fabric.topology import NEAR
+from ..fabric.ports import Port
+from ..fabric.topology import NEAR, gigabits
 from ..facts import Facts, PcieLink
 from ..findings import Finding, finding
-from ..state.devices import has_data_direct
+from ..state.devices import gpus_on_cpu_link, has_data_direct
 
 
 def check_placement(plan: Plan) -> Iterator[Finding]:
@@ -29,20 +30,60 @@ def check_placement(plan: Plan) -> Iterator[Finding]:
 
 def check_pcie(facts: Facts, plan: Plan) -> Iterator[Finding]:
     subjects = {**{gpu: gpu for gpu in plan.topology.gpus}, **{port.pci: port.name for port in plan.rails if port.pci}}
-    for address, subject in subjects.items():
-        link, best = facts["pci"][address].get("link"), facts["pci"][address].get("max_link")
-        if not (link and best):
-            continue
-        # An idle GPU lowers its link speed to save power.
-        is_slow = link["speed"] < best["speed"] and address not in plan.topology.gpus
-        if is_slow or link["width"] < best["width"]:
-            message = f"Its PCIe link runs at {_link(link)} of {_link(best)}."
-            yield finding(
-                "pcie_degraded", subject, message, f"Reseat the card at {address}, and check the slot and riser."
-            )
+    yield from _check_links(facts, plan, subjects)
     # A guest cannot change either, and Data Direct needs both.
     if not facts["os"]["virtual"] and not has_data_direct(facts):
         yield from _check_redirection(facts, plan, list(subjects))
+
+
+def _check_links(facts: Facts, plan: Plan, subjects: dict[str, str]) -> Iterator[Finding]:
+    functions, virtual = facts["pci"], facts["os"]["virtual"]
+    for address, lower in _lower_ends(facts, subjects).items():
+        link, own = functions[address].get("link"), functions[address].get("max_link")
+        if not (link and own):
+            continue
+        above = functions[address]["parents"][-1:]
+        # A hypervisor makes its bridges up.
+        slot = functions[above[0]].get("max_link") if above and not virtual else None
+        best = _common(own, slot) if slot else own
+        rails = [port for port in plan.rails if port.pci in lower]
+        # An idle GPU lowers its link's speed to save power.
+        is_slow = link["speed"] < best["speed"] and bool(rails)
+        whose = (
+            "Its PCIe link" if address in subjects else f"The PCIe link above {listed(subjects[end] for end in lower)}"
+        )
+        subject = subjects.get(address, address)
+        if is_slow or link["width"] < best["width"]:
+            message = f"{whose} runs at {_link(link)} of {_link(best)}."
+            yield finding(
+                "pcie_degraded", subject, message, f"Reseat the card at {address}, and check the slot and riser."
+            )
+        elif best != own and gigabits(best) < (rate := _rate_through(address, rails, facts)):
+            message = f"{whose} is held to {_link(best)} by its slot, which cannot carry {rate:g} Gb/s."
+            yield finding("pcie_degraded", subject, message, f"Move the card at {address} to a {_link(own)} slot.")
+
+
+def _lower_ends(facts: Facts, subjects: dict[str, str]) -> dict[str, list[str]]:
+    """By the function at the lower end of each link, the GPUs and rails that hang on it."""
+    ends: dict[str, list[str]] = {}
+    on_cpu_link = gpus_on_cpu_link(facts)
+    for address in subjects:
+        # Under the root port, each switch adds its uplink and then a downstream port.
+        uplinks = [] if facts["os"]["virtual"] else facts["pci"][address]["parents"][1::2]
+        if address not in on_cpu_link:
+            for end in (address, *uplinks):
+                ends.setdefault(end, []).append(address)
+    return ends
+
+
+def _common(one: PcieLink, other: PcieLink) -> PcieLink:
+    return {"speed": min(one["speed"], other["speed"]), "width": min(one["width"], other["width"])}
+
+
+def _rate_through(address: str, rails: list[Port], facts: Facts) -> float:
+    """The fastest rail whose traffic takes this link. That to a GPU under the same switch does not."""
+    crossing = [port for port in rails if not any(address in facts["pci"][gpu]["parents"] for gpu in port.near_gpus)]
+    return max((port.rate or 0 for port in crossing if port.is_active), default=0)
 
 
 def _check_redirection(facts: Facts, plan: Plan, endpoints: list[str]) -> Iterator[Finding]:

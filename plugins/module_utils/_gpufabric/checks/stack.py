@@ -9,7 +9,7 @@ from .. import paths
 from ..common import listed, upstream
 from ..facts import Facts
 from ..findings import Finding, finding
-from ..settings.variables import Settings
+from ..settings.variables import DEFAULTS, Settings
 from ..state import devices, kernel, stack
 from ..state.reboot import reboot_causes
 
@@ -19,7 +19,7 @@ _RUN_SITE = "Run the site playbook or the peermem role"
 
 def check_gpudirect(facts: Facts, settings: Settings, running: bool) -> Iterator[Finding]:
     """`running` says whether the loaded modules belong to the kernel that is being judged."""
-    if devices.has_only_other_gpus(facts):
+    if not devices.can_have_gpudirect(facts):
         return
     loaded = facts["modules"]["loaded"] if running else {}
     if "nv_peer_mem" in loaded:
@@ -46,11 +46,14 @@ def check_gpudirect(facts: Facts, settings: Settings, running: bool) -> Iterator
 
 def _has_peermem(facts: Facts, running: bool) -> bool:
     if running:
-        return "nvidia_peermem" in facts["modules"]["loaded"] or "nv_peer_mem" in facts["modules"]["loaded"]
+        return stack.runs_peermem(facts)
     return "nvidia_peermem" in facts["modules"]["installed"]
 
 
 def check_fabric_manager(facts: Facts) -> Iterator[Finding]:
+    # An image has no GPUs, and may yet boot on a host with NVSwitches.
+    if facts["gpus"] and not devices.has_nvswitch(facts):
+        return
     driver = facts["driver"]["installed_version"] or facts["driver"]["loaded_version"]
     managers = {
         name: upstream(version) for name, version in facts["packages"].items() if _FABRIC_MANAGER.fullmatch(name)
@@ -118,6 +121,29 @@ def check_memlock(facts: Facts) -> Iterator[Finding]:
         if limit not in (None, unlimited):
             message = f"The locked-memory limit of {who} is {limit}, and RDMA pins every buffer."
             yield finding("memlock_limited", subject, message, "Run the site playbook or the host_tuning role.")
+    for service, limit in facts["memlock"].get("units", {}).items():
+        if limit != "infinity":
+            message = f"The unit of {service} limits its jobs' locked memory to {limit}, and RDMA pins every buffer."
+            remedy = f"Set LimitMEMLOCK=infinity with `systemctl edit {service}`, and restart it."
+            yield finding("memlock_limited", service, message, remedy)
+
+
+def check_versions(facts: Facts, settings: Settings) -> Iterator[Finding]:
+    """Against those that the operator has named."""
+    driver, wanted = (
+        facts["driver"]["loaded_version"] or facts["driver"]["installed_version"],
+        settings.nvidia_driver_version,
+    )
+    if driver and wanted and not f"{driver}.".startswith(f"{wanted}."):
+        message = f"The driver is {driver}, and nvidia_driver_version is {wanted}."
+        yield finding("driver_mismatch", "nvidia", message, "Run the site playbook.")
+    package, _, pinned = settings.doca_ofed_package.partition("=")
+    doca = facts["packages"].get(package)
+    release = pinned or settings.ofed_version
+    # The default cannot be told from a choice, and a role may have been given another version as its parameter.
+    if doca and (pinned or release != DEFAULTS["ofed_version"]) and upstream(doca) != upstream(release):
+        message = f"DOCA is {upstream(doca)}, and the variables ask for {upstream(release)}."
+        yield finding("ofed_mismatch", package, message, "Run the site playbook.")
 
 
 def check_readable(facts: Facts) -> Iterator[Finding]:

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from typing import TypedDict
 
+from ..fabric.nccl_model import Environment
 from ..fabric.plan import Plan
+from ..fabric.ports import Port
 from ..facts import Facts
-from ..state.devices import has_only_other_gpus
+from ..state.devices import can_have_gpudirect
 from ..state.stack import gpudirect
 from .links import roce_mtu
+from .subnets import partition
 
 _NO_SOCKET = -1
 _NO_SWITCH = "~"  # sorts after every address
@@ -25,6 +28,9 @@ class RailSummary(TypedDict):
     mtu: int | None
     firmware: str | None
     gid_index: int | None
+    subnet: str | None
+    partition: str | None
+    proven: str | None  # by the self-test, if it was asked for
 
 
 class BranchPort(TypedDict):
@@ -50,15 +56,21 @@ class Summary(TypedDict):
     hca: str | None
     layout: list[Branch]
     rails: list[RailSummary]
+    # Whether the operator has settled how many there should be, so that peers have no say.
+    gpus_settled: bool
+    rails_settled: bool
 
 
-def summarise(facts: Facts, plan: Plan) -> Summary:
+def summarise(facts: Facts, plan: Plan, environment: Environment, proven: dict[str, str]) -> Summary:
+    settings, record = plan.settings, plan.record.hardware
+    excluded = [port for port in plan.ports if any(map(port.answers_to, settings.rdma_exclude))]
+    excludes_a_rail = any(port.kind == rail.kind for port in excluded for rail in plan.rails)
     firmware = {device["name"]: device["firmware"] for device in facts["devices"]}
     return {
         "gpus": [gpu["model"] for gpu in facts["gpus"]],
         "driver": facts["driver"]["loaded_version"] or facts["driver"]["installed_version"],
         "ofed": facts["ofed"]["version"],
-        "gpudirect": None if has_only_other_gpus(facts) else gpudirect(facts, plan.settings),
+        "gpudirect": gpudirect(facts, settings) if can_have_gpudirect(facts) else None,
         "hca": plan.hca,
         "layout": _layout(facts, plan),
         "rails": [
@@ -73,10 +85,24 @@ def summarise(facts: Facts, plan: Plan) -> Summary:
                 "mtu": roce_mtu(port),
                 "firmware": firmware[port.device],
                 "gid_index": plan.gids.targets[port].index if port in plan.gids.targets else None,
+                "subnet": _subnet(port, plan),
+                "partition": partition(port, environment) if port.is_active else None,
+                "proven": proven.get(port.name),
             }
             for port in plan.rails
         ],
+        "gpus_settled": settings.rdma_expected_gpus is not None or record.accepted_fewer_gpus,
+        "rails_settled": bool(settings.rdma_expected_rails) or record.accepted_fewer_rails or excludes_a_rail,
     }
+
+
+def _subnet(port: Port, plan: Plan) -> str | None:
+    if not port.is_active:
+        return None
+    if port not in plan.gids.targets:
+        return port.subnet_prefix
+    address = plan.gids.targets[port].address
+    return next((str(network) for network in port.networks if address in network), None)
 
 
 def _layout(facts: Facts, plan: Plan) -> list[Branch]:

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import datetime
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TypedDict
 
 from ..fabric import nccl_model
+from ..fabric.job import JobSettings, job_settings
 from ..fabric.judge import REWRITE
 from ..fabric.plan import Plan, make_plan
 from ..facts import Facts, Kernel
-from ..findings import LINK_FAULTS, Finding, FindingData, finding, reviewed
+from ..findings import HARDWARE_FAULTS, LINK_FAULTS, Finding, FindingData, finding, reviewed
+from ..selftest.model import Outcome
+from ..settings.roles.verify import Waiver
 from ..settings.variables import Settings
+from ..state.devices import nvidia_gpus
 from ..state.reboot import stale_modules
-from . import conf, links, nic_settings, pcie, stack
+from . import conf, error_counters, gdr, gpus, links, nic_settings, pcie, selftest, stack, subnets
 from .summary import Summary, summarise
+from .waivers import with_waivers
 
 
 class Verdict(TypedDict):
@@ -22,23 +28,29 @@ class Verdict(TypedDict):
     only_link_faults: bool
     findings: list[FindingData]
     summary: Summary
+    unchecked: list[str]  # the checks that these facts cannot feed
     waived: list[str]
+    waivers: list[Waiver]  # those that took effect
 
 
-def verify(facts: Facts, settings: Settings, deferred: str | None = None) -> Verdict:
-    """`deferred` says why this run left its work on the host undone, if it did."""
+def verify(facts: Facts, settings: Settings, deferred: str | None = None, tested: Outcome | None = None) -> Verdict:
+    """`deferred` says why this run left its work on the host undone, if it did. `tested` is from the self-test."""
     plan = make_plan(facts, settings)
-    running = not settings.rdma_image and _runs_judged_kernel(facts["kernel"])
+    job = job_settings(facts, plan)
+    running = is_running(facts, settings)
     found = [
-        *(_fabric(facts, plan) if plan.ports or running else _profile(plan)),
+        *(_fabric(facts, plan, job) if plan.ports or running else _profile(plan)),
+        *(_gpus(facts) if running else []),
         *stack.check_gpudirect(facts, settings, running),
         *stack.check_fabric_manager(facts),
         *(stack.check_nvlink_services(facts) if running else []),
+        *stack.check_versions(facts, settings),
         *stack.check_next_kernel(facts),
         *stack.check_upgrades(facts),
         *stack.check_memlock(facts),
         *stack.check_reboot(facts, settings),
         *stack.check_readable(facts),
+        *(selftest.judge(tested) if tested else []),
     ]
     expected = _expected_until_reboot(facts)
     found = [item for item in found if item.id not in expected]
@@ -46,6 +58,7 @@ def verify(facts: Facts, settings: Settings, deferred: str | None = None) -> Ver
         found = [_softened(item) for item in found]
         remedy = "Run site again when the host is idle."
         found.append(finding("deferred", "host", f"Its work was put off: {deferred}.", remedy))
+    found, waivers = with_waivers(found, settings.verify_waivers, plan.ports, datetime.date.today())
     findings = reviewed(found, settings.verify_ignore)
     errors = {item.id for item in findings if item.severity == "error"}
     return {
@@ -53,9 +66,32 @@ def verify(facts: Facts, settings: Settings, deferred: str | None = None) -> Ver
         # A link fault can keep nccl.conf from being written.
         "only_link_faults": bool(errors & LINK_FAULTS) and errors <= {*LINK_FAULTS, "nccl_conf_drift", "gid_mismatch"},
         "findings": [item.to_data() for item in findings],
-        "summary": summarise(facts, plan),
+        "summary": summarise(facts, plan, job.environment, selftest.proven(tested, plan) if tested else {}),
+        "unchecked": _unchecked(facts) if running else [],
         "waived": list(settings.verify_ignore),
+        "waivers": waivers,
     }
+
+
+def is_running(facts: Facts, settings: Settings) -> bool:
+    """Whether the hardware and the loaded modules belong to the system that is being judged."""
+    return not settings.rdma_image and _runs_judged_kernel(facts["kernel"])
+
+
+def _unchecked(facts: Facts) -> list[str]:
+    is_from_0_1_1 = "uptime" not in facts
+    lacking = {
+        "GPU health": bool(nvidia_gpus(facts)) and "gpu_query" not in facts,
+        "Xids": bool(nvidia_gpus(facts)) and "xids" not in facts,
+        "dead GPUs": is_from_0_1_1,
+        "PCIe errors": is_from_0_1_1,
+        "PCIe bridges' links": is_from_0_1_1,
+        "link flaps and packet loss": is_from_0_1_1,
+        "partitions": is_from_0_1_1,
+        "ARP settings": is_from_0_1_1,
+        "the scheduler's unit": is_from_0_1_1,
+    }
+    return [check for check, lacks_facts in lacking.items() if lacks_facts]
 
 
 def _runs_judged_kernel(kernel: Kernel) -> bool:
@@ -67,15 +103,23 @@ def _runs_judged_kernel(kernel: Kernel) -> bool:
 def _expected_until_reboot(facts: Facts) -> set[str]:
     """The findings that `reboot_pending` stands for."""
     stale = stale_modules(facts)
-    not_started = {"peermem_missing", "fabric_manager_down", "imex_down"}
+    not_started = {
+        "peermem_missing",
+        "fabric_manager_down",
+        "imex_down",
+        "driver_missing",
+        "gpu_query_failed",
+        "gpu_fabric_down",
+        "nvlink_down",
+    }
     if "ofed" in stale:
         return {*not_started, "no_rdma_device"}
     return not_started if stale else set()
 
 
 def _softened(item: Finding) -> Finding:
-    """Work that was put off explains every error but a link's."""
-    if item.severity == "error" and item.id not in LINK_FAULTS:
+    """Work that was put off explains every error but the hardware's."""
+    if item.severity == "error" and item.id not in HARDWARE_FAULTS:
         return replace(item, severity="warning")
     return item
 
@@ -84,13 +128,27 @@ def links_are_training(facts: Facts, settings: Settings) -> bool:
     """Whether waiting could change the answer."""
     plan = make_plan(facts, settings)
     passing = {"no_rdma_device", "port_down", "port_initializing", "gid_missing", "rail_missing"}
-    found = [*plan.findings, *links.check_links(plan)]
-    return any(item.id in passing and item.id not in settings.verify_ignore for item in found)
+    found = [item for item in (*plan.findings, *links.check_links(plan)) if item.id in passing]
+    found, _ = with_waivers(found, settings.verify_waivers, plan.ports, datetime.date.today())
+    return any(item.severity == "error" for item in reviewed(found, settings.verify_ignore))
 
 
-def _fabric(facts: Facts, plan: Plan) -> Iterator[Finding]:
+def gpus_are_joining(facts: Facts) -> bool:
+    """After fabric manager starts, the GPUs take a while to register with it."""
+    health = facts["gpu_query"]["gpus"].values() if "gpu_query" in facts else ()
+    return any(gpu["fabric"].get("state") == "In Progress" for gpu in health)
+
+
+def _gpus(facts: Facts) -> Iterator[Finding]:
+    yield from gpus.check_binding(facts)
+    yield from gpus.check_driver(facts)
+    yield from gpus.check_health(facts)
+    yield from gpus.check_xids(facts)
+
+
+def _fabric(facts: Facts, plan: Plan, job: JobSettings) -> Iterator[Finding]:
     # Whose file it is does not matter here, only its effect. Each down port has a finding of its own.
-    in_file = list(conf.check_conf(plan))
+    in_file = list(conf.check_conf(plan, job))
     said = {(item.id, item.subject) for item in in_file}
     yield from (
         item
@@ -102,13 +160,16 @@ def _fabric(facts: Facts, plan: Plan) -> Iterator[Finding]:
         yield finding(
             "no_rdma_device", "host", message, "Check the NICs with `lspci`, and that their driver is loaded."
         )
-    if not facts["gpus"]:
-        yield finding(
-            "no_gpu", "host", "No GPU is on the PCI bus, so rails were chosen without them.", "Check `lspci`."
-        )
+    yield from gpus.check_count(facts, plan)
     yield from links.check_links(plan)
+    yield from error_counters.check_errors(facts, plan)
+    yield from subnets.check_prefixes(plan)
+    yield from subnets.check_partitions(plan, job.environment)
+    yield from subnets.check_arp(facts, plan)
     yield from in_file
-    yield from conf.check_environment(facts, plan)
+    yield from conf.check_environment(facts, plan, job)
+    yield from conf.check_bootstrap(facts, job)
+    yield from gdr.check_gdr(facts, plan, job)
     yield from pcie.check_placement(plan)
     yield from pcie.check_pcie(facts, plan)
     yield from nic_settings.check_qos(facts, plan)

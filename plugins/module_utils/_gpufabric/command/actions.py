@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import secrets
 import time
 from argparse import Namespace
@@ -10,7 +11,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from .. import paths
-from ..checks.verdict import links_are_training, verify
+from ..checks.verdict import Verdict, is_running, links_are_training, verify
 from ..common import InputError, from_document, listed, to_document
 from ..fabric.plan import make_plan
 from ..facts import Facts, is_current
@@ -20,10 +21,14 @@ from ..output.metrics import metrics_text
 from ..output.plan import describe_plan
 from ..probe.host import probe
 from ..probe.tree import Tree
+from ..selftest.model import Outcome as SelftestOutcome
+from ..selftest.run import run_unless_busy
+from ..selftest.targets import choose_targets, reason_not_to_test
 from ..settings.variables import Settings, normalise
 from ..snapshot.masking import Mask
 from ..snapshot.take import take_snapshot
 from ..state.devices import HARDWARE
+from ..state.readings import updated_readings
 from . import files
 
 _POLL_SECONDS = 2
@@ -36,21 +41,54 @@ class Outcome(NamedTuple):
 
 
 def check(options: Namespace) -> Outcome:
-    facts, settings = _read(options, options.wait)
+    facts, settings = _read(options, options.wait, to_verify=True)
+    if options.forget_errors:
+        _store_readings(options.root, facts, start_anew=True)
+        facts, settings = _read(options, to_verify=True)
     verdict = verify(facts, settings)
+    # Anyone may check. Without root the reading is not kept, and the next check counts from an earlier one.
+    with contextlib.suppress(InputError):
+        _store_readings(options.root, facts)
     if options.textfile:
-        files.replace(options.textfile, metrics_text(verdict, time.time()))
-    failing = ("error", "warning") if options.strict else ("error",)
+        files.replace(options.textfile, metrics_text(verdict, facts, time.time()))
+    return _judged(facts, verdict, ("error", "warning") if options.strict else ("error",), options.brief)
+
+
+def selftest(options: Namespace) -> Outcome:
+    if not Tree(options.root).is_live:
+        raise InputError("The self-test needs the host itself, not a copy. Leave out --root.")
+    facts, settings = _read(options, to_verify=True)
+    fabric = make_plan(facts, settings)
+    reason = reason_not_to_test(facts, fabric) if is_running(facts, settings) else "this is a container or a chroot"
+    if reason:
+        tested: SelftestOutcome = {"skipped": reason, "results": []}
+    else:
+        tested = run_unless_busy(choose_targets(facts, fabric), settings)
+    verdict = verify(facts, settings, tested=tested)
+    outcome = _judged(facts, verdict, ("error",))
+    if outcome.good and "selftest_incomplete" in finding_ids(verdict["findings"], "warning"):
+        shown = text.paragraphs(text.verdict_text(verdict), "NOT PROVEN")
+        return Outcome(False, {**outcome.data, "status": "not_proven"}, shown)
+    return outcome
+
+
+def _judged(facts: Facts, verdict: Verdict, failing: tuple[str, ...], brief: bool = False) -> Outcome:
     causes = listed(finding_ids(verdict["findings"], *failing))
     line = f"FAILED: {causes}" if causes else "PASSED"
-    details = [] if options.brief else [text.rails_text(verdict["summary"]), text.findings_text(verdict["findings"])]
     report = {
         "host": facts["hostname"],
         "status": "failed" if causes else "passed",
         "findings": verdict["findings"],
         "summary": verdict["summary"],
+        "unchecked": verdict["unchecked"],
     }
-    return Outcome(not causes, report, text.paragraphs(*details, line))
+    return Outcome(not causes, report, line if brief else text.paragraphs(text.verdict_text(verdict), line))
+
+
+def _store_readings(root: str, facts: Facts, start_anew: bool = False) -> None:
+    if content := updated_readings(facts, start_anew):
+        tree = Tree(root)
+        files.replace(tree.root + tree.resolve(paths.COUNTER_RECORD), content)
 
 
 def plan(options: Namespace) -> Outcome:
@@ -66,7 +104,7 @@ def topology(options: Namespace) -> Outcome:
 
 
 def snapshot(options: Namespace) -> Outcome:
-    taken = take_snapshot(*_read(options))
+    taken = take_snapshot(*_read(options, to_verify=True))
     if options.mask:
         taken = Mask(secrets.token_bytes(32)).snapshot(taken)
     return Outcome(True, taken, to_document(taken).rstrip())
@@ -96,16 +134,18 @@ def apply(options: Namespace) -> Outcome:
 
 
 def has(options: Namespace) -> Outcome:
-    present = HARDWARE[options.hardware](probe(options.root))
+    present = HARDWARE[options.hardware](probe(options.root, gpu_health=False))
     return Outcome(present, {options.hardware: present}, "yes" if present else "no")
 
 
-def _read(options: Namespace, wait: int | None = 0) -> tuple[Facts, Settings]:
-    """With `wait` None, links get the time that the settings allow."""
+def _read(options: Namespace, wait: int | None = 0, to_verify: bool = False) -> tuple[Facts, Settings]:
+    """With `wait` None, links get the time that the settings allow. What only verifying needs is slow to read."""
     settings = replace(_settings(Tree(options.root)), rdma_accept_rails=getattr(options, "accept_rails", False))
     deadline = time.monotonic() + (settings.rdma_link_timeout if wait is None else wait)
     while True:
-        facts = probe(options.root, nccl_conf=settings.nccl_conf_path)
+        facts = probe(
+            options.root, nccl_conf=settings.nccl_conf_path, qos=to_verify and settings.roce_qos, gpu_health=to_verify
+        )
         if time.monotonic() >= deadline or not links_are_training(facts, settings):
             return facts, settings
         time.sleep(_POLL_SECONDS)

@@ -37,17 +37,19 @@ def _parser() -> argparse.ArgumentParser:
         command.set_defaults(action=action)
         return command
 
-    check = add("check", actions.check, "verify the links, modules and nccl.conf")
+    check = add("check", actions.check, "verify the GPUs, links, modules and nccl.conf")
     check.add_argument("--brief", action="store_true", help="print one line, such as for a drain reason")
     check.add_argument("--strict", action="store_true", help="fail on warnings too")
     check.add_argument("--textfile", metavar="FILE", help="write metrics here, for node_exporter")
     check.add_argument("--wait", type=int, default=0, metavar="SECONDS", help="let links train for this long")
+    check.add_argument("--forget-errors", action="store_true", help="count link and PCIe errors from now on")
+    add("selftest", actions.selftest, "verify, and write to GPU memory through each rail of an idle host")
     add("plan", actions.plan, "show the choice of ports and the nccl.conf that follows")
     add("topology", actions.topology, "show the distance from each GPU to each port")
     snapshot = add("snapshot", actions.snapshot, "print the host's facts, for a bug report")
     snapshot.add_argument("--mask", action="store_true", help="replace host names, GUIDs and addresses")
     apply = add("apply", actions.apply, "write nccl.conf, if a plan is safe")
     apply.add_argument("--wait", type=int, metavar="SECONDS", help="let links train (default: rdma_link_timeout)")
-    apply.add_argument("--accept-rails", action="store_true", help="forget recorded rails that are gone")
+    apply.add_argument("--accept-rails", action="store_true", help="forget rails and GPUs that are gone or changed")
     add("has", actions.has, "tell whether the host has some hardware").add_argument("hardware", choices=HARDWARE)
     return parser

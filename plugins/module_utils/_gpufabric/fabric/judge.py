@@ -14,9 +14,15 @@ REWRITE = "Run the site playbook or the nccl role; a file that we did not write 
 
 
 def judge(
-    text: str | None, ports: list[Port], rails: list[Port], hca: str, gids: GidPlan, settings: Settings
+    text: str | None,
+    ports: list[Port],
+    rails: list[Port],
+    needed: list[Port],
+    hca: str,
+    gids: GidPlan,
+    settings: Settings,
 ) -> list[Finding]:
-    """`text` is None for a file that does not exist. Every rail is taken as active."""
+    """`text` is None for a file that does not exist. Every rail is taken as active, and those `needed` must be used."""
     active = [port for port in ports if port.is_active or port in rails]
     # The operator's own prefix may take more than the rails, and was warned about.
     allowed = [port for port in active if nccl_model.parse_hca(hca).takes(port)]
@@ -24,7 +30,7 @@ def judge(
     for version in nccl_model.versions_from(settings.nccl_min_version):
         environment = nccl_model.parse_conf(text or "", version)
         used = nccl_model.used_ports(environment, active, version)
-        faults = _port_faults(used, rails, allowed, environment, settings)
+        faults = _port_faults(used, needed, allowed, environment, settings)
         subject = settings.nccl_conf_path
         lead = f"{subject} does not exist, so" if text is None else f"With {subject},"
         results = []
@@ -50,9 +56,9 @@ def _nccl(version: Version) -> str:
 
 
 def _port_faults(
-    used: list[Port], rails: list[Port], allowed: list[Port], environment: nccl_model.Environment, settings: Settings
+    used: list[Port], needed: list[Port], allowed: list[Port], environment: nccl_model.Environment, settings: Settings
 ) -> list[str]:
-    lost = [port for port in rails if port not in used]
+    lost = [port for port in needed if port not in used]
     extra = [port for port in used if port not in allowed]
     faults = []
     if not used:

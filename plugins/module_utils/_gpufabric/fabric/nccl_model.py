@@ -8,13 +8,15 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..common import Network, Version
-from ..settings.nccl_keys import ADDR_FAMILY, ADDR_RANGE, GID_INDEX, HCA, MAX_VALUE_BYTES
+from ..settings.nccl_keys import ADDR_FAMILY, ADDR_RANGE, GDR_LEVEL, GID_INDEX, HCA, MAX_VALUE_BYTES
 from .ports import ETHERNET, INFINIBAND, Gid, Port
 
 NEWEST = (2, 30, 7)
 AUTO_GID_SINCE = (2, 21)
 _STRIPS_CR_SINCE = (2, 30, 3)
 _32_PORTS_SINCE = (2, 18, 5)
+_NUMBERED_LEVELS = ("LOC", "PIX", "PXB", "PHB", "SYS")
+_OTHER_LEVELS = {"NVL": "LOC", "NVB": "LOC", "C2C": "LOC", "P2C": "PXB", "PXN": "PXB"}  # by their effect on a NIC
 
 Environment = dict[str, str]
 
@@ -36,6 +38,11 @@ class HcaFilter(NamedTuple):
     def takes(self, port: Port) -> bool:
         matched = not self.entries or any(self.entry_takes(entry, port) for entry in self.entries)
         return matched != self.excludes
+
+    def takes_interface(self, name: str) -> bool:
+        """NCCL_SOCKET_IFNAME has the same grammar."""
+        matched = any(name == entry.name if self.exact else name.startswith(entry.name) for entry in self.entries)
+        return (matched or not self.entries) != self.excludes
 
 
 def versions_from(oldest: Version) -> list[Version]:
@@ -96,6 +103,14 @@ def used_ports(environment: Environment, active: Iterable[Port], version: Versio
     hca = parse_hca(environment.get(HCA, ""), version)
     usable = [port for port in active if port.link_layer in (INFINIBAND, ETHERNET) and hca.takes(port)]
     return usable[: max_ports(version)]
+
+
+def gdr_level(environment: Environment) -> str:
+    """The farthest of LOC, PIX, PXB, PHB and SYS at which NCCL uses GPUDirect. It ignores a name that it lacks."""
+    value = environment.get(GDR_LEVEL, "")
+    if value[:1].isdecimal():
+        return _NUMBERED_LEVELS[min(integer(environment, GDR_LEVEL, 0), len(_NUMBERED_LEVELS) - 1)]
+    return value if value in _NUMBERED_LEVELS else _OTHER_LEVELS.get(value, "PXB")
 
 
 def gid_index(environment: Environment, gids: Iterable[Gid], version: Version = NEWEST) -> int:

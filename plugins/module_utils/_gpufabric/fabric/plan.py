@@ -52,15 +52,29 @@ class Plan:
     def judge(self, text: str | None) -> list[Finding]:
         if not (self.rails and self.hca):
             return []
-        return judge(text, self.ports, self.rails, self.hca, self.gids, self.settings)
+        needed = [port for port in self.rails if not self.is_uncabled(port)]
+        return judge(text, self.ports, self.rails, needed, self.hca, self.gids, self.settings)
+
+    def is_uncabled(self, port: Port) -> bool:
+        """Whether a rail that is down was never meant to be up."""
+        if port.state != "DOWN" or port.has_address or self.record.saw_up(port) or self.settings.rdma_expected_rails:
+            return False
+        up = [other for other in self.rails if other.has_link]
+        if any(other.card == port.card for other in up):
+            return True
+        # Where two GPUs share a switch, one rail that is up does not excuse the other.
+        beside = [other for other in up if other.near_gpus & port.near_gpus]
+        return bool(beside) and len(beside) >= len(port.near_gpus)
 
     def files(self) -> dict[str, str]:
-        """By path, what the nccl role and `gpufabric apply` both write: nccl.conf, and the record of the rails."""
+        """By path, what the nccl role and `gpufabric apply` both write: nccl.conf, and the records of the hardware."""
         if self.conf is None:
             return {}
         files = {self.settings.nccl_conf_path: self.conf}
         if self.rails and (record := self.record.updated(self.rails)):
             files[paths.RAIL_RECORD] = record
+        if record := self.record.updated_hardware(self.rails):
+            files[paths.HARDWARE_RECORD] = record
         return files
 
     def needs_backup(self, path: str) -> bool:

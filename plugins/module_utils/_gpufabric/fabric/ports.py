@@ -52,7 +52,9 @@ class Port:
     near_gpus: frozenset[str]
     max_link: PcieLink | None
     manages_nvswitch: bool | None  # None where its VPD cannot be read
-    errors: dict[str, int]
+    counters: dict[str, int]
+    pkeys: tuple[int, ...]
+    subnet_prefix: str | None  # of InfiniBand
     bonded: bool
     has_default_route: bool
     has_local_parent: bool
@@ -143,13 +145,21 @@ def _port(facts: Facts, topology: Topology, device: RdmaDevice, port: RdmaPort) 
         near_gpus=topology.near_gpus(device["pci"]),
         max_link=function.get("max_link"),
         manages_nvswitch=function.get("nvswitch_management", False),
-        errors=port["errors"],
+        counters=port.get("counters", port["errors"]),
+        pkeys=tuple(port.get("pkeys", ())),
+        subnet_prefix=_subnet_prefix(port),
         bonded=any(netdev["kind"] == "bond" for netdev in visible) or "_bond_" in device["name"],
         has_default_route=bool(stack & set(facts["default_route"])),
         has_local_parent=bool(function.get("physical_function") or device["subfunction"]),
         is_representor=port["representor"],
         is_iwarp=device["node_type"] == "RNIC",
     )
+
+
+def _subnet_prefix(port: RdmaPort) -> str | None:
+    if port["link_layer"] != INFINIBAND or not port["gids"]:
+        return None
+    return str(ipaddress.ip_network(f"{port['gids'][0]['gid']}/64", strict=False))
 
 
 def _ids(device: RdmaDevice, function: PciFunction) -> tuple[str | None, str | None]:

@@ -18,11 +18,13 @@ def physical_interfaces(port: Port, facts: Facts) -> list[str]:
 def qos_faults(qos: Qos, settings: Settings) -> list[str]:
     priority, dscp = settings.roce_priority, settings.roce_dscp
     lossless = [priority] if settings.roce_pfc else []
+    # Only OFED has ECN settings, and not for a virtual function.
+    judges_ecn = settings.roce_ecn and qos["cnp_dscp"] is not None
     faults = {
         f"it trusts {qos['trust']}": qos["trust"] != "dscp",
         f"PFC is on for {listed(qos['pfc']) or 'no priority'}": qos["pfc"] != lossless,
         f"DSCP {dscp} is not priority {priority}": qos["priorities"].get(str(dscp), priority) != priority,
-        f"ECN is off for priority {priority}": settings.roce_ecn and priority not in qos["ecn"],
-        f"CNPs have DSCP {qos['cnp_dscp']}": settings.roce_ecn and qos["cnp_dscp"] != settings.roce_cnp_dscp,
+        f"ECN is off for priority {priority}": judges_ecn and priority not in qos["ecn"],
+        f"CNPs have DSCP {qos['cnp_dscp']}": judges_ecn and qos["cnp_dscp"] != settings.roce_cnp_dscp,
     }
     return [fault for fault, applies in faults.items() if applies]

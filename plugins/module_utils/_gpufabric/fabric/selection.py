@@ -42,6 +42,7 @@ def select(selection: Selection, gpus: list[str], settings: Settings, record: Re
     """Narrow the selection to the rails. On NoSafePlanError it still tells how far it came."""
     _drop_non_fabric(selection)
     _apply_declarations(selection, settings)
+    _keep_to_record(selection, record)
     _drop_management(selection, record)
     if not selection.rails:
         reasons = "; ".join(f"{port.name} {reason}" for port, reason in selection.left_out.items())
@@ -99,6 +100,13 @@ def _in_subnets(port: Port, settings: Settings) -> bool:
     # IP over InfiniBand puts no address in the GID table, so there the routes tell.
     own = [ipaddress.ip_network(address) for address in port.addresses] or port.networks
     return any(subnet.version == network.version and subnet.overlaps(network) for subnet in subnets for network in own)
+
+
+def _keep_to_record(selection: Selection, record: Record) -> None:
+    """A fault must not change the choice."""
+    selection.drop(lambda port: port in record.changed.values(), "has another link layer than was recorded")
+    if (record.lacks_gpus or record.changed) and any(map(record.knows, selection.rails)):
+        selection.drop(lambda port: not record.knows(port), "is no recorded rail, while recorded hardware is missing")
 
 
 def _is_cabled(port: Port, record: Record) -> bool:
@@ -166,7 +174,7 @@ def _keep_best_group(selection: Selection, gpus: int, record: Record) -> None:
         if None in port.ids and None not in best[0].ids and port.link_layer == best[0].link_layer and port.pci:
             message = "Its PCI ids cannot be read, so it is left out even if it is a rail."
             selection.findings.append(finding("unreadable", port.name, message, "Check the card with `lspci`."))
-    if near:
+    if near and not record.lacks_gpus:
         selection.drop(lambda port: not port.near_gpus, "shares no PCIe switch with a GPU, while like ports do")
     what = counted(len(selection.rails), f"{best[0].kind} port")
     selection.reason = f"{what}, on a PCIe switch with a GPU" if near else f"{what}, the best fit with none near a GPU"

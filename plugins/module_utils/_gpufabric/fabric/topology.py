@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..facts import Facts, PciFunction
+from ..facts import Facts, PcieLink, PciFunction
 from ..hardware import BROADCOM_SWITCH
 
 DISTANCES = ("PIX", "PXB", "PHB", "SYS")
@@ -10,6 +10,11 @@ NEAR = ("PIX", "PXB")
 
 # One Broadcom chip shows as two levels of switches. By device id: the subsystem nibble of each level.
 _TWO_LEVEL_SWITCHES = {"c010": ("a", "a"), "c030": ("0", "1")}
+
+
+def gigabits(link: PcieLink) -> float:
+    """What a PCIe link carries in a second, less its line code."""
+    return link["speed"] * link["width"] * (0.8 if link["speed"] < 8 else 128 / 130)
 
 
 class Topology:

@@ -6,7 +6,8 @@ import textwrap
 from collections.abc import Iterable, Sequence
 
 from ..checks.summary import Summary
-from ..common import printable
+from ..checks.verdict import Verdict
+from ..common import listed, printable
 from ..findings import FindingData
 from .plan import PlanDescription
 
@@ -73,7 +74,9 @@ def plan_text(plan: PlanDescription, conf: str | None) -> str:
 
 
 def rails_text(summary: Summary) -> str:
-    rows = (
+    header = ["RAIL", "KIND", "STATE", "LINK", "Gb/s", "MTU", "GID"]
+    was_tested = any(rail["proven"] for rail in summary["rails"])
+    rows = [
         [
             rail["name"],
             rail["kind"],
@@ -82,10 +85,21 @@ def rails_text(summary: Summary) -> str:
             rail["rate"],
             rail["mtu"],
             rail["gid_index"],
+            *([rail["proven"]] if was_tested else []),
         ]
         for rail in summary["rails"]
+    ]
+    return table([*header, "PROVEN"] if was_tested else header, rows) if rows else ""
+
+
+def unchecked_text(unchecked: list[str]) -> str:
+    return f"Not checked, as the facts lack them: {listed(unchecked)}." if unchecked else ""
+
+
+def verdict_text(verdict: Verdict) -> str:
+    return paragraphs(
+        rails_text(verdict["summary"]), findings_text(verdict["findings"]), unchecked_text(verdict["unchecked"])
     )
-    return table(["RAIL", "KIND", "STATE", "LINK", "Gb/s", "MTU", "GID"], rows) if summary["rails"] else ""
 
 
 def paragraphs(*parts: str) -> str:

@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from .. import paths
 from ..common import SCHEMA, InputError
 from ..facts import Facts
-from . import boot, connection, modules, network, nic_settings, pci, rdma, software, system, workload
+from . import boot, connection, job_environment, modules, network, nic_settings, pci, rdma, software, system, workload
+from .gpu_health import query_gpus, read_xids
 from .next_kernel import read_next_kernel
 from .tree import Tree
 
@@ -22,6 +23,7 @@ def probe(
     qos: bool = False,
     firmware: Iterable[str] = (),
     files: Iterable[str] = (),
+    gpu_health: bool = True,
 ) -> Facts:
     """For an `image`, the running kernel and the hardware are the builder's, and are not read."""
     if not os.path.isdir(root):
@@ -34,6 +36,7 @@ def probe(
     netdevs, default_route = network.read_interfaces(tree)
     devices, device_directories = rdma.read_devices(tree, netdevs)
     functions = pci.read_functions(tree, device_directories)
+    rdma.add_counters_and_pkeys(tree, devices, functions)
 
     operating_system = system.read_os(tree)
     kernels = system.read_kernel(tree, kernel or ("newest" if image else None), operating_system["contained"])
@@ -42,6 +45,7 @@ def probe(
     loaded = modules.read_loaded(tree)
     installed = modules.read_installed(tree, target, dependencies)
     backup = software.find_nccl_backup(tree, nccl_conf)
+    environment = job_environment.read_nccl_environment(tree)
     processes, slurm_jobs = workload.read_work(at_work)
 
     facts: Facts = {
@@ -73,8 +77,10 @@ def probe(
         "services": software.read_services(tree),
         "files": software.read_managed_files(tree, [nccl_conf, *files, *([backup] if backup else [])]),
         "directories": software.read_managed_directories(tree, nccl_conf),
-        "nccl_environment": software.read_nccl_environment(tree),
-        "memlock": system.read_memlock(tree),
+        "nccl_environment": environment,
+        "nccl_topology_files": job_environment.find_topology_files(tree, nccl_conf, environment),
+        "memlock": job_environment.read_memlock(tree),
+        "uptime": system.read_uptime(tree),
         "signing_keys": boot.read_signing_keys(tree),
         "free_mib": system.read_free_mib(tree),
         "processes": processes,
@@ -84,6 +90,9 @@ def probe(
         facts["next_kernel"] = following
     if backup:
         facts["nccl_backup"] = backup
+    if gpu_health and tree.is_live and facts["gpus"] and "nvidia" in loaded:
+        facts["gpu_query"] = query_gpus(tree)
+        facts["xids"] = read_xids(tree)
     if tree.failures:
         facts["read_failures"] = tree.failures
     if qos and tree.is_live:

@@ -66,6 +66,11 @@ def _netdev(tree: Tree, name: str, routes: list[_Route], addresses: list[str]) -
             if network.prefixlen and not (network.is_link_local or network.is_multicast)
         ],
         "addresses": addresses,
+        "strict_arp": any(
+            tree.number(f"/proc/sys/net/ipv4/conf/{scope}/{setting}")
+            for scope in ("all", name)
+            for setting in ("arp_ignore", "arp_filter")
+        ),
     }
 
 

@@ -6,6 +6,7 @@ import re
 import struct
 
 from .. import hardware
+from ..counters import AER
 from ..facts import Gpu, NumaNode, PcieLink, PciFunction
 from .tree import Tree
 
@@ -16,6 +17,13 @@ _WANTED_CLASSES = ("02", "03", "0680", "0801", "0c06", "12")
 _ACS_ID = 0x000D
 _ACS_REDIRECT = 0x04 | 0x08
 _EXTENDED_CONFIG = 0x100
+_HEADER_BYTES = 16
+_ETHERNET_CLASS = "0200"
+
+
+def slot_of(address: str) -> str:
+    """What the functions of one card share."""
+    return address.rpartition(".")[0]
 
 
 def function_directory(tree: Tree, path: str) -> str | None:
@@ -101,14 +109,20 @@ def _cpu_numbers(ranges: str | None) -> list[int]:
     return [cpu for first, last in bounds for cpu in range(int(first), int(last or first) + 1)]
 
 
-def acs_redirects(config: bytes | None) -> bool | None:
-    """None when the extended config space cannot be seen, as without root."""
-    if config is None or len(config) < _EXTENDED_CONFIG:
+def _acs_redirects(tree: Tree, config: str) -> bool | None:
+    """None when the extended config space cannot be seen, as without root.
+
+    Only the chain of capabilities is read, as a few devices crash on a read of the whole space.
+    """
+    if not tree.data(config, 1, _EXTENDED_CONFIG - 1):
         return None
     offset, seen = _EXTENDED_CONFIG, set()
-    while _EXTENDED_CONFIG <= offset <= len(config) - 8 and offset not in seen:
+    while offset >= _EXTENDED_CONFIG and offset not in seen:
         seen.add(offset)
-        header, _, control = struct.unpack_from("<IHH", config, offset)
+        capability = tree.data(config, 8, offset) or b""
+        if len(capability) < 8:
+            break
+        header, _, control = struct.unpack("<IHH", capability)
         if header & 0xFFFF == _ACS_ID:
             return bool(control & _ACS_REDIRECT)
         offset = (header >> 20) & ~3
@@ -122,22 +136,30 @@ def _function(tree: Tree, directory: str, parents: list[str], is_bridge: bool) -
         "device": _hex(tree, f"{directory}/device"),
         "class": _hex(tree, f"{directory}/class", 6),
         "parents": parents,
+        "link": _link(tree, directory, "current"),
+        "max_link": _link(tree, directory, "max"),
     }
+    if errors := _aer(tree, directory):
+        function["aer"] = errors
     if is_bridge:
         return {
             **function,
             "subsystem": [_hex(tree, f"{directory}/subsystem_{part}") for part in ("vendor", "device")],
-            "acs_redirect": acs_redirects(tree.data(f"{directory}/config")),
+            "acs_redirect": _acs_redirects(tree, f"{directory}/config"),
         }
+    physical_function = tree.link_name(f"{directory}/physfn")
+    # VPD is slow to read, and only an InfiniBand function can manage the NVSwitches.
+    is_ethernet = (function["class"] or "").startswith(_ETHERNET_CLASS)
+    may_manage = function["vendor"] in (hardware.MELLANOX, None) and not (is_ethernet or physical_function)
+    if tree.data(f"{directory}/config", _HEADER_BYTES) == b"\xff" * _HEADER_BYTES:
+        function["is_dead"] = True
     return {
         **function,
         "numa_node": None if node is None or node < 0 else node,
         "driver": tree.link_name(f"{directory}/driver"),
-        "physical_function": tree.link_name(f"{directory}/physfn"),
+        "physical_function": physical_function,
         "iommu": tree.value(f"{directory}/iommu_group/type"),
-        "link": _link(tree, directory, "current"),
-        "max_link": _link(tree, directory, "max"),
-        "nvswitch_management": function["vendor"] in (hardware.MELLANOX, None) and _manages_nvswitch(tree, directory),
+        "nvswitch_management": may_manage and _manages_nvswitch(tree, directory),
     }
 
 
@@ -146,6 +168,15 @@ def _link(tree: Tree, directory: str, which: str) -> PcieLink | None:
     width = tree.number(f"{directory}/{which}_link_width")
     # Virtual functions report a width of 0 or 255.
     return {"speed": float(speed), "width": width} if speed and width and 0 < width <= 32 else None
+
+
+def _aer(tree: Tree, directory: str) -> dict[str, int]:
+    counts = {}
+    for severity in AER:
+        total = re.search(r"^TOTAL_ERR_\w+ ([0-9]+)$", tree.text(f"{directory}/aer_dev_{severity}") or "", re.MULTILINE)
+        if total and int(total[1]):
+            counts[severity] = int(total[1])
+    return counts
 
 
 def _manages_nvswitch(tree: Tree, directory: str) -> bool | None:

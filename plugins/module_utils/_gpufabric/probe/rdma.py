@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from ..facts import GidEntry, Netdev, RdmaDevice, RdmaPort
+from ..counters import LINK_DOWNED, PHYSICAL, TRANSPORT
+from ..facts import GidEntry, Netdev, PciFunction, RdmaDevice, RdmaPort
 from . import pci
 from .tree import Tree
 
@@ -13,14 +14,6 @@ _EMPTY_GIDS = ("0000" + ":0000" * 7, "fe80" + ":0000" * 7)
 _STATES = {"0": "NOP", "1": "DOWN", "2": "INIT", "3": "ARMED", "4": "ACTIVE", "5": "ACTIVE_DEFER"}
 _ROCE_VERSIONS = {"IB/RoCE v1": 1, "RoCE v1": 1, "RoCE v2": 2}
 _REPRESENTOR = re.compile(r"(c[0-9]+)?pf[0-9]+((vf|sf)[0-9]+|hpf)?")
-# Not link_downed: every reboot of a switch raises it.
-_ERROR_COUNTERS = (
-    "symbol_error",
-    "link_error_recovery",
-    "port_rcv_errors",
-    "local_link_integrity_errors",
-    "excessive_buffer_overrun_errors",
-)
 
 
 def read_devices(tree: Tree, netdevs: dict[str, Netdev]) -> tuple[list[RdmaDevice], list[str]]:
@@ -51,6 +44,29 @@ def read_devices(tree: Tree, netdevs: dict[str, Netdev]) -> tuple[list[RdmaDevic
     return devices, directories
 
 
+def add_counters_and_pkeys(tree: Tree, devices: list[RdmaDevice], functions: dict[str, PciFunction]) -> None:
+    """Not for a card that manages the NVSwitches: it refuses each read, and the kernel logs that as an error."""
+    managing = {pci.slot_of(address) for address, function in functions.items() if function.get("nvswitch_management")}
+    for device in devices:
+        if device["pci"] and pci.slot_of(device["pci"]) in managing:
+            continue
+        for port in device["ports"]:
+            directory = f"{_CLASS}/{device['name']}/ports/{port['number']}"
+            counts = {name: tree.number(f"{directory}/counters/{name}") for name in (LINK_DOWNED, *PHYSICAL)}
+            counts.update({name: tree.number(f"{directory}/hw_counters/{name}") for name in TRANSPORT})
+            port["counters"] = {name: count for name, count in counts.items() if count is not None}
+            port["errors"] = {name: count for name, count in port["counters"].items() if count and name in PHYSICAL}
+            if port["link_layer"] == "InfiniBand":
+                port["pkeys"] = _pkeys(tree, directory)
+
+
+def _pkeys(tree: Tree, port: str) -> list[int]:
+    pkeys: list[int] = []
+    while pkey := int(tree.value(f"{port}/pkeys/{len(pkeys)}", r"0x([0-9a-f]{4})") or "0", 16):
+        pkeys.append(pkey)
+    return pkeys
+
+
 def _port(tree: Tree, base: str, number: int, own_netdevs: list[str], netdevs: dict[str, Netdev]) -> RdmaPort:
     directory = f"{base}/ports/{number}"
     slots = [int(index) for index in tree.names(f"{directory}/gids") if index.isdecimal()]
@@ -66,7 +82,6 @@ def _port(tree: Tree, base: str, number: int, own_netdevs: list[str], netdevs: d
     ]
     named_by_gids = [gid["netdev"] for gid in gids if gid["netdev"]]
     netdev = next(iter(named_by_gids[:1] + on_this_port), None)
-    counters = {name: tree.number(f"{directory}/counters/{name}") for name in _ERROR_COUNTERS}
     return {
         "number": number,
         "state": _STATES.get(tree.value(f"{directory}/state", r"([0-9]): \w+") or ""),
@@ -79,7 +94,7 @@ def _port(tree: Tree, base: str, number: int, own_netdevs: list[str], netdevs: d
         "representor": netdev in representors or (bool(representors) and number > 1),
         "gid_slots": len(slots),
         "gids": gids,
-        "errors": {name: count for name, count in counters.items() if count},
+        "errors": {},
     }
 
 

@@ -8,7 +8,7 @@ import posixpath
 import re
 
 from .. import paths
-from ..facts import Driver, EnvironmentVariable, File, InstalledModule, LoadedModule, Ofed, Service
+from ..facts import Driver, File, InstalledModule, LoadedModule, Ofed, Service
 from .tree import ToolError, Tree
 
 _DPKG_STATUS = "/var/lib/dpkg/status"
@@ -29,9 +29,7 @@ _SERVICES = (
     "NetworkManager",
     "kubelet",
 )
-_UNIT_DIRECTORIES = ("/etc/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system")
-_ENVIRONMENT_FILES = ("/etc/environment", "/etc/profile", "/etc/profile.d/*.sh")
-_NCCL_ASSIGNMENT = re.compile(r"""^[ \t]*(?:export[ \t]+)?(NCCL_\w+)=["']?([^"'\s]*)""", re.MULTILINE)
+UNIT_DIRECTORIES = ("/etc/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system")
 
 
 def read_packages(tree: Tree, also: list[str]) -> dict[str, str]:
@@ -95,15 +93,16 @@ def read_driver(tree: Tree, loaded: dict[str, LoadedModule], installed: dict[str
 
 
 def read_services(tree: Tree) -> dict[str, Service]:
-    own = [path.split("/")[-1].removesuffix(".service") for path in tree.glob(paths.UNIT.format("*"))]
+    """By name, without `.service`. Our timer stands under its full name, and never shows as active."""
+    own = [posixpath.basename(path) for path in tree.glob(paths.UNIT.format("*")) + tree.glob(paths.CHECK_TIMER)]
     wanted = {unit for directory in tree.glob("/etc/systemd/system/*.wants") for unit in tree.names(directory)}
     return {
-        name: {
-            "enabled": f"{name}.service" in wanted,
-            "active": tree.link(f"/run/systemd/units/invocation:{name}.service") is not None,
+        unit.removesuffix(".service"): {
+            "enabled": unit in wanted,
+            "active": tree.link(f"/run/systemd/units/invocation:{unit}") is not None,
         }
-        for name in (*_SERVICES, *own)
-        if any(tree.exists(f"{directory}/{name}.service") for directory in _UNIT_DIRECTORIES)
+        for unit in (*(f"{name}.service" for name in _SERVICES), *own)
+        if any(tree.exists(f"{directory}/{unit}") for directory in UNIT_DIRECTORIES)
     }
 
 
@@ -141,12 +140,3 @@ def read_managed_directories(tree: Tree, nccl_conf: str) -> list[str]:
     """Those that exist already, and so must keep their mode."""
     found = {path for pattern in paths.MANAGED for path in tree.glob(posixpath.dirname(pattern))}
     return sorted(found | set(filter(tree.exists, [posixpath.dirname(nccl_conf)])))
-
-
-def read_nccl_environment(tree: Tree) -> list[EnvironmentVariable]:
-    return [
-        {"path": path, "key": key, "value": value}
-        for pattern in _ENVIRONMENT_FILES
-        for path in tree.glob(pattern)
-        for key, value in _NCCL_ASSIGNMENT.findall(tree.text(path) or "")
-    ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from ..facts import Kernel, Memlock, OperatingSystem
+from ..facts import Kernel, OperatingSystem
 from .tree import Tree
 
 _HYPERVISORS = re.compile(r"QEMU|KVM|VMware|Xen|Virtual Machine|OpenStack", re.IGNORECASE)
@@ -51,24 +51,9 @@ def read_compiler(tree: Tree, kernel: str | None) -> str | None:
     return found[1] if found else None
 
 
-def read_memlock(tree: Tree) -> Memlock:
-    """The configured limits as text, `default` where nothing sets one, and None where nothing can be read."""
-    pam_files = tree.glob("/etc/security/limits.conf") + tree.glob("/etc/security/limits.d/*.conf")
-    pam = {"soft": "default", "hard": "default"}
-    for path in pam_files:
-        for kind, value in re.findall(r"^\s*\*\s+(soft|hard|-)\s+memlock\s+(\S+)", tree.text(path) or "", re.MULTILINE):
-            for key in ("soft", "hard") if kind == "-" else (kind,):
-                pam[key] = "unlimited" if value in ("infinity", "-1") else value
-    drop_ins = tree.glob("/usr/lib/systemd/system.conf.d/*.conf") + tree.glob("/etc/systemd/system.conf.d/*.conf")
-    systemd_files = tree.glob("/etc/systemd/system.conf") + sorted(drop_ins, key=os.path.basename)
-    systemd = ["default"]
-    for path in systemd_files:
-        systemd += re.findall(r"^\s*DefaultLimitMEMLOCK\s*=\s*(\S+)", tree.text(path) or "", re.MULTILINE)
-    lowest = pam["hard"] if pam["soft"] == "unlimited" else pam["soft"]
-    return {
-        "pam": lowest if pam_files else None,
-        "systemd": systemd[-1].partition(":")[0] if systemd_files or tree.exists("/etc/systemd") else None,
-    }
+def read_uptime(tree: Tree) -> float | None:
+    seconds = tree.value("/proc/uptime", r"([0-9]+\.[0-9]+) .*")
+    return float(seconds) if seconds else None
 
 
 def read_free_mib(tree: Tree) -> dict[str, int]:

@@ -8,12 +8,13 @@ import re
 import shutil
 import stat
 import subprocess
+from subprocess import DEVNULL, PIPE
 
 from ..facts import ReadFailures
 
 _MAX_LINKS = 40
 _TOOL_SECONDS = 60
-_TOOL_PATH = os.pathsep.join(["/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"])
+_TOOL_PATH = os.pathsep.join(["/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/usr/local/nvidia/bin"])
 
 
 def natural(name: str) -> list[str]:
@@ -60,10 +61,12 @@ class Tree:
             return f"{os.devnull}/hidden"
         return path if self.is_live else self.root + self.resolve(path)
 
-    def data(self, path: str) -> bytes | None:
+    def data(self, path: str, size: int = -1, offset: int = 0) -> bytes | None:
         try:
             with open(self.local(path), "rb", buffering=0) as file:
-                return file.read()
+                if offset:
+                    file.seek(offset)
+                return file.read(size)
         except OSError:
             return None
 
@@ -130,7 +133,7 @@ class Tree:
     def has_tool(self, tool: str) -> bool:
         return any(self.exists(f"{directory}/{tool}") for directory in _TOOL_PATH.split(os.pathsep))
 
-    def run(self, tool: str, *arguments: str, check: bool = True) -> str | None:
+    def run(self, tool: str, *arguments: str, check: bool = True, seconds: float | None = None) -> str | None:
         """The output of a read-only command, or None where there is no such command, as in a copy of a host.
 
         Raises ToolError if it hangs or, with `check`, fails: its silence must not pass for an empty answer.
@@ -138,18 +141,21 @@ class Tree:
         program = shutil.which(tool, path=_TOOL_PATH)
         if not self.is_live or not program:
             return None
+        seconds = seconds or _TOOL_SECONDS
         try:
-            done = subprocess.run(
-                [program, *arguments], capture_output=True, timeout=_TOOL_SECONDS, env={"LC_ALL": "C"}, check=False
+            process = subprocess.Popen(
+                [program, *arguments], stdin=DEVNULL, stdout=PIPE, stderr=PIPE, env={"LC_ALL": "C"}
             )
+            output, errors = process.communicate(timeout=seconds)
         except subprocess.TimeoutExpired as error:
-            raise ToolError(f"`{tool}` gave no answer in {_TOOL_SECONDS} seconds") from error
+            process.kill()  # with no wait, as one that is stuck in a driver does not die
+            raise ToolError(f"`{tool}` gave no answer in {seconds:g} seconds") from error
         except OSError as error:
             raise ToolError(f"`{tool}` cannot be run ({error.strerror})") from error
-        if check and done.returncode:
-            said = " ".join(done.stderr.decode(errors="replace").split())[:300]
-            raise ToolError(f"`{tool}` failed with status {done.returncode} ({said or 'no message'})")
-        return done.stdout.decode(errors="replace")
+        if check and process.returncode:
+            said = " ".join((errors or output).decode(errors="replace").split())[:300]
+            raise ToolError(f"`{tool}` failed with status {process.returncode} ({said or 'no message'})")
+        return output.decode(errors="replace")
 
     def try_run(self, tool: str, *arguments: str, check: bool = True) -> str:
         """For a caller that can tell from the output itself whether there was an answer."""

@@ -133,6 +133,8 @@ def _conflicts(settings: Settings) -> list[str]:
         )
     if settings.rdma_image and settings.host_command_install is False:
         problems.append("An image needs the gpufabric command. Unset host_command_install; see host_command_at_boot.")
+    if settings.host_command_textfile and not settings.host_command_check_minutes:
+        problems.append("host_command_textfile is written by the timer. Set host_command_check_minutes too.")
     if settings.rdma_kernel_upgrade and (settings.rdma_kernel or settings.rdma_image):
         problems.append("rdma_kernel_upgrade is for a running host. Unset it, or unset rdma_kernel and rdma_image.")
     if settings.rdma_snapshot and settings.rdma_sysroot != "/":

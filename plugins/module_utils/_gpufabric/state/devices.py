@@ -14,6 +14,37 @@ def has_only_other_gpus(facts: Facts) -> bool:
     return bool(facts["gpus"]) and not any(gpu["vendor"] in (hardware.NVIDIA, None) for gpu in facts["gpus"])
 
 
+def needs_no_gpudirect(facts: Facts) -> bool:
+    """Whether the GPUs are another vendor's, or work in the host's own memory as GB10 does."""
+    models = gpu_models(facts)
+    return has_only_other_gpus(facts) or (bool(models) and not any(model.gpudirect for model in models))
+
+
+def nvidia_gpus(facts: Facts) -> list[str]:
+    return [gpu["pci"] for gpu in facts["gpus"] if gpu["vendor"] == hardware.NVIDIA]
+
+
+def geforce_gpus(facts: Facts) -> list[str]:
+    health = facts["gpu_query"]["gpus"] if "gpu_query" in facts else {}
+    return [
+        address
+        for address in nvidia_gpus(facts)
+        if facts["pci"][address]["device"] in hardware.GEFORCE
+        or (address in health and "GeForce" in health[address]["name"])
+    ]
+
+
+def can_have_gpudirect(facts: Facts) -> bool:
+    """True also for a host with no GPU, as an image is."""
+    only_geforce = bool(facts["gpus"]) and len(geforce_gpus(facts)) == len(facts["gpus"])
+    return not (needs_no_gpudirect(facts) or only_geforce)
+
+
+def gpus_on_cpu_link(facts: Facts) -> list[str]:
+    models = {gpu["pci"]: hardware.gpu_model(gpu["vendor"], gpu["device"]) for gpu in facts["gpus"]}
+    return [address for address, model in models.items() if model and model.on_cpu_link]
+
+
 def has_nvswitch(facts: Facts) -> bool:
     return has_nvlink5(facts) or any(
         function["vendor"] == hardware.NVIDIA and (function["class"] or "").startswith(_NVSWITCH_CLASS)
@@ -40,7 +71,7 @@ def has_data_direct(facts: Facts) -> bool:
 
 # What `gpufabric has` can be asked.
 HARDWARE: dict[str, Callable[[Facts], bool]] = {
-    "nvidia-gpu": lambda facts: any(gpu["vendor"] == hardware.NVIDIA for gpu in facts["gpus"]),
+    "nvidia-gpu": lambda facts: bool(nvidia_gpus(facts)),
     "nvswitch": has_nvswitch,
     "imex": has_imex,
 }

@@ -36,12 +36,15 @@ def has_driver(facts: Facts) -> bool:
     )
 
 
+def runs_peermem(facts: Facts) -> bool:
+    return "nvidia_peermem" in facts["modules"]["loaded"] or "nv_peer_mem" in facts["modules"]["loaded"]
+
+
 def gpudirect(facts: Facts, settings: Settings) -> str:
     """`peermem` or `dmabuf`, for the RDMA stack that is installed now."""
     if settings.rdma_gpudirect != "auto":
         return settings.rdma_gpudirect
-    loaded = {"nvidia_peermem", "nv_peer_mem"} & set(facts["modules"]["loaded"])
-    return "peermem" if facts["peer_memory"]["offered"] or has_ofed(facts) or loaded else "dmabuf"
+    return "peermem" if facts["peer_memory"]["offered"] or has_ofed(facts) or runs_peermem(facts) else "dmabuf"
 
 
 def dmabuf_obstacles(facts: Facts) -> list[str]:

@@ -1,4 +1,4 @@
-"""The `gpufabric` command, its settings, and the unit that runs it at boot."""
+"""The `gpufabric` command, its settings, and the units that run it at boot and on a timer."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from ..work.step import Step
 
 _SERVICE = "gpufabric-nccl"
 _UNIT = paths.UNIT.format("nccl")
+_TIMER = "gpufabric-check.timer"
+_CHECK_UNIT = paths.UNIT.format("check")
 # What each of the driver's services needs in order to start without failing.
 _NEEDS = {"nvidia-persistenced": "nvidia-gpu", "nvidia-fabricmanager": "nvswitch", "nvidia-imex": "imex"}
 
@@ -23,7 +25,8 @@ def is_installed(host: Host) -> bool:
 def plan_on_request(step: Step) -> None:
     """As `site` has it: unasked, only an image gets the command."""
     host = step.host
-    if host.settings.host_command_install is not None or host.settings.rdma_image or is_installed(host):
+    is_asked_for = host.settings.host_command_install is not None or host.settings.host_command_check_minutes
+    if is_asked_for or host.settings.rdma_image or is_installed(host):
         plan(step)
 
 
@@ -34,6 +37,11 @@ def plan(step: Step) -> None:
     if not at_boot:
         step.service(_SERVICE, enabled=False)
         step.delete(_UNIT)
+    minutes = settings.host_command_check_minutes if wanted else None
+    if not minutes:
+        step.service(_TIMER, enabled=False)
+        step.delete(paths.CHECK_TIMER)
+        step.delete(_CHECK_UNIT)
     if wanted:
         write_command(step)
     for service, hardware in _NEEDS.items():
@@ -48,10 +56,14 @@ def plan(step: Step) -> None:
     if at_boot:
         step.render(_UNIT, "gpufabric-nccl.service.j2", {"link_timeout": settings.rdma_link_timeout})
         step.service(_SERVICE)
+    if minutes:
+        step.render(_CHECK_UNIT, "gpufabric-check.service.j2", {"textfile": settings.host_command_textfile})
+        step.render(paths.CHECK_TIMER, "gpufabric-check.timer.j2", {"minutes": minutes})
+        step.service(_TIMER)
 
 
 def write_command(step: Step) -> None:
     """The code and the settings that make the command write the same bytes as this run."""
-    variables = as_typed(step.host.settings, [*FABRIC_VARIABLES, "rdma_link_timeout"])
+    variables = as_typed(step.host.settings, [*FABRIC_VARIABLES, "rdma_link_timeout", "rdma_busy_ignore"])
     step.write(paths.SETTINGS, to_document({"comment": f"{paths.MARKER}.", "variables": variables}))
     step.write_program(paths.COMMAND, archive())

@@ -89,7 +89,7 @@ def _start_fabric_manager(step: Step) -> None:
 
 def _is_wanted(host: Host) -> bool:
     mode = ofed.intended_gpudirect(host) if host.earlier_steps_pending else stack.gpudirect(host.facts, host.settings)
-    return mode == "peermem" and not devices.has_only_other_gpus(host.facts)
+    return mode == "peermem" and not devices.needs_no_gpudirect(host.facts)
 
 
 def _order_builds(step: Step, driver: str, rdma: str) -> None:
@@ -118,6 +118,8 @@ def _check_dmabuf(step: Step) -> None:
     facts = step.host.facts
     if devices.has_only_other_gpus(facts):
         step.notes.append("These GPUs are not NVIDIA's, so nvidia_peermem does not apply.")
+    elif devices.needs_no_gpudirect(facts):
+        step.notes.append("This GPU works in the host's own memory, and has no GPUDirect to set up.")
     elif stack.dmabuf_obstacles(facts) and not step.host.earlier_steps_pending:
         step.errors.append(
             f"GPUDirect cannot work through DMA-BUF: {listed(stack.dmabuf_obstacles(facts))}. Correct that, or install"

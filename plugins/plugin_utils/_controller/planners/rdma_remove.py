@@ -102,7 +102,7 @@ def _disable_services(step: Step) -> None:
     host, facts = step.host, step.host.facts
     stopped = "stopped" if facts["os"]["systemd"] else None
     for name in facts["services"]:
-        is_our_unit = is_our_file(facts, f"/etc/systemd/system/{name}.service")
+        is_our_unit = any(is_our_file(facts, f"/etc/systemd/system/{name}{end}") for end in (".service", ""))
         if is_our_unit or (name in _DRIVER_SERVICES and _has_our_driver(host)):
             step.service(name, enabled=False, state=stopped)
     if _has_our_doca(host):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ....module_utils._gpufabric.checks.verdict import Verdict
+from ....module_utils._gpufabric.checks.waivers import waived
 from ....module_utils._gpufabric.common import Data
 from ....module_utils._gpufabric.findings import Finding, finding, reviewed
 from . import fleet
@@ -51,7 +52,7 @@ def make_reports(outcomes: dict[str, Outcome]) -> list[Report]:
     for host, (verdict, failure, skipped) in outcomes.items():
         against_peers = odd.get(host, [])
         if verdict:
-            found = [Finding(**item) for item in verdict["findings"]] + reviewed(against_peers, verdict["waived"])
+            found = [Finding(**item) for item in verdict["findings"]] + _waived(against_peers, verdict)
         elif failure:
             found = [run_failure(failure)]
         elif skipped:
@@ -65,9 +66,17 @@ def make_reports(outcomes: dict[str, Outcome]) -> list[Report]:
                 "findings": [item.to_data() for item in reviewed(found, ())],
                 "odd": [item.message for item in against_peers],
                 "summary": verdict["summary"] if verdict else None,
+                "unchecked": verdict["unchecked"] if verdict else [],
             }
         )
     return reports
+
+
+def _waived(against_peers: list[Finding], verdict: Verdict) -> list[Finding]:
+    """A fault that is waived on a port or GPU makes its host odd as well."""
+    waivers = {waiver["id"]: waiver for waiver in verdict["waivers"]}
+    found = [waived(item, waivers[item.id]) if item.id in waivers else item for item in against_peers]
+    return reviewed(found, verdict["waived"])
 
 
 def _status(found: list[Finding]) -> str:

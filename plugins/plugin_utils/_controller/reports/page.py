@@ -46,6 +46,7 @@ def page(reports: list[Report], benchmarks: dict[str, StoredResults], now: float
         _heat_map(reports),
         _causes(reports),
         _odd_hosts(reports),
+        _coverage(reports),
         _benchmarks(benchmarks),
         _shapes(reports),
         tag("script", Markup(SCRIPT)),
@@ -140,6 +141,31 @@ def _odd_hosts(reports: list[Report]) -> Iterator[Markup]:
     if rows:
         yield tag("h2", "Odd hosts")
         yield _table(["Host", "Against hosts of its kind"], rows)
+
+
+def _coverage(reports: list[Report]) -> Iterator[Markup]:
+    """Hosts that were proven alike, and left alike unchecked, share a row."""
+    alike = defaultdict(list)
+    for report in reports:
+        rails: dict[str, list[str]] = defaultdict(list)
+        for rail in rails_of(report):
+            if rail["proven"]:
+                rails[rail["proven"]].append(rail["name"])
+        proven = "; ".join(f"{what}: {listed(names)}" for what, names in rails.items())
+        if proven or report["unchecked"]:
+            alike[proven or "it was not run", listed(report["unchecked"])].append(report["host"])
+    rows = [
+        [tag("td", said, class_="said") for said in (_some(hosts), proven, unchecked)]
+        for (proven, unchecked), hosts in alike.items()
+    ]
+    if rows:
+        yield tag("h2", "Proven and unchecked")
+        yield _table(["Hosts", "The self-test wrote to", "Not checked, as the facts lack them"], rows)
+
+
+def _some(hosts: list[str]) -> str:
+    others = len(hosts) - _OPEN_ROWS
+    return f"{listed(hosts[:_OPEN_ROWS])} and {others} more" if others > 0 else listed(hosts)
 
 
 def _benchmarks(benchmarks: dict[str, StoredResults]) -> Iterator[Markup]:

@@ -14,6 +14,7 @@ class Report(TypedDict):
     findings: list[FindingData]
     odd: list[str]  # how it differs from its peers
     summary: Summary | None  # None for a host that was not verified
+    unchecked: list[str]  # the checks that its facts could not feed
 
 
 def rails_of(report: Report) -> list[RailSummary]:

@@ -24,6 +24,7 @@ class Memory:
 
     outstanding: list[str] = field(default_factory=list)  # the work that the last look found, in words
     changed: bool = False  # by the present role
+    changed_earlier: bool = False  # by a role before it
     earlier_version: str = ""  # what the present step's upgrade can go back to
     deferred: str = ""  # the jobs that keep the present step from going on
     deferrals: dict[str, str] = field(default_factory=dict)  # the same for each step that is still undone
@@ -69,6 +70,7 @@ class Run:
         memory = replace(
             self.memory,
             changed=self.memory.changed and chain.PLANNERS[name].continues_role,
+            changed_earlier=self.memory.changed_earlier or self.memory.changed,
             earlier_version="",
             drained=self.memory.drained and (self.check_mode or paths.DRAIN_RECORD in self.host.facts["files"]),
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..declaration import variable
-from ..values import boolean
+from ..values import boolean, integer, matching
 
 
 @dataclass(frozen=True)
@@ -18,4 +18,15 @@ class HostCommandVariables:
     )
     host_command_at_boot: bool = variable(
         True, boolean, "Whether a host that has the command runs `gpufabric apply` at each boot."
+    )
+    host_command_check_minutes: int | None = variable(
+        None,
+        integer(1, 360),
+        "The minutes between the runs of a timer for `gpufabric check`, which keeps the readings of the error"
+        " counters. Unset, there is no timer.",
+    )
+    host_command_textfile: str | None = variable(
+        None,
+        matching(r"/[\w./-]*\.prom", "an absolute path of plain characters that ends in .prom"),
+        "Where that timer writes metrics, for node_exporter's textfile collector.",
     )

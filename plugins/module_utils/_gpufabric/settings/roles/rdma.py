@@ -77,8 +77,16 @@ class RdmaVariables:
     rdma_expected_rails: int | None = variable(
         None, integer(1, 32), "How many rails the host must have.", in_snapshot=True
     )
+    rdma_expected_gpus: int | None = variable(
+        None, integer(0, 64), "How many GPUs the host must have.", in_snapshot=True
+    )
+    rdma_expected_rate: float | None = variable(
+        None, values.number(1, 10000), "The rate in Gb/s that each rail must have.", in_snapshot=True
+    )
     rdma_accept_rails: bool = variable(
-        False, boolean, "Pass it once to forget the recorded rails, after a NIC was removed on purpose."
+        False,
+        boolean,
+        "Pass it once to take the rails and GPUs as they are now, after one was removed or changed on purpose.",
     )
     rdma_sysroot: str = variable(
         "/", text, "For `plan` and `verify`, a copy of a host's root directory to read in place of the live host."

@@ -1,0 +1,77 @@
+"""Whether NCCL would use the GPUDirect that the host has."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..common import listed
+from ..fabric import nccl_model
+from ..fabric.job import JobSettings
+from ..fabric.plan import Plan
+from ..fabric.topology import DISTANCES
+from ..facts import Facts
+from ..findings import Finding, finding
+from ..settings.nccl_keys import GDR_LEVEL
+from ..state import devices, stack
+
+_COPIES = "NCCL copies through host memory"
+
+
+def check_gdr(facts: Facts, plan: Plan, job: JobSettings) -> Iterator[Finding]:
+    if geforce := devices.geforce_gpus(facts):
+        message = f"GeForce cards have no GPUDirect RDMA, so {_COPIES}."
+        yield finding("gpudirect_unsupported", listed(geforce), message, "Use other GPUs, or waive this finding.")
+    if not (plan.rails and devices.nvidia_gpus(facts) and devices.can_have_gpudirect(facts)):
+        return
+    environment, settings = job.environment, plan.settings
+    level = nccl_model.gdr_level(environment)
+    causes = {
+        GDR_LEVEL: level == "LOC",
+        "NCCL_NET_GDR_READ": nccl_model.integer(environment, "NCCL_NET_GDR_READ", 1) == 0,
+        "NCCL_DMABUF_ENABLE": nccl_model.integer(environment, "NCCL_DMABUF_ENABLE", 1) == 0
+        and not stack.runs_peermem(facts),
+    }
+    asked = {GDR_LEVEL: settings.nccl_net_gdr_level, **settings.nccl_settings}
+    for key, applies in causes.items():
+        if not applies:
+            continue
+        source, message = job.sources[key], f"With {key}={environment[key]}, {_COPIES}."
+        if asked.get(key) == environment[key]:
+            yield finding("gpudirect_off", source, message, "Take that out of the variables, or waive this finding.")
+        else:
+            yield finding("nccl_misconfigured", source, message, f"Remove {key} from {source}.")
+    if level != "LOC" and not _has_topology_file(facts, environment):
+        yield from _check_distances(facts, plan, environment, level)
+
+
+def _check_distances(facts: Facts, plan: Plan, environment: nccl_model.Environment, level: str) -> Iterator[Finding]:
+    topology = plan.topology
+    # Since NCCL 2.27, a NIC on the CPU to which a GPU has a link of its own counts as near.
+    uses_cpu_link = nccl_model.integer(environment, "NCCL_NET_GDR_C2C", 1) != 0 and level != "PIX"
+    excused = devices.gpus_on_cpu_link(facts) if uses_cpu_link else []
+    too_far = {}
+    for gpu in devices.nvidia_gpus(facts):
+        nics, distance = topology.nearest(gpu, plan.rail_addresses)
+        crosses_sockets = distance == "SYS" and not any(topology.on_one_socket(gpu, nic) for nic in nics)
+        # gpu_far_from_nic names those that cross sockets.
+        if (
+            distance
+            and not crosses_sockets
+            and gpu not in excused
+            and DISTANCES.index(distance) > DISTANCES.index(level)
+        ):
+            too_far[gpu] = distance
+    if too_far:
+        needed = max(too_far.values(), key=DISTANCES.index)
+        message = f"The nearest rail is at {needed}, and beyond {level} {_COPIES}."
+        remedy = f"Set nccl_net_gdr_level={needed} if the benchmark is faster with it"
+        if facts["os"]["virtual"]:
+            remedy += ", or name the provider's topology file as NCCL_TOPO_FILE in nccl_settings"
+        yield finding("gpudirect_off", listed(too_far), message, f"{remedy}.")
+
+
+def _has_topology_file(facts: Facts, environment: nccl_model.Environment) -> bool:
+    """NCCL then goes by the file's distances, and not by the host's."""
+    named = environment.get("NCCL_TOPO_FILE")
+    existing = facts.get("nccl_topology_files", [named] if named else [])
+    return named in existing if named else bool(existing)

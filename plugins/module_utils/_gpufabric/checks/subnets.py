@@ -1,0 +1,69 @@
+"""Whether the rails' addresses and partitions let their traffic through."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from ..common import Network
+from ..fabric import nccl_model
+from ..fabric.plan import Plan
+from ..fabric.ports import ETHERNET, Port, names
+from ..facts import Facts, is_vrf
+from ..findings import Finding, finding
+
+_FULL_MEMBER = 0x8000
+
+
+def pkey_index(environment: nccl_model.Environment) -> int:
+    return nccl_model.integer(environment, "NCCL_IB_PKEY", 0)
+
+
+def partition(port: Port, environment: nccl_model.Environment) -> str | None:
+    """The one that NCCL uses on this port."""
+    index = pkey_index(environment)
+    return f"0x{port.pkeys[index] | _FULL_MEMBER:04x}" if 0 <= index < len(port.pkeys) else None
+
+
+def check_partitions(plan: Plan, environment: nccl_model.Environment) -> Iterator[Finding]:
+    index = pkey_index(environment)
+    for port in plan.rails:
+        full = [number for number, pkey in enumerate(port.pkeys) if pkey & _FULL_MEMBER]
+        if port.is_active and port.pkeys and index not in full:
+            message = f"NCCL uses P_Key index {index}, where this port is no full member and so cannot reach its like."
+            if full:
+                remedy = f"Set NCCL_IB_PKEY={full[0]} in nccl_settings, for partition 0x{port.pkeys[full[0]]:04x}."
+            else:
+                remedy = "Make the port a full member of a partition, in the subnet manager."
+            yield finding("pkey_limited", port.name, message, remedy)
+
+
+def check_prefixes(plan: Plan) -> Iterator[Finding]:
+    """Planes may each have a prefix, so only a lone rail among several that agree is odd."""
+    ports = [port for port in plan.rails if port.is_active and port.subnet_prefix]
+    counts = Counter(port.subnet_prefix for port in ports)
+    for port in ports:
+        usual, count = counts.most_common(1)[0]
+        if counts[port.subnet_prefix] == 1 and count > len(ports) / 2 and count > 1:
+            message = f"Its subnet prefix is {port.subnet_prefix}, and {count} other rails have {usual}."
+            yield finding("subnet_mismatch", port.name, message, "Check its cable, and its manager with `sminfo`.")
+
+
+def check_arp(facts: Facts, plan: Plan) -> Iterator[Finding]:
+    sharing: dict[Network, list[Port]] = defaultdict(list)
+    for port in plan.rails:
+        if port.link_layer == ETHERNET:
+            for network in _networks_with_loose_arp(port, facts):
+                sharing[network].append(port)
+    for network, ports in sharing.items():
+        if len({port.netdevs for port in ports}) > 1:
+            message = f"They share {network}, and each answers ARP for the others, so traffic can take the wrong rail."
+            remedy = "Use fabric_network_layout=policy, or give each rail a subnet of its own."
+            yield finding("arp_flux", names(ports), message, remedy)
+
+
+def _networks_with_loose_arp(port: Port, facts: Facts) -> set[Network]:
+    netdevs = [facts["netdevs"][name] for name in port.netdevs if name in facts["netdevs"]]
+    loose = [netdev for netdev in netdevs if netdev.get("strict_arp") is False and not is_vrf(facts, netdev["master"])]
+    named = {network for netdev in loose for network in netdev["networks"]}
+    return {network for network in port.networks if network.version == 4 and str(network) in named}

@@ -1,0 +1,41 @@
+"""What a host remembers beside its rails' places: its GPUs, its rails' link layer, and what was accepted."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+
+from .. import paths
+from ..common import from_document, to_document
+from ..facts import Facts, text_of
+
+
+@dataclass
+class HardwareRecord:
+    gpus: dict[str, str] = field(default_factory=dict)  # the model, by PCI address
+    link_layer: str | None = None
+    # The operator has accepted a loss, so having fewer than its peers is no fault of this host.
+    accepted_fewer_gpus: bool = False
+    accepted_fewer_rails: bool = False
+
+    def to_text(self) -> str:
+        return to_document(asdict(self))
+
+    def lost_gpus(self, present: dict[str, str]) -> dict[str, str]:
+        """With as many GPUs as before none is lost: firmware and hypervisors renumber buses."""
+        if len(present) >= len(self.gpus):
+            return {}
+        gone = [address for address in self.gpus if address not in present]
+        return {address: self.gpus[address] for address in gone[: len(self.gpus) - len(present)]}
+
+
+def read_hardware_record(facts: Facts) -> HardwareRecord | None:
+    """Raises InputError, KeyError, TypeError or ValueError for one that is damaged."""
+    if paths.HARDWARE_RECORD not in facts["files"]:
+        return None
+    stored = from_document(text_of(facts, paths.HARDWARE_RECORD), paths.HARDWARE_RECORD)
+    return HardwareRecord(
+        {str(address): str(model) for address, model in dict(stored["gpus"]).items()},
+        stored["link_layer"],
+        bool(stored["accepted_fewer_gpus"]),
+        bool(stored["accepted_fewer_rails"]),
+    )

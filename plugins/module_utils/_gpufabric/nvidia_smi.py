@@ -1,0 +1,95 @@
+"""Readers of nvidia-smi's output."""
+
+from __future__ import annotations
+
+import re
+from xml.etree import ElementTree
+
+from .facts import GpuHealth
+
+_ABSENT = ("", "N/A", "Not Supported")
+_ERROR = re.compile(r"error|ERR!|GPU is lost|requires reset|insufficient permissions", re.IGNORECASE)
+_JUDGED = ("ecc_errors/volatile", "remapped_rows", "retired_pages", "gpu_recovery_action")
+_SLOWDOWNS = {"hw_thermal_slowdown": "heat", "hw_power_brake_slowdown": "the power brake"}
+
+
+def parse_query(xml: str, nvlinks: str) -> dict[str, GpuHealth]:
+    """By PCI address, from the output of `-q -x` and of `nvlink -s`. Raises ValueError if the first is not XML.
+
+    XML, because a query by fields fails whole on a driver that lacks one of them.
+    """
+    try:
+        log = ElementTree.fromstring(xml)
+    except ElementTree.ParseError as error:
+        raise ValueError(str(error)) from error
+    links = count_nvlinks(nvlinks)
+    return {_address(gpu.get("id", "")): _health(gpu, links) for gpu in log.iterfind("gpu")}
+
+
+def count_nvlinks(text: str) -> dict[str, tuple[int, int]]:
+    """By a GPU's UUID, how many of its links are up and how many are down."""
+    counts = {}
+    for section in re.split(r"^GPU [0-9]+: ", text, flags=re.MULTILINE)[1:]:
+        uuid = re.search(r"\(UUID: ([^)]+)\)", section)
+        states = re.findall(r"^\s*Link [0-9]+: (.*)", section, re.MULTILINE)
+        up = sum("GB/s" in state for state in states)
+        if uuid:
+            counts[uuid[1]] = (up, len(states) - up)
+    return counts
+
+
+def _address(bus_id: str) -> str:
+    domain, _, rest = bus_id.lower().partition(":")
+    return f"{domain.lstrip('0').zfill(4)}:{rest}"
+
+
+def _health(gpu: ElementTree.Element, links: dict[str, tuple[int, int]]) -> GpuHealth:
+    up, down = links.get(gpu.findtext("uuid", ""), (0, 0))
+    pending = ("remapped_rows/remapped_row_pending", "retired_pages/pending_retirement")
+    return {
+        "name": gpu.findtext("product_name", ""),
+        "unreadable": [name for path in _JUDGED for name, text in _values(gpu, path).items() if _ERROR.search(text)],
+        "recovery_action": _recovery_action(gpu),
+        "remap_pending": _is_yes(gpu, *pending),
+        "remap_failed": _is_yes(gpu, "remapped_rows/remapped_row_failure"),
+        "uncorrected_ecc": _uncorrected_ecc(gpu),
+        "slowdowns": [cause for reason, cause in _SLOWDOWNS.items() if _is_slowed(gpu, reason)],
+        "fabric": _values(gpu, "fabric", leave_out=("cliqueId", "clusterUuid")),
+        "nvlinks_up": up,
+        "nvlinks_down": down,
+        "mig": gpu.findtext("mig_mode/current_mig") == "Enabled",
+    }
+
+
+def _values(gpu: ElementTree.Element, path: str, leave_out: tuple[str, ...] = ()) -> dict[str, str]:
+    """The values at and under a path, by their names, without those that this GPU does not have."""
+    texts = {element.tag: (element.text or "").strip() for top in gpu.iterfind(path) for element in top.iter()}
+    return {name: text for name, text in texts.items() if text not in _ABSENT and name not in leave_out}
+
+
+def _is_yes(gpu: ElementTree.Element, *paths: str) -> bool | None:
+    answers = [gpu.findtext(path) for path in paths]
+    if "Yes" in answers:
+        return True
+    return False if "No" in answers else None
+
+
+def _recovery_action(gpu: ElementTree.Element) -> str | None:
+    action = _values(gpu, "gpu_recovery_action").get("gpu_recovery_action")
+    if action:
+        return action
+    # Older drivers.
+    needs_reset = _is_yes(gpu, "gpu_reset_status/reset_required", "gpu_reset_status/drain_and_reset_recommended")
+    return {True: "Reset", False: "None", None: None}[needs_reset]
+
+
+def _uncorrected_ecc(gpu: ElementTree.Element) -> int | None:
+    counts = [text for name, text in _values(gpu, "ecc_errors/volatile").items() if "uncorrectable" in name]
+    counts.append(gpu.findtext("ecc_errors/volatile/double_bit/total", ""))  # before Turing
+    numbers = [int(count) for count in counts if count.isdecimal()]
+    return sum(numbers) if numbers else None
+
+
+def _is_slowed(gpu: ElementTree.Element, reason: str) -> bool:
+    names = (f"clocks_{kind}_reasons/clocks_{kind}_reason_{reason}" for kind in ("event", "throttle"))
+    return any(gpu.findtext(name) == "Active" for name in names)

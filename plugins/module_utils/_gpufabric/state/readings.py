@@ -1,0 +1,67 @@
+"""Error counters, and how much they have grown since a stored reading."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import asdict, dataclass
+
+from .. import paths
+from ..common import InputError, from_document, to_document
+from ..counters import WINDOW_SECONDS
+from ..facts import Facts, text_of
+
+Counts = dict[str, dict[str, int]]  # by port or PCI address, then by counter
+
+
+@dataclass(frozen=True)
+class Reading:
+    uptime: float
+    counts: Counts
+
+    def growth(self, subject: str, counter: str, count: int) -> int:
+        earlier = self.counts.get(subject, {}).get(counter, 0)
+        return count - earlier if count >= earlier else count  # someone has reset it
+
+
+AT_BOOT = Reading(0, {})
+
+
+def current_counts(facts: Facts) -> Counts:
+    counts = {address: function["aer"] for address, function in facts["pci"].items() if "aer" in function}
+    for device in facts["devices"]:
+        for port in device["ports"]:
+            counts[f"{device['name']}:{port['number']}"] = port.get("counters", port["errors"])
+    return counts
+
+
+def stored_readings(facts: Facts) -> list[Reading]:
+    """Those of this boot, the oldest first. A damaged file counts as none: it only makes the limits stricter."""
+    try:
+        stored = from_document(text_of(facts, paths.COUNTER_RECORD), paths.COUNTER_RECORD)
+        readings = [Reading(float(row["uptime"]), _counts(row["counts"])) for row in stored["readings"]]
+        # A masked snapshot has no boot id.
+        is_this_boot = facts["boot"]["id"] is None or stored["boot"] == _boot(facts)
+    except (InputError, KeyError, TypeError, ValueError, AttributeError):
+        return []
+    return readings if is_this_boot else []
+
+
+def updated_readings(facts: Facts, start_anew: bool = False) -> str | None:
+    """The text to store, or None if the stored one is still right.
+
+    Two are kept, half a window apart, so that the older is always between a half and a whole window old.
+    """
+    counts = {subject: {name: n for name, n in own.items() if n} for subject, own in current_counts(facts).items()}
+    now = Reading(facts.get("uptime") or 0, {subject: own for subject, own in counts.items() if own})
+    readings = [] if start_anew else stored_readings(facts)
+    if readings and now.uptime - readings[-1].uptime < WINDOW_SECONDS / 2:
+        return None
+    return to_document({"boot": _boot(facts), "readings": [asdict(reading) for reading in (*readings[-1:], now)]})
+
+
+def _counts(stored: Counts) -> Counts:
+    return {subject: {name: int(count) for name, count in own.items()} for subject, own in stored.items()}
+
+
+def _boot(facts: Facts) -> str:
+    return hashlib.sha256(str(facts["boot"]["id"]).encode()).hexdigest()[:12]

@@ -1,0 +1,59 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: rdma_selftest
+short_description: Write to GPU memory through each rail, for the verify role
+version_added: 0.2.0
+author: The gpufabric.rdma maintainers
+description:
+  - M(gpufabric.rdma.rdma_verify) calls it and judges the outcome. Use that module's C(selftest) option.
+  - It does nothing on a busy host, and leaves nothing behind.
+extends_documentation_fragment: gpufabric.rdma._common
+options:
+  targets:
+    description: Each rail's C(device), C(port), C(gid_index) and C(pkey_index), with its C(gpu) and C(methods).
+    type: list
+    elements: dict
+    required: true
+  busy_ignore:
+    description: As C(rdma_busy_ignore).
+    type: list
+    elements: str
+    default: []
+"""
+
+EXAMPLES = """
+- name: Verify, with the self-test
+  gpufabric.rdma.rdma_verify:
+    selftest: true
+"""
+
+RETURN = """
+outcome:
+  description: Why the test was C(skipped), if it was, and the C(results) of each rail.
+  returned: success
+  type: dict
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._gpufabric.selftest.run import run_unless_busy
+from ..module_utils._gpufabric.settings.variables import Settings
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "targets": {"type": "list", "elements": "dict", "required": True},
+            "busy_ignore": {"type": "list", "elements": "str", "default": []},
+        },
+        supports_check_mode=True,
+    )
+    settings = Settings(rdma_busy_ignore=tuple(module.params["busy_ignore"]))
+    module.exit_json(changed=False, outcome=run_unless_busy(module.params["targets"], settings))
+
+
+if __name__ == "__main__":
+    main()

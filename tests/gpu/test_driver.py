@@ -1,0 +1,54 @@
+"""The probe, the health queries and the CUDA half of the self-test, on this machine's own GPU."""
+
+import sys
+
+from lab import hosts, libraries
+from lab.shell import CHECKOUT, run
+from plugins.module_utils._gpufabric.checks import gpus
+from plugins.module_utils._gpufabric.state.devices import nvidia_gpus
+
+
+def ask(field):
+    lines = run("nvidia-smi", f"--query-gpu=pci.bus_id,{field}", "--format=csv,noheader").splitlines()
+    return {address[-12:].lower(): value for address, value in (line.split(", ") for line in lines)}
+
+
+def test_the_probe_sees_what_the_driver_sees(facts):
+    assert dict.fromkeys(nvidia_gpus(facts), facts["driver"]["loaded_version"]) == ask("driver_version")
+
+
+def test_the_health_query_agrees_with_a_query_by_fields(facts):
+    assert facts["gpu_query"]["failure"] is None
+    health = facts["gpu_query"]["gpus"]
+    assert {address: gpu["name"] for address, gpu in health.items()} == ask("name")
+    for address, count in ask("ecc.errors.uncorrected.volatile.total").items():
+        assert health[address]["uncorrected_ecc"] == (int(count) if count.isdecimal() else None)
+
+
+def test_a_working_gpu_has_no_finding(facts):
+    checks = (gpus.check_binding, gpus.check_driver, gpus.check_health, gpus.check_xids)
+    assert [item for check in checks for item in check(facts)] == []
+
+
+def test_gpu_memory_is_filled_exported_and_read_back(facts, host, tmp_path):
+    """The stand-in NIC moves nothing, so the test must get as far as the comparison, and fail there."""
+    hosts.rails(host, hosts.gpu_switches(host, 1))
+    variables = libraries.environment(libraries.build(tmp_path, "verbs"), host, LAB_MOVES_DATA="1", LAB_FAULT="lost")
+    target = {"device": "mlx5_0", "port": 1, "gid_index": None, "pkey_index": 0, "methods": ["peermem", "DMA-BUF"]}
+    results = libraries.selftest([{**target, "gpu": gpu} for gpu in (nvidia_gpus(facts)[0], "0000:ff:1f.0")], variables)
+    real, absent = ([attempt["failure"] for attempt in result["attempts"]] for result in results)
+    assert real[0]["call"] == "the comparison"
+    assert real[1]["call"] == "the comparison" or not facts["driver"]["loaded_open"]
+    assert absent[0]["call"] == "cuDeviceGetByPCIBusId"
+    assert absent[0]["error"].startswith("CUDA_ERROR_")
+
+
+def test_the_bytes_that_go_to_the_gpu_come_back(facts):
+    script = """
+import os, sys
+from plugins.module_utils._gpufabric.selftest.cuda import GpuMemory
+memory, pattern = GpuMemory(sys.argv[1], 1 << 21, lambda call: None), os.urandom(1 << 21)
+memory.write(pattern)
+print(memory.read() == pattern)
+"""
+    assert run(sys.executable, "-c", script, nvidia_gpus(facts)[0], cwd=CHECKOUT).strip() == "True"
