@@ -51,6 +51,7 @@ def connect(host, standins):
             NCCL_HOSTID=f"host{number}",  # so that two ranks on one GPU count as two hosts
             NCCL_RUNTIME_CONNECT="0",
             NCCL_GIN_TYPE="2",
+            NCCL_NET_MERGE_LEVEL="LOC",  # or it takes NICs that are on no bus for ports of one card
             NCCL_SOCKET_IFNAME="lo",
             NCCL_NET_PLUGIN="none",
             NCCL_RAS_ENABLE="0",
@@ -61,7 +62,7 @@ def connect(host, standins):
 
     with ThreadPoolExecutor(2) as pool:
         first, second = pool.map(rank, (0, 1))
-    assert (first.returncode, second.returncode) == (0, 0), first.stdout[-3000:] + first.stderr
+    assert (first.returncode, second.returncode) == (0, 0), first.stdout[-1500:] + first.stderr
     (listed,) = nccl_log.parse(first.stdout)["hcas"].values()
     return set(listed), libraries.connections(host)
 
