@@ -101,4 +101,5 @@ def test_a_drain_comes_first_and_its_record_stays(converged):
     assert now.drain
     assert now.items == []
     converged.write(paths.DRAIN_RECORD, '{"schema": 1}')
-    assert deleted(step(converged, "remove_records")) == {paths.OFED_RECORD, paths.DRIVER_RECORD, paths.RAIL_RECORD}
+    records = {paths.OFED_RECORD, paths.DRIVER_RECORD, paths.RAIL_RECORD, paths.HARDWARE_RECORD}
+    assert deleted(step(converged, "remove_records")) == records
