@@ -15,7 +15,7 @@ COMMAND = "env LD_LIBRARY_PATH=/opt/standin python3 /opt/standin/gpufabric selft
 ONE_TARGET = """
 import json, sys
 sys.path.insert(0, "/opt/standin/gpufabric")
-from gpufabric.selftest.run import run
+from _gpufabric.selftest.run import run
 print(json.dumps(run([json.loads(sys.argv[1])])))
 """
 
