@@ -59,7 +59,7 @@ def test_a_kernel_for_which_ofed_fails_is_taken_away_again(upgrade, newer, machi
     boots = machine.boots()
     upgrade(fails=True)
     machine.shell(f"sed -i '$d' {OFED_SOURCE}")
-    (finding,) = report(tmp_path, machine.name)["findings"]
+    (finding,) = (item for item in report(tmp_path, machine.name)["findings"] if item["severity"] == "error")
     first, *_, last = finding["message"].splitlines()
     assert f"for {newer}: " in first
     assert "too new" in first

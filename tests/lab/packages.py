@@ -100,7 +100,8 @@ def cuda_that_needs_a_newer_dkms():
     for package in contents:
         if package.dkms:
             package.needs = [("dkms", "3.1.8")]
-    return {"cuda-without-dkms": contents, "cuda-with-dkms": [*contents, Package("dkms", "3.2.2")]}
+    # Not the version of DOCA's stand-in, or apt would take the two for one package.
+    return {"cuda-without-dkms": contents, "cuda-with-dkms": [*contents, Package("dkms", "3.2.1")]}
 
 
 def kernel_update():
