@@ -14,6 +14,7 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._gpufabric.common import Data, InputError
 from ..module_utils._gpufabric.facts import Facts
+from ..module_utils._gpufabric.settings.nccl_keys import named_files
 from ..module_utils._gpufabric.settings.values import is_unset
 from ..module_utils._gpufabric.settings.variables import DEFAULTS, SECRETS, Settings, normalise
 from ._controller.snapshot import load_snapshot
@@ -83,7 +84,7 @@ class Action(ActionBase):
             "nccl_conf_path": settings.nccl_conf_path,
             "packages": [settings.doca_ofed_package.partition("=")[0]],
             "image": settings.rdma_image,
-            "files": list(files),
+            "files": [*files, *named_files(settings.nccl_settings)],
             "qos": nic_settings and settings.roce_qos,
             "firmware": list(settings.roce_firmware) if nic_settings else [],
         }

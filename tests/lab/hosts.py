@@ -5,7 +5,9 @@ import shutil
 from plugins.module_utils._gpufabric.checks.verdict import verify
 from plugins.module_utils._gpufabric.fabric.plan import make_plan
 from plugins.module_utils._gpufabric.findings import Finding
+from plugins.module_utils._gpufabric.jobs.files import job_files
 from plugins.module_utils._gpufabric.probe.host import probe
+from plugins.module_utils._gpufabric.settings.nccl_keys import named_files
 from plugins.module_utils._gpufabric.settings.variables import normalise
 
 from .host_tree import IB, KERNEL, ROCE
@@ -106,11 +108,16 @@ def plan(host, **variables):
 
 
 def apply(host, **variables):
-    """Write nccl.conf and the records of the hardware, as the nccl role does."""
-    planned = plan(host, **variables)
+    """Write nccl.conf, the files that follow it, and the records of the hardware, as the nccl role does."""
+    facts = probe(str(host.root), files=named_files(variables.get("nccl_settings", {})))
+    planned = make_plan(facts, normalise(variables))
+    files = job_files(facts, planned)
     assert planned.conf, planned.blockers
-    for path, content in planned.files().items():
+    assert not files.blockers
+    for path, content in files.write.items():
         host.write(path, content.encode())
+    for path in files.delete:
+        host.path(path).unlink()
     return planned
 
 

@@ -78,6 +78,31 @@ def test_a_pods_nccl_conf_pins_nothing_of_the_hosts(host):
     ]
 
 
+def files_in_pods(rendered):
+    """By path, what the example pod finds there."""
+    objects = {item["kind"] + item["metadata"]["name"]: item for file in rendered.values() for item in file}
+    (pod,) = (item for name, item in objects.items() if name.startswith("Pod"))
+    data = objects["ConfigMapgpufabric-nccl-conf"]["data"]
+    mounts = pod["spec"]["containers"][0]["volumeMounts"]
+    return {mount["mountPath"]: data[mount["subPath"]] for mount in mounts if "subPath" in mount}
+
+
+def test_a_pod_on_amd_gpus_gets_rccl_conf(host):
+    hosts.rails(host, hosts.gpu_switches(host, 2, vendor="1002", device="74a1", pci_class="120000"), ROCE)
+    host.write("/opt/rocm/.info/version", "6.2.2-116")
+    files = files_in_pods(manifests(Networks(shape.describe(probe(str(host.root)), normalise({})), normalise({}))))
+    assert files["/etc/rccl.conf"] == "NCCL_IB_HCA==mlx5_0:1,mlx5_1:1\nNCCL_SOCKET_IFNAME=eth0\n"
+
+
+def test_a_pod_gets_the_topology_file_that_its_nccl_conf_names(host):
+    host.write(paths.NCCL_CONF, "NCCL_TOPO_FILE=/opt/provider/topo.xml")
+    host.write("/opt/provider/topo.xml", "<system/>")
+    assert files_in_pods(render(host))["/opt/provider/topo.xml"] == "<system/>\n"
+    host.path("/opt/provider/topo.xml").unlink()
+    with pytest.raises(InputError, match="pods cannot be given it"):
+        shape.describe(probe(str(host.root)), normalise({}))
+
+
 def test_the_example_pod_fits_one_numa_node(host):
     (pod,) = render(host)["examples/one-numa-node.yaml"]
     rails = {f"rdma/fabric{n}": "1" for n in range(4)}

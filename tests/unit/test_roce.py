@@ -73,6 +73,18 @@ def test_drift_is_reported_and_mended(host, change):
     assert reported == step(host, "roce", **options).disruptive == bool(change)
 
 
+@pytest.mark.usefixtures("card")
+@pytest.mark.parametrize(("shown", "drifted"), [("", True), ("Global tclass=0", True), ("Global tclass=106", False)])
+def test_the_whole_port_gets_the_class(host, shown, drifted):
+    host.write("/sys/class/infiniband/mlx5_0/tc/1/traffic_class", shown)
+    services = {"gpufabric-roce": {"enabled": True, "active": True}}
+    facts = {"qos": {"rail0": LOSSLESS}, "services": services}
+    planned = step(host, "roce", facts=facts, roce_qos=True)
+    assert "echo 106 > /sys/class/infiniband/mlx5_0/tc/1/traffic_class" in planned.files[UNIT]
+    reported = hosts.subjects(hosts.findings(host, facts, roce_qos=True), "qos_drift") == ["mlx5_0:1"]
+    assert reported == planned.disruptive == drifted
+
+
 def test_firmware_is_set_by_next_boot_and_pending_by_current(host, card):
     facts = {"firmware": {"tool": "mstconfig", "cards": {card: parse_mlxconfig(QUERY)}}}
     planned = step(host, "roce", facts=facts, roce_firmware={"link_type_p1": "eth", "NUM_OF_VFS": 8})

@@ -4,7 +4,7 @@ import pytest
 
 from lab import hosts
 from lab.host_tree import IB, ROCE, HostTree
-from lab.hosts import HGX_RAILS, chosen, conf_keys, findings, gpu_switches, ids, plan, rails, subjects
+from lab.hosts import HGX_RAILS, chosen, conf_keys, findings, gpu_switches, ids, plan, provision, rails, subjects
 
 EIGHT = [f"mlx5_{number}" for number in range(8)]
 
@@ -107,6 +107,55 @@ def test_virtual_functions_are_rails_in_a_guest_and_not_beside_their_parent(tmp_
         virtual = metal.nic(f"mlx5_{number}", parent.bus, device="101e", pci={"beside": parent})
         metal.link(f"{virtual.directory}/physfn", parent.directory)
     assert chosen(plan(guest)) == chosen(plan(metal)) == ["mlx5_0"]
+
+
+def multi_plane(host, own_address):
+    """Each card has four planes, and a virtual function with an address. Returns the directories of those."""
+    directories = []
+    for number, switch in enumerate(gpu_switches(host, 2)):
+        address = f"198.51.100.{number * 16 + 2}/28" if own_address else None
+        parent = host.nic(f"pf{number}", switch, ROCE, device="1023", address=address)
+        for plane in () if own_address else (2, 3, 4):
+            host.port(f"pf{number}", parent, ROCE, number=plane, netdev=f"plane{number}{plane}")
+        address = f"192.0.2.{number * 16 + 2}/28"
+        virtual = host.nic(f"vf{number}", switch, ROCE, device="101e", pci={"beside": parent}, address=address)
+        host.link(f"{virtual.directory}/physfn", parent.directory)
+        directories.append(virtual.directory)
+    return directories
+
+
+@pytest.mark.parametrize(("own_address", "rail"), [(False, "vf"), (True, "pf")])
+def test_a_virtual_function_is_the_rail_where_only_it_has_an_address(host, own_address, rail):
+    multi_plane(host, own_address)
+    provision(host)
+    assert chosen(plan(host)) == [f"{rail}0", f"{rail}1"]
+    assert findings(host) == []
+
+
+def test_a_virtual_function_that_loses_its_address_is_still_the_rail(host):
+    lost, _ = multi_plane(host, own_address=False)
+    provision(host)
+    for index in (2, 3):
+        host.path(f"{lost}/infiniband/vf0/ports/1/gids/{index}").unlink()
+    host.path("/proc/net/route").unlink()
+    assert [(item.id, item.subject) for item in findings(host)] == [("gid_missing", "vf0:1")]
+
+
+@pytest.mark.parametrize(
+    ("gpu", "variables", "warnings"),
+    [("2e12", {}, []), ("2e12", {"rdma_fabric_subnets": "169.254.0.0/16"}, []), ("2330", {}, ["gid_link_local"])],
+    ids=["DGX Spark", "with its subnet declared", "a server whose DHCP may have failed"],
+)
+def test_rails_that_all_have_only_an_ipv4_link_local_address(host, gpu, variables, warnings):
+    host.gpu(host.socket(0), device=gpu)
+    for number in (0, 1):
+        dark = host.nic(f"rocep{number}f0", host.socket(0), ROCE, state="down")
+        host.nic(f"rocep{number}f1", host.socket(0), ROCE, pci={"beside": dark}, address=f"169.254.{number}.9/16")
+    provision(host, **variables)
+    targets = {port.device: (gid.index, str(gid.address)) for port, gid in plan(host, **variables).gids.targets.items()}
+    assert targets == {"rocep0f1": (3, "169.254.0.9"), "rocep1f1": (3, "169.254.1.9")}
+    found = [item.id for item in findings(host, **variables) if item.severity != "info"]
+    assert [name for name in found if name != "gpudirect_off" or gpu == "2e12"] == warnings
 
 
 def test_a_device_with_two_ports_lists_both(host):

@@ -54,10 +54,10 @@ nvidia_driver:
         - gpufabric.rdma.nvidia_driver
 
 host_tuning:
-  summary: Tune locked memory, ACS and the IOMMU
+  summary: Tune locked memory, ACS, the IOMMU and IBGDA
   purpose: >-
-    Only locked memory is on by default. IOMMU passthrough needs a reboot, which comes with the play's handlers, or
-    earlier in the peermem role.
+    Only locked memory is on by default. IOMMU passthrough and `rdma_ibgda` need a reboot, which comes with the play's
+    handlers, or earlier in the peermem role.
   example: |
     - name: Tune the hosts
       hosts: gpu_nodes
@@ -131,7 +131,8 @@ nccl:
   purpose: >-
     Keys that the collection does not own are kept. The file has no template, because the `gpufabric` command must
     write the same bytes at boot without Jinja; add keys with `nccl_settings`. See [ports and
-    GIDs](../../docs/ports-and-gids.md).
+    GIDs](../../docs/ports-and-gids.md). On request it gives the same plan to [other libraries and to
+    containers](../../docs/jobs.md).
   example: |
     - name: Write nccl.conf
       hosts: gpu_nodes

@@ -6,6 +6,7 @@ None means that a value could not be read. Snapshots of 0.1.1 must still open, s
 from __future__ import annotations
 
 import hashlib
+import stat
 from typing import Optional, TypedDict
 
 
@@ -19,6 +20,7 @@ class GidEntry(TypedDict):
 class _OptionalRdmaPort(TypedDict, total=False):
     counters: dict[str, int]  # each error counter that can be read
     pkeys: list[int]  # of InfiniBand, up to the first empty slot
+    traffic_class: int  # that OFED gives all of a RoCE port's traffic, or -1 for none
 
 
 class RdmaPort(_OptionalRdmaPort):
@@ -259,6 +261,13 @@ class EnvironmentVariable(TypedDict):
     value: str
 
 
+class ContainerRuntime(TypedDict):
+    """What its host-wide configuration does."""
+
+    mounts: list[str]  # those of nccl.conf and rccl.conf that it names
+    environment_files: list[str]  # of Podman: those of someone else that set `env`
+
+
 class _OptionalMemlock(TypedDict, total=False):
     units: dict[str, str]  # by service that starts jobs, the limit that its own unit sets
 
@@ -324,6 +333,12 @@ class _OptionalFacts(TypedDict, total=False):
     kernel_compiler: str | None  # such as gcc-12, where the target kernel names one
     has_update_initramfs: bool
     nccl_backup: str  # the path of the file that ours replaced; `files` has its text
+    rccl_backup: str
+    rocm_version: str
+    library_environment: list[EnvironmentVariable]  # as nccl_environment, for UCX, NVSHMEM and Mooncake
+    container_runtimes: dict[str, ContainerRuntime]  # those that are installed
+    driver_parameters: dict[str, str]  # those of the running driver that IBGDA needs
+    driver_registry: dict[str, str]  # by each file of someone else that sets NVreg_RegistryDwords, the value
     uptime: float | None  # in seconds
     nccl_topology_files: list[str]  # those that exist, of NCCL's default and those that NCCL_TOPO_FILE names
     # Of a live host on which NVIDIA's driver is loaded.
@@ -373,6 +388,12 @@ def text_of(facts: Facts, path: str) -> str:
     """A file's text, which is empty if the file is missing or could not be read."""
     file = facts["files"].get(path)
     return (file.get("text") or "") if file else ""
+
+
+def public_text(facts: Facts, path: str) -> str | None:
+    """That of a file which every user may read, and so may be copied into a container."""
+    file = facts["files"].get(path)
+    return file.get("text") if file and int(file["mode"] or "0", 8) & stat.S_IROTH else None
 
 
 def is_current(facts: Facts, path: str, content: bytes, mode: str) -> bool:

@@ -13,6 +13,7 @@ _IDS = {
         fabric_manager_mismatch fabric_manager_down nccl_conf_drift nccl_conf_foreign mtu_mismatch rate_low
         gpu_missing gpu_unusable gpu_unhealthy gpu_xid gpu_query_failed gpu_fabric_down nvlink_down driver_missing
         rail_changed link_flapping subnet_mismatch nccl_misconfigured selftest_failed
+        library_drift container_drift ibgda_inactive
         host_unreachable run_failed rail_unreachable bandwidth_low
         nccl_test_failed nccl_tcp_fallback gpudirect_unused nccl_hca_mismatch nccl_error bgp_peer_down switch_mismatch
     """,
@@ -23,9 +24,9 @@ _IDS = {
         firmware_mismatch driver_mismatch hardware_unchecked qos_drift planes_joined not_measured
         imex_down next_kernel_unbuilt upgrade_unfinished ofed_mismatch
         gpudirect_off gpudirect_unsupported gpu_slowed pcie_errors rate_unusual mtu_low pkey_limited arp_flux
-        selftest_incomplete
+        selftest_incomplete container_unconfigured
     """,
-    "info": "port_uncabled rail_lent bond_queue_pairs nvswitch_management acs_unknown",
+    "info": "port_uncabled rail_lent bond_queue_pairs nvswitch_management acs_unknown topology_provided",
 }
 SEVERITY = {name: severity for severity, names in _IDS.items() for name in names.split()}
 # Faults of cables and switches. They say nothing against the software that a roll installs.

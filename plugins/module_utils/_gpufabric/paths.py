@@ -3,6 +3,7 @@
 MARKER = "Managed by gpufabric.rdma"
 
 NCCL_CONF = "/etc/nccl.conf"
+RCCL_CONF = "/etc/rccl.conf"
 STATE = "/var/lib/gpufabric"
 RAIL_RECORD = f"{STATE}/rails.json"
 HARDWARE_RECORD = f"{STATE}/hardware.json"
@@ -34,6 +35,7 @@ DNF_LOCKS = "/etc/dnf/plugins/versionlock.list"
 DNF_STREAM = "/etc/dnf/modules.d/nvidia-driver.module"
 
 MODPROBE = "/etc/modprobe.d/gpufabric-{}.conf"
+IBGDA = MODPROBE.format("ibgda")
 DRACUT = "/etc/dracut.conf.d/gpufabric.conf"
 MODULES_LOAD = "/etc/modules-load.d/gpufabric-{}.conf"
 DKMS_OVERRIDE = "/etc/dkms/{}.conf"
@@ -53,8 +55,38 @@ DHCP_NETWORK = "/etc/systemd/network/06-gpufabric-dhcp-{}"
 DHCP_CONF = "/etc/gpufabric/dnsmasq.conf"
 NODE_FEATURES = "/etc/kubernetes/node-feature-discovery/features.d/gpufabric"
 
+FILE_KEYS = ("NCCL_TOPO_FILE", "NCCL_GRAPH_FILE")  # those that name a file for NCCL to read
+TOPOLOGY = "/etc/gpufabric/nccl-topology.xml"
+LIBRARY_ENVIRONMENT = "/etc/gpufabric/libraries.env"
+LIBRARY_PROFILE = "/etc/profile.d/gpufabric.sh"
+ENROOT_MOUNTS = "/etc/enroot/mounts.d/90-gpufabric.fstab"
+ENROOT_ENVIRONMENT = "/etc/enroot/environ.d/90-gpufabric.env"
+PODMAN_ENVIRONMENT = "/etc/containers/containers.conf.d/90-gpufabric.conf"
+APPTAINER_COPY = "/etc/gpufabric/apptainer-{}"
+# Of each of these we own only a block.
+UCX_CONF = "/etc/ucx/ucx.conf"
+PODMAN_MOUNTS = "/etc/containers/mounts.conf"
+APPTAINER_CONF = "/etc/apptainer/apptainer.conf"
+SHARED = (UCX_CONF, PODMAN_MOUNTS, APPTAINER_CONF)
+# These are only read.
+PODMAN_DEFAULT_MOUNTS = "/usr/share/containers/mounts.conf"
+DEFAULT_TOPOLOGY = "/var/run/nvidia-topologyd/virtualTopology.xml"
+
+# Glob patterns of what jobs read beside nccl.conf. The probe takes their text.
+FOR_JOBS = [
+    RCCL_CONF,
+    TOPOLOGY,
+    LIBRARY_ENVIRONMENT,
+    LIBRARY_PROFILE,
+    ENROOT_MOUNTS,
+    ENROOT_ENVIRONMENT,
+    PODMAN_ENVIRONMENT,
+    APPTAINER_COPY.format("*"),
+    *SHARED,
+]
 # Glob patterns. The probe hashes what they match, so that a converged host needs no write task.
 MANAGED = [
+    *FOR_JOBS,
     f"{STATE}/*.json",
     COMMAND,
     SETTINGS,

@@ -58,6 +58,29 @@
   loop: [/etc/default/grub.d/gpufabric.cfg]
   when: "'remove_grub_defaults' in _rdma_run.todo"
 
+- name: Set the driver's options for IBGDA, or take them out
+  ansible.builtin.template:
+    src: "{{ _rdma_run.templates['ibgda.conf.j2'] }}"
+    dest: "{{ item }}"
+    mode: "0644"
+  loop: [/etc/modprobe.d/gpufabric-ibgda.conf]
+  when: item in _rdma_run.write
+
+- name: Take them out of each initramfs
+  ansible.builtin.command:
+    argv: "{{ item.argv }}"
+  loop: "{{ _rdma_run.todo.initramfs | default([]) }}"
+  loop_control:
+    label: "{{ item.argv | join(' ') }}"
+  changed_when: true
+
+- name: Delete their emptied file
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: absent
+  loop: [/etc/modprobe.d/gpufabric-ibgda.conf]
+  when: "'remove_ibgda' in _rdma_run.todo"
+
 - name: Stop turning ACS redirect off at boot
   ansible.builtin.systemd_service:
     name: "{{ item }}"

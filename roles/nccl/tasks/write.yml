@@ -2,15 +2,24 @@
 - name: Make the missing directories
   ansible.builtin.import_tasks: ../../rdma/tasks/prepare.yml
 
-# It has no template, as the gpufabric command must write the same bytes at boot, without Jinja.
-- name: Write nccl.conf, and back up one that is not ours
+# These have no templates, as the gpufabric command must write the same bytes at boot, without Jinja.
+- name: Write NCCL's topology file
+  ansible.builtin.copy:
+    content: "{{ _rdma_run.files[item].content | string }}"
+    dest: "{{ item }}"
+    mode: "0644"
+    follow: true
+  loop: [/etc/gpufabric/nccl-topology.xml]
+  when: item in _rdma_run.write
+
+- name: Write nccl.conf, and rccl.conf for AMD's GPUs, and back up one that is not ours
   ansible.builtin.copy:
     content: "{{ _rdma_run.files[item].content | string }}"
     dest: "{{ item }}"
     mode: "0644"
     backup: "{{ _rdma_run.files[item].backup }}"
     follow: true
-  loop: ["{{ _rdma_run.settings.nccl_conf_path }}"]
+  loop: ["{{ _rdma_run.settings.nccl_conf_path }}", /etc/rccl.conf]
   when: item in _rdma_run.write
 
 - name: Record the rails and GPUs, so that a lost one is noticed
@@ -20,6 +29,43 @@
     mode: "0644"
   loop: [/var/lib/gpufabric/rails.json, /var/lib/gpufabric/hardware.json]
   when: item in _rdma_run.write
+
+- name: Give UCX, NVSHMEM and Mooncake the same rails, or take our keys out of ucx.conf
+  ansible.builtin.copy:
+    content: "{{ _rdma_run.files[item].content | string }}"
+    dest: "{{ item }}"
+    mode: "{{ _rdma_run.files[item].mode }}"
+    follow: true
+  loop: [/etc/ucx/ucx.conf, /etc/gpufabric/libraries.env, /etc/profile.d/gpufabric.sh]
+  when: item in _rdma_run.write
+
+- name: Copy the files for Apptainer, which starts nothing while one is missing
+  ansible.builtin.copy:
+    content: "{{ _rdma_run.files[item].content | string }}"
+    dest: "{{ item }}"
+    mode: "0644"
+    follow: true
+  loop: "{{ _rdma_run.write | select('match', '/etc/gpufabric/apptainer-') }}"
+
+- name: Have the container runtimes mount the files, or take our lines out
+  ansible.builtin.copy:
+    content: "{{ _rdma_run.files[item].content | string }}"
+    dest: "{{ item }}"
+    mode: "{{ _rdma_run.files[item].mode }}"
+    follow: true
+  loop:
+    - /etc/enroot/mounts.d/90-gpufabric.fstab
+    - /etc/enroot/environ.d/90-gpufabric.env
+    - /etc/containers/mounts.conf
+    - /etc/containers/containers.conf.d/90-gpufabric.conf
+    - /etc/apptainer/apptainer.conf
+  when: item in _rdma_run.write
+
+- name: Delete those of our files that are no longer wanted
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: absent
+  loop: "{{ _rdma_run.delete }}"
 
 - name: Confirm that nothing is left
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml

@@ -31,13 +31,13 @@
       loop_control:
         loop_var: _rdma_turn
 
-    - name: Look for IOMMU passthrough that we set
+    - name: Look for IOMMU passthrough and IBGDA options that we set
       gpufabric.rdma.rdma_step:
         step: remove_passthrough
         reuse_facts: true
       register: _rdma_run  # noqa: var-naming[no-role-prefix] (every role shares it)
 
-    - name: Take it off the kernel's command line
+    - name: Take those off again
       ansible.builtin.include_tasks: ../../host_tuning/tasks/tune.yml
       when: _rdma_run.pending
       loop: "{{ _rdma_run.turn }}"

@@ -10,10 +10,10 @@
   environment: "{{ _rdma_systemd_environment }}"
   loop: "{{ _rdma_run.services | list }}"
 
-- name: Restore the nccl.conf that ours replaced
+- name: Restore the nccl.conf or rccl.conf that ours replaced
   ansible.builtin.copy:
     src: "{{ item.subject }}"
-    dest: "{{ _rdma_run.settings.nccl_conf_path }}"
+    dest: "{{ item.argv | last }}"
     remote_src: true
     mode: preserve
     follow: true
@@ -25,9 +25,15 @@
   ansible.builtin.copy:
     content: "{{ _rdma_run.files[item].content | string }}"
     dest: "{{ item }}"
-    mode: "0644"
+    mode: "{{ _rdma_run.files[item].mode }}"
     follow: true
-  loop: ["{{ _rdma_run.settings.nccl_conf_path }}", /etc/dnf/plugins/versionlock.list]
+  loop:
+    - "{{ _rdma_run.settings.nccl_conf_path }}"
+    - /etc/rccl.conf
+    - /etc/ucx/ucx.conf
+    - /etc/containers/mounts.conf
+    - /etc/apptainer/apptainer.conf
+    - /etc/dnf/plugins/versionlock.list
   when: item in _rdma_run.write
 
 - name: Delete our files

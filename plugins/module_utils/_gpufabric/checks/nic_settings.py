@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ..common import listed
 from ..fabric.plan import Plan
 from ..fabric.ports import ETHERNET
-from ..fabric.qos import physical_interfaces, qos_faults
+from ..fabric.qos import lacks_traffic_class, physical_interfaces, qos_faults
 from ..facts import Facts
 from ..findings import Finding, finding
 
@@ -27,6 +27,10 @@ def check_qos(facts: Facts, plan: Plan) -> Iterator[Finding]:
         if faults := qos_faults(read[name], plan.settings):
             message = f"Its QoS is not as the roce_ variables say: {listed(faults)}."
             yield finding("qos_drift", name, message, "Run the site playbook or the roce role.")
+    for port in plan.rails:
+        if lacks_traffic_class(port, plan.settings):
+            message = f"Its own traffic class is not {plan.settings.roce_tos}, so some traffic is not lossless."
+            yield finding("qos_drift", port.name, message, "Run the site playbook or the roce role.")
 
 
 def check_firmware(facts: Facts) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from ..common import listed, upstream
 from ..facts import Facts
 from ..findings import Finding, finding
 from ..settings.variables import DEFAULTS, Settings
-from ..state import devices, kernel, stack
+from ..state import devices, ibgda, kernel, stack
 from ..state.reboot import reboot_causes
 
 _FABRIC_MANAGER = re.compile(r"nvidia-fabric-?manager(-[0-9]+)?")
@@ -126,6 +126,19 @@ def check_memlock(facts: Facts) -> Iterator[Finding]:
             message = f"The unit of {service} limits its jobs' locked memory to {limit}, and RDMA pins every buffer."
             remedy = f"Set LimitMEMLOCK=infinity with `systemctl edit {service}`, and restart it."
             yield finding("memlock_limited", service, message, remedy)
+
+
+def check_ibgda(facts: Facts, settings: Settings) -> Iterator[Finding]:
+    if not settings.rdma_ibgda or "ibgda" in reboot_causes(facts):
+        return
+    in_effect = ibgda.is_in_effect(facts)
+    if in_effect is None:
+        message = "Whether the options for IBGDA took effect cannot be read from /proc/driver/nvidia/params."
+        yield finding("unreadable", "nvidia", message, "Load the driver, as `nvidia-smi` does, and verify again.")
+    elif not in_effect:
+        message = "The driver runs without the options for IBGDA, so a GPU cannot drive a NIC itself."
+        remedy = "Run site. If that does not help, look for other NVreg_ options with `modprobe --showconfig`."
+        yield finding("ibgda_inactive", "nvidia", message, remedy)
 
 
 def check_versions(facts: Facts, settings: Settings) -> Iterator[Finding]:

@@ -19,6 +19,7 @@ from ..settings.variables import Settings
 from ..state.devices import nvidia_gpus
 from ..state.reboot import stale_modules
 from . import conf, error_counters, gdr, gpus, links, nic_settings, pcie, selftest, stack, subnets
+from .job_files import check_job_files
 from .summary import Summary, summarise
 from .waivers import with_waivers
 
@@ -42,6 +43,7 @@ def verify(facts: Facts, settings: Settings, deferred: str | None = None, tested
         *(_fabric(facts, plan, job) if plan.ports or running else _profile(plan)),
         *(_gpus(facts) if running else []),
         *stack.check_gpudirect(facts, settings, running),
+        *(stack.check_ibgda(facts, settings) if running else []),
         *stack.check_fabric_manager(facts),
         *(stack.check_nvlink_services(facts) if running else []),
         *stack.check_versions(facts, settings),
@@ -90,6 +92,7 @@ def _unchecked(facts: Facts) -> list[str]:
         "partitions": is_from_0_1_1,
         "ARP settings": is_from_0_1_1,
         "the scheduler's unit": is_from_0_1_1,
+        "container runtimes": "container_runtimes" not in facts,
     }
     return [check for check, lacks_facts in lacking.items() if lacks_facts]
 
@@ -167,6 +170,7 @@ def _fabric(facts: Facts, plan: Plan, job: JobSettings) -> Iterator[Finding]:
     yield from subnets.check_partitions(plan, job.environment)
     yield from subnets.check_arp(facts, plan)
     yield from in_file
+    yield from check_job_files(facts, plan)
     yield from conf.check_environment(facts, plan, job)
     yield from conf.check_bootstrap(facts, job)
     yield from gdr.check_gdr(facts, plan, job)

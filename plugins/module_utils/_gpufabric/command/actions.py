@@ -16,6 +16,7 @@ from ..common import InputError, from_document, listed, to_document
 from ..fabric.plan import make_plan
 from ..facts import Facts, is_current
 from ..findings import Finding, finding, finding_ids
+from ..jobs.files import JobFiles, job_files, mode_of
 from ..output import text
 from ..output.metrics import metrics_text
 from ..output.plan import describe_plan
@@ -24,6 +25,7 @@ from ..probe.tree import Tree
 from ..selftest.model import Outcome as SelftestOutcome
 from ..selftest.run import run_unless_busy
 from ..selftest.targets import choose_targets, reason_not_to_test
+from ..settings.nccl_keys import named_files
 from ..settings.variables import Settings, normalise
 from ..snapshot.masking import Mask
 from ..snapshot.take import take_snapshot
@@ -123,14 +125,29 @@ def apply(options: Namespace) -> Outcome:
             kept = "is still the image's profile, which is not known to suit this host"
         summary = f"No plan is safe, so {path} {kept}."
         return Outcome(False, {"written": [], "findings": found}, text.paragraphs(text.findings_text(found), summary))
-    tree, written = Tree(options.root), []
-    for destination, content in fabric.files().items():
-        if not is_current(facts, destination, content.encode(), "0644"):
-            files.replace(tree.root + tree.resolve(destination), content, backup=fabric.needs_backup(destination))
-            written.append(destination)
+    wanted = job_files(facts, fabric)
+    written = _write(Tree(options.root), facts, wanted)
     summary = f"Wrote {listed(written)}." if written else f"{path} is right already."
-    found = [item.to_data() for item in fabric.findings]
-    return Outcome(True, {"written": written, "findings": found}, text.paragraphs(text.findings_text(found), summary))
+    if wanted.delete:
+        summary += f" Deleted {listed(wanted.delete)}."
+    if wanted.blockers:
+        summary += " The files of the other libraries and of containers stay as they are."
+    found = [item.to_data() for item in (*wanted.blockers, *fabric.findings, *wanted.notes)]
+    result = {"written": written, "deleted": wanted.delete, "findings": found}
+    return Outcome(not wanted.blockers, result, text.paragraphs(text.findings_text(found), summary))
+
+
+def _write(tree: Tree, facts: Facts, wanted: JobFiles) -> list[str]:
+    """Returns the paths that were not right yet."""
+    written = []
+    for path, content in wanted.write.items():
+        mode = mode_of(facts, path)
+        if not is_current(facts, path, content.encode(), mode):
+            files.replace(tree.root + tree.resolve(path), content, int(mode, 8), backup=path in wanted.backups)
+            written.append(path)
+    for path in wanted.delete:
+        files.delete(tree.root + tree.resolve(path))
+    return written
 
 
 def has(options: Namespace) -> Outcome:
@@ -144,7 +161,11 @@ def _read(options: Namespace, wait: int | None = 0, to_verify: bool = False) -> 
     deadline = time.monotonic() + (settings.rdma_link_timeout if wait is None else wait)
     while True:
         facts = probe(
-            options.root, nccl_conf=settings.nccl_conf_path, qos=to_verify and settings.roce_qos, gpu_health=to_verify
+            options.root,
+            nccl_conf=settings.nccl_conf_path,
+            files=named_files(settings.nccl_settings),
+            qos=to_verify and settings.roce_qos,
+            gpu_health=to_verify,
         )
         if time.monotonic() >= deadline or not links_are_training(facts, settings):
             return facts, settings

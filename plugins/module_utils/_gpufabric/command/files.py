@@ -10,7 +10,7 @@ import time
 from ..common import InputError
 
 
-def replace(path: str, content: str, *, backup: bool = False) -> None:
+def replace(path: str, content: str, mode: int = 0o644, *, backup: bool = False) -> None:
     """A reader sees the old content or the new, also after a power cut."""
     directory = os.path.dirname(os.path.abspath(path))
     try:
@@ -18,11 +18,18 @@ def replace(path: str, content: str, *, backup: bool = False) -> None:
         if backup:
             shutil.copy2(path, f"{path}.{os.getpid()}.{time.strftime('%Y-%m-%d@%H:%M:%S')}~")  # named as Ansible's are
         with tempfile.TemporaryDirectory(dir=directory, prefix=".gpufabric") as scratch:
-            with open(f"{scratch}/new", "w", encoding="utf-8") as file:
+            with open(f"{scratch}/new", "w", encoding="utf-8", newline="") as file:
                 file.write(content)
                 file.flush()
-                os.fchmod(file.fileno(), 0o644)
+                os.fchmod(file.fileno(), mode)
                 os.fsync(file.fileno())
             os.replace(file.name, path)
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}. Check the path, and run as root.") from error
+
+
+def delete(path: str) -> None:
+    try:
+        os.remove(path)
+    except OSError as error:
+        raise InputError(f"{path} cannot be deleted: {error.strerror}. Run as root.") from error

@@ -36,7 +36,11 @@ class GidPlan:
     def misses(self, environment: nccl_model.Environment, version: tuple[int, ...]) -> dict[Port, int]:
         """The ports on which NCCL would use another entry, with its index."""
         landed = {port: nccl_model.gid_index(environment, port.gids, version) for port in self.targets}
-        return {port: index for port, index in landed.items() if not _serves(port, index, self.targets[port])}
+        return {port: index for port, index in landed.items() if not self.serves(port, index)}
+
+    def serves(self, port: Port, index: int | None) -> bool:
+        wanted = (index, self.targets[port].address, 2)
+        return any((gid.index, gid.address, gid.version) == wanted for gid in port.gids)
 
 
 def describe(port: Port, index: int) -> str:
@@ -50,6 +54,8 @@ def choose_gids(plan: GidPlan, rails: list[Port], host_netdevs: set[str], settin
         return
     subnets = [ipaddress.ip_network(subnet) for subnet in settings.rdma_fabric_subnets]
     candidates = {port: _candidates(port, subnets, host_netdevs) for port in rails}
+    if not any(candidates.values()):
+        candidates = {port: _candidates(port, subnets, host_netdevs, link_local=True) for port in rails}
     # A down rail that kept its address counts too, so that the file is still right when it returns.
     candidates = {port: gids for port, gids in candidates.items() if gids or (port.is_active and not port.is_lent)}
     if not candidates:
@@ -62,15 +68,13 @@ def choose_gids(plan: GidPlan, rails: list[Port], host_netdevs: set[str], settin
         _steer(plan, subnets, settings)
 
 
-def _serves(port: Port, index: int, target: Gid) -> bool:
-    return any(gid.index == index and (gid.address, gid.version) == (target.address, 2) for gid in port.gids)
-
-
-def _candidates(port: Port, subnets: list[Network], host_netdevs: set[str]) -> list[Gid]:
+def _candidates(port: Port, subnets: list[Network], host_netdevs: set[str], link_local: bool = False) -> list[Gid]:
     right = [
         gid
         for gid in port.gids
-        if gid.version == 2 and gid.routable and (not subnets or any(gid.address in subnet for subnet in subnets))
+        if gid.version == 2
+        and (gid.is_ipv4_link_local if link_local else gid.routable)
+        and (not subnets or any(gid.address in subnet for subnet in subnets))
     ]
     # A pod's macvlan adds entries to its parent's table, and takes them away again.
     return [gid for gid in right if gid.netdev in host_netdevs] or right
@@ -119,7 +123,7 @@ def _check_requested(plan: GidPlan, candidates: dict[Port, list[Gid]], index: in
             refusals.append(_missing(port, nothing_better))
     if refusals:
         raise NoSafePlanError(*refusals)
-    if nothing_better:
+    if nothing_better and not all(gid.is_ipv4_link_local for gid in plan.targets.values()):
         message = f"Index {index} is link-local, which works only where no router lies between the hosts."
         plan.findings.append(
             finding("gid_link_local", names(candidates), message, "Give the rails routable addresses.")

@@ -8,9 +8,18 @@ from .. import hardware, paths
 from ..common import counted
 from ..facts import Facts
 from ..findings import Finding, NoSafePlanError, finding
-from ..settings.nccl_keys import FABRIC_KEYS, GDR_LEVEL, GID_INDEX, HCA, KNOWN, MAX_VALUE_BYTES, nearest_known
+from ..settings.nccl_keys import (
+    FABRIC_KEYS,
+    GDR_LEVEL,
+    GID_INDEX,
+    HCA,
+    KNOWN,
+    MAX_VALUE_BYTES,
+    TOPO_FILE,
+    nearest_known,
+)
 from ..settings.variables import Settings
-from . import nccl_conf, nccl_model, override
+from . import nccl_conf, nccl_model, override, topology_file
 from .gids import GidPlan, choose_gids
 from .judge import judge
 from .nccl_conf import ExistingConf, Section
@@ -34,6 +43,7 @@ class Plan:
     rails: list[Port] = field(default_factory=list)
     hca: str | None = None
     conf: str | None = None  # None where no plan is safe
+    topology_xml: str | None = None
     blockers: list[Finding] = field(default_factory=list)
     notes: list[Finding] = field(default_factory=list)
 
@@ -48,6 +58,17 @@ class Plan:
     @property
     def rail_addresses(self) -> list[str]:
         return sorted({port.pci for port in self.rails if port.pci})
+
+    @property
+    def port_names(self) -> list[str]:
+        """Of the rails, those that are lent to pods included."""
+        placed = [(rail.location, rail.name) for rail in self.selection.rails]
+        placed += [(rail.location, rail.name) for rail in self.record.lent]
+        return [name for _, name in sorted(placed)]
+
+    @property
+    def replaces_foreign_file(self) -> bool:
+        return self.existing is not None and not self.existing.is_ours
 
     def judge(self, text: str | None) -> list[Finding]:
         if not (self.rails and self.hca):
@@ -67,28 +88,27 @@ class Plan:
         return bool(beside) and len(beside) >= len(port.near_gpus)
 
     def files(self) -> dict[str, str]:
-        """By path, what the nccl role and `gpufabric apply` both write: nccl.conf, and the records of the hardware."""
+        """By path: nccl.conf, the topology that it names, and the records of the hardware."""
         if self.conf is None:
             return {}
-        files = {self.settings.nccl_conf_path: self.conf}
+        files = {paths.TOPOLOGY: self.topology_xml} if self.topology_xml else {}
+        files[self.settings.nccl_conf_path] = self.conf
         if self.rails and (record := self.record.updated(self.rails)):
             files[paths.RAIL_RECORD] = record
         if record := self.record.updated_hardware(self.rails):
             files[paths.HARDWARE_RECORD] = record
         return files
 
-    def needs_backup(self, path: str) -> bool:
-        return path == self.settings.nccl_conf_path and self.existing is not None and not self.existing.is_ours
-
 
 def make_plan(facts: Facts, settings: Settings) -> Plan:
-    topology = Topology(facts)
+    pairs = topology_file.declared_pairs(facts, settings)
+    topology = Topology(facts, [pair.gpus + pair.nics for pair in pairs])
     ports = read_ports(facts, topology)
     file = facts["files"].get(settings.nccl_conf_path)
     existing = ExistingConf(file.get("text") or "") if file else None
     plan = Plan(settings, topology, read_record(facts, ports, settings), Selection(ports), existing)
     try:
-        sections = _fabric_sections(plan, facts) + _operator_sections(plan)
+        sections = _fabric_sections(plan, facts) + _topology_sections(plan, facts, pairs) + _operator_sections(plan)
         if file and file.get("text") is None:
             message = "The file cannot be read, so the keys in it could not be kept."
             raise NoSafePlanError(finding("no_safe_plan", settings.nccl_conf_path, message, "Run as root."))
@@ -109,6 +129,7 @@ def _fabric_sections(plan: Plan, facts: Facts) -> list[Section]:
     _choose_rails(plan)
     _check_rails(plan)
     choose_gids(plan.gids, plan.rails, set(facts["netdevs"]), settings)
+    _note_link_local(plan, facts)
     if any(port.bonded for port in plan.rails) and "NCCL_IB_QPS_PER_CONNECTION" not in settings.nccl_settings:
         message = "A bond spreads traffic by queue pair, and NCCL opens one for each connection, so it uses one member."
         remedy = "Set NCCL_IB_QPS_PER_CONNECTION to 2 or more in nccl_settings."
@@ -116,6 +137,17 @@ def _fabric_sections(plan: Plan, facts: Facts) -> list[Section]:
             finding("bond_queue_pairs", names(port for port in plan.rails if port.bonded), message, remedy)
         )
     return [(plan.selection.reason, {HCA: str(plan.hca)}), (plan.gids.reason, plan.gids.keys)]
+
+
+def _note_link_local(plan: Plan, facts: Facts) -> None:
+    """Such addresses are the rule between two DGX Sparks. Elsewhere they may mean that DHCP has failed."""
+    ports = [port for port, gid in plan.gids.targets.items() if gid.is_ipv4_link_local]
+    models = [hardware.gpu_model(gpu["vendor"], gpu["device"]) for gpu in facts["gpus"]]
+    is_meant = plan.settings.rdma_fabric_subnets or any(model and model.name == "GB10" for model in models)
+    if ports and not is_meant:
+        message = "They have only 169.254/16 addresses, which work only where no router lies between the hosts."
+        remedy = "Give the rails routable addresses, or confirm these with rdma_fabric_subnets=169.254.0.0/16."
+        plan.notes.append(finding("gid_link_local", names(ports), message, remedy))
 
 
 def _efa(plan: Plan) -> list[Section]:
@@ -153,11 +185,7 @@ def _choose_rails(plan: Plan) -> None:
     if choice:
         plan.selection, plan.hca = override.apply_override(choice, plan.selection, settled)
     else:
-        listed_ports = sorted(
-            [(port.location, port.name) for port in plan.selection.rails]
-            + [(rail.location, rail.name) for rail in plan.record.lent]
-        )
-        plan.hca = override.exact_list([name for _, name in listed_ports])
+        plan.hca = override.exact_list(plan.port_names)
     plan.rails = plan.selection.rails
 
 
@@ -182,6 +210,29 @@ def _check_rails(plan: Plan) -> None:
         message = f"No rail is up, so {settings.nccl_conf_path} stays as it is."
         remedy = "Check the switches and cables. If these ports are not the fabric, name them in rdma_exclude."
         raise NoSafePlanError(finding("port_down", names(rails), message, remedy))
+
+
+def _topology_sections(plan: Plan, facts: Facts, pairs: list[topology_file.Pair]) -> list[Section]:
+    if not (pairs and plan.ports):
+        return []
+    if faults := topology_file.faults(pairs, facts):
+        raise NoSafePlanError(*faults)
+    if theirs := _other_topology_file(plan, facts):
+        message = "NCCL has this topology file already, so none is written from nccl_topology_pairs."
+        plan.notes.append(finding("topology_provided", theirs, message, "To use ours, take that one away."))
+        return []
+    plan.topology_xml = topology_file.render(pairs, facts)
+    return [
+        ("the bus hides which GPU sits beside which NIC, so nccl_topology_pairs tells", {TOPO_FILE: paths.TOPOLOGY})
+    ]
+
+
+def _other_topology_file(plan: Plan, facts: Facts) -> str | None:
+    kept = nccl_model.parse_conf("\n".join(plan.existing.kept_lines(set()))) if plan.existing else {}
+    named = [variable["value"] for variable in facts["nccl_environment"] if variable["key"] == TOPO_FILE]
+    named += [keys[TOPO_FILE] for keys in (plan.settings.nccl_settings, kept) if TOPO_FILE in keys]
+    named += [path for path in facts.get("nccl_topology_files", []) if path == paths.DEFAULT_TOPOLOGY]
+    return next((path for path in named if path != paths.TOPOLOGY), None)
 
 
 def _operator_sections(plan: Plan) -> list[Section]:

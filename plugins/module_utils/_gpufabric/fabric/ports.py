@@ -28,6 +28,10 @@ class Gid:
     def routable(self) -> bool:
         return not self.address.is_link_local
 
+    @property
+    def is_ipv4_link_local(self) -> bool:
+        return self.address.version == 4 and self.address.is_link_local
+
     def __str__(self) -> str:
         scope = "" if self.routable else "link-local "
         return f"index {self.index} ({scope}{self.address}, RoCE v{self.version or '?'})"
@@ -57,7 +61,9 @@ class Port:
     subnet_prefix: str | None  # of InfiniBand
     bonded: bool
     has_default_route: bool
+    traffic_class: int | None  # of the whole port: -1 where none is set, None where the driver has no such setting
     has_local_parent: bool
+    physical_function: str | None
     is_representor: bool
     is_iwarp: bool
 
@@ -150,6 +156,8 @@ def _port(facts: Facts, topology: Topology, device: RdmaDevice, port: RdmaPort) 
         subnet_prefix=_subnet_prefix(port),
         bonded=any(netdev["kind"] == "bond" for netdev in visible) or "_bond_" in device["name"],
         has_default_route=bool(stack & set(facts["default_route"])),
+        traffic_class=port.get("traffic_class"),
+        physical_function=function.get("physical_function"),
         has_local_parent=bool(function.get("physical_function") or device["subfunction"]),
         is_representor=port["representor"],
         is_iwarp=device["node_type"] == "RNIC",

@@ -28,3 +28,8 @@ def qos_faults(qos: Qos, settings: Settings) -> list[str]:
         f"CNPs have DSCP {qos['cnp_dscp']}": judges_ecn and qos["cnp_dscp"] != settings.roce_cnp_dscp,
     }
     return [fault for fault, applies in faults.items() if applies]
+
+
+def lacks_traffic_class(port: Port, settings: Settings) -> bool:
+    """Without one for the whole port, a library that sets none misses the lossless priority. Only OFED has it."""
+    return port.traffic_class not in (None, settings.roce_tos)

@@ -41,6 +41,7 @@ class Selection:
 def select(selection: Selection, gpus: list[str], settings: Settings, record: Record) -> None:
     """Narrow the selection to the rails. On NoSafePlanError it still tells how far it came."""
     _drop_non_fabric(selection)
+    _choose_functions(selection, record)
     _apply_declarations(selection, settings)
     _keep_to_record(selection, record)
     _drop_management(selection, record)
@@ -62,7 +63,29 @@ def _drop_non_fabric(selection: Selection) -> None:
     selection.drop(lambda port: port.link_layer not in (INFINIBAND, ETHERNET), "is neither InfiniBand nor Ethernet")
     selection.drop(lambda port: port.is_iwarp, "speaks iWARP, not RoCE")
     selection.drop(lambda port: port.is_representor, "is a switchdev representor")
-    selection.drop(lambda port: port.has_local_parent, "is a virtual function of a NIC on this host")
+
+
+def _choose_functions(selection: Selection, record: Record) -> None:
+    """A NIC's own function is the rail, unless a virtual one has the address in its place, as on multi-plane hosts."""
+    in_use = {
+        port.pci for port in selection.rails if not port.has_local_parent and (port.has_address or record.knows(port))
+    }
+    addressed_functions = [
+        port
+        for port in selection.rails
+        if port.link_layer == ETHERNET
+        and port.physical_function not in (None, *in_use)
+        and (port.has_address or record.knows(port))
+    ]
+    cards = {str(port.physical_function).rpartition(".")[0] for port in addressed_functions}
+    selection.drop(
+        lambda port: port.has_local_parent and port not in addressed_functions,
+        "is a virtual function of a NIC on this host",
+    )
+    selection.drop(
+        lambda port: port.card in cards and not port.has_local_parent and port.pci not in in_use,
+        "has no address, while its virtual function has",
+    )
 
 
 def _apply_declarations(selection: Selection, settings: Settings) -> None:

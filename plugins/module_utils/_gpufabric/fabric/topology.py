@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from ..facts import Facts, PcieLink, PciFunction
 from ..hardware import BROADCOM_SWITCH
 
@@ -18,7 +20,9 @@ def gigabits(link: PcieLink) -> float:
 
 
 class Topology:
-    def __init__(self, facts: Facts) -> None:
+    def __init__(self, facts: Facts, paired: Iterable[Iterable[str]] = ()) -> None:
+        """`paired` are the groups of functions that the operator says share a switch."""
+        self._paired = [set(group) for group in paired]
         self.functions = facts["pci"]
         self.gpus = [gpu["pci"] for gpu in facts["gpus"]]
         self._nodes = facts["numa_nodes"]
@@ -26,6 +30,8 @@ class Topology:
     def distance(self, one: str | None, other: str | None) -> str | None:
         if one is None or other is None or one not in self.functions or other not in self.functions:
             return None
+        if any({one, other} <= group for group in self._paired):
+            return "PIX"
         ours, theirs = self._flattened(one), self._flattened(other)
         if set(ours) & set(theirs):
             # Under one switch, each side adds only its own downstream port.

@@ -9,6 +9,7 @@ from .. import paths
 from ..common import SCHEMA, InputError
 from ..facts import Facts
 from . import boot, connection, job_environment, modules, network, nic_settings, pci, rdma, software, system, workload
+from .containers import read_runtimes
 from .gpu_health import query_gpus, read_xids
 from .next_kernel import read_next_kernel
 from .tree import Tree
@@ -36,7 +37,7 @@ def probe(
     netdevs, default_route = network.read_interfaces(tree)
     devices, device_directories = rdma.read_devices(tree, netdevs)
     functions = pci.read_functions(tree, device_directories)
-    rdma.add_counters_and_pkeys(tree, devices, functions)
+    rdma.add_port_details(tree, devices, functions)
 
     operating_system = system.read_os(tree)
     kernels = system.read_kernel(tree, kernel or ("newest" if image else None), operating_system["contained"])
@@ -44,8 +45,9 @@ def probe(
     dependencies = modules.read_dependencies(tree, target)
     loaded = modules.read_loaded(tree)
     installed = modules.read_installed(tree, target, dependencies)
-    backup = software.find_nccl_backup(tree, nccl_conf)
-    environment = job_environment.read_nccl_environment(tree)
+    backup, rccl_backup = (software.find_nccl_backup(tree, path) for path in (nccl_conf, paths.RCCL_CONF))
+    environment, library_environment = job_environment.read_environment(tree)
+    named = [nccl_conf, *files, *job_environment.find_named_files(tree, nccl_conf, environment)]
     processes, slurm_jobs = workload.read_work(at_work)
 
     facts: Facts = {
@@ -75,9 +77,13 @@ def probe(
         "half_installed": software.read_half_installed(tree),
         "dpkg_interrupted": bool(tree.names("/var/lib/dpkg/updates")),
         "services": software.read_services(tree),
-        "files": software.read_managed_files(tree, [nccl_conf, *files, *([backup] if backup else [])]),
+        "files": software.read_managed_files(tree, [*named, *filter(None, (backup, rccl_backup))]),
         "directories": software.read_managed_directories(tree, nccl_conf),
         "nccl_environment": environment,
+        "library_environment": library_environment,
+        "container_runtimes": read_runtimes(tree),
+        "driver_parameters": software.read_driver_parameters(tree),
+        "driver_registry": software.read_driver_registry(tree),
         "nccl_topology_files": job_environment.find_topology_files(tree, nccl_conf, environment),
         "memlock": job_environment.read_memlock(tree),
         "uptime": system.read_uptime(tree),
@@ -90,6 +96,10 @@ def probe(
         facts["next_kernel"] = following
     if backup:
         facts["nccl_backup"] = backup
+    if rccl_backup:
+        facts["rccl_backup"] = rccl_backup
+    if rocm := tree.value("/opt/rocm/.info/version", r"([0-9]+\.[0-9]+).*"):
+        facts["rocm_version"] = rocm
     if gpu_health and tree.is_live and facts["gpus"] and "nvidia" in loaded:
         facts["gpu_query"] = query_gpus(tree)
         facts["xids"] = read_xids(tree)

@@ -1,10 +1,11 @@
-"""What a job inherits from the host: NCCL's variables, and the limit on locked memory."""
+"""What a job inherits from the host: the libraries' variables, and the limit on locked memory."""
 
 from __future__ import annotations
 
 import os
 import re
 
+from .. import paths
 from ..facts import EnvironmentVariable, Memlock
 from .software import UNIT_DIRECTORIES
 from .tree import Tree
@@ -12,13 +13,16 @@ from .tree import Tree
 # In the order in which they are read, so a later one wins.
 _SLURMD_FILES = ("/etc/default/slurmd", "/etc/sysconfig/slurmd")
 _LOGIN_FILES = ("/etc/environment", "/etc/profile", "/etc/bash.bashrc", "/etc/bashrc", "/etc/profile.d/*.sh")
-_ASSIGNMENT = re.compile(r"""^[ \t]*(?:export[ \t]+)?(NCCL_\w+)=["']?([^"'\s;]*)""", re.MULTILINE)
-_UNIT_ASSIGNMENT = re.compile(r"""\b(NCCL_\w+)=([^"'\s]*)""")
+_KEY = r"(?:NCCL|UCX|NVSHMEM|MC)_\w+|WITH_NVIDIA_PEERMEM"
+_ASSIGNMENT = re.compile(rf"""^[ \t]*(?:export[ \t]+)?({_KEY})=["']?([^"'\s;]*)""", re.MULTILINE)
+_UNIT_ASSIGNMENT = re.compile(rf"""\b({_KEY})=([^"'\s]*)""")
+# Other programs use these prefixes too, and MinIO's MC_HOST_ variables hold passwords.
+_LIBRARY_KEY = re.compile(r"UCX_(NET_DEVICES|IB_\w+)|NVSHMEM_\w+|MC_(TE_FILTERS|GID_INDEX|IB_TC)|WITH_NVIDIA_PEERMEM")
 _JOB_SERVICES = ("slurmd", "containerd", "crio", "docker")
-_DEFAULT_TOPOLOGY = "/var/run/nvidia-topologyd/virtualTopology.xml"
 
 
-def read_nccl_environment(tree: Tree) -> list[EnvironmentVariable]:
+def read_environment(tree: Tree) -> tuple[list[EnvironmentVariable], list[EnvironmentVariable]]:
+    """NCCL's variables, and those of the other libraries."""
     found = []
     for path in _unit_files(tree, "slurmd"):
         for line in _unit_values(tree, path, "Environment"):
@@ -26,13 +30,25 @@ def read_nccl_environment(tree: Tree) -> list[EnvironmentVariable]:
     for pattern in (*_SLURMD_FILES, *_LOGIN_FILES):
         for path in tree.glob(pattern):
             found += [(path, key, value) for key, value in _ASSIGNMENT.findall(tree.text(path) or "")]
-    return [{"path": path, "key": key, "value": value} for path, key, value in found]
+    variables: list[EnvironmentVariable] = [{"path": path, "key": key, "value": value} for path, key, value in found]
+    return (
+        [variable for variable in variables if variable["key"].startswith("NCCL_")],
+        [variable for variable in variables if _LIBRARY_KEY.fullmatch(variable["key"])],
+    )
+
+
+def find_named_files(tree: Tree, nccl_conf: str, environment: list[EnvironmentVariable]) -> list[str]:
+    """The files that NCCL's or RCCL's settings name."""
+    text = "\n".join(tree.text(path) or "" for path in (nccl_conf, paths.RCCL_CONF))
+    named = re.findall(r"^(NCCL_\w+)=(.*?)\r?$", text, re.MULTILINE)
+    named += [(variable["key"], variable["value"]) for variable in environment]
+    return [path for key, path in named if key in paths.FILE_KEYS and path.startswith("/")]
 
 
 def find_topology_files(tree: Tree, nccl_conf: str, environment: list[EnvironmentVariable]) -> list[str]:
     named = re.findall(r"^NCCL_TOPO_FILE=(.*?)\r?$", tree.text(nccl_conf) or "", re.MULTILINE)
     named += [variable["value"] for variable in environment if variable["key"] == "NCCL_TOPO_FILE"]
-    return [path for path in (_DEFAULT_TOPOLOGY, *named) if path.startswith("/") and tree.exists(path)]
+    return [path for path in (paths.DEFAULT_TOPOLOGY, *named) if path.startswith("/") and tree.exists(path)]
 
 
 def read_memlock(tree: Tree) -> Memlock:

@@ -44,7 +44,7 @@ def read_devices(tree: Tree, netdevs: dict[str, Netdev]) -> tuple[list[RdmaDevic
     return devices, directories
 
 
-def add_counters_and_pkeys(tree: Tree, devices: list[RdmaDevice], functions: dict[str, PciFunction]) -> None:
+def add_port_details(tree: Tree, devices: list[RdmaDevice], functions: dict[str, PciFunction]) -> None:
     """Not for a card that manages the NVSwitches: it refuses each read, and the kernel logs that as an error."""
     managing = {pci.slot_of(address) for address, function in functions.items() if function.get("nvswitch_management")}
     for device in devices:
@@ -58,6 +58,9 @@ def add_counters_and_pkeys(tree: Tree, devices: list[RdmaDevice], functions: dic
             port["errors"] = {name: count for name, count in port["counters"].items() if count and name in PHYSICAL}
             if port["link_layer"] == "InfiniBand":
                 port["pkeys"] = _pkeys(tree, directory)
+            elif (rules := tree.text(f"{_CLASS}/{device['name']}/tc/{port['number']}/traffic_class")) is not None:
+                whole_port = re.match(r"Global tclass=([0-9]+)", rules)
+                port["traffic_class"] = int(whole_port[1]) if whole_port else -1
 
 
 def _pkeys(tree: Tree, port: str) -> list[int]:

@@ -92,6 +92,21 @@ def read_driver(tree: Tree, loaded: dict[str, LoadedModule], installed: dict[str
     }
 
 
+def read_driver_parameters(tree: Tree) -> dict[str, str]:
+    pattern = r'^(EnableStreamMemOPs|RegistryDwords): "?(.*?)"?$'
+    return dict(re.findall(pattern, tree.text("/proc/driver/nvidia/params") or "", re.MULTILINE))
+
+
+def read_driver_registry(tree: Tree) -> dict[str, str]:
+    pattern = r"""^[ \t]*options[ \t]+nvidia\S*[ \t].*\bNVreg_RegistryDwords=(?:"([^"]*)"|(\S*))"""
+    found = {}
+    for path in tree.glob("/etc/modprobe.d/*.conf") + tree.glob("/usr/lib/modprobe.d/*.conf"):
+        text = (tree.text(path) or "").replace("\\\n", "")
+        if path != paths.IBGDA and (values := re.findall(pattern, text, re.MULTILINE)):
+            found[path] = "".join(values[-1])
+    return found
+
+
 def read_services(tree: Tree) -> dict[str, Service]:
     """By name, without `.service`. Our timer stands under its full name, and never shows as active."""
     own = [posixpath.basename(path) for path in tree.glob(paths.UNIT.format("*")) + tree.glob(paths.CHECK_TIMER)]
@@ -108,9 +123,10 @@ def read_services(tree: Tree) -> dict[str, Service]:
 
 def read_managed_files(tree: Tree, named: list[str]) -> dict[str, File]:
     """By path: the hash and mode of each, and the text of those that are named or that a plan has to read."""
+    named = [*named, *(path for pattern in paths.FOR_JOBS for path in tree.glob(pattern)), paths.PODMAN_DEFAULT_MOUNTS]
     files = {}
     for path in [*named, *(path for pattern in paths.MANAGED for path in tree.glob(pattern))]:
-        if not tree.exists(path):
+        if path in files or not tree.exists(path):
             continue
         data = tree.data(path)
         file: File = {

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import difflib
 import re
+from collections.abc import Mapping
 
 from ..common import InputError
+from ..paths import FILE_KEYS
 from . import values
 
 MAX_VALUE_BYTES = 1023
@@ -14,6 +16,7 @@ GID_INDEX = "NCCL_IB_GID_INDEX"
 ADDR_FAMILY = "NCCL_IB_ADDR_FAMILY"
 ADDR_RANGE = "NCCL_IB_ADDR_RANGE"
 GDR_LEVEL = "NCCL_NET_GDR_LEVEL"
+TOPO_FILE = "NCCL_TOPO_FILE"
 FABRIC_KEYS = (HCA, GID_INDEX, ADDR_FAMILY, ADDR_RANGE)
 OWNERS = {
     HCA: "nccl_ib_hca",
@@ -99,3 +102,9 @@ def _value(key: str, value: object) -> str:
     if len(text.encode()) > MAX_VALUE_BYTES:
         raise InputError(f"gives {key} {len(text.encode())} bytes, and NCCL silently cuts a value at {MAX_VALUE_BYTES}")
     return text.strip()
+
+
+def named_files(keys: Mapping[str, str]) -> list[str]:
+    """The files that these settings have NCCL read. What a shell would expand cannot be known."""
+    named = [keys[key] for key in FILE_KEYS if key in keys]
+    return [path for path in named if path.startswith("/") and not set("$`") & set(path)]

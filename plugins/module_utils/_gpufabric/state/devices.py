@@ -24,6 +24,10 @@ def nvidia_gpus(facts: Facts) -> list[str]:
     return [gpu["pci"] for gpu in facts["gpus"] if gpu["vendor"] == hardware.NVIDIA]
 
 
+def has_amd_gpus(facts: Facts) -> bool:
+    return any(gpu["vendor"] == hardware.AMD for gpu in facts["gpus"])
+
+
 def geforce_gpus(facts: Facts) -> list[str]:
     health = facts["gpu_query"]["gpus"] if "gpu_query" in facts else {}
     return [

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from ..facts import Facts
+from .. import paths
+from ..facts import Facts, is_our_file
+from . import ibgda
 
 
 def reboot_causes(facts: Facts) -> dict[str, str]:
-    """Each cause, by the role that it comes from."""
+    """Each cause, by the role or the option that it comes from."""
     causes = stale_modules(facts)
     if (
         _reboot_would_help(facts)
@@ -14,6 +16,8 @@ def reboot_causes(facts: Facts) -> dict[str, str]:
         and not facts["boot"]["passthrough_active"]
     ):
         causes["host_tuning"] = "the kernel's command line gained IOMMU passthrough"
+    if _reboot_would_help(facts) and is_our_file(facts, paths.IBGDA) and ibgda.is_in_effect(facts) is False:
+        causes["ibgda"] = "the driver gained the options for IBGDA"
     return causes
 
 

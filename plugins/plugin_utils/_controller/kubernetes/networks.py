@@ -6,6 +6,7 @@ import json
 import re
 from dataclasses import dataclass
 
+from ....module_utils._gpufabric import hardware, paths
 from ....module_utils._gpufabric.common import Data, InputError
 from ....module_utils._gpufabric.fabric.override import exact_list
 from ....module_utils._gpufabric.settings.nccl_keys import HCA
@@ -137,9 +138,15 @@ class Networks:
         named = {HCA: exact_list(self.ports)} if self.ports else {}
         keys = {**named, **self.shape["nccl"], "NCCL_SOCKET_IFNAME": "eth0"}
         text = "".join(f"{key}={value}\n" for key, value in keys.items())
-        return resource(
-            "v1", "ConfigMap", NCCL_CONF, self.settings.kubernetes_fabric_namespace, data={"nccl.conf": text}
-        )
+        data = {"nccl.conf": text, **{_key_of(path): content for path, content in self.shape["files"].items()}}
+        return resource("v1", "ConfigMap", NCCL_CONF, self.settings.kubernetes_fabric_namespace, data=data)
+
+    def nccl_conf_keys(self) -> dict[str, str]:
+        """By each path in a pod, the key of that ConfigMap which goes there."""
+        keys = {paths.NCCL_CONF: "nccl.conf"}
+        if self.shape["gpu_vendor"] == hardware.AMD:
+            keys[paths.RCCL_CONF] = "nccl.conf"
+        return {**keys, **{path: _key_of(path) for path in self.shape["files"]}}
 
     def cni_installer(self) -> list[Data]:
         if self.attachment != PRESERVING:
@@ -190,3 +197,7 @@ class Networks:
 
 def _dns_name(rail: Rail) -> str:
     return "roce-net-" + re.sub(r"[^a-z0-9]+", "-", rail["interface"].lower()).strip("-")
+
+
+def _key_of(path: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_.]+", "-", path).strip("-.")

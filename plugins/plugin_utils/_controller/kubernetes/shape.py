@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import ipaddress
 from collections import defaultdict
 from typing import TypedDict, TypeVar
@@ -10,10 +11,11 @@ from ....module_utils._gpufabric.common import InputError, counted, listed
 from ....module_utils._gpufabric.fabric import nccl_model
 from ....module_utils._gpufabric.fabric.plan import Plan, make_plan
 from ....module_utils._gpufabric.fabric.ports import ETHERNET, Port
-from ....module_utils._gpufabric.facts import Facts, is_vrf
+from ....module_utils._gpufabric.facts import Facts, is_vrf, public_text
 from ....module_utils._gpufabric.findings import explain
+from ....module_utils._gpufabric.jobs.files import job_files
 from ....module_utils._gpufabric.probe.tree import natural
-from ....module_utils._gpufabric.settings.nccl_keys import ADDR_FAMILY, FABRIC_KEYS
+from ....module_utils._gpufabric.settings.nccl_keys import ADDR_FAMILY, FABRIC_KEYS, named_files
 from ....module_utils._gpufabric.settings.variables import Settings
 
 Value = TypeVar("Value")
@@ -38,6 +40,7 @@ class Shape(TypedDict):
     threads: int  # of a core
     rails: list[Rail]
     nccl: dict[str, str]  # the keys that a pod's nccl.conf takes over
+    files: dict[str, str]  # by path, the text of each file that those keys name
 
 
 def describe(facts: Facts, settings: Settings) -> Shape:
@@ -50,7 +53,9 @@ def describe(facts: Facts, settings: Settings) -> Shape:
             f"No interface is in sight for {listed(nameless)}, and device plugins choose by interface. Leave out a host"
             " whose rails are lent to pods; on InfiniBand, load ib_ipoib."
         )
-    keys = {key: value for key, value in nccl_model.parse_conf(plan.conf).items() if key not in FABRIC_KEYS}
+    rccl = job_files(facts, plan).rccl
+    conf = (rccl.conf if rccl else None) or plan.conf
+    keys = {key: value for key, value in nccl_model.parse_conf(conf).items() if key not in FABRIC_KEYS}
     if any(gid.address.version == 6 for gid in plan.gids.targets.values()):
         keys[ADDR_FAMILY] = "AF_INET6"
     threads = [len(core) for node in facts["numa_nodes"].values() for core in node["cores"]]
@@ -63,7 +68,18 @@ def describe(facts: Facts, settings: Settings) -> Shape:
             (_rail(port, plan, facts, settings) for port in plan.rails), key=lambda rail: natural(rail["interface"])
         ),
         "nccl": keys,
+        "files": {path: _text_for_pods(path, plan, facts) for path in named_files(keys)},
     }
+
+
+def _text_for_pods(path: str, plan: Plan, facts: Facts) -> str:
+    text = plan.files().get(path) or public_text(facts, path)
+    if text is None:
+        raise InputError(
+            f"nccl.conf names {path}, which is missing or not for all to read, so pods cannot be given it. Correct the"
+            " file or the key."
+        )
+    return text
 
 
 def common_shape(hosts: dict[str, Shape]) -> Shape:
@@ -85,6 +101,8 @@ def common_shape(hosts: dict[str, Shape]) -> Shape:
 def _in_words(host: Shape) -> str:
     rails = listed(f"{rail['interface']} on NUMA {rail['numa']}" for rail in host["rails"])
     keys = listed(f"{key}={value}" for key, value in sorted(host["nccl"].items())) or "no further NCCL key"
+    for path, text in host["files"].items():
+        keys += f"; {path} with the SHA-256 {hashlib.sha256(text.encode()).hexdigest()[:12]}"
     return f"{counted(len(host['gpus']), 'GPU')}; {'RoCE' if host['roce'] else 'InfiniBand'} {rails}; {keys}"
 
 

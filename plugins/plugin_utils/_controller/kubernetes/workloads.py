@@ -142,7 +142,10 @@ def _pod(networks: Networks, rails: list[Rail], gpus: int, **container: object) 
         "resources": {"limits": {name: str(amount) for name, amount in {**limits, **networks.limits(rails)}.items()}},
         "volumeMounts": [
             {"name": "shm", "mountPath": "/dev/shm"},
-            {"name": "nccl-conf", "mountPath": "/etc/nccl.conf", "subPath": "nccl.conf"},
+            *(
+                {"name": "nccl-conf", "mountPath": path, "subPath": key}
+                for path, key in networks.nccl_conf_keys().items()
+            ),
         ],
     }
     return {

@@ -1,4 +1,4 @@
-"""Locked memory, ACS and the IOMMU."""
+"""Locked memory, ACS, the IOMMU and IBGDA."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from ..install.platform import package_manager
 from ..work.host import Host
 from ..work.items import Command
 from ..work.step import Step
+from . import ibgda
 
 _ACS_SERVICE = "gpufabric-acs"
 _ACS_UNIT = paths.UNIT.format("acs")
@@ -20,7 +21,7 @@ _ACS_UNIT = paths.UNIT.format("acs")
 
 def plan(step: Step) -> None:
     passthrough = _add_passthrough if step.host.settings.host_tuning_iommu_passthrough else remove_passthrough
-    for part in (_memlock, passthrough, _acs):
+    for part in (_memlock, passthrough, ibgda.plan, _acs):
         with step.collecting_errors():
             part(step)
 

@@ -1,14 +1,21 @@
-"""nccl.conf and the record of the host's rails."""
+"""nccl.conf, the same plan for other libraries and for containers, and the record of the host's rails."""
 
 from __future__ import annotations
 
+from dataclasses import replace
+
+from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.fabric import nccl_model
 from ....module_utils._gpufabric.fabric.judge import keys_that_force_tcp
 from ....module_utils._gpufabric.fabric.plan import Plan, make_plan
 from ....module_utils._gpufabric.findings import LINK_FAULTS, explain
+from ....module_utils._gpufabric.jobs.files import JobFiles, job_files, mode_of, unwritable
+from ....module_utils._gpufabric.settings.variables import Settings
+from ....module_utils._gpufabric.state.devices import has_amd_gpus
 from ....module_utils._gpufabric.state.reboot import stale_modules
 from ..work.host import Host
+from ..work.items import Delete
 from ..work.step import Step
 from . import host_command
 
@@ -25,16 +32,41 @@ def plan(step: Step) -> None:
         step.notes.append(explain(fabric.blockers))
     elif fabric.blockers:
         step.errors.append(explain(fabric.blockers))
-    for path, content in fabric.files().items():
-        step.write(path, content, backup=fabric.needs_backup(path))
+    files = job_files(host.facts, fabric)
+    if files.blockers:
+        step.errors.append(explain(files.blockers))
+    if files.notes:
+        step.notes.append(explain(files.notes))
+    want(step, files)
 
 
-def check_existing_file(step: Step) -> None:
-    """For preflight: what `plan` will refuse in the file. Ports and links may yet change, so they are not judged."""
-    host, settings = step.host, step.host.settings
-    path = settings.nccl_conf_path
+def want(step: Step, files: JobFiles) -> None:
+    for path, content in files.write.items():
+        step.write(path, content, mode=mode_of(step.host.facts, path), backup=path in files.backups)
+    for path in files.delete:
+        step.add(Delete(path, reload_systemd=False))
+
+
+def preflight(step: Step) -> None:
+    """What `plan` will refuse in the files. Ports and links may yet change, so they are not judged."""
+    facts, settings = step.host.facts, step.host.settings
+    if _is_left_to_first_boot(step.host):
+        return
+    for path in dict.fromkeys([settings.nccl_conf_path, *([paths.RCCL_CONF] if has_amd_gpus(facts) else [])]):
+        with step.collecting_errors():
+            _check_existing_file(step, replace(settings, nccl_conf_path=path))
+    if causes := unwritable(facts, settings):
+        step.errors.append(explain(causes))
+    gpus = {gpu["pci"] for gpu in facts["gpus"]}
+    unknown = [gpu for pair in settings.nccl_topology_pairs for gpu in pair["gpu"] if gpu not in gpus]
+    if unknown and not settings.rdma_image:
+        step.errors.append(f"nccl_topology_pairs names {listed(unknown)}, but the GPUs are at {listed(sorted(gpus))}.")
+
+
+def _check_existing_file(step: Step, settings: Settings) -> None:
+    host, path = step.host, settings.nccl_conf_path
     fabric = make_plan(host.facts, settings)
-    if fabric.existing is None or fabric.conf is not None or _is_left_to_first_boot(host):
+    if fabric.existing is None or fabric.conf is not None:
         return
     about_the_file = [blocker for blocker in fabric.blockers if blocker.subject == path]
     if about_the_file:

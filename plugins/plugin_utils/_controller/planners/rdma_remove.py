@@ -10,6 +10,8 @@ from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.fabric import nccl_model
 from ....module_utils._gpufabric.fabric.nccl_conf import ExistingConf
 from ....module_utils._gpufabric.facts import is_our_file, text_of
+from ....module_utils._gpufabric.findings import NoSafePlanError
+from ....module_utils._gpufabric.jobs.files import JobFiles, withdraw_others
 from ....module_utils._gpufabric.settings.variables import Settings
 from ..install import dkms, dnf_locks, initramfs, package_record, packages
 from ..install.platform import package_manager
@@ -17,10 +19,10 @@ from ..install.record import install_record
 from ..work.host import Host
 from ..work.items import Command, Delete, Packages
 from ..work.step import Step
-from . import fabric_network, host_tuning, nvidia_driver, ofed
+from . import fabric_network, host_tuning, ibgda, nccl, nvidia_driver, ofed
 
-# The earlier steps take these away.
-_UNDONE_EARLIER = (paths.GRUB_DEFAULTS, *fabric_network.OWNED)
+# Each of these has a way of its own to go.
+_UNDONE_APART = (paths.GRUB_DEFAULTS, paths.IBGDA, *fabric_network.OWNED, *paths.FOR_JOBS)
 # Keys have no room for our marker.
 _KEYS = (paths.APT_KEY.format("*"), paths.DNF_KEY.format("*"))
 _DRIVER_SERVICES = ("nvidia-persistenced", "nvidia-fabricmanager", "nvidia-imex")
@@ -55,13 +57,17 @@ def plan_rails(step: Step) -> None:
 
 def plan_passthrough(step: Step) -> None:
     host_tuning.remove_passthrough(step)
+    ibgda.remove(step)
     step.disruptive = bool(step.items)
 
 
 def plan_stack(step: Step) -> None:
     host, facts = step.host, step.host.facts
     _disable_services(step)
-    _restore_nccl_conf(step)
+    _restore_conf(step, host.settings.nccl_conf_path, facts.get("nccl_backup"))
+    if host.settings.nccl_conf_path != paths.RCCL_CONF:
+        _restore_conf(step, paths.RCCL_CONF, facts.get("rccl_backup"))
+    _withdraw_job_files(step)
     _delete_files(step)
     removes = _remove_packages(step)
     # Their record stays until the initramfs is without their modules.
@@ -109,12 +115,11 @@ def _disable_services(step: Step) -> None:
         step.service("openibd", enabled=False)  # stopping it would drop a connection that runs over it
 
 
-def _restore_nccl_conf(step: Step) -> None:
+def _restore_conf(step: Step, path: str, backup: str | None) -> None:
     """The file that ours replaced comes back, and lines that the operator has added or changed since are kept."""
-    facts, path = step.host.facts, step.host.settings.nccl_conf_path
+    facts = step.host.facts
     if not is_our_file(facts, path):
         return
-    backup = facts.get("nccl_backup")
     if backup and facts["files"][backup].get("text") is None:
         raise InputError(f"{backup} cannot be read, so it cannot be restored. Run as root.")
     earlier = ExistingConf(text_of(facts, backup)).lines if backup else []
@@ -131,6 +136,15 @@ def _restore_nccl_conf(step: Step) -> None:
         step.add(Delete(backup, reload_systemd=False))
 
 
+def _withdraw_job_files(step: Step) -> None:
+    files = JobFiles()
+    try:
+        withdraw_others(files, step.host.facts)
+    except NoSafePlanError as error:
+        raise InputError(str(error)) from error
+    nccl.want(step, files)
+
+
 def _delete_files(step: Step) -> None:
     host, facts = step.host, step.host.facts
     blocks = [block for block in (dnf_locks.KERNEL, dnf_locks.DRIVER) if dnf_locks.has(facts, block)]
@@ -139,7 +153,7 @@ def _delete_files(step: Step) -> None:
     for path in facts["files"]:
         if _matches(path, _KEYS) or (path == paths.DNF_STREAM and _has_our_driver(host)):
             step.add(Delete(path, reload_systemd=False))
-        elif path not in (paths.DNF_LOCKS, host.settings.nccl_conf_path) and not _matches(path, _UNDONE_EARLIER):
+        elif path not in (paths.DNF_LOCKS, host.settings.nccl_conf_path) and not _matches(path, _UNDONE_APART):
             step.delete(path)
 
 

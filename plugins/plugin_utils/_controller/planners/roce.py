@@ -6,7 +6,7 @@ from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.fabric.plan import Plan, make_plan
 from ....module_utils._gpufabric.fabric.ports import ETHERNET
-from ....module_utils._gpufabric.fabric.qos import physical_interfaces, qos_faults
+from ....module_utils._gpufabric.fabric.qos import lacks_traffic_class, physical_interfaces, qos_faults
 from ....module_utils._gpufabric.facts import is_our_file, text_of
 from ....module_utils._gpufabric.nic_tools import means
 from ....module_utils._gpufabric.probe.nic_settings import card_of
@@ -67,6 +67,7 @@ def _qos(step: Step, fabric: Plan) -> None:
         },
     )
     drifted = any(qos_faults(qos, settings) for name, qos in (live or {}).items() if name in names)
+    drifted |= any(lacks_traffic_class(port, settings) for port in rails)
     has_run = _SERVICE in facts["services"] and facts["services"][_SERVICE]["active"]
     restart = host.runs_target_kernel and (drifted or not has_run)
     step.service(_SERVICE, state="restarted" if restart else None)

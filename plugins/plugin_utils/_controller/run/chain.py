@@ -56,15 +56,20 @@ CHAIN = {
         checks_initramfs=True,
         reads_driver_variables=True,
     ),
-    "host_tuning": Planner("host_tuning", host_tuning.plan, reboots_for=("host_tuning",), checks_initramfs=True),
+    "host_tuning": Planner(
+        "host_tuning", host_tuning.plan, reboots_for=("host_tuning", "ibgda"), checks_initramfs=True
+    ),
     "rdma_kernel": Planner("rdma_kernel", rdma_kernel.plan),
     "peermem_build": Planner(
-        "peermem", peermem.plan_build, reboots_for=("ofed", "nvidia_driver", "host_tuning"), checks_initramfs=True
+        "peermem",
+        peermem.plan_build,
+        reboots_for=("ofed", "nvidia_driver", "host_tuning", "ibgda"),
+        checks_initramfs=True,
     ),
     "peermem": Planner("peermem", peermem.plan_load, continues_role=True, checks_initramfs=True),
     "fabric_network": Planner("fabric_network", fabric_network.plan, in_image=False),
     "roce": Planner("roce", roce.plan, in_image=False, reads_nic_settings=True),
-    "nccl": Planner("nccl", nccl.plan, nccl.check_existing_file, waits_for_links=True, reads_nic_settings=True),
+    "nccl": Planner("nccl", nccl.plan, nccl.preflight, waits_for_links=True, reads_nic_settings=True),
     "host_command_on_request": Planner("host_command", host_command.plan_on_request, reads_nic_settings=True),
 }
 PLANNERS = {

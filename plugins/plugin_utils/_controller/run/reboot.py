@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError, listed
+from ....module_utils._gpufabric.facts import is_our_file
 from ....module_utils._gpufabric.state.kernel import describe_next_boot, lost_at_next_boot
 from ....module_utils._gpufabric.state.reboot import reboot_causes
 from ..install import initramfs
@@ -20,7 +21,7 @@ def owed_reboots(host: Host, roles: Collection[str]) -> list[str]:
 def remaining_causes(host: Host) -> list[str]:
     """Why a reboot that a role asked for is still needed. A handler cannot see host_tuning's own parameters."""
     causes = reboot_causes(host.facts)
-    return [cause for role, cause in causes.items() if role == "host_tuning" or _may_reboot_for(host, role)]
+    return [cause for role, cause in causes.items() if role in ("host_tuning", "ibgda") or _may_reboot_for(host, role)]
 
 
 def require_bootable(host: Host) -> None:
@@ -35,7 +36,7 @@ def require_bootable(host: Host) -> None:
 
 def initramfs_command(host: Host) -> list[str] | None:
     """The command that rebuilds a stale initramfs, from which early boot would load the old modules."""
-    is_ours = _manages(host, "ofed") or _manages(host, "nvidia_driver")
+    is_ours = _manages(host, "ofed") or _manages(host, "nvidia_driver") or is_our_file(host.facts, paths.IBGDA)
     return initramfs.rebuild(host.facts) if is_ours and host.facts["boot"]["initramfs_stale"] else None
 
 
@@ -50,4 +51,6 @@ def _manages(host: Host, role: str) -> bool:
         return paths.OFED_RECORD in files and settings.ofed_source != "existing"
     if role == "nvidia_driver":
         return paths.DRIVER_RECORD in files and settings.nvidia_driver_source != "existing"
+    if role == "ibgda":
+        return settings.rdma_ibgda
     return settings.host_tuning_iommu_passthrough

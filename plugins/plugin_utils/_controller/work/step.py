@@ -43,9 +43,9 @@ class Step:
         self.items.append(item)
         self.disruptive |= disruptive
 
-    def write(self, path: str, content: str, *, backup: bool = False) -> None:
+    def write(self, path: str, content: str, *, mode: str = "0644", backup: bool = False) -> None:
         """Want a file that has no template."""
-        self._want(Write(path, content, backup=backup), content)
+        self._want(Write(path, content, mode, backup=backup), content)
 
     def render(
         self,

@@ -22,6 +22,15 @@ class NicProfile(TypedDict, total=False):
     gid_index: GidChoice
 
 
+class _PairedDevices(TypedDict):
+    gpu: tuple[str, ...]
+    nic: tuple[str, ...]
+
+
+class Pairing(_PairedDevices, total=False):
+    numa_node: int
+
+
 @values.reader("text, or a list of device names")
 def _hca(value: object) -> HcaChoice | None:
     if isinstance(value, str) and re.fullmatch(r"[^\s\[\]]+", value.strip()):
@@ -66,6 +75,15 @@ def _profiles(value: object) -> dict[str, NicProfile]:
     return profiles
 
 
+@values.reader("a list of mappings")
+def _pairs(value: object) -> tuple[Pairing, ...]:
+    readers = {"gpu": values.list_of(values.pci_address), "nic": values.names, "numa_node": integer(0, 1023)}
+    pairs = cast("tuple[Pairing, ...]", values.records(value, readers, "gpu", "nic"))
+    if not all(pair["gpu"] and pair["nic"] for pair in pairs):
+        raise InputError("must give each entry a gpu and a nic")
+    return pairs
+
+
 @dataclass(frozen=True)
 class NcclVariables:
     nccl_conf_path: str = variable(
@@ -102,6 +120,13 @@ class NcclVariables:
         {},
         _profiles,
         "Adds or overrides models of `rdma_nic_model`, each a mapping of `hca` and `gid_index`.",
+        in_snapshot=True,
+    )
+    nccl_topology_pairs: tuple[Pairing, ...] = variable(
+        [],
+        _pairs,
+        "For a VM with a flat PCI bus, what shares a switch. Each entry has a `gpu` (PCI addresses), a `nic` (device"
+        " names or PCI addresses) and perhaps a `numa_node`. NCCL gets them as a topology file.",
         in_snapshot=True,
     )
     nccl_adopt: bool = variable(

@@ -74,6 +74,25 @@ class RdmaVariables:
     rdma_exclude: tuple[str, ...] = variable(
         [], values.names, "Devices that are no rails, by name, netdev or PCI address.", in_snapshot=True
     )
+    rdma_libraries: tuple[str, ...] = variable(
+        [],
+        list_of(choice("ucx", "nvshmem", "mooncake")),
+        "The libraries beside NCCL that get the same rails, GID and traffic class.",
+        in_snapshot=True,
+    )
+    rdma_containers: tuple[str, ...] = variable(
+        [],
+        list_of(choice("enroot", "podman", "apptainer")),
+        "The runtimes whose containers all get the host's nccl.conf, and the files that go with it.",
+        in_snapshot=True,
+    )
+    rdma_ibgda: bool = variable(
+        False,
+        boolean,
+        "Whether to set the driver's options that let a GPU drive a NIC itself, for NVSHMEM. It needs a reboot, and"
+        " weakens the isolation between users.",
+        in_snapshot=True,
+    )
     rdma_expected_rails: int | None = variable(
         None, integer(1, 32), "How many rails the host must have.", in_snapshot=True
     )

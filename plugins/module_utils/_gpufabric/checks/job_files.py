@@ -1,0 +1,92 @@
+"""Whether RCCL, the other libraries and the container runtimes get the plan too."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .. import paths
+from ..common import listed
+from ..fabric.job import job_settings
+from ..fabric.judge import REWRITE
+from ..fabric.nccl_model import Environment
+from ..fabric.plan import Plan
+from ..facts import Facts, is_our_file, text_of
+from ..findings import Finding, finding
+from ..jobs.containers import has_cri_o
+from ..jobs.files import JobFiles, job_files
+from ..jobs.libraries import LIBRARIES
+from ..jobs.library_files import environment_of, parse_environment, parse_ucx_conf
+from ..settings.nccl_keys import TOPO_FILE
+from .conf import check_conf
+
+_RENEW = "Run the site playbook or the nccl role."
+
+
+def check_job_files(facts: Facts, plan: Plan) -> Iterator[Finding]:
+    files = job_files(facts, plan)
+    yield from (item for item in files.blockers if item.id != "nccl_conf_foreign")
+    if files.rccl:
+        yield from check_conf(files.rccl, job_settings(facts, files.rccl))
+    if files.blockers or plan.conf is None:
+        return
+    yield from _check_topology(facts, plan)
+    for name in dict.fromkeys(plan.settings.rdma_libraries if plan.rails else ()):
+        yield from _check_library(name, facts, plan)
+    yield from files.notes
+    yield from _check_containers(facts, plan, files)
+
+
+def _check_topology(facts: Facts, plan: Plan) -> Iterator[Finding]:
+    if plan.topology_xml is None:
+        return
+    if job_settings(facts, plan).environment.get(TOPO_FILE) != paths.TOPOLOGY:
+        message = f"NCCL does not get {TOPO_FILE}={paths.TOPOLOGY} from the file."
+        yield finding("nccl_conf_drift", plan.settings.nccl_conf_path, message, REWRITE)
+    if text_of(facts, paths.TOPOLOGY) != plan.topology_xml:
+        yield finding("nccl_conf_drift", paths.TOPOLOGY, "It does not hold nccl_topology_pairs.", _RENEW)
+
+
+def _check_library(name: str, facts: Facts, plan: Plan) -> Iterator[Finding]:
+    library = LIBRARIES[name]
+    environments = {
+        path: parse_environment(text_of(facts, path)) for path in (paths.LIBRARY_ENVIRONMENT, paths.LIBRARY_PROFILE)
+    }
+    views = {paths.UCX_CONF: parse_ucx_conf(text_of(facts, paths.UCX_CONF))} if name == "ucx" else environments
+    faults = {path: library.faults(keys, plan, facts) for path, keys in views.items()}
+    if name == "ucx":
+        faults.update({path: _lacking(environment_of({name: {}}), keys) for path, keys in environments.items()})
+    for path, found in faults.items():
+        if found:
+            yield finding("library_drift", path, f"For {library.title}, {listed(found)}.", _RENEW)
+    if any(faults.values()):
+        return
+    in_file = next(iter(views.values()))
+    last = {variable["key"]: variable for variable in facts.get("library_environment", [])}
+    for key, variable in last.items():
+        is_known = not set("$`") & set(variable["value"])
+        if is_known and (found := library.faults({**in_file, key: variable["value"]}, plan, facts)):
+            message = f"It sets {key}, so that for {library.title}, {listed(found)}."
+            yield finding("library_drift", variable["path"], message, f"Remove {key} from {variable['path']}.")
+
+
+def _lacking(wanted: Environment, keys: Environment) -> list[str]:
+    return [f"{key} is not {value}" for key, value in wanted.items() if keys.get(key) != value]
+
+
+def _check_containers(facts: Facts, plan: Plan, files: JobFiles) -> Iterator[Finding]:
+    for runtime, own in files.by_runtime.items():
+        if stale := [path for path in own if text_of(facts, path) != files.write[path]]:
+            message = f"Its containers do not get the present plan, as {listed(stale)} is missing or out of date."
+            yield finding("container_drift", runtime, message, _RENEW)
+    if has_cri_o(facts) and is_our_file(facts, paths.PODMAN_MOUNTS):
+        message = f"It reads our block in {paths.PODMAN_MOUNTS}, so pods get the host's GID keys."
+        yield finding("container_drift", "cri-o", message, _RENEW)
+    needed = paths.RCCL_CONF if files.rccl else paths.NCCL_CONF
+    # Beside CRI-O, podman cannot be given the file.
+    passed_over = {"cri-o", *(["podman"] if has_cri_o(facts) else []), *plan.settings.rdma_containers}
+    for runtime, installed in facts.get("container_runtimes", {}).items():
+        if runtime not in passed_over and needed not in installed["mounts"]:
+            message = f"It is installed, and its containers do not see {needed} unless each job mounts it."
+            yield finding(
+                "container_unconfigured", runtime, message, f"Add {runtime} to rdma_containers, and run site."
+            )
