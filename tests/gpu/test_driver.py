@@ -5,6 +5,7 @@ import sys
 from lab import hosts, libraries
 from lab.shell import CHECKOUT, run
 from plugins.module_utils._gpufabric.checks import gpus
+from plugins.module_utils._gpufabric.state import ibgda
 from plugins.module_utils._gpufabric.state.devices import nvidia_gpus
 
 
@@ -23,6 +24,10 @@ def test_the_health_query_agrees_with_a_query_by_fields(facts):
     assert {address: gpu["name"] for address, gpu in health.items()} == ask("name")
     for address, count in ask("ecc.errors.uncorrected.volatile.total").items():
         assert health[address]["uncorrected_ecc"] == (int(count) if count.isdecimal() else None)
+
+
+def test_the_driver_tells_whether_it_runs_with_the_options_for_ibgda(facts):
+    assert ibgda.is_in_effect(facts) is not None
 
 
 def test_a_working_gpu_has_no_finding(facts):

@@ -10,6 +10,9 @@ import pytest
 
 from lab import hosts, libraries
 from lab.host_tree import IB, LL, ROCE, v1_and_v2
+from plugins.module_utils._gpufabric import paths
+from plugins.module_utils._gpufabric.fabric import topology_file
+from plugins.module_utils._gpufabric.state.devices import nvidia_gpus
 from plugins.plugin_utils._controller.parsers import nccl_log
 
 
@@ -39,8 +42,9 @@ def standins(tmp_path_factory):
     return libraries.build(tmp_path_factory.mktemp("libraries"), "verbs", "sysfs")
 
 
-def connect(host, standins):
-    """The ports that NCCL lists, and each device that it connected with the GID index."""
+def log_of_a_job(host, standins, **more):
+    for file in host.root.glob("id*"):
+        file.unlink()
 
     def rank(number):
         variables = libraries.environment(
@@ -56,6 +60,7 @@ def connect(host, standins):
             NCCL_NET_PLUGIN="none",
             NCCL_RAS_ENABLE="0",
             NCCL_DEBUG="INFO",
+            **more,
         )
         argv = [sys.executable, Path(__file__).with_name("rank.py"), str(number), host.root / "id"]
         return subprocess.run(argv, env=variables, capture_output=True, text=True, timeout=120, check=False)
@@ -63,7 +68,12 @@ def connect(host, standins):
     with ThreadPoolExecutor(2) as pool:
         first, second = pool.map(rank, (0, 1))
     assert (first.returncode, second.returncode) == (0, 0), first.stdout[-1500:] + first.stderr
-    (listed,) = nccl_log.parse(first.stdout)["hcas"].values()
+    return first.stdout
+
+
+def connect(host, standins):
+    """The ports that NCCL lists, and each device that it connected with the GID index."""
+    (listed,) = nccl_log.parse(log_of_a_job(host, standins))["hcas"].values()
     return set(listed), libraries.connections(host)
 
 
@@ -89,3 +99,18 @@ def test_without_the_file_it_takes_a_wrong_gid(host, standins):
     _, connected = connect(host, standins)
     assert connected
     assert not connected & planned_connections(planned)
+
+
+def test_a_declared_pair_turns_gpudirect_on_in_a_flat_vm(host, standins, facts):
+    gpu = nvidia_gpus(facts)[0]
+    if facts["pci"][gpu]["parents"]:
+        pytest.skip("this machine's PCI bus is not flat")
+    functions = sorted(Path("/sys/bus/pci/devices").glob("*.0"))
+    lent = next(path.resolve() for path in functions if (path / "class").read_text()[2:4] in ("01", "02"))
+    host.nic("mlx5_0", host.flat_bus())
+    hosts.apply(host)
+    pairs = [topology_file.Pair([gpu], [lent.name], None, [])]
+    host.write(paths.TOPOLOGY, topology_file.render(pairs, facts))
+    assert "/GDRDMA" not in log_of_a_job(host, standins, LAB_PCI=str(lent))
+    host.append(paths.NCCL_CONF, f"NCCL_TOPO_FILE={host.path(paths.TOPOLOGY)}")
+    assert "/GDRDMA" in log_of_a_job(host, standins, LAB_PCI=str(lent))

@@ -33,7 +33,7 @@ class Container:
             f"--security-opt=mask={masked}",
             f"--volume={payload() / 'tree'}:/srv/lab:ro",
             *([f"--volume={sys_class}:/sys/class:ro"] if sys_class else []),
-            _imported_image(image(self.system)),
+            imported_image(image(self.system)),
             "/sbin/init",
         )
         self.shell("timeout 120 sh -c 'until systemctl -q is-active lab-mirror; do sleep 0.2; done'")
@@ -65,7 +65,7 @@ class Container:
         return run("podman", "exec", self.name, "sh", "-c", script, stdin=subprocess.DEVNULL)
 
 
-def _imported_image(directory):
+def imported_image(directory):
     tag = f"localhost/gpufabric-lab:{directory.name}"
     if not run("podman", "images", "--quiet", "--filter", f"reference={tag}"):
         say("importing the image into podman")

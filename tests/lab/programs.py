@@ -27,6 +27,17 @@ def from_conda_forge(*specs):
     return cached("-".join(specs).replace("=", ""), [], build) / "env/bin"
 
 
+def nccl():
+    """The directory that holds NVIDIA's own build of libnccl.so.2."""
+    requirements = CHECKOUT / "requirements/nccl.txt"
+
+    def build(target):
+        say("fetching NCCL")
+        run(sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", target, "-r", requirements)
+
+    return cached("nccl", [requirements], build) / "nvidia/nccl/lib"
+
+
 def install_ansible(machine):
     """With the collection. Returns what a shell there must run before it can use them."""
     collection = "/root/.ansible/collections/ansible_collections/gpufabric/rdma/"

@@ -1,11 +1,11 @@
-"""What differs from release 0.1.1 on purpose. The changelog gives each, and none drains or reboots a host."""
+"""What differs from release 0.1.1 on purpose. The changelog gives each."""
 
 import json
 
 from plugins.module_utils._gpufabric import paths
 
 # These only gain lines.
-EXTENDED_FILES = {paths.APT_PREFERENCES.format("doca"), paths.DNF_SOURCE.format("doca")}
+EXTENDED_FILES = {paths.APT_PREFERENCES.format("doca"), paths.DNF_SOURCE.format("doca"), paths.UNIT.format("roce")}
 # It has another text, and is no longer written for a driver that is not ours.
 DKMS_OVERRIDE = paths.DKMS_OVERRIDE.format("nvidia")
 NEW_FILES = {paths.HARDWARE_RECORD}

@@ -80,9 +80,8 @@ def test_a_pods_nccl_conf_pins_nothing_of_the_hosts(host):
 
 def files_in_pods(rendered):
     """By path, what the example pod finds there."""
-    objects = {item["kind"] + item["metadata"]["name"]: item for file in rendered.values() for item in file}
-    (pod,) = (item for name, item in objects.items() if name.startswith("Pod"))
-    data = objects["ConfigMapgpufabric-nccl-conf"]["data"]
+    (pod,) = (item for file in rendered.values() for item in file if item["kind"] == "Pod")
+    data = rendered["nccl-conf.yaml"][0]["data"]
     mounts = pod["spec"]["containers"][0]["volumeMounts"]
     return {mount["mountPath"]: data[mount["subPath"]] for mount in mounts if "subPath" in mount}
 

@@ -102,6 +102,16 @@ def test_a_library_that_cannot_be_steered_stops_the_role_and_fails_the_host(host
     assert only(host, **ALL, **FABRIC).id == "gid_mismatch"
 
 
+def test_a_list_that_ucx_conf_would_cut_goes_into_the_environment(host):
+    names = [f"rocep{number}s0f0np0" for number in range(100, 116)]
+    rails(host, gpu_switches(host) * 2, names=names)
+    provision(host, **ALL)
+    listed = parse_environment(text(host, paths.LIBRARY_PROFILE))["UCX_NET_DEVICES"]
+    assert sorted(listed.split(",")) == [f"{name}:1" for name in names]
+    assert "UCX_NET_DEVICES" not in text(host, paths.UCX_CONF)
+    assert findings(host, **ALL) == []
+
+
 def test_each_gets_the_traffic_class(host):
     two_rails(host, ["192.0.2.2"], ["192.0.2.18"])
     keys = {"ucx": "UCX_IB_TRAFFIC_CLASS", "nvshmem": "NVSHMEM_IB_TRAFFIC_CLASS", "mooncake": "MC_IB_TC"}
@@ -174,7 +184,7 @@ def test_a_file_that_would_lose_something_stops_preflight(host, path, content, c
     ("path", "old", "new", "said"),
     [
         (paths.UCX_CONF, ",mlx5_1:1", "", "UCX_NET_DEVICES is mlx5_0:1, not"),
-        (paths.UCX_CONF, "block.\nUCX", "block.\nUCX_IB_GID_INDEX=1\nUCX", "does not take the fabric's GID"),
+        (paths.UCX_CONF, "UCX_NET", "UCX_IB_GID_INDEX=1\nUCX_NET", "does not take the fabric's GID"),
         (paths.LIBRARY_ENVIRONMENT, "MC_GID_INDEX=3", "MC_GID_INDEX=2", "does not take the fabric's GID"),
         (paths.LIBRARY_PROFILE, "export NVSHMEM_HCA_LIST", "#", "NVSHMEM_HCA_LIST is unset"),
         (paths.LIBRARY_PROFILE, "export UCX_CONFIG_DIR", "#", "UCX_CONFIG_DIR is not /etc/ucx"),

@@ -118,6 +118,7 @@ def test_between_them_the_hosts_use_every_template(tmp_path):
             rdma_proxy="http://proxy.example.org",
             rdma_kernel_hold=True,
             host_command_check_minutes=5,
+            rdma_ibgda=True,
         )
         used |= {item.template for item in written(newer)}
     assert [name for name, path in templates.OURS.items() if str(path) not in used] == []

@@ -29,6 +29,11 @@ nccl_settings: {}
 # Takes a mapping.
 nccl_nic_profiles: {}
 
+# For a VM with a flat PCI bus, what shares a switch. Each entry has a `gpu` (PCI addresses), a `nic` (device names or
+# PCI addresses) and perhaps a `numa_node`. NCCL gets them as a topology file.
+# Takes a list of mappings.
+nccl_topology_pairs: []
+
 # Whether the HCA and GID keys of a file that we did not write may be changed.
 # Takes true or false.
 nccl_adopt: false

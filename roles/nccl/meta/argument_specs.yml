@@ -5,6 +5,7 @@ argument_specs:
     short_description: Write nccl.conf from the host's own hardware
     description: Keys that the collection does not own are kept. The file has no template, because the C(gpufabric)
       command must write the same bytes at boot without Jinja; add keys with C(nccl_settings). See ports and GIDs.
+      On request it gives the same plan to other libraries and to containers.
     options:
       nccl_conf_path:
         description: The file to write and to judge. Takes the absolute path of a file.
@@ -37,6 +38,12 @@ argument_specs:
           a mapping.
         type: raw
         default: {}
+      nccl_topology_pairs:
+        description: For a VM with a flat PCI bus, what shares a switch. Each entry has a C(gpu) (PCI addresses),
+          a C(nic) (device names or PCI addresses) and perhaps a C(numa_node). NCCL gets them as a topology file.
+          Takes a list of mappings.
+        type: raw
+        default: []
       nccl_adopt:
         description: Whether the HCA and GID keys of a file that we did not write may be changed. Takes true or
           false.

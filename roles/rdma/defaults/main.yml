@@ -61,6 +61,19 @@ rdma_fabric_subnets: []
 # Takes a list.
 rdma_exclude: []
 
+# The libraries beside NCCL that get the same rails, GID and traffic class.
+# Takes a list, each one of ucx, nvshmem, mooncake.
+rdma_libraries: []
+
+# The runtimes whose containers all get the host's nccl.conf, and the files that go with it.
+# Takes a list, each one of enroot, podman, apptainer.
+rdma_containers: []
+
+# Whether to set the driver's options that let a GPU drive a NIC itself, for NVSHMEM. It needs a reboot, and weakens the
+# isolation between users.
+# Takes true or false.
+rdma_ibgda: false
+
 # How many rails the host must have.
 # Takes a whole number from 1 to 32.
 rdma_expected_rails: null

@@ -78,6 +78,21 @@ argument_specs:
         description: Devices that are no rails, by name, netdev or PCI address. Takes a list.
         type: raw
         default: []
+      rdma_libraries:
+        description: The libraries beside NCCL that get the same rails, GID and traffic class. Takes a list, each
+          one of ucx, nvshmem, mooncake.
+        type: raw
+        default: []
+      rdma_containers:
+        description: The runtimes whose containers all get the host's nccl.conf, and the files that go with it.
+          Takes a list, each one of enroot, podman, apptainer.
+        type: raw
+        default: []
+      rdma_ibgda:
+        description: Whether to set the driver's options that let a GPU drive a NIC itself, for NVSHMEM. It needs
+          a reboot, and weakens the isolation between users. Takes true or false.
+        type: raw
+        default: false
       rdma_expected_rails:
         description: How many rails the host must have. Takes a whole number from 1 to 32.
         type: raw

@@ -14,7 +14,7 @@ from ..facts import Facts, is_our_file, text_of
 from ..findings import Finding, finding
 from ..jobs.containers import has_cri_o
 from ..jobs.files import JobFiles, job_files
-from ..jobs.libraries import LIBRARIES
+from ..jobs.libraries import LIBRARIES, Library
 from ..jobs.library_files import environment_of, parse_environment, parse_ucx_conf
 from ..settings.nccl_keys import TOPO_FILE
 from .conf import check_conf
@@ -51,26 +51,32 @@ def _check_library(name: str, facts: Facts, plan: Plan) -> Iterator[Finding]:
     environments = {
         path: parse_environment(text_of(facts, path)) for path in (paths.LIBRARY_ENVIRONMENT, paths.LIBRARY_PROFILE)
     }
-    views = {paths.UCX_CONF: parse_ucx_conf(text_of(facts, paths.UCX_CONF))} if name == "ucx" else environments
-    faults = {path: library.faults(keys, plan, facts) for path, keys in views.items()}
     if name == "ucx":
-        faults.update({path: _lacking(environment_of({name: {}}), keys) for path, keys in environments.items()})
+        needed = environment_of({name: library.keys(plan, facts)})
+        in_files = {**parse_ucx_conf(text_of(facts, paths.UCX_CONF)), **needed}
+        faults = {path: _lacking(needed, keys) for path, keys in environments.items()}
+        faults[paths.UCX_CONF] = library.faults(in_files, plan, facts)
+    else:
+        in_files = environments[paths.LIBRARY_PROFILE]
+        faults = {path: library.faults(keys, plan, facts) for path, keys in environments.items()}
     for path, found in faults.items():
         if found:
             yield finding("library_drift", path, f"For {library.title}, {listed(found)}.", _RENEW)
-    if any(faults.values()):
-        return
-    in_file = next(iter(views.values()))
-    last = {variable["key"]: variable for variable in facts.get("library_environment", [])}
-    for key, variable in last.items():
-        is_known = not set("$`") & set(variable["value"])
-        if is_known and (found := library.faults({**in_file, key: variable["value"]}, plan, facts)):
-            message = f"It sets {key}, so that for {library.title}, {listed(found)}."
-            yield finding("library_drift", variable["path"], message, f"Remove {key} from {variable['path']}.")
+    if not any(faults.values()):
+        yield from _check_overrides(library, in_files, facts, plan)
 
 
 def _lacking(wanted: Environment, keys: Environment) -> list[str]:
     return [f"{key} is not {value}" for key, value in wanted.items() if keys.get(key) != value]
+
+
+def _check_overrides(library: Library, in_files: Environment, facts: Facts, plan: Plan) -> Iterator[Finding]:
+    last = {variable["key"]: variable for variable in facts.get("library_environment", [])}
+    for key, variable in last.items():
+        is_known = not set("$`") & set(variable["value"])
+        if is_known and (found := library.faults({**in_files, key: variable["value"]}, plan, facts)):
+            message = f"It sets {key}, so that for {library.title}, {listed(found)}."
+            yield finding("library_drift", variable["path"], message, f"Remove {key} from {variable['path']}.")
 
 
 def _check_containers(facts: Facts, plan: Plan, files: JobFiles) -> Iterator[Finding]:

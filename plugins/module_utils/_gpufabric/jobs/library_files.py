@@ -10,6 +10,7 @@ from ..fabric.nccl_model import Environment
 from .shared_file import SharedFile
 
 HEADER = f"# {paths.MARKER}."
+_UCX_LINE_LENGTH = 199  # it takes the rest for a line of its own
 _SECTION = re.compile(r"^\ufeff?[ \t]*\[", re.MULTILINE)
 _UCX_KEY = re.compile(r"^\ufeff?[ \t]*(UCX_\w+)[ \t]*[=:][ \t]*(\S*).*\n?", re.MULTILINE)
 _VARIABLE = re.compile(r"""^\ufeff?[ \t]*(?:export[ \t]+)?(\w+)=["']?([^"'\s;]*)""", re.MULTILINE)
@@ -26,8 +27,16 @@ def own_file(lines: list[str]) -> str:
 def environment_of(keys: dict[str, Environment]) -> Environment:
     """From each library's keys, the variables that a job needs."""
     # A UCX under /opt or in a wheel has a directory of its own.
-    in_environment = {**keys, "ucx": {"UCX_CONFIG_DIR": posixpath.dirname(paths.UCX_CONF)}}
+    in_environment = {
+        **keys,
+        "ucx": {"UCX_CONFIG_DIR": posixpath.dirname(paths.UCX_CONF), **too_long(keys.get("ucx", {}))},
+    }
     return {key: value for name in keys for key, value in in_environment[name].items()}
+
+
+def too_long(keys: Environment) -> Environment:
+    """Those of UCX's keys that ucx.conf has no room for."""
+    return {key: value for key, value in keys.items() if len(f"{key}={value}\n") > _UCX_LINE_LENGTH}
 
 
 def environment_files(environment: Environment) -> dict[str, str]:
@@ -47,9 +56,11 @@ def ucx_conf(existing: SharedFile, keys: Environment) -> str:
     top = _SECTION.split(existing.rest)[0]
     start = len(existing.rest) - len(existing.rest.removeprefix("\ufeff"))
     position = max((match.end() for match in _UCX_KEY.finditer(top)), default=start)
-    return existing.with_block(assignments(keys), position)
+    fitting = {key: value for key, value in keys.items() if key not in too_long(keys)}
+    return existing.with_block(assignments(fitting), position)
 
 
 def parse_ucx_conf(text: str) -> Environment:
     """The keys that apply on every host."""
-    return dict(_UCX_KEY.findall(_SECTION.split(text)[0]))
+    lines = [line[:_UCX_LINE_LENGTH] for line in _SECTION.split(text)[0].split("\n")]
+    return dict(_UCX_KEY.findall("\n".join(lines)))

@@ -23,10 +23,11 @@ int open(const char *path, int flags, ...) {
     return file < 0 && strstr(path, "/gid_attrs/") ? epoll_create1(0) : file;
 }
 
-/* Each device has a path, as NCCL needs, and is on no bus. */
+/* Each device has a path, as NCCL needs. It is on no bus, unless $LAB_PCI lends it a real function's directory. */
 char *realpath(const char *path, char *resolved) {
     char *(*real)(const char *, char *) = dlsym(RTLD_NEXT, "realpath");
     if (!is_rdma(path)) return real(path, resolved);
     if (strstr(path, "subsystem")) return NULL;
+    if (getenv("LAB_PCI")) path = getenv("LAB_PCI");
     return resolved ? strcpy(resolved, path) : strdup(path);
 }
