@@ -8,8 +8,9 @@ from .image import image
 from .shell import cached, run, say, write
 
 _AREAS = "main contrib non-free non-free-firmware"
+_DEB = "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]"
 SOURCES = "".join(
-    f"deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] {archive} {_AREAS}\n"
+    f"{_DEB} {archive} {_AREAS}\n"
     for archive in (
         "http://deb.debian.org/debian bookworm",
         "http://deb.debian.org/debian-security bookworm-security",
@@ -49,6 +50,14 @@ def offer(machine, *names):
     add_source(machine, directory, label)
 
 
+def install_from_debian_13(machine, name):
+    """For a package that needs nothing newer than the host has."""
+    label = f"trixie-{_label([name])}"
+    source = f"{_DEB} http://deb.debian.org/debian trixie main\n"
+    machine.upload(cached(label, [], lambda directory: download(directory, [name], source)), f"/srv/{label}")
+    machine.shell(f"dpkg --install /srv/{label}/{name}_*.deb")
+
+
 def add_source(machine, directory, label):
     machine.upload(directory, f"/srv/{label}")
     machine.shell(f"echo 'deb [trusted=yes] file:/srv/{label} ./' >> /etc/apt/sources.list && apt-get -q update")
@@ -81,10 +90,10 @@ def _label(names):
     return hashlib.sha256(" ".join([image().name, *names]).encode()).hexdigest()[:8]
 
 
-def download(directory, names):
+def download(directory, names, sources=SOURCES):
     say(f"downloading {', '.join(names)}")
     with tempfile.TemporaryDirectory() as lists:
-        write(directory / "sources", SOURCES)
+        write(directory / "sources", sources)
         settings = {
             "Dir::Etc::SourceList": directory / "sources",
             "Dir::Etc::SourceParts": "-",

@@ -23,6 +23,7 @@ _KERNEL = re.compile(r"linux-image-(unsigned-)?[0-9].*|kernel(-64k|-rt|-debug|-u
 _STACK = re.compile(
     r"""(lib)?nvidia-(?!container|cuda|docker|fs) | cuda-drivers | libcuda(1|debugger) | libnv(cuvid|optix|sdm)
     | libxnvctrl | (linux-(modules|objects|signatures)|kmod|xserver-xorg-video|firmware)-nvidia(?!-fs)
+    | (isert?|srp|knem|xpmem|kernel-mft)-(dkms|modules)
     | doca- | mlnx- | rdma-core | librdmacm | libib(verbs|umad|mad|netdisc) | ibverbs- | infiniband-diags""",
     re.VERBOSE | re.IGNORECASE,
 )
