@@ -112,5 +112,6 @@ def test_a_declared_pair_turns_gpudirect_on_in_a_flat_vm(host, standins, facts):
     pairs = [topology_file.Pair([gpu], [lent.name], None, [])]
     host.write(paths.TOPOLOGY, topology_file.render(pairs, facts))
     assert "/GDRDMA" not in log_of_a_job(host, standins, LAB_PCI=str(lent))
-    host.append(paths.NCCL_CONF, f"NCCL_TOPO_FILE={host.path(paths.TOPOLOGY)}")
+    for key, value in {**topology_file.nccl_keys(pairs), "NCCL_TOPO_FILE": host.path(paths.TOPOLOGY)}.items():
+        host.append(paths.NCCL_CONF, f"{key}={value}")
     assert "/GDRDMA" in log_of_a_job(host, standins, LAB_PCI=str(lent))

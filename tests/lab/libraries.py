@@ -27,7 +27,7 @@ def require_compiler():
 def build(directory, *names):
     require_compiler()
     # NCCL asks for each symbol of libibverbs by its version.
-    (directory / "versions").write_text("IBVERBS_1.1 { global: ibv_*; };")
+    (directory / "versions").write_text("IBVERBS_1.1 { global: ibv_*; }; IBVERBS_1.12 { ibv_reg_dmabuf_mr; };")
     for name in names:
         versions = [f"-Wl,--version-script={directory / 'versions'}"] if name == "verbs" else []
         run("gcc", "-shared", "-fPIC", *versions, "-o", directory / _FILES[name], SOURCES / f"{name}.c")

@@ -9,6 +9,7 @@ from lab.hosts import apply, chosen, conf_keys, findings, only, plan, provision
 from plugins.filter.gpu_nic_map import gpu_nic_map
 from plugins.module_utils._gpufabric import paths
 from plugins.module_utils._gpufabric.common import InputError
+from plugins.module_utils._gpufabric.fabric import topology_file
 from plugins.module_utils._gpufabric.probe.host import probe
 from plugins.module_utils._gpufabric.settings.variables import FABRIC_VARIABLES, as_typed, normalise
 from plugins.plugin_utils._controller.run.preflight import preflight
@@ -49,6 +50,13 @@ def test_the_pairs_also_choose_the_rails_and_the_nearest_nics(host):
     assert gpu_nic_map(probe(str(host.root)), **CROSSED) == {"0": "mlx5_1", "1": "mlx5_0"}
 
 
+def test_a_nic_is_named_as_nccl_knows_it(host):
+    pairs = [topology_file.Pair([GPUS[0]], ["0000:00:05.1"], None, [])]
+    assert 'busid="0000:00:05.0"' in topology_file.render(pairs, probe(str(host.root)))
+    assert topology_file.nccl_keys(pairs)["NCCL_IB_MERGE_VFS"] == "0"
+    assert "NCCL_IB_MERGE_VFS" not in conf_keys(plan(host, **CROSSED))
+
+
 def test_the_pairs_survive_the_hosts_settings_file():
     assert normalise(as_typed(normalise(CROSSED), FABRIC_VARIABLES)) == normalise(CROSSED)
 
@@ -85,7 +93,7 @@ def test_a_providers_file_is_left_alone(host, path, content):
     ("second", "cause"),
     [
         ({"gpu": GPUS[1], "nic": "mlx5_9"}, "names mlx5_9, but the host has no such"),
-        ({"gpu": GPUS[1], "nic": "mlx5_0"}, f"names {NICS[0]}, but it stands in two entries"),
+        ({"gpu": GPUS[1], "nic": "mlx5_0"}, f"names {NICS[0]}, but that card stands in two entries"),
         ({"gpu": GPUS[1], "nic": "mlx5_1", "numa_node": 7}, "names 7, but the host has no such NUMA node"),
     ],
 )

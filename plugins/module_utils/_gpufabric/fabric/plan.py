@@ -222,9 +222,8 @@ def _topology_sections(plan: Plan, facts: Facts, pairs: list[topology_file.Pair]
         plan.notes.append(finding("topology_provided", theirs, message, "To use ours, take that one away."))
         return []
     plan.topology_xml = topology_file.render(pairs, facts)
-    return [
-        ("the bus hides which GPU sits beside which NIC, so nccl_topology_pairs tells", {TOPO_FILE: paths.TOPOLOGY})
-    ]
+    reason = "the bus hides which GPU sits beside which NIC, so nccl_topology_pairs tells"
+    return [(reason, topology_file.nccl_keys(pairs))]
 
 
 def _other_topology_file(plan: Plan, facts: Facts) -> str | None:

@@ -8,6 +8,8 @@ from .. import paths
 from ..common import listed
 from ..facts import Facts, PcieLink
 from ..findings import Finding, finding
+from ..probe.nic_settings import card_of
+from ..settings.nccl_keys import TOPO_FILE
 from ..settings.variables import Settings
 
 _ASSUMED_LINK: PcieLink = {"speed": 32, "width": 16}  # where the hypervisor shows none
@@ -40,11 +42,11 @@ def declared_pairs(facts: Facts, settings: Settings) -> list[Pair]:
 
 
 def faults(pairs: list[Pair], facts: Facts) -> list[Finding]:
-    members = [address for pair in pairs for address in pair.gpus + pair.nics]
+    members = [address for pair in pairs for address in (*pair.gpus, *set(map(card_of, pair.nics)))]
     nodes = {str(pair.numa_node) for pair in pairs if pair.numa_node is not None}
     culprits = {
         "the host has no such GPU or RDMA device": [name for pair in pairs for name in pair.unknown],
-        "it stands in two entries": sorted({address for address in members if members.count(address) > 1}),
+        "that card stands in two entries": sorted({address for address in members if members.count(address) > 1}),
         "the host has no such NUMA node": sorted(nodes - facts["numa_nodes"].keys()) if facts["numa_nodes"] else [],
     }
     remedy = "Hold that variable against `gpufabric topology` or the plan playbook."
@@ -53,6 +55,12 @@ def faults(pairs: list[Pair], facts: Facts) -> list[Finding]:
         for fault, names in culprits.items()
         if names
     ]
+
+
+def nccl_keys(pairs: list[Pair]) -> dict[str, str]:
+    """NCCL would look for each NIC at slot 0 of its bus, taking any other for a virtual function."""
+    has_other_slots = any(not address.rpartition(":")[2].startswith("00.") for pair in pairs for address in pair.nics)
+    return {TOPO_FILE: paths.TOPOLOGY, **({"NCCL_IB_MERGE_VFS": "0"} if has_other_slots else {})}
 
 
 def render(pairs: list[Pair], facts: Facts) -> str:
@@ -71,9 +79,10 @@ def _switch(number: int, pair: Pair, facts: Facts) -> list[str]:
     link = facts["pci"][pair.gpus[0]].get("max_link") or _ASSUMED_LINK
     speed = f'link_speed="{link["speed"]:.1f} GT/s PCIe" link_width="{link["width"]}"'
     ids = " ".join(f'{name}="0x0000"' for name in ("vendor", "device", "subsystem_vendor", "subsystem_device"))
+    cards = dict.fromkeys(map(card_of, pair.nics))  # NCCL knows a card's ports by its first function
     return [
         f'    <pci busid="ffff:ff:{number:02x}.0" class="0x060400" {ids} {speed}>',
         *(f'      <pci busid="{address}" class="0x030200" {speed}/>' for address in pair.gpus),
-        *(f'      <pci busid="{address}" class="0x020700" {speed}/>' for address in pair.nics),
+        *(f'      <pci busid="{address}" class="0x020700" {speed}/>' for address in cards),
         "    </pci>",
     ]

@@ -26,12 +26,14 @@ def own_file(lines: list[str]) -> str:
 
 def environment_of(keys: dict[str, Environment]) -> Environment:
     """From each library's keys, the variables that a job needs."""
-    # A UCX under /opt or in a wheel has a directory of its own.
-    in_environment = {
-        **keys,
-        "ucx": {"UCX_CONFIG_DIR": posixpath.dirname(paths.UCX_CONF), **too_long(keys.get("ucx", {}))},
-    }
-    return {key: value for name in keys for key, value in in_environment[name].items()}
+    environment: Environment = {}
+    for library, own in keys.items():
+        if library == "ucx":
+            # One under /opt or in a wheel has a directory of its own.
+            environment.update(too_long(own), UCX_CONFIG_DIR=posixpath.dirname(paths.UCX_CONF))
+        else:
+            environment.update(own)
+    return environment
 
 
 def too_long(keys: Environment) -> Environment:
