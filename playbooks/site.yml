@@ -53,6 +53,12 @@
           ansible.builtin.import_role:
             name: gpufabric.rdma.fabric_network
 
+        - name: Let the host and its switches name each other, on request
+          ansible.builtin.import_role:
+            name: gpufabric.rdma.cabling
+          vars:
+            _cabling_step: cabling_on_request  # noqa: var-naming[no-role-prefix]
+
         - name: Set QoS and firmware, on request
           ansible.builtin.import_role:
             name: gpufabric.rdma.roce

@@ -16,9 +16,11 @@ from ..module_utils._gpufabric.output import text
 from ..module_utils._gpufabric.snapshot.masking import Mask
 from ..plugin_utils._action import Action, plain
 from ..plugin_utils._controller.benchmark.model import StoredResults
+from ..plugin_utils._controller.reports import cables
 from ..plugin_utils._controller.reports.hosts import Outcome, make_reports
 from ..plugin_utils._controller.reports.junit import junit
 from ..plugin_utils._controller.reports.page import page
+from ..plugin_utils._controller.reports.report import summaries_of
 from ..plugin_utils._controller.reports.terminal import fleet_text
 from ..plugin_utils._controller.run.description import HostPlan
 from ..plugin_utils._output import DETAILED_HOSTS, Output, failures, show
@@ -73,6 +75,9 @@ class ActionModule(Action):
             }
             self.output.write(None, "report.html", page(reports, benchmarks, time.time()))
             self.output.write(None, "junit.xml", junit(reports))
+            self.output.remove(None, *cables.DOCUMENTS)
+            for name, content in cables.documents(summaries_of(reports)).items():
+                self.output.write(None, name, content)
             Display().display(f"\n{fleet_text(reports)}")
         return failures({report["host"]: report["findings"] for report in reports})
 

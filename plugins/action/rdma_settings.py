@@ -27,6 +27,8 @@ _PREFIXES = (
     "kube",
     "switch_fabric_",
     "verify_",
+    "cabling_",
+    "subnet_manager_",
 )
 
 

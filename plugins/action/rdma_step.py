@@ -17,6 +17,7 @@ from ..module_utils._gpufabric.probe.tree import Tree
 from ..module_utils._gpufabric.settings.variables import Settings, normalise
 from ..module_utils._gpufabric.state.jobs import busy_with
 from ..plugin_utils._action import Action, is_live, plain, public, wait_while
+from ..plugin_utils._controller.infiniband.survey import Inventory, subnet_of
 from ..plugin_utils._controller.planners.fabric_network import is_settling
 from ..plugin_utils._controller.reports.hosts import failure_text
 from ..plugin_utils._controller.run.chain import PLANNERS
@@ -26,7 +27,7 @@ from ..plugin_utils._controller.run.result import role_result
 from ..plugin_utils._controller.run.scheduler import scheduler
 from ..plugin_utils._controller.work.batches import batches
 from ..plugin_utils._controller.work.for_tasks import for_tasks
-from ..plugin_utils._controller.work.host import Host
+from ..plugin_utils._controller.work.host import Host, Subnet
 from ..plugin_utils._remote import Remote
 
 _REBOOTS = ("reboot", "owed_reboot", "notified_reboot")
@@ -57,6 +58,8 @@ class ActionModule(Action):
         self.host = Host(
             facts, self.settings, remote.ask_repository, remote.fetch, remote.resolve, remote.resolve_removal
         )
+        if self.planner and self.planner.manages_subnet:
+            self.host.subnet = self._subnet()
         before = Memory(**previous.get("memory", {}))
         if self.planner and options["after"] == "restore":
             outcome = self.planner.outcome(self.host, before.earlier_version)
@@ -101,6 +104,14 @@ class ActionModule(Action):
                 existing: Data = {name: "existing"}
                 settings = replace(settings, **existing)
         return settings
+
+    def _subnet(self) -> Subnet | None:
+        inventory = Inventory(self.variables["inventory_hostname"], self.variables["groups"])
+        if inventory.host not in inventory.managers(self.settings):
+            return None
+        results = self.registered(inventory.groups["all"], "_rdma_infiniband")
+        surveys = {host: result["survey"] for host, result in results.items() if "survey" in result}
+        return subnet_of(self.settings, inventory, surveys)
 
     def _are_enough(self, facts: Facts) -> bool:
         if self.planner is None:
@@ -170,12 +181,13 @@ class ActionModule(Action):
 
     def _turn(self, now: Decision) -> int:
         """Hosts in service go no more at a time than there are forks, so that none queues after its look for jobs."""
-        if not (now.disruptive or now.reboot) or now.drain or now.memory.drained:
+        goes_alone = self.planner is not None and self.planner.manages_subnet
+        if not goes_alone and (not (now.disruptive or now.reboot) or now.drain or now.memory.drained):
             return _ALL_AT_ONCE
         name, batch = self.variables["inventory_hostname"], self.variables["ansible_play_batch"]
         position = [*batch, name].index(name)  # a failed host has left the batch, yet --force-handlers runs it
         forks: int = self.variables.get("ansible_forks", constants.DEFAULT_FORKS)
-        return position // forks
+        return position if goes_alone else position // forks
 
     def _show_notes(self, now: Decision, before: Memory, options: Data) -> None:
         at_gate = options["after"] is None

@@ -65,7 +65,17 @@ class Action(ActionBase):
         # "Leave the driver alone" binds every role.
         if not driver and str(self.variable("nvidia_driver_source")).strip().lower() == "existing":
             given["nvidia_driver_source"] = "existing"
+        if is_unset(given.get("nccl_ib_partition")) and (pkey := self._first_partition(given)):
+            given["nccl_ib_partition"] = pkey
         return {**given, **(overrides or {})}
+
+    def _first_partition(self, given: Data) -> int | None:
+        """Only the controller knows the host's groups."""
+        if is_unset(given.get("subnet_manager_partitions")) or not given["subnet_manager_partitions"]:
+            return None
+        declared = normalise({"subnet_manager_partitions": given["subnet_manager_partitions"]})
+        groups = ["all", *self.variables.get("group_names", [])]
+        return next((each["pkey"] for each in declared.subnet_manager_partitions if each["group"] in groups), None)
 
     def variable(self, name: str) -> Any:
         return plain(self._templar.template(self.variables[name])) if name in self.variables else None

@@ -18,7 +18,8 @@ def without_changes(plan_text):
     """What a plan.json of that release and one of today must have in common."""
     plan = json.loads(plan_text)
     plan.pop("kernel", None)
-    assert plan["steps"].pop("rdma_kernel", _NO_WORK) == _NO_WORK
+    for name in ("rdma_kernel", "cabling_on_request"):
+        assert plan["steps"].pop(name, _NO_WORK) == _NO_WORK
     for step in plan["steps"].values():
         step["notes"] = [note for note in step["notes"] if note != _NEW_NOTE]
         step["work"] = [batch for batch in step["work"] if _written(batch) != [DKMS_OVERRIDE]]
@@ -34,9 +35,14 @@ def without_changes(plan_text):
 def without_additions(report_text):
     """A report.json of today, less the keys that are new."""
     report = json.loads(report_text)
-    del report["unchecked"], report["summary"]["gpus_settled"], report["summary"]["rails_settled"]
+    del (
+        report["unchecked"],
+        report["summary"]["node"],
+        report["summary"]["gpus_settled"],
+        report["summary"]["rails_settled"],
+    )
     for rail in report["summary"]["rails"]:
-        del rail["subnet"], rail["partition"], rail["proven"]
+        del rail["subnet"], rail["partition"], rail["proven"], rail["neighbour"], rail["declared_switch"]
     return report
 
 

@@ -297,3 +297,34 @@ fabric_dhcp:
         fabric_dhcp_vlans: [111, 112]
       roles:
         - gpufabric.rdma.fabric_dhcp
+
+cabling:
+  summary: Let a host and its switches name each other
+  purpose: >-
+    It sets InfiniBand's node descriptions, and installs lldpd on request. `verify` then names miscabled rails. See
+    [InfiniBand and cabling](../../docs/infiniband.md).
+  example: |
+    - name: Let RoCE rails learn their switches
+      hosts: gpu_nodes
+      gather_facts: false
+      become: true
+      vars:
+        cabling_lldp: true
+      roles:
+        - gpufabric.rdma.cabling
+
+subnet_manager:
+  summary: Run OpenSM, as a master and standbys, with partitions
+  purpose: >-
+    Run it on every host of the fabric: it reads their GUIDs, changes the managers one at a time, and reads the
+    partitions back from each rail. See [InfiniBand and cabling](../../docs/infiniband.md).
+  example: |
+    - name: Manage the fabric
+      hosts: gpu_nodes:subnet_managers
+      gather_facts: false
+      become: true
+      vars:
+        subnet_manager_partitions:
+          - {name: training, pkey: 0x10, group: gpu_nodes}
+      roles:
+        - gpufabric.rdma.subnet_manager

@@ -40,6 +40,11 @@ def parse_gid(text: str) -> Address:
     return address.ipv4_mapped or address
 
 
+def grouped_guid(digits: str) -> str:
+    """As sysfs writes it."""
+    return bytes.fromhex(digits.zfill(16)).hex(":", 2)
+
+
 def listed(items: Iterable[object]) -> str:
     return ", ".join(str(item) for item in items)
 

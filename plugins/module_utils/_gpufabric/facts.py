@@ -19,7 +19,7 @@ class GidEntry(TypedDict):
 
 class _OptionalRdmaPort(TypedDict, total=False):
     counters: dict[str, int]  # each error counter that can be read
-    pkeys: list[int]  # of InfiniBand, up to the first empty slot
+    pkeys: list[int]  # of InfiniBand, up to the last slot that is in use
     traffic_class: int  # that OFED gives all of a RoCE port's traffic, or -1 for none
 
 
@@ -125,6 +125,21 @@ class GpuQuery(TypedDict):
 class Xid(TypedDict):
     slot: str  # a PCI address without the function
     number: int
+
+
+class Neighbour(TypedDict):
+    """The far end of a cable."""
+
+    switch: str  # its GUID or chassis id
+    name: str
+    port: str
+
+
+class ManagerAnswer(TypedDict):
+    """Of the master subnet manager. Both are None if none answers."""
+
+    guid: str | None
+    priority: int | None
 
 
 class NumaNode(TypedDict):
@@ -341,6 +356,10 @@ class _OptionalFacts(TypedDict, total=False):
     driver_registry: dict[str, str]  # by each file of someone else that sets NVreg_RegistryDwords, the value
     uptime: float | None  # in seconds
     nccl_topology_files: list[str]  # those that exist, of NCCL's default and those that NCCL_TOPO_FILE names
+    node_descriptions: dict[str, str]  # by InfiniBand device
+    # Of a live host.
+    neighbours: dict[str, Neighbour]  # by InfiniBand port, or by Ethernet interface
+    subnet_managers: dict[str, ManagerAnswer]  # by each InfiniBand port that can ask
     # Of a live host on which NVIDIA's driver is loaded.
     gpu_query: GpuQuery
     xids: list[Xid]  # each once

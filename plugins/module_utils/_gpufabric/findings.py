@@ -13,7 +13,7 @@ _IDS = {
         fabric_manager_mismatch fabric_manager_down nccl_conf_drift nccl_conf_foreign mtu_mismatch rate_low
         gpu_missing gpu_unusable gpu_unhealthy gpu_xid gpu_query_failed gpu_fabric_down nvlink_down driver_missing
         rail_changed link_flapping subnet_mismatch nccl_misconfigured selftest_failed
-        library_drift container_drift ibgda_inactive
+        library_drift container_drift ibgda_inactive rail_miscabled
         host_unreachable run_failed rail_unreachable bandwidth_low
         nccl_test_failed nccl_tcp_fallback gpudirect_unused nccl_hca_mismatch nccl_error bgp_peer_down switch_mismatch
     """,
@@ -24,7 +24,7 @@ _IDS = {
         firmware_mismatch driver_mismatch hardware_unchecked qos_drift planes_joined not_measured
         imex_down next_kernel_unbuilt upgrade_unfinished ofed_mismatch
         gpudirect_off gpudirect_unsupported gpu_slowed pcie_errors rate_unusual mtu_low pkey_limited arp_flux
-        selftest_incomplete container_unconfigured
+        selftest_incomplete container_unconfigured subnet_manager_down
     """,
     "info": "port_uncabled rail_lent bond_queue_pairs nvswitch_management acs_unknown topology_provided",
 }
@@ -39,6 +39,7 @@ LINK_FAULTS = {
     "rail_missing",
     "link_flapping",
     "subnet_mismatch",
+    "rail_miscabled",
 }
 # Work that was put off explains none of these.
 HARDWARE_FAULTS = {*LINK_FAULTS, "rail_changed", "gpu_missing", "gpu_unhealthy", "gpu_xid"}

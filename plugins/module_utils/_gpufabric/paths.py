@@ -21,6 +21,8 @@ NETWORK_RECORD = f"{STATE}/network.json"
 NETWORK_APPLIED = f"{STATE}/network-applied.json"
 DHCP_RECORD = f"{STATE}/dhcp.json"
 DHCP_APPLIED = f"{STATE}/dhcp-applied.json"
+MANAGER_RECORD = f"{STATE}/subnet_manager.json"
+MANAGER_APPLIED = f"{STATE}/subnet_manager-applied.json"
 COMMAND = "/usr/local/bin/gpufabric"
 SETTINGS = "/etc/gpufabric/settings.json"
 
@@ -53,6 +55,8 @@ NETWORKMANAGER = "/etc/NetworkManager/system-connections/gpufabric-{}.nmconnecti
 ARP_SETTINGS = "/etc/sysctl.d/90-gpufabric-rails.conf"
 DHCP_NETWORK = "/etc/systemd/network/06-gpufabric-dhcp-{}"
 DHCP_CONF = "/etc/gpufabric/dnsmasq.conf"
+OPENSM_CONF = "/etc/gpufabric/opensm.conf"
+PARTITIONS = "/etc/gpufabric/partitions.conf"
 NODE_FEATURES = "/etc/kubernetes/node-feature-discovery/features.d/gpufabric"
 
 FILE_KEYS = ("NCCL_TOPO_FILE", "NCCL_GRAPH_FILE")  # those that name a file for NCCL to read
@@ -93,6 +97,8 @@ MANAGED = [
     CHECK_TIMER,
     NODE_FEATURES,
     DHCP_CONF,
+    OPENSM_CONF,
+    PARTITIONS,
     NETPLAN,
     ARP_SETTINGS,
     PAM_LIMITS,

@@ -7,28 +7,28 @@ from collections.abc import Iterator
 
 from ..common import Network
 from ..fabric import nccl_model
+from ..fabric.judge import REWRITE
+from ..fabric.partition import FULL_MEMBER, PKEY
 from ..fabric.plan import Plan
 from ..fabric.ports import ETHERNET, Port, names
 from ..facts import Facts, is_vrf
 from ..findings import Finding, finding
 
-_FULL_MEMBER = 0x8000
-
 
 def pkey_index(environment: nccl_model.Environment) -> int:
-    return nccl_model.integer(environment, "NCCL_IB_PKEY", 0)
+    return nccl_model.integer(environment, PKEY, 0)
 
 
 def partition(port: Port, environment: nccl_model.Environment) -> str | None:
     """The one that NCCL uses on this port."""
     index = pkey_index(environment)
-    return f"0x{port.pkeys[index] | _FULL_MEMBER:04x}" if 0 <= index < len(port.pkeys) else None
+    return f"0x{port.pkeys[index] | FULL_MEMBER:04x}" if 0 <= index < len(port.pkeys) and port.pkeys[index] else None
 
 
 def check_partitions(plan: Plan, environment: nccl_model.Environment) -> Iterator[Finding]:
     index = pkey_index(environment)
     for port in plan.rails:
-        full = [number for number, pkey in enumerate(port.pkeys) if pkey & _FULL_MEMBER]
+        full = [number for number, pkey in enumerate(port.pkeys) if pkey & FULL_MEMBER]
         if port.is_active and port.pkeys and index not in full:
             message = f"NCCL uses P_Key index {index}, where this port is no full member and so cannot reach its like."
             if full:
@@ -36,6 +36,22 @@ def check_partitions(plan: Plan, environment: nccl_model.Environment) -> Iterato
             else:
                 remedy = "Make the port a full member of a partition, in the subnet manager."
             yield finding("pkey_limited", port.name, message, remedy)
+
+
+def check_chosen_partition(plan: Plan, environment: nccl_model.Environment) -> Iterator[Finding]:
+    planned = nccl_model.parse_conf(plan.conf or "")
+    if plan.settings.nccl_ib_partition and PKEY in planned and pkey_index(planned) != pkey_index(environment):
+        message = f"NCCL takes P_Key index {pkey_index(environment)}, and the rails' partition is at {planned[PKEY]}."
+        yield finding("nccl_conf_drift", plan.settings.nccl_conf_path, message, REWRITE)
+
+
+def check_managers(facts: Facts, plan: Plan) -> Iterator[Finding]:
+    answers = facts.get("subnet_managers", {})
+    silent = [port for port in plan.rails if port.is_active and port.name in answers and not answers[port.name]["guid"]]
+    if silent:
+        message = "No subnet manager answers. The ports stay active, but no link that drops will come back."
+        remedy = "Start a manager. If a standby has not taken over within two minutes, check it too."
+        yield finding("subnet_manager_down", names(silent), message, remedy)
 
 
 def check_prefixes(plan: Plan) -> Iterator[Finding]:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from typing import TypedDict
 
+from ..common import short_name
 from ..fabric.nccl_model import Environment
 from ..fabric.plan import Plan
 from ..fabric.ports import Port
-from ..facts import Facts
+from ..facts import Facts, Neighbour
 from ..state.devices import can_have_gpudirect
 from ..state.stack import gpudirect
+from .cabling import neighbour_of
 from .links import roce_mtu
 from .subnets import partition
 
@@ -31,6 +33,8 @@ class RailSummary(TypedDict):
     subnet: str | None
     partition: str | None
     proven: str | None  # by the self-test, if it was asked for
+    neighbour: Neighbour | None
+    declared_switch: str | None
 
 
 class BranchPort(TypedDict):
@@ -49,6 +53,7 @@ class Branch(TypedDict):
 
 
 class Summary(TypedDict):
+    node: str  # its name in the scheduler
     gpus: list[str]
     driver: str | None
     ofed: str | None
@@ -67,6 +72,7 @@ def summarise(facts: Facts, plan: Plan, environment: Environment, proven: dict[s
     excludes_a_rail = any(port.kind == rail.kind for port in excluded for rail in plan.rails)
     firmware = {device["name"]: device["firmware"] for device in facts["devices"]}
     return {
+        "node": settings.rdma_drain_node or short_name(facts["hostname"]),
         "gpus": [gpu["model"] for gpu in facts["gpus"]],
         "driver": facts["driver"]["loaded_version"] or facts["driver"]["installed_version"],
         "ofed": facts["ofed"]["version"],
@@ -88,6 +94,10 @@ def summarise(facts: Facts, plan: Plan, environment: Environment, proven: dict[s
                 "subnet": _subnet(port, plan),
                 "partition": partition(port, environment) if port.is_active else None,
                 "proven": proven.get(port.name),
+                "neighbour": neighbour_of(port, facts),
+                "declared_switch": next(
+                    (to for name, to in settings.cabling_map.items() if port.answers_to(name)), None
+                ),
             }
             for port in plan.rails
         ],

@@ -18,10 +18,10 @@ from ..settings.roles.verify import Waiver
 from ..settings.variables import Settings
 from ..state.devices import nvidia_gpus
 from ..state.reboot import stale_modules
-from . import conf, error_counters, gdr, gpus, links, nic_settings, pcie, selftest, stack, subnets
+from . import cabling, conf, error_counters, gdr, gpus, links, nic_settings, pcie, selftest, stack, subnets
 from .job_files import check_job_files
 from .summary import Summary, summarise
-from .waivers import with_waivers
+from .waivers import for_cabling, with_waivers
 
 
 class Verdict(TypedDict):
@@ -31,7 +31,7 @@ class Verdict(TypedDict):
     summary: Summary
     unchecked: list[str]  # the checks that these facts cannot feed
     waived: list[str]
-    waivers: list[Waiver]  # those that took effect
+    waivers: list[Waiver]  # those that took effect, or may once the hosts are compared
 
 
 def verify(facts: Facts, settings: Settings, deferred: str | None = None, tested: Outcome | None = None) -> Verdict:
@@ -69,9 +69,9 @@ def verify(facts: Facts, settings: Settings, deferred: str | None = None, tested
         "only_link_faults": bool(errors & LINK_FAULTS) and errors <= {*LINK_FAULTS, "nccl_conf_drift", "gid_mismatch"},
         "findings": [item.to_data() for item in findings],
         "summary": summarise(facts, plan, job.environment, selftest.proven(tested, plan) if tested else {}),
-        "unchecked": _unchecked(facts) if running else [],
+        "unchecked": [*_unchecked(facts), *cabling.unchecked(facts, plan)] if running else [],
         "waived": list(settings.verify_ignore),
-        "waivers": waivers,
+        "waivers": waivers + for_cabling(settings.verify_waivers, plan.rails, datetime.date.today()),
     }
 
 
@@ -168,6 +168,9 @@ def _fabric(facts: Facts, plan: Plan, job: JobSettings) -> Iterator[Finding]:
     yield from error_counters.check_errors(facts, plan)
     yield from subnets.check_prefixes(plan)
     yield from subnets.check_partitions(plan, job.environment)
+    yield from subnets.check_chosen_partition(plan, job.environment)
+    yield from subnets.check_managers(facts, plan)
+    yield from cabling.check_map(facts, plan)
     yield from subnets.check_arp(facts, plan)
     yield from in_file
     yield from check_job_files(facts, plan)

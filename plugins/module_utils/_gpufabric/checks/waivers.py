@@ -33,6 +33,14 @@ def with_waivers(
     return findings, used
 
 
+def for_cabling(waivers: tuple[Waiver, ...], rails: list[Port], today: datetime.date) -> list[Waiver]:
+    """Those of `rail_miscabled`, each under its rail's full name."""
+    valid = [waiver for waiver in waivers if waiver["id"] == "rail_miscabled" and _last_day(waiver) >= today]
+    return [
+        {**waiver, "subject": port.name} for waiver in valid for port in rails if port.answers_to(waiver["subject"])
+    ]
+
+
 def waived(item: Finding, waiver: Waiver) -> Finding:
     until = f" until {waiver['until']}" if "until" in waiver else ""
     return replace(item, severity="info", message=f"Waived{until} ({waiver['reason']}): {item.message}")

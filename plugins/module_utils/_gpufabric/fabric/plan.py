@@ -23,6 +23,7 @@ from . import nccl_conf, nccl_model, override, topology_file
 from .gids import GidPlan, choose_gids
 from .judge import judge
 from .nccl_conf import ExistingConf, Section
+from .partition import partition_keys
 from .ports import INFINIBAND, Port, names, read_ports
 from .record import Record, read_record
 from .selection import Selection, select
@@ -136,7 +137,17 @@ def _fabric_sections(plan: Plan, facts: Facts) -> list[Section]:
         plan.notes.append(
             finding("bond_queue_pairs", names(port for port in plan.rails if port.bonded), message, remedy)
         )
-    return [(plan.selection.reason, {HCA: str(plan.hca)}), (plan.gids.reason, plan.gids.keys)]
+    sections = [(plan.selection.reason, {HCA: str(plan.hca)}), (plan.gids.reason, plan.gids.keys)]
+    return sections + _partition_sections(plan)
+
+
+def _partition_sections(plan: Plan) -> list[Section]:
+    pkey = plan.settings.nccl_ib_partition
+    if pkey is None:
+        return []
+    keys, found = partition_keys(plan.rails, pkey)
+    plan.notes += found
+    return [(f"where the rails hold partition 0x{pkey:04x}", keys)] if keys else []
 
 
 def _note_link_local(plan: Plan, facts: Facts) -> None:

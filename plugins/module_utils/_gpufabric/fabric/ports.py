@@ -59,6 +59,7 @@ class Port:
     counters: dict[str, int]
     pkeys: tuple[int, ...]
     subnet_prefix: str | None  # of InfiniBand
+    guid: str | None  # the same
     bonded: bool
     has_default_route: bool
     traffic_class: int | None  # of the whole port: -1 where none is set, None where the driver has no such setting
@@ -154,6 +155,7 @@ def _port(facts: Facts, topology: Topology, device: RdmaDevice, port: RdmaPort) 
         counters=port.get("counters", port["errors"]),
         pkeys=tuple(port.get("pkeys", ())),
         subnet_prefix=_subnet_prefix(port),
+        guid=_guid(port),
         bonded=any(netdev["kind"] == "bond" for netdev in visible) or "_bond_" in device["name"],
         has_default_route=bool(stack & set(facts["default_route"])),
         traffic_class=port.get("traffic_class"),
@@ -168,6 +170,12 @@ def _subnet_prefix(port: RdmaPort) -> str | None:
     if port["link_layer"] != INFINIBAND or not port["gids"]:
         return None
     return str(ipaddress.ip_network(f"{port['gids'][0]['gid']}/64", strict=False))
+
+
+def _guid(port: RdmaPort) -> str | None:
+    if port["link_layer"] != INFINIBAND or not port["gids"]:
+        return None
+    return ":".join(port["gids"][0]["gid"].split(":")[4:])
 
 
 def _ids(device: RdmaDevice, function: PciFunction) -> tuple[str | None, str | None]:

@@ -11,6 +11,7 @@ from ..facts import Facts
 from . import boot, connection, job_environment, modules, network, nic_settings, pci, rdma, software, system, workload
 from .containers import read_runtimes
 from .gpu_health import query_gpus, read_xids
+from .neighbours import read_fabric
 from .next_kernel import read_next_kernel
 from .tree import Tree
 
@@ -26,7 +27,10 @@ def probe(
     files: Iterable[str] = (),
     gpu_health: bool = True,
 ) -> Facts:
-    """For an `image`, the running kernel and the hardware are the builder's, and are not read."""
+    """For an `image`, the running kernel and the hardware are the builder's, and are not read.
+
+    Without `gpu_health`, neither the GPUs' driver nor the fabric is asked anything.
+    """
     if not os.path.isdir(root):
         raise InputError(
             f"{root} is not a directory. rdma_sysroot names a copy of a host's root; for a snapshot use rdma_snapshot."
@@ -55,6 +59,7 @@ def probe(
         "hostname": tree.value("/proc/sys/kernel/hostname") or tree.value("/etc/hostname"),
         "devices": devices,
         "exclusive_namespaces": tree.value("/sys/module/ib_core/parameters/netns_mode") == "N",
+        "node_descriptions": rdma.read_descriptions(tree, devices, functions),
         "netdevs": netdevs,
         "default_route": default_route,
         "connection": connection.read_connection(tree, netdevs),
@@ -103,6 +108,8 @@ def probe(
     if gpu_health and tree.is_live and facts["gpus"] and "nvidia" in loaded:
         facts["gpu_query"] = query_gpus(tree)
         facts["xids"] = read_xids(tree)
+    if gpu_health and tree.is_live and devices:
+        read_fabric(tree, facts)
     if tree.failures:
         facts["read_failures"] = tree.failures
     if qos and tree.is_live:

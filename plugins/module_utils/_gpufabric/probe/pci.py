@@ -53,6 +53,11 @@ def read_functions(tree: Tree, rdma_directories: list[str]) -> dict[str, PciFunc
     return dict(sorted(functions.items()))
 
 
+def nvswitch_slots(functions: dict[str, PciFunction]) -> set[str]:
+    """Those of the cards that manage NVSwitches. Only some of a slot's functions carry the marker."""
+    return {slot_of(address) for address, function in functions.items() if function.get("nvswitch_management")}
+
+
 def find_gpus(functions: dict[str, PciFunction]) -> list[Gpu]:
     def find(vendors: tuple[str | None, ...], *classes: str) -> list[str]:
         return [

@@ -46,7 +46,7 @@ def read_devices(tree: Tree, netdevs: dict[str, Netdev]) -> tuple[list[RdmaDevic
 
 def add_port_details(tree: Tree, devices: list[RdmaDevice], functions: dict[str, PciFunction]) -> None:
     """Not for a card that manages the NVSwitches: it refuses each read, and the kernel logs that as an error."""
-    managing = {pci.slot_of(address) for address, function in functions.items() if function.get("nvswitch_management")}
+    managing = pci.nvswitch_slots(functions)
     for device in devices:
         if device["pci"] and pci.slot_of(device["pci"]) in managing:
             continue
@@ -64,10 +64,24 @@ def add_port_details(tree: Tree, devices: list[RdmaDevice], functions: dict[str,
 
 
 def _pkeys(tree: Tree, port: str) -> list[int]:
-    pkeys: list[int] = []
-    while pkey := int(tree.value(f"{port}/pkeys/{len(pkeys)}", r"0x([0-9a-f]{4})") or "0", 16):
-        pkeys.append(pkey)
+    """A partition that was taken away leaves a hole."""
+    slots = range(len(tree.names(f"{port}/pkeys")))
+    pkeys = [int(tree.value(f"{port}/pkeys/{slot}", r"0x([0-9a-f]{4})") or "0", 16) for slot in slots]
+    while pkeys and not pkeys[-1]:
+        pkeys.pop()
     return pkeys
+
+
+def read_descriptions(tree: Tree, devices: list[RdmaDevice], functions: dict[str, PciFunction]) -> dict[str, str]:
+    """Of the InfiniBand devices, less those of the NVSwitches."""
+    managing = pci.nvswitch_slots(functions)
+    return {
+        device["name"]: text.strip()
+        for device in devices
+        if any(port["link_layer"] == "InfiniBand" for port in device["ports"])
+        if pci.slot_of(device["pci"] or "") not in managing
+        if (text := tree.text(f"{_CLASS}/{device['name']}/node_desc")) is not None
+    }
 
 
 def _port(tree: Tree, base: str, number: int, own_netdevs: list[str], netdevs: dict[str, Netdev]) -> RdmaPort:

@@ -16,7 +16,7 @@ _RELEVANT = re.compile(
     r"nvidia|^cuda-drivers|^nvlsm|^libnv|^libcuda|^libxnvctrl|^libXNVCtrl|doca|mlnx|ofed|rdma|ibverbs|^infiniband-diags"
     r"|^openmpi$|^ucx|^sharp$|^hcoll$|^mft$|^kernel-mft|^(isert?|srp)-dkms$"
     r"|^linux-(headers|image|modules|tools)-|^kernel.*-(devel|core)|^gcc-[0-9]+$|^gcc-toolset-[0-9]+$"
-    r"|^dkms$|^gcc$|^make$|^pciutils$|^dnsmasq|versionlock"
+    r"|^dkms$|^gcc$|^make$|^pciutils$|^dnsmasq|versionlock|^opensm$|^lldpd$"
 )
 _KERNEL_RPM = re.compile(r"kernel(-64k|-rt|-debug|-uek)*(-core|-devel|-modules(-core|-extra)?)?")
 _SERVICES = (
@@ -28,6 +28,9 @@ _SERVICES = (
     "systemd-networkd",
     "NetworkManager",
     "kubelet",
+    "lldpd",
+    "opensm",
+    "opensmd",
 )
 UNIT_DIRECTORIES = ("/etc/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system")
 

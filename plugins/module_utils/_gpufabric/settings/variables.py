@@ -11,6 +11,7 @@ from ..hardware import NIC_FAMILIES
 from . import rails, values
 from .declaration import declarations
 from .roles.benchmark import BenchmarkVariables
+from .roles.cabling import CablingVariables
 from .roles.fabric_dhcp import FabricDhcpVariables
 from .roles.fabric_network import FabricNetworkVariables
 from .roles.host_command import HostCommandVariables
@@ -25,6 +26,7 @@ from .roles.rdma_fabric import RdmaFabricVariables
 from .roles.rdma_kernel import RdmaKernelVariables
 from .roles.rdma_remove import RdmaRemoveVariables
 from .roles.roce import RoceVariables
+from .roles.subnet_manager import SubnetManagerVariables
 from .roles.switch_fabric import SwitchFabricVariables
 from .roles.verify import VerifyVariables
 
@@ -34,6 +36,8 @@ BUILT_IN_MODELS = [f"{family}_{layer}" for family in NIC_FAMILIES for layer in (
 # The last class gives the first fields. Their order is that of a host's settings.json, and so must stay.
 @dataclass(frozen=True)
 class Settings(
+    SubnetManagerVariables,
+    CablingVariables,
     RdmaRemoveVariables,
     RdmaKernelVariables,
     FabricDhcpVariables,
@@ -131,6 +135,8 @@ def _conflicts(settings: Settings) -> list[str]:
         problems.append(
             f"With roce_qos, NCCL_IB_TC is {settings.roce_tos}. Take it out of nccl_settings, or set roce_dscp."
         )
+    if settings.nccl_ib_partition and "NCCL_IB_PKEY" in settings.nccl_settings:
+        problems.append("NCCL_IB_PKEY follows from the host's partition. Take it out of nccl_settings.")
     if settings.rdma_image and settings.host_command_install is False:
         problems.append("An image needs the gpufabric command. Unset host_command_install; see host_command_at_boot.")
     if settings.host_command_textfile and not settings.host_command_check_minutes:

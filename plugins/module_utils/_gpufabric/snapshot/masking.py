@@ -10,7 +10,7 @@ from typing import Any
 from ..common import Address, short_name
 from ..fabric.nccl_conf import ExistingConf
 from ..facts import File
-from ..paths import STATE
+from ..paths import MANAGER_APPLIED, MANAGER_RECORD, STATE
 from .take import Snapshot
 
 # These hold versions, which can look like addresses, and nothing that names a site.
@@ -55,7 +55,18 @@ class Mask:
         masked["facts"]["ofed_dependents"]["mounts"] = [
             f"/{self._digest(path)[:8]}" for path in facts["ofed_dependents"]["mounts"]
         ]
+        masked["facts"].pop("node_descriptions", None)
+        masked["facts"]["files"].pop(MANAGER_RECORD, None)  # it names every host
+        masked["facts"]["files"].pop(MANAGER_APPLIED, None)
+        for neighbour in masked["facts"].get("neighbours", {}).values():
+            neighbour["switch"] = self._switch(neighbour["switch"])
+            neighbour["name"] = neighbour["switch"]
+            neighbour["port"] = re.sub(r"[^0-9/]", "", neighbour["port"])
+        masked["variables"].pop("cabling_map", None)
         return {**masked, "masked": True}
+
+    def _switch(self, name: str) -> str:
+        return f"switch-{self._digest(name)[:8]}"
 
     def _file(self, path: str, file: File) -> File:
         text = file.get("text")

@@ -11,6 +11,7 @@ from ....module_utils._gpufabric.settings import rails
 from ....module_utils._gpufabric.settings.variables import Settings
 
 _FIRST_TABLE = 100
+IPOIB_MTU = 2044  # what a subnet manager's default multicast group carries
 RULE_PRIORITY = 32001  # before the main table's 32766
 
 
@@ -36,6 +37,7 @@ class Link:
     prefixes: list[str]
     mac: str | None
     pci: str | None
+    is_infiniband: bool = False
 
     @property
     def is_ipv6(self) -> bool:

@@ -1,8 +1,9 @@
-"""The addresses and routes of the RoCE rails."""
+"""The addresses and routes of the rails, on RoCE or over IPoIB."""
 
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError, listed
@@ -12,7 +13,7 @@ from ....module_utils._gpufabric.state.reboot import stale_modules
 from ..network import devices
 from ..network.backends import BACKENDS, choose_backend
 from ..network.bring_up import bring_up
-from ..network.layout import Link, make_links
+from ..network.layout import IPOIB_MTU, Link, make_links
 from ..network.record import NetworkRecord, read_network_record
 from ..work.step import Step
 
@@ -27,6 +28,10 @@ def plan(step: Step) -> None:
     applied = read_network_record(facts, paths.NETWORK_APPLIED)
     links = make_links(given, host.settings, applied.links)
     present = _locate(step, links, applied)
+    links = [
+        _as_ipoib(step, link, rail) if _is_ipoib(link, present, applied, facts) else link
+        for link, rail in zip(links, given)
+    ]
     if step.errors:
         return
     cards = {name: facts["netdevs"][now]["pci"] for name, now in present.items()}
@@ -99,11 +104,21 @@ def _locate(step: Step, links: list[Link], applied: NetworkRecord) -> dict[str, 
             step.errors.append(f"{name} cannot be named {wanted}, as another interface is. Choose another name.")
         if list(present.values()).count(name) > 1:
             step.errors.append(f"More than one rail means the interface {name}. Correct their mac or pci.")
-        if len(netdev["mac"] or "") > len("00:00:00:00:00:00"):
-            step.errors.append(f"{name} is InfiniBand, where NCCL needs no address. Take it out of the list.")
         if netdev["master"] and not is_vrf(facts, netdev["master"]):
             step.errors.append(f"{name} is a member of {netdev['master']}, so it cannot have an address of its own.")
     return present
+
+
+def _is_ipoib(link: Link, present: dict[str, str], applied: NetworkRecord, facts: Facts) -> bool:
+    if link.interface not in present:
+        return any(other.is_infiniband for other in applied.links if other.interface == link.interface)
+    return len(facts["netdevs"][present[link.interface]]["mac"] or "") > len("00:00:00:00:00:00")
+
+
+def _as_ipoib(step: Step, link: Link, rail: rails.Rail) -> Link:
+    if link.vlan:
+        step.errors.append(f"{link.interface} is InfiniBand, which has partitions and no VLANs. Take its vlan out.")
+    return replace(link, is_infiniband=True, mtu=rail.get("mtu", IPOIB_MTU))
 
 
 def _write(step: Step, record: NetworkRecord) -> None:

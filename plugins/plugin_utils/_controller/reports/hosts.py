@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from typing import NamedTuple
 
 from ....module_utils._gpufabric.checks.verdict import Verdict
 from ....module_utils._gpufabric.checks.waivers import waived
 from ....module_utils._gpufabric.common import Data
 from ....module_utils._gpufabric.findings import Finding, finding, reviewed
+from ..cabling import judge
+from ..cabling.model import Cable
 from . import fleet
+from .cables import cables_of
 from .report import Report
 
 _NOT_RUN = finding(
@@ -46,13 +50,15 @@ def run_failure(result: Data) -> Finding:
 
 
 def make_reports(outcomes: dict[str, Outcome]) -> list[Report]:
-    odd = fleet.compare({host: outcome.verdict["summary"] for host, outcome in outcomes.items() if outcome.verdict})
+    summaries = {host: outcome.verdict["summary"] for host, outcome in outcomes.items() if outcome.verdict}
+    odd, miscabled = fleet.compare(summaries), _miscabled(outcomes, cables_of(summaries))
     reports: list[Report] = []
     found: list[Finding]
     for host, (verdict, failure, skipped) in outcomes.items():
         against_peers = odd.get(host, [])
         if verdict:
             found = [Finding(**item) for item in verdict["findings"]] + _waived(against_peers, verdict)
+            found += reviewed(miscabled[host], verdict["waived"])
         elif failure:
             found = [run_failure(failure)]
         elif skipped:
@@ -70,6 +76,20 @@ def make_reports(outcomes: dict[str, Outcome]) -> list[Report]:
             }
         )
     return reports
+
+
+def _miscabled(outcomes: dict[str, Outcome], cables: list[Cable]) -> dict[str, list[Finding]]:
+    """By host. A swap between two hosts fails both."""
+    found = defaultdict(list)
+    for involved, item in judge.findings(cables, judge.find_moves(cables)):
+        for host in {cable.host for cable in involved}:
+            verdict = outcomes[host].verdict
+            waivers = {
+                each["subject"]: each for each in (verdict["waivers"] if verdict else []) if each["id"] == item.id
+            }
+            own = [cable.device for cable in involved if cable.host == host]
+            found[host].append(waived(item, waivers[own[0]]) if waivers.keys() >= set(own) else item)
+    return found
 
 
 def _waived(against_peers: list[Finding], verdict: Verdict) -> list[Finding]:

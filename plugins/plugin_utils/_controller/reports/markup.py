@@ -22,6 +22,16 @@ def tag(name: str, /, *children: object, **attributes: object) -> Markup:
     return Markup(f"<{name}{shown}>" + ("" if name in ("meta", "input") else f"{_joined(children)}</{name}>"))
 
 
+def table(header: Iterable[object], rows: Iterable[object], kind: str | None = None) -> Markup:
+    head = tag("thead", tag("tr", (tag("th", cell, scope="col") for cell in header)))
+    return tag(
+        "div",
+        tag("table", head, tag("tbody", (tag("tr", row) for row in rows)), class_=kind),
+        class_="scroll",
+        tabindex=0,
+    )
+
+
 def _joined(children: Iterable[object]) -> str:
     return "".join(_rendered(child) for child in children if child is not None)
 

@@ -6,16 +6,16 @@ import base64
 import hashlib
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from ....module_utils._gpufabric.checks.summary import Branch, RailSummary
 from ....module_utils._gpufabric.common import counted, listed
 from ....module_utils._gpufabric.findings import FindingData, finding_ids
 from ..benchmark.model import StoredResults
-from . import diagram
-from .markup import Markup, tag
+from . import cables, diagram
+from .markup import Markup, table, tag
 from .page_assets import SCRIPT, STYLE
-from .report import Report, rails_of
+from .report import Report, rails_of, summaries_of
 
 _SIGNS = {"error": "✕", "warning": "▲", "info": "○", "ok": "✓"}
 _STATES = {"failed": "error", "unreachable": "error", "passed": "ok"}
@@ -45,6 +45,7 @@ def page(reports: list[Report], benchmarks: dict[str, StoredResults], now: float
         tag("p", " · ".join(filter(None, [tally, f"gpufabric.rdma, {_moment(now)}"])), class_="aside"),
         _heat_map(reports),
         _causes(reports),
+        cables.grid(summaries_of(reports)),
         _odd_hosts(reports),
         _coverage(reports),
         _benchmarks(benchmarks),
@@ -52,16 +53,6 @@ def page(reports: list[Report], benchmarks: dict[str, StoredResults], now: float
         tag("script", Markup(SCRIPT)),
     ]
     return "<!doctype html>\n" + tag("html", tag("head", head), tag("body", body), lang="en") + "\n"
-
-
-def _table(header: Iterable[object], rows: Iterable[object], kind: str | None = None) -> Markup:
-    head = tag("thead", tag("tr", (tag("th", cell, scope="col") for cell in header)))
-    return tag(
-        "div",
-        tag("table", head, tag("tbody", (tag("tr", row) for row in rows)), class_=kind),
-        class_="scroll",
-        tabindex=0,
-    )
 
 
 def _heat_map(reports: list[Report]) -> Iterator[Markup]:
@@ -73,7 +64,7 @@ def _heat_map(reports: list[Report]) -> Iterator[Markup]:
     yield tag("h2", "Hosts and rails")
     yield tag("input", type="search", placeholder="Find a host", aria_label="Find a host")
     rows = (_host_row(report, width) for report in sorted(reports, key=worst_first))
-    yield _table(["Host", "Verdict", *(f"Rail {number}" for number in range(width)), "Host-wide"], rows, "map")
+    yield table(["Host", "Verdict", *(f"Rail {number}" for number in range(width)), "Host-wide"], rows, "map")
     yield tag(
         "p", "Rates in Gb/s. ✓ good, ▲ warning, ✕ error, ○ not in use. The worst hosts come first.", class_="aside"
     )
@@ -85,7 +76,8 @@ def _host_row(report: Report, width: int) -> Iterator[Markup]:
     yield tag("td", f"{_SIGNS[state]} {report['status'].replace('_', ' ')}", class_=state)
     elsewhere = list(report["findings"])
     for rail in rails:
-        found = [item for item in report["findings"] if {rail["name"], rail["pci"]} & set(item["subject"].split(", "))]
+        names = {rail["name"], rail["pci"], f"{report['host']} {rail['name']}"}
+        found = [item for item in report["findings"] if names & set(item["subject"].split(", "))]
         elsewhere = [item for item in elsewhere if item not in found]
         yield _rail_cell(rail, found)
     if len(rails) < width:
@@ -129,7 +121,7 @@ def _cause(found: list[tuple[str, FindingData]]) -> Markup:
     badge = tag("span", f"{_SIGNS[severity]} {severity}", class_=f"badge {severity}")
     title = tag("summary", badge, " ", tag("b", name), f" on {hosts}. {usual_remedy}")
     is_open = severity == "error" and len(found) <= _OPEN_ROWS
-    return tag("details", title, _table(["Host", "Where", "What"], rows), class_="cause", open=is_open)
+    return tag("details", title, table(["Host", "Where", "What"], rows), class_="cause", open=is_open)
 
 
 def _odd_hosts(reports: list[Report]) -> Iterator[Markup]:
@@ -140,7 +132,7 @@ def _odd_hosts(reports: list[Report]) -> Iterator[Markup]:
     ]
     if rows:
         yield tag("h2", "Odd hosts")
-        yield _table(["Host", "Against hosts of its kind"], rows)
+        yield table(["Host", "Against hosts of its kind"], rows)
 
 
 def _coverage(reports: list[Report]) -> Iterator[Markup]:
@@ -160,7 +152,7 @@ def _coverage(reports: list[Report]) -> Iterator[Markup]:
     ]
     if rows:
         yield tag("h2", "Proven and unchecked")
-        yield _table(["Hosts", "The self-test wrote to", "Not checked, as the facts lack them"], rows)
+        yield table(["Hosts", "The self-test wrote to", "Not checked, as the facts lack them"], rows)
 
 
 def _some(hosts: list[str]) -> str:
@@ -189,7 +181,7 @@ def _benchmarks(benchmarks: dict[str, StoredResults]) -> Iterator[Markup]:
         rails = (f"Rail {number}" for number in range(width))
         ordered = sorted(benchmarks.items(), key=lambda entry: not entry[1]["findings"])
         yield tag("h2", "Last benchmark")
-        yield _table(["Host", "When", "NCCL GB/s", *rails, "Findings"], (row(*entry) for entry in ordered), "map")
+        yield table(["Host", "When", "NCCL GB/s", *rails, "Findings"], (row(*entry) for entry in ordered), "map")
         yield tag("p", "Each rail's best transfer, in Gb/s. It has no part in the verdict above.", class_="aside")
 
 

@@ -17,6 +17,8 @@ thead th { position: sticky; top: 0; background: var(--paper); white-space: nowr
 tbody th { font-weight: 500; white-space: nowrap; } .map td { white-space: nowrap; } .said { white-space: pre-wrap; }
 .ok { background: var(--ok); } .warning { background: var(--warning); } .info, .absent { background: var(--faint); }
 .error { background: var(--error); color: #fff; font-weight: 600; }
+.leaf { background: hsl(var(--hue) 65% 50% / .28); }
+.astray { outline: 3px solid var(--error); outline-offset: -2px; font-weight: 700; }
 .badge { padding: .05rem .45rem; border-radius: .25rem; } .cause { border-top: 1px solid var(--line); }
 .shape { display: flex; flex-wrap: wrap; gap: .8rem; margin-bottom: 1rem; }
 .socket > b { display: block; padding: .2rem; text-align: center; border: 2px solid var(--ink); border-radius: .3rem; }

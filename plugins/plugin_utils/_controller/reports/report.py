@@ -19,3 +19,7 @@ class Report(TypedDict):
 
 def rails_of(report: Report) -> list[RailSummary]:
     return report["summary"]["rails"] if report["summary"] else []
+
+
+def summaries_of(reports: list[Report]) -> dict[str, Summary]:
+    return {report["host"]: report["summary"] for report in reports if report["summary"]}

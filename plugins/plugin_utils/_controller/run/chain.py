@@ -10,6 +10,7 @@ from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.settings.variables import Settings
 from ..install import dnf_locks, earlier_version
 from ..planners import (
+    cabling,
     fabric_dhcp,
     fabric_network,
     host_command,
@@ -23,6 +24,7 @@ from ..planners import (
     rdma_remove,
     roce,
     seal,
+    subnet_manager,
 )
 from ..work import templates
 from ..work.host import Host
@@ -40,6 +42,7 @@ class Planner:
     reboots_for: tuple[str, ...] = ()  # the roles whose causes for a reboot it answers for
     checks_initramfs: bool = False
     waits_for_links: bool = False
+    manages_subnet: bool = False  # it needs the other hosts' GUIDs, and its hosts work one at a time
     reads_driver_variables: bool = False  # other driver roles give some of those names another meaning
     reads_nic_settings: bool = False  # they are slow to read; verification takes the last step's facts
     reads_files: Callable[[Settings], list[str]] = lambda _: []
@@ -68,6 +71,7 @@ CHAIN = {
     ),
     "peermem": Planner("peermem", peermem.plan_load, continues_role=True, checks_initramfs=True),
     "fabric_network": Planner("fabric_network", fabric_network.plan, in_image=False),
+    "cabling_on_request": Planner("cabling", cabling.plan_on_request),
     "roce": Planner("roce", roce.plan, in_image=False, reads_nic_settings=True),
     "nccl": Planner("nccl", nccl.plan, nccl.preflight, waits_for_links=True, reads_nic_settings=True),
     "host_command_on_request": Planner("host_command", host_command.plan_on_request, reads_nic_settings=True),
@@ -95,6 +99,8 @@ PLANNERS = {
     "command_update": Planner("nccl", host_command.write_command, continues_role=True, reads_nic_settings=True),
     "host_command": Planner("host_command", host_command.plan),
     "seal": Planner("rdma", seal.plan),
+    "cabling": Planner("cabling", cabling.plan),
+    "subnet_manager": Planner("subnet_manager", subnet_manager.plan, manages_subnet=True),
     "fabric_dhcp": Planner("fabric_dhcp", fabric_dhcp.plan),
     "kubelet_topology": Planner("kubelet_topology", kubelet_topology.plan, reads_files=kubelet_topology.files_to_read),
 }

@@ -28,6 +28,21 @@ class Offered(TypedDict):
     error: str | None
 
 
+class HostGuids(TypedDict):
+    ports: list[str]  # all its InfiniBand ports
+    managing: list[str]  # those with a manager of ours
+
+
+@dataclass(frozen=True)
+class Subnet:
+    """What a subnet manager needs to know of the other hosts."""
+
+    position: int  # its own, in the managers' group
+    members: dict[int, list[str]]  # by each partition's key, its hosts
+    hosts: dict[str, HostGuids]
+    unknown: list[str]  # the hosts whose GUIDs have never been read
+
+
 @dataclass
 class Host:
     facts: Facts
@@ -38,6 +53,7 @@ class Host:
     resolve: Callable[[Transaction], Outcome] | None = None
     resolve_removal: Callable[[Removal], RemovalOutcome] | None = None
     earlier_steps_pending: bool = False  # in a preview, their work is taken as done
+    subnet: Subnet | None = None  # of a host that is to be a subnet manager
 
     @property
     def kernel(self) -> str:

@@ -12,6 +12,7 @@ from ...common import InputError, Version, version_of
 from .. import nccl_keys, values
 from ..declaration import variable
 from ..values import boolean, integer, text
+from .subnet_manager import pkey
 
 HcaChoice = Union[str, tuple[str, ...]]  # NCCL's own syntax, or exact names
 GidChoice = Union[str, int]  # auto, pin or an index
@@ -99,6 +100,13 @@ class NcclVariables:
         "auto",
         _gid_index,
         "`auto`; `pin`, to measure the index and write it; or a number, which is checked against each rail's table.",
+        in_snapshot=True,
+    )
+    nccl_ib_partition: int | None = variable(
+        None,
+        pkey,
+        "The InfiniBand partition of jobs, whose index becomes NCCL_IB_PKEY. Unset, the host's first in"
+        " `subnet_manager_partitions`, if any.",
         in_snapshot=True,
     )
     nccl_min_version: Version = variable(

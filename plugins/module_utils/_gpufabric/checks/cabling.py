@@ -1,0 +1,36 @@
+"""What one host can say of its cables. Whether they are right shows only across hosts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..fabric.plan import Plan
+from ..fabric.ports import INFINIBAND, Port
+from ..fabric.qos import physical_interfaces
+from ..facts import Facts, Neighbour
+from ..findings import Finding, finding
+
+
+def neighbour_of(port: Port, facts: Facts) -> Neighbour | None:
+    """A bond has several, and so none."""
+    ends = [port.name] if port.link_layer == INFINIBAND else physical_interfaces(port, facts)
+    return facts.get("neighbours", {}).get(ends[0]) if len(ends) == 1 else None
+
+
+def unchecked(facts: Facts, plan: Plan) -> Iterator[str]:
+    linked = [port for port in plan.rails if port.has_link]
+    if not all(neighbour_of(port, facts) for port in linked):
+        yield "cabling"
+    if any(port.link_layer == INFINIBAND and port.name not in facts.get("subnet_managers", {}) for port in linked):
+        yield "the subnet manager"
+
+
+def check_map(facts: Facts, plan: Plan) -> Iterator[Finding]:
+    for name in plan.settings.cabling_map if plan.rails else ():
+        ports = [port for port in plan.rails if port.answers_to(name)]
+        if not ports:
+            message = "cabling_map names it, and it is no rail of this host."
+            yield finding("unreadable", name, message, "Correct cabling_map.")
+        elif any(port.has_link and not neighbour_of(port, facts) for port in ports):
+            message = "It cannot tell its switch, so it is not held to cabling_map."
+            yield finding("unreadable", name, message, "Install infiniband-diags, or on RoCE set cabling_lldp=true.")

@@ -1,0 +1,40 @@
+---
+- name: Drain the host, or defer it if it has jobs
+  ansible.builtin.import_tasks: ../../rdma/tasks/begin.yml
+
+- name: Install infiniband-diags or lldpd
+  ansible.builtin.include_tasks: ../../rdma/tasks/packages.yml
+  vars:
+    _rdma_work: tools
+  when: _rdma_work in _rdma_run.todo
+
+- name: Write the unit that describes the devices
+  ansible.builtin.template:
+    src: "{{ _rdma_run.templates['gpufabric-node-descriptions.service.j2'] }}"
+    dest: "{{ item }}"
+    mode: "0644"
+  loop: [/etc/systemd/system/gpufabric-node-descriptions.service]
+  when: item in _rdma_run.write
+
+- name: Read the host again
+  ansible.builtin.import_tasks: ../../rdma/tasks/read_again.yml
+
+- name: Run that unit and lldpd, now and at each boot, or stop doing so
+  ansible.builtin.systemd_service:
+    name: "{{ item }}"
+    enabled: "{{ _rdma_run.services[item].enabled }}"
+    state: "{{ _rdma_run.services[item].state or omit }}"
+    daemon_reload: "{{ _rdma_run.facts.os.systemd }}"
+  environment: "{{ _rdma_systemd_environment }}"
+  loop: [gpufabric-node-descriptions, lldpd]
+  when: item in _rdma_run.services
+
+- name: Delete the unit, if it is no longer wanted
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: absent
+  loop: [/etc/systemd/system/gpufabric-node-descriptions.service]
+  when: item in _rdma_run.delete
+
+- name: Confirm that nothing is left
+  ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml

@@ -1,0 +1,131 @@
+---
+- name: Drain the host, or defer it if it has jobs
+  ansible.builtin.import_tasks: ../../rdma/tasks/begin.yml
+
+- name: Install infiniband-diags
+  ansible.builtin.include_tasks: ../../rdma/tasks/packages.yml
+  vars:
+    _rdma_work: diagnostics
+  when: _rdma_work in _rdma_run.todo
+
+- name: Look for a manager that is there already
+  ansible.builtin.import_tasks: ../../rdma/tasks/read_again.yml
+
+- name: Make the missing directories
+  ansible.builtin.import_tasks: ../../rdma/tasks/prepare.yml
+
+- name: Keep the package's own unit from starting
+  ansible.builtin.template:
+    src: "{{ _rdma_run.templates['packaged-opensm.conf.j2'] }}"
+    dest: "{{ item }}"
+    mode: "0644"
+  loop:
+    - /etc/systemd/system/opensm.service.d/gpufabric.conf
+    - /etc/systemd/system/opensmd.service.d/gpufabric.conf
+  when: item in _rdma_run.write
+
+- name: Stop it, to take over from it
+  ansible.builtin.systemd_service:
+    name: "{{ item.subject }}"
+    state: stopped
+  loop: "{{ _rdma_run.todo.stop_packaged | default([]) }}"
+  loop_control:
+    label: "{{ item.subject }}"
+
+- name: Install OpenSM
+  ansible.builtin.include_tasks: ../../rdma/tasks/packages.yml
+  vars:
+    _rdma_work: opensm
+  when: _rdma_work in _rdma_run.todo
+
+- name: Stop those of our managers that are no longer wanted
+  ansible.builtin.systemd_service:
+    name: "{{ item.subject }}"
+    enabled: false
+    state: stopped
+  loop: "{{ _rdma_run.todo.stop_manager | default([]) }}"
+  loop_control:
+    label: "{{ item.subject }}"
+
+- name: Delete their files
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: absent
+  loop: "{{ _rdma_run.delete }}"
+
+- name: Write the partitions
+  ansible.builtin.template:
+    src: "{{ _rdma_run.templates['partitions.conf.j2'] }}"
+    dest: "{{ item }}"
+    mode: "0644"
+  loop: [/etc/gpufabric/partitions.conf]
+  when: item in _rdma_run.write
+
+- name: Write the priority and the routing engines
+  ansible.builtin.template:
+    src: "{{ _rdma_run.templates['opensm.conf.j2'] }}"
+    dest: "{{ item }}"
+    mode: "0644"
+  loop: [/etc/gpufabric/opensm.conf]
+  when: item in _rdma_run.write
+
+- name: Write a unit for each port
+  ansible.builtin.template:
+    src: "{{ _rdma_run.templates['gpufabric-opensm.service.j2'] }}"
+    dest: "{{ item }}"
+    mode: "0644"
+  loop: "{{ _rdma_run.write | select('match', '/etc/systemd/system/gpufabric-opensm-') }}"
+
+- name: Record the configuration as written, with every host's GUIDs
+  ansible.builtin.copy:
+    content: "{{ _rdma_run.files[item].content | string }}"
+    dest: "{{ item }}"
+    mode: "0644"
+  loop: [/var/lib/gpufabric/subnet_manager.json]
+  when: item in _rdma_run.write
+
+- name: Have systemd read the changed files
+  ansible.builtin.systemd_service:
+    daemon_reload: true
+  when: _rdma_run.reload_systemd
+
+- name: Start OpenSM anew, and at each boot
+  ansible.builtin.systemd_service:
+    name: "{{ item.subject }}"
+    enabled: true
+    state: restarted
+    daemon_reload: true
+  loop: "{{ _rdma_run.todo.restart_manager | default([]) }}"
+  loop_control:
+    label: "{{ item.subject }}"
+
+- name: Have a running one read the partitions
+  ansible.builtin.systemd_service:
+    name: "{{ item.subject }}"
+    state: reloaded
+  loop: "{{ _rdma_run.todo.reload_manager | default([]) }}"
+  loop_control:
+    label: "{{ item.subject }}"
+
+- name: Wait until it is the master or a standby
+  ansible.builtin.command:
+    argv: "{{ item.argv }}"
+  loop: "{{ _rdma_run.todo.await_manager | default([]) }}"
+  loop_control:
+    label: "{{ item.subject }}"
+  register: _subnet_manager_state
+  until: _subnet_manager_state.stdout | default('') is search('SMINFO_(MASTER|STANDBY)')
+  retries: "{{ _rdma_run.settings.rdma_link_timeout // 3 + 1 }}"
+  delay: 3
+  changed_when: false
+
+- name: Record the configuration as in force
+  ansible.builtin.copy:
+    src: /var/lib/gpufabric/subnet_manager.json
+    dest: /var/lib/gpufabric/subnet_manager-applied.json
+    remote_src: true
+    mode: "0644"
+  when: "'mark_applied' in _rdma_run.todo"
+
+- name: Confirm that nothing is left
+  ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml
