@@ -9,9 +9,9 @@ PYTHON ?= python3
 NEWEST_PYTHON ?= $(PYTHON)
 COLLECTION := .build/ansible_collections/gpufabric/rdma
 SCENARIOS := $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))
-STORIES := $(patsubst tests/integration/test_%.py,%,$(wildcard tests/integration/test_*.py)) image kubernetes network slurm
-LAB_PACKAGES := apt-utils debian-archive-keyring dpkg-dev e2fsprogs gcc git gnupg kmod libibverbs-dev mmdebstrap \
-	openssh-client openssl podman qemu-system-x86 qemu-utils runc uidmap
+STORIES := $(patsubst tests/integration/test_%.py,%,$(wildcard tests/integration/test_*.py)) image infiniband kubernetes network slurm
+LAB_PACKAGES := apt-utils debian-archive-keyring dpkg-dev e2fsprogs gcc git gnupg iproute2 kmod libibverbs-dev \
+	mmdebstrap openssh-client openssl podman qemu-system-x86 qemu-utils runc uidmap
 export PATH := $(CURDIR)/.venv/bin:$(PATH):/usr/sbin:/sbin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=GPUFABRIC_CACHE env "PATH=$(PATH)" PYTHONDONTWRITEBYTECODE=1)
 

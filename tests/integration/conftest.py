@@ -38,11 +38,11 @@ def containers(tmp_path):
     """Makes further containers for one test. Returns them, and an inventory of them."""
     made = []
 
-    def create(*names, sys_class=None, **host_variables):
+    def create(*names, trees=None, **host_variables):
         made.extend(Container(f"gpufabric-{os.getpid()}-{name}") for name in names)
         hosts = {}
         for name, container in zip(names, made):
-            container.create((sys_class or {}).get(name))
+            container.create((trees or {}).get(name))
             group = container.inventory()["gpu_nodes"]
             hosts[name] = {
                 **group["hosts"][container.name],

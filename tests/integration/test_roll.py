@@ -5,7 +5,7 @@ import re
 import pytest
 
 from lab import playbook
-from lab.host_tree import IB, STATES, HostTree
+from lab.host_tree import HostTree
 from lab.playbook import report
 from lab.shell import LAB
 
@@ -29,11 +29,11 @@ def test_a_failed_canary_stops_the_roll_and_all_are_reported(containers, tmp_pat
 
 @pytest.mark.parametrize(("bringup", "second"), [(False, "not_run"), (True, "passed")])
 def test_in_a_bring_up_a_bad_cable_waits_until_the_end(containers, tmp_path, bringup, second):
+    trees = {name: HostTree(tmp_path / name) for name in ("canary", "second")}
     for name, states in {"canary": ["active", "down"], "second": ["active", "active"]}.items():
-        for number, (state, physical) in enumerate(map(STATES.get, states)):
-            port = {"state": state, "phys_state": physical, "link_layer": IB, "rate": "400 Gb/sec"}
-            HostTree(tmp_path / name).files(f"/infiniband/mlx5_{number}/ports/1", **port)
-    _, inventory = containers("canary", "second", sys_class={name: tmp_path / name for name in ("canary", "second")})
+        for number, state in enumerate(states):
+            trees[name].nic(f"mlx5_{number}", trees[name].socket(0), state=state)
+    _, inventory = containers("canary", "second", trees=trees)
     variables = {"rdma_bringup": bringup, "rdma_nic_model": "auto", "verify_ignore": "peermem_missing"}
     playbook.play("site", inventory, "--tags", "nccl,verify", cwd=tmp_path, fails=True, **variables)
     assert statuses(tmp_path, "canary", "second") == ["failed", second]

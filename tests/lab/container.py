@@ -2,6 +2,7 @@
 
 import json
 import resource
+import shlex
 import shutil
 import subprocess
 
@@ -18,25 +19,30 @@ class Container:
         self.name, self.system = name, system
         self.directory = CACHE / "guests" / name
 
-    def create(self, sys_class=None):
-        """`sys_class` is a directory to stand in for /sys/class."""
+    def create(self, tree=None, options=(), network_of=None):
+        """`tree` is a HostTree whose devices stand in for the container's. `options` are podman's."""
         self.destroy()
         self.directory.mkdir(parents=True)
         files = min(resource.getrlimit(resource.RLIMIT_NOFILE)[1], 65536)
-        masked = "/sys/bus/pci:/sys/module:/proc/modules" + ("" if sys_class else ":/sys/class/infiniband")
+        masked = "/sys/module:/proc/modules" + ("" if tree else ":/sys/bus/pci:/sys/class/infiniband")
+        devices = ("/sys/class", "/sys/devices", "/sys/bus/pci") if tree else ()
+        network = f"container:{network_of.name}" if network_of else "none"
         say(f"starting container {self.name}")
         run(
             # crun refuses hybrid cgroups.
             *["podman", "--runtime", "runc", "run", "--detach", "--name", self.name, "--pull=never"],
-            *["--network=none", "--systemd=always", f"--ulimit=nofile={files}:{files}", "--ulimit=nproc=4096:4096"],
+            f"--network={network}",
+            *["--systemd=always", f"--ulimit=nofile={files}:{files}", "--ulimit=nproc=4096:4096"],
             # The machine's own NICs and GPUs must not decide a test.
             f"--security-opt=mask={masked}",
             f"--volume={payload() / 'tree'}:/srv/lab:ro",
-            *([f"--volume={sys_class}:/sys/class:ro"] if sys_class else []),
+            *(f"--volume={tree.path(path)}:{path}" for path in devices),
+            *options,
             imported_image(image(self.system)),
             "/sbin/init",
         )
-        self.shell("timeout 120 sh -c 'until systemctl -q is-active lab-mirror; do sleep 0.2; done'")
+        # One network has room for one mirror.
+        self.wait_until(f"systemctl -q is-active {'basic.target' if network_of else 'lab-mirror'}")
         (self.directory / "inventory.json").write_text(json.dumps(self.inventory()))
 
     def destroy(self):
@@ -60,6 +66,13 @@ class Container:
 
     def upload(self, source, destination):
         run("podman", "cp", source, f"{self.name}:{destination}")
+
+    def process(self):
+        """Its first one, by which nsenter finds its namespaces."""
+        return run("podman", "inspect", "--format={{.State.Pid}}", self.name).strip()
+
+    def wait_until(self, condition, seconds=120):
+        self.shell(f"timeout {seconds} sh -c {shlex.quote(f'until {condition}; do sleep 0.2; done')}")
 
     def shell(self, script):
         return run("podman", "exec", self.name, "sh", "-c", script, stdin=subprocess.DEVNULL)

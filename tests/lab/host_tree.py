@@ -138,6 +138,9 @@ class HostTree:
         self.files(directory, state=logical, phys_state=physical, rate=f"{rate} Gb/sec (4X NDR)", link_layer=layer)
         self.write(f"{directory}/counters/symbol_error", 0)
         self.netdev(netdev, function, address=address, up=state == "active" and layer == ROCE, port=number, **net)
+        if layer == IB:
+            mac = self.path(f"{function.directory}/net/{netdev}/address").read_text().strip()
+            self.write(f"{function.directory}/net/{netdev}/address", f"00:00:10:49:fe:80{':00' * 8}:{mac}")
         if gids is None:
             gids = [(LL, 1)] if layer == IB else v1_and_v2(LL, *([address.partition("/")[0]] if address else []))
         for index, entry in enumerate([*gids, None]):

@@ -1,6 +1,6 @@
 ---
 galaxy_info:
   author: The gpufabric.rdma maintainers
-  description: Serve DHCP on the fabric's VLANs
+  description: Let a host and its switches name each other
   license: GPL-3.0-or-later
   min_ansible_version: "2.16"

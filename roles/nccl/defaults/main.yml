@@ -13,6 +13,11 @@ nccl_ib_hca: null
 # Takes auto, pin or an index from 0 to 1023.
 nccl_ib_gid_index: auto
 
+# The InfiniBand partition of jobs, whose index becomes NCCL_IB_PKEY. Unset, the host's first in
+# `subnet_manager_partitions`, if any.
+# Takes a P_Key from 0x1 to 0x7ffe.
+nccl_ib_partition: null
+
 # The oldest NCCL that jobs on the host use. Before 2.21 the GID index must be pinned.
 # Takes an NCCL version, such as 2.21 or 2.18.5.
 nccl_min_version: "2.21"

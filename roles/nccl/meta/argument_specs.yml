@@ -20,6 +20,10 @@ argument_specs:
           rail's table. Takes auto, pin or an index from 0 to 1023.
         type: raw
         default: auto
+      nccl_ib_partition:
+        description: The InfiniBand partition of jobs, whose index becomes NCCL_IB_PKEY. Unset, the host's first
+          in C(subnet_manager_partitions), if any. Takes a P_Key from 0x1 to 0x7ffe.
+        type: raw
       nccl_min_version:
         description: The oldest NCCL that jobs on the host use. Before 2.21 the GID index must be pinned. Takes
           an NCCL version, such as 2.21 or 2.18.5.

@@ -24,4 +24,4 @@ def partition_keys(rails: list[Port], pkey: int) -> tuple[dict[str, str], list[F
         message = f"No manager has made them full members of partition 0x{pkey:04x}."
         remedy = "Run the infiniband playbook, or correct nccl_ib_partition."
         found.append(finding("subnet_mismatch", names(outside), message, remedy))
-    return {PKEY: str(index) for index in indexes.values()}, found
+    return {PKEY: str(min(indexes.values()))} if indexes else {}, found

@@ -16,7 +16,11 @@ class NetworkRecord:
     cards: dict[str, str | None] = field(default_factory=dict)  # by interface, the PCI address where it was last seen
 
     def to_text(self) -> str:
-        return to_document(asdict(self))
+        record = asdict(self)
+        for link in record["links"]:
+            if not link["is_infiniband"]:
+                del link["is_infiniband"]  # a changed record would have the rails brought up anew
+        return to_document(record)
 
 
 def read_network_record(facts: Facts, path: str) -> NetworkRecord:

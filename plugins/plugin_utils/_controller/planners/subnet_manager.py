@@ -63,7 +63,7 @@ def _require_free(step: Step, port: Port, priority: int, subnet: Subnet) -> None
     is_packaged = answer["guid"] == port.guid and bool(_running_packaged_services(step))
     if answer["guid"] is None or (answer["guid"] in ours and not is_packaged):
         return
-    found = f"The fabric of {port.name} has a manager already, at the GUID {answer['guid']} with priority {answer['priority']}"
+    found = f"The fabric of {port.name} has a manager already, at {answer['guid']} with priority {answer['priority']}"
     if not step.host.settings.subnet_manager_take_over:
         raise InputError(
             f"{found}. To replace it, set subnet_manager_take_over=true. To keep it, empty the managers' group."
