@@ -74,3 +74,12 @@ def test_benchmark_results_show_and_a_phone_does_not_scroll_sideways(show):
     tab = show(fleet_reports(10), {"gpu01": result}, width=390)
     assert tab.inner_text("tr:has-text('478.15')").split()[-2:] == ["✓", "391"]
     assert tab.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_a_swap_stands_out_in_the_grid_of_leaves(show):
+    tab = show(fleet_reports(10, cabled=True))
+    assert tab.locator(".cables .astray").all_inner_texts() == ["✕ leaf05 · 9", "✕ leaf02 · 9"]
+    colours = tab.locator(".cables tbody tr:first-child td").evaluate_all(
+        "cells => cells.map(cell => getComputedStyle(cell).backgroundColor)"
+    )
+    assert len(set(colours)) == 8

@@ -1,5 +1,6 @@
 """The reports of a made-up fleet with a few faults. `python -m lab.reports FILE` writes its page."""
 
+import copy
 import sys
 import tempfile
 import time
@@ -8,11 +9,12 @@ from pathlib import Path
 from plugins.module_utils._gpufabric.checks.verdict import verify
 from plugins.module_utils._gpufabric.probe.host import probe
 from plugins.module_utils._gpufabric.settings.variables import Settings
-from plugins.plugin_utils._controller.reports.hosts import make_reports
+from plugins.plugin_utils._controller.reports.hosts import Outcome, make_reports
 from plugins.plugin_utils._controller.reports.page import page
 
 from . import hosts
 from .host_tree import ROCE, HostTree
+from .wiring import Wiring
 
 FAULTS = {
     2: {"odd": {3: {"state": "down"}}},
@@ -32,12 +34,23 @@ def _verdict(**options):
         return verify(probe(directory), Settings())
 
 
-def fleet_reports(count):
+def _cable(verdicts):
+    wiring = Wiring(len(verdicts))
+    wiring.swap("gpu09-2", "gpu09-5")
+    rails = (rail for verdict in verdicts for rail in verdict["summary"]["rails"])
+    for rail, cable in zip(rails, wiring.cables()):
+        rail["neighbour"] = {"switch": cable.switch, "name": cable.switch_name, "port": cable.port}
+
+
+def fleet_reports(count, cabled=False):
     healthy = _verdict()
-    outcomes = [{"verdict": _verdict(**FAULTS[number]) if number in FAULTS else healthy} for number in range(count)]
-    outcomes[UNREACHABLE] = {"failure": {"host_unreachable": True, "msg": "Connection timed out."}}
+    verdicts = [_verdict(**FAULTS[number]) if number in FAULTS else copy.deepcopy(healthy) for number in range(count)]
+    if cabled:
+        _cable(verdicts)
+    outcomes = [Outcome(verdict) for verdict in verdicts]
+    outcomes[UNREACHABLE] = Outcome(failure={"host_unreachable": True, "msg": "Connection timed out."})
     return make_reports({f"gpu{number + 1:0{len(str(count))}}": outcome for number, outcome in enumerate(outcomes)})
 
 
 if __name__ == "__main__":
-    Path(sys.argv[1]).write_text(page(fleet_reports(10), {}, time.time()))
+    Path(sys.argv[1]).write_text(page(fleet_reports(10, cabled=True), {}, time.time()))

@@ -1,4 +1,4 @@
-"""`python -m lab.speed [probe|fleet|scale|vm]...`: each measure beside its baseline, as a table."""
+"""`python -m lab.speed [PART]...`: each measure beside its baseline, as a table."""
 
 import json
 import statistics
@@ -9,13 +9,16 @@ import threading
 import time
 from pathlib import Path
 
+from plugins.filter.judge_cabling import judge_cabling
 from plugins.module_utils._gpufabric.probe.host import probe
 
 from . import hosts, playbook
 from .fleet import Fleet
 from .guest import Guest
 from .host_tree import LL, ROCE, v1_and_v2
+from .infiniband import Fabric
 from .shell import LAB, say
+from .wiring import Wiring
 
 ROUNDS = 3
 
@@ -118,7 +121,25 @@ def measure_vm(fleet):
         yield "reboots, fresh / converged", f"{fresh} / {guest.boots() - 1 - fresh}", "1 / 0"
 
 
-PARTS = {"probe": measure_probe, "fleet": measure_fleet, "scale": measure_scale, "vm": measure_vm}
+def measure_cabling(_fleet):
+    times = []
+    for count in (128, 1280):
+        wiring = Wiring(count)
+        wiring.swap("gpu03-2", "gpu03-5")
+        with Fabric.running("speed", wiring) as fabric:
+            text = fabric.ask("gpu01-0", "ibnetdiscover")
+        assert len(judge_cabling(text)["findings"]) == 1
+        times += medians(lambda text=text: judge_cabling(text))
+    yield "judge_cabling, 10,240 ports / 1,024", ratio(*reversed(times)), "15"
+
+
+PARTS = {
+    "probe": measure_probe,
+    "fleet": measure_fleet,
+    "scale": measure_scale,
+    "vm": measure_vm,
+    "cabling": measure_cabling,
+}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(PARTS):

@@ -98,7 +98,7 @@ def test_no_answer_is_an_error(host, gpus, tools, monkeypatch, script, said):
 
 
 def test_what_was_not_read_is_said(host, gpus, tools):
-    assert hosts.verdict(host)["unchecked"] == ["GPU health", "Xids"]
+    assert hosts.verdict(host)["unchecked"] == ["GPU health", "Xids", "cabling", "the subnet manager"]
     assert only(host, query()).id == "unreadable"
     write(tools / "dmesg", "#!/bin/sh\necho Operation not permitted >&2; exit 1\n", 0o755)
     live = tree.Tree()

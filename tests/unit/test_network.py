@@ -182,3 +182,11 @@ def test_no_interface_is_touched_while_the_addresses_cannot_be_read(host):
     )
     assert "addresses cannot be read" in planned.errors[0]
     assert planned.items == []
+
+
+def test_an_infiniband_rail_gets_ipoibs_mtu_and_no_vlan(host):
+    hosts.rails(host, hosts.gpu_switches(host, 1), netdev="fabric0")
+    install(host, "systemd-networkd")
+    planned = step(host, "fabric_network", fabric_network_rails=[ONE])
+    assert "MTUBytes=2044" in planned.files[paths.NETWORKD.format("fabric0.network")]
+    assert "no VLANs" in step(host, "fabric_network", fabric_network_rails=[{**ONE, "vlan": 7}]).errors[0]

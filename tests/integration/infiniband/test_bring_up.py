@@ -47,7 +47,7 @@ def has_path(fabric, source, target):
 def test_with_no_manager_the_ports_initialize_and_the_swap_is_named_already(play, tmp_path):
     run = play("verify", fails=True, rdma_link_timeout=0)
     assert {rail["state"] for rail in report(tmp_path, "gpu01")["summary"]["rails"]} == {"INIT"}
-    assert "gpu03 mlx5_1 is on leaf02 port 3 and belongs on leaf01" in run.text
+    assert "gpu03 mlx5_1:1 is on leaf02 port 3 and belongs on leaf01" in run.text
     assert [host for host in GROUPS["red"] + GROUPS["blue"] if "rail_miscabled" in finding_ids(tmp_path, host)] == [
         "gpu03"
     ]

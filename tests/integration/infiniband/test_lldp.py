@@ -55,6 +55,6 @@ def test_hosts_that_cannot_tell_pass_and_with_lldpd_the_swap_is_named(racks, tmp
     assert not racks["gpu02"].testinfra().package("lldpd").is_installed
 
     told = playbook.play(*SITE, cwd=tmp_path, fails=True, cabling_lldp=True).text
-    assert "gpu02 mlx5_0 is on leaf01 port swp2 and belongs on leaf00" in told
+    assert "gpu02 mlx5_0:1 is on leaf01 port swp2 and belongs on leaf00" in told
     errors = {host: finding_ids(tmp_path, host, "error") for host in ("gpu01", "gpu02", "gpu03", "gpu04")}
     assert errors == {"gpu01": set(), "gpu02": {"rail_miscabled"}, "gpu03": set(), "gpu04": set()}

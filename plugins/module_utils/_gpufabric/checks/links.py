@@ -75,7 +75,7 @@ def _inactive(port: Port, plan: Plan) -> Finding:
     shown = f"{port.state or 'unknown'}/{port.physical_state or 'unknown'}"
     if port.state in ("INIT", "ARMED"):
         message = f"The link is up, but no subnet manager has configured the port ({shown})."
-        remedy = "Start a subnet manager (opensm, or the switch's own), and check it with `sminfo`."
+        remedy = "Run the infiniband playbook, or start the switch's own subnet manager."
         return finding("port_initializing", port.name, message, remedy)
     if plan.is_uncabled(port):
         message = f"It is {shown}, has no address, was never seen up, and a port beside it is up: taken as uncabled."
