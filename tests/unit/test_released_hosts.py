@@ -11,6 +11,7 @@ from lab.host_tree import KERNEL, HostTree
 from lab.steps import OFFERED, as_host, steps
 from plugins.module_utils._gpufabric import paths
 from plugins.module_utils._gpufabric.probe.host import probe
+from plugins.plugin_utils._controller.infiniband.survey import Inventory, subnet_of, survey
 from plugins.plugin_utils._controller.run import chain
 from plugins.plugin_utils._controller.run.progress import Memory, Run
 from plugins.plugin_utils._controller.run.scheduler import scheduler
@@ -100,6 +101,16 @@ def test_each_piece_of_work_has_a_task_in_its_role(name, tmp_path):
                 assert work in tasks, role.name
 
 
+def infiniband_steps(tree):
+    hosts.rails(tree, hosts.gpu_switches(tree, 2))
+    hosts.package(tree, "infiniband-diags", "44")
+    tree.write("/run/systemd/system/exists", "")
+    host = as_host(tree, facts={"subnet_managers": {"mlx5_0:1": {"guid": None, "priority": None}}})
+    inventory = Inventory("node", {"subnet_managers": ["node"]})
+    host.subnet = subnet_of(host.settings, inventory, {"node": survey(host, inventory)})
+    return chain.plan_steps(host, ["cabling", "subnet_manager"])
+
+
 def test_between_them_the_hosts_use_every_template(tmp_path):
     used = set()
     for name in cases.CASES:
@@ -121,4 +132,5 @@ def test_between_them_the_hosts_use_every_template(tmp_path):
             rdma_ibgda=True,
         )
         used |= {item.template for item in written(newer)}
+    used |= {item.template for item in written(infiniband_steps(HostTree(tmp_path / "manager")))}
     assert [name for name, path in templates.OURS.items() if str(path) not in used] == []

@@ -11,6 +11,9 @@ from .model import Cable, Move, labels_of, short_name
 
 # Below this share of cables that agree, the fabric is taken as not built by rails.
 _ALIGNED_SHARE = 0.75
+# Where several rails share a leaf, cables agree by chance far more often.
+_ALIGNED_SHARE_OF_FEW_LEAVES = 0.9
+_FEWEST_HOSTS_OF_FEW_LEAVES = 4
 
 Leaves = tuple[str, ...]  # those that one host meets, sorted, each as often as it does
 
@@ -103,8 +106,14 @@ def _usual_leaves(cables: list[Cable]) -> dict[str, str]:
         if count > 1 and 2 * count > sum(leaves.values()):
             usual[rail] = leaf
             agreeing += count
-    is_by_rails = len(set(usual.values())) > 1 and agreeing >= _ALIGNED_SHARE * len(cables)
-    return usual if is_by_rails else {}
+    leaf_count, host_count = len(set(usual.values())), len({cable.host for cable in cables})
+    if leaf_count == len(usual):
+        is_by_rails = agreeing >= _ALIGNED_SHARE * len(cables)
+    else:
+        is_by_rails = host_count >= _FEWEST_HOSTS_OF_FEW_LEAVES and agreeing >= _ALIGNED_SHARE_OF_FEW_LEAVES * len(
+            cables
+        )
+    return usual if is_by_rails and leaf_count > 1 else {}
 
 
 def _with_swaps(moves: list[Move]) -> list[Move]:
