@@ -1,7 +1,7 @@
 ---
 namespace: gpufabric
 name: rdma
-version: 0.1.1
+version: 0.2.0
 readme: README.md
 authors:
   - The gpufabric.rdma maintainers

@@ -1,6 +1,8 @@
 ---
 - name: Check the variables
   ansible.builtin.import_playbook: parts/enrol.yml
+  vars:
+    _rdma_writes_reports: true
 
 # Failures are recorded, not raised: a batch that failed whole would end the playbook before the report.
 - name: Provision the hosts, a batch at a time
@@ -106,6 +108,7 @@
 - name: Compare the hosts, report, and fail those with errors
   hosts: "{{ rdma_hosts | default('gpu_nodes', true) }}"
   gather_facts: false
+  strategy: linear
   tags: [always]
   tasks:
     - name: Report

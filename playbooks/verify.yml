@@ -3,7 +3,6 @@
   hosts: "{{ rdma_hosts | default('gpu_nodes', true) }}"
   gather_facts: false
   become: "{{ rdma_sysroot | default('/', true) == '/' }}"
-  # The reports are the point, also under --check.
   check_mode: false
   tags: [verify]
   # By its parts, which spares each host the argument-spec task. The check reads the variables more strictly.
@@ -13,7 +12,24 @@
         name: gpufabric.rdma.verify
         tasks_from: check
 
+- name: Compare the hosts, report, and fail those with errors
+  hosts: "{{ rdma_hosts | default('gpu_nodes', true) }}"
+  gather_facts: false
+  strategy: linear
+  # The reports are the point, also under --check.
+  check_mode: false
+  tags: [verify]
+  tasks:
     - name: Report
       ansible.builtin.import_role:
         name: gpufabric.rdma.verify
-        tasks_from: report
+        tasks_from: write
+
+    - name: Spare a healthy fleet the task that each host would skip
+      ansible.builtin.meta: end_play
+      when: _verify_report.failures | length == 0
+
+    - name: Fail the hosts that have errors
+      ansible.builtin.import_role:
+        name: gpufabric.rdma.verify
+        tasks_from: fail

@@ -7,19 +7,20 @@ import time
 from typing import ClassVar
 
 from ..module_utils._gpufabric import processes
-from ..module_utils._gpufabric.common import Data, InputError, listed, to_document
+from ..module_utils._gpufabric.common import VERSION, Data, InputError, listed
+from ..module_utils._gpufabric.documents import to_document
 from ..module_utils._gpufabric.facts import Facts
 from ..module_utils._gpufabric.findings import finding
-from ..module_utils._gpufabric.output import text
 from ..module_utils._gpufabric.settings.variables import Settings, normalise
 from ..module_utils._gpufabric.state.reboot import reboot_causes
-from ..plugin_utils import _output
 from ..plugin_utils._action import Action, is_live
+from ..plugin_utils._console import failures, say, show
 from ..plugin_utils._controller.benchmark import endpoints
 from ..plugin_utils._controller.benchmark.model import Endpoints, StoredResults
 from ..plugin_utils._controller.benchmark.session import Session
 from ..plugin_utils._controller.reports.benchmark import benchmark_text
 from ..plugin_utils._controller.reports.hosts import run_failure
+from ..plugin_utils._controller.reports.terminal import DETAILED_HOSTS, findings_across
 from ..plugin_utils._controller.work.host import Host
 
 # About how long Ansible takes to start a job on as many hosts as it has forks.
@@ -62,6 +63,11 @@ class ActionModule(Action):
         if not tools["programs"]["ping"] and any(rail["cidr"] for rail in host["rails"]):
             raise InputError("The host has no `ping`. Install iputils.")
         options = re.findall(r"^\s*(?:-\w, )?\s*(--[\w-]+)", tools["outcomes"][0]["output"], re.MULTILINE)
+        if options and ":" in host["address"] and "--ipv6-addr" not in options:
+            raise InputError(
+                "Its perftest is older than 23.07, and cannot set a transfer up over IPv6. Upgrade perftest, or give"
+                " benchmark_address an IPv4 address."
+            )
         return {
             **host,
             "programs": tools["programs"],
@@ -69,7 +75,7 @@ class ActionModule(Action):
         }
 
     def _report(self, session: Session, described: Data, settings: Settings) -> dict[str, str]:
-        reports, output = session.reports(settings), _output.Output(self.given())
+        reports = session.reports(settings)
         for name in described.keys() - reports.keys():
             busy = described[name].get("endpoints", {}).get("busy")
             deferred = finding("deferred", "host", f"It was not measured: {busy}.", "Run again when it is idle.")
@@ -81,17 +87,20 @@ class ActionModule(Action):
                 "nccl_busbw": None,
                 "findings": [cause.to_data()],
             }
-        for name, report in reports.items():
-            stored: StoredResults = {"host": name, "time": int(time.time()), **report}
-            output.write(name, "benchmark.json", to_document(stored))
-            if len(reports) <= _output.DETAILED_HOSTS or report["findings"]:
-                _output.show(
-                    name, text.paragraphs(benchmark_text(name, report), text.findings_text(report["findings"]))
-                )
-        output.remove(None, "nccl-tests.log")
-        if session.nccl:
-            output.write(None, "nccl-tests.log", session.nccl["log"])
+        with self.output().opened() as output:
+            for name, report in reports.items():
+                stored: StoredResults = {"host": name, "time": int(time.time()), **report}
+                output.write(f"{output.folder_of(name)}/benchmark.json", to_document({**stored, "version": VERSION}))
+            if session.nccl:
+                output.write("nccl-tests.log", session.nccl["log"])
+            else:
+                output.withdraw("nccl-tests.log")
+        if len(reports) <= DETAILED_HOSTS:
+            for name, report in reports.items():
+                show(name, benchmark_text(name, report))
+        findings = {name: report["findings"] for name, report in reports.items()}
         absent = f"Not run: it needs two hosts, and {settings.benchmark_nccl_test} with srun or mpirun on the first."
-        _output.show("NCCL", f"Bus bandwidth: {session.nccl['busbw'] or 0:g} GB/s" if session.nccl else absent)
+        show("NCCL", f"Bus bandwidth: {session.nccl['busbw'] or 0:g} GB/s" if session.nccl else absent)
+        say(f"\n{findings_across(findings)}")
         output.announce()
-        return _output.failures({name: report["findings"] for name, report in reports.items()})
+        return failures(findings)

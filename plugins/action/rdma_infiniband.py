@@ -7,7 +7,7 @@ from typing import ClassVar
 from ..module_utils._gpufabric.common import Data, InputError, listed
 from ..module_utils._gpufabric.facts import Facts
 from ..module_utils._gpufabric.settings.variables import normalise
-from ..plugin_utils._action import Action, wait_while
+from ..plugin_utils._action import Action
 from ..plugin_utils._controller.infiniband.survey import Inventory, survey, table_faults
 from ..plugin_utils._controller.work.host import Host
 
@@ -29,7 +29,8 @@ class ActionModule(Action):
         def faults(facts: Facts) -> list[str]:
             return list(table_faults(facts, settings, inventory))
 
-        if found := faults(wait_while(faults, read(), read, settings.rdma_link_timeout)):
+        facts = self.wait_while("the ports to get their partitions", faults, read(), read, settings.rdma_link_timeout)
+        if found := faults(facts):
             raise InputError(
                 f"The ports are not as the managers were told: {listed(found)}. See with `sminfo` which is the master,"
                 " and read its log, /var/log/gpufabric-opensm-*.log."

@@ -11,6 +11,7 @@ from ..module_utils._gpufabric.findings import explain
 from ..plugin_utils._action import Action
 from ..plugin_utils._controller.run import chain
 from ..plugin_utils._controller.run.description import describe_host_plan
+from ..plugin_utils._controller.run.outlook import outlook
 from ..plugin_utils._controller.work.host import Host
 
 
@@ -20,10 +21,12 @@ class ActionModule(Action):
     def act(self, options: Data) -> Data:
         facts, settings = self.read_host(self.given(options["settings"]))
         fabric = make_plan(facts, settings)
-        steps = chain.plan_steps(Host(facts, settings), chain.CHAIN)
+        host = Host(facts, settings)
+        steps = chain.plan_steps(host, chain.CHAIN)
         programs = {path: content for step in steps.values() for path, content in step.programs.items()}
         result = {
             "plan": describe_host_plan(facts, fabric, steps),
+            "outlook": outlook(host, fabric, steps),
             "nccl_conf": fabric.conf,
             "files": {path: content for step in steps.values() for path, content in step.files.items()},
             "programs": {path: base64.b64encode(content).decode() for path, content in programs.items()},

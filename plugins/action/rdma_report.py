@@ -5,108 +5,144 @@ from __future__ import annotations
 import base64
 import os
 import secrets
-import time
 from typing import ClassVar, cast
 
-from ansible.utils.display import Display
+from ansible import constants
 
 from ..module_utils._gpufabric.checks.verdict import Verdict
-from ..module_utils._gpufabric.common import Data, printable, to_document
-from ..module_utils._gpufabric.output import text
+from ..module_utils._gpufabric.common import VERSION, Data
+from ..module_utils._gpufabric.documents import to_document
+from ..module_utils._gpufabric.output.text import paragraphs
 from ..module_utils._gpufabric.snapshot.masking import Mask
 from ..plugin_utils._action import Action, plain
-from ..plugin_utils._controller.benchmark.model import StoredResults
-from ..plugin_utils._controller.reports import cables
-from ..plugin_utils._controller.reports.hosts import Outcome, make_reports
-from ..plugin_utils._controller.reports.junit import junit
-from ..plugin_utils._controller.reports.page import page
-from ..plugin_utils._controller.reports.report import summaries_of
-from ..plugin_utils._controller.reports.terminal import fleet_text
+from ..plugin_utils._console import failures, say
+from ..plugin_utils._controller.reports.hosts import Outcome, run_failure
+from ..plugin_utils._controller.reports.plans import PlannedHost, fleet_plan_text, plan_counts_text
+from ..plugin_utils._controller.reports.report import Report
+from ..plugin_utils._controller.reports.terminal import findings_across, run_text
 from ..plugin_utils._controller.run.description import HostPlan
-from ..plugin_utils._output import DETAILED_HOSTS, Output, failures, show
+from ..plugin_utils._fleet_output import FleetOutput
+from ..plugin_utils._output import Output
+
+_DROPPED_OUT = {"msg": "A task failed on it, or it could not be reached; Ansible's output has the cause."}
 
 
 class ActionModule(Action):
     OPTIONS: ClassVar[Data] = {
-        "kind": {"required": True, "choices": ["plan", "verify", "snapshot"]},
+        "kind": {"required": True, "choices": ["plan", "verify", "snapshot", "refusal"]},
         "hosts": {"required": True, "type": "list", "elements": "str"},
     }
 
     def act(self, options: Data) -> Data:
-        self.output, self.hosts = Output(self.given(), self._task.check_mode), options["hosts"]
-        failed = {"plan": self._plans, "verify": self._reports, "snapshot": self._snapshots}[options["kind"]]()
-        self.output.announce()
-        return {"failures": failed, "directory": str(self.output.directory)}
+        self.hosts: list[str] = options["hosts"]
+        writers = {"plan": self._plans, "verify": self._reports, "snapshot": self._snapshots, "refusal": self._refusal}
+        with self.output().opened() as output:
+            return {"failures": writers[options["kind"]](output), "directory": str(output.directory)}
 
-    def _plans(self) -> dict[str, str]:
-        results = self.registered(self.hosts, "_rdma_plan")
+    def _results(self, variable: str) -> Data:
+        """Of every host of the play, also one that dropped out before the task."""
+        everyone = list(self.variables["ansible_play_hosts_all"])
+        return {**dict.fromkeys(everyone, _DROPPED_OUT), **self.registered(everyone, variable)}
+
+    def _plans(self, output: Output) -> dict[str, str]:
+        results = self._results("_rdma_plan")
+        files: dict[str, str | bytes] = {}
         for host, result in results.items():
-            self.output.remove(host, "nccl.conf", "plan.json", "files")
-            if "plan" not in result:
-                continue
-            plan: HostPlan = result["plan"]
-            conf = result["nccl_conf"]
-            self.output.write(host, "plan.json", to_document({"host": host, **plan}))
-            for path, content in result["files"].items():
-                self.output.write(host, f"files{os.path.normpath(path)}", content)
-            for path, content in result["programs"].items():
-                self.output.write(host, f"files{path}", base64.b64decode(content))
-            if conf is not None:
-                self.output.write(host, "nccl.conf", conf)
-            show(host, _plan_text(plan, conf, in_full=len(results) <= DETAILED_HOSTS or conf is None))
-        return {host: result["msg"] for host, result in results.items() if result.get("nccl_conf") is None}
+            folder, own = output.folder_of(host), _plan_files(host, result)
+            files.update({f"{folder}/{path}": content for path, content in own.items()})
+            for path in {"nccl.conf", "plan.json"} - own.keys():
+                output.withdraw(f"{folder}/{path}")
+        output.replace_folders({f"{output.folder_of(host)}/files" for host in results}, files)
+        planned = {host: _planned_host(result) for host, result in results.items() if "plan" in result}
+        unread = {host: [run_failure(result).to_data()] for host, result in results.items() if host not in planned}
+        say(
+            "\n" + paragraphs(fleet_plan_text(planned), findings_across(unread), plan_counts_text(planned, len(unread)))
+        )
+        output.announce()
+        unsafe = {host: results[host]["plan"]["findings"] for host in planned if planned[host].conf is None}
+        return failures({**unsafe, **unread})
 
-    def _reports(self) -> dict[str, str]:
-        reports = make_reports({host: self._outcome(host) for host in self.hosts})
-        for report in reports:
-            self.output.write(report["host"], "report.json", to_document(report))
-            rails = text.rails_text(report["summary"]) if report["summary"] and len(reports) <= DETAILED_HOSTS else ""
-            notable = [
-                item for item in report["findings"] if item["id"] != "not_run" and (rails or item["severity"] != "info")
-            ]
-            unchecked = text.unchecked_text(report["unchecked"]) if rails else ""
-            show(report["host"], text.paragraphs(rails, text.findings_text(notable), unchecked))
-        if reports:
-            earlier = {host: self.output.read(host, "benchmark.json") for host in self.hosts}
-            benchmarks = {
-                host: cast(StoredResults, result)
-                for host, result in earlier.items()
-                if result and "transfers" in result
-            }
-            self.output.write(None, "report.html", page(reports, benchmarks, time.time()))
-            self.output.write(None, "junit.xml", junit(reports))
-            self.output.remove(None, *cables.DOCUMENTS)
-            for name, content in cables.documents(summaries_of(reports)).items():
-                self.output.write(None, name, content)
-            Display().display(f"\n{fleet_text(reports)}")
-        return failures({report["host"]: report["findings"] for report in reports})
-
-    def _outcome(self, host: str) -> Outcome:
-        own = self.variables["hostvars"].raw_get(host)
-        checked, failure = plain(own.get("_rdma_verdict")) or {}, plain(own.get("_rdma_failure"))
-        if "summary" in checked:
-            return Outcome(verdict=cast(Verdict, checked))
-        if "msg" in checked and not failure:
-            failure = checked
-        return Outcome(failure=failure, skipped=bool(own.get("_rdma_skipped")))
-
-    def _snapshots(self) -> dict[str, str]:
-        results = self.registered(self.hosts, "_rdma_snapshot")
+    def _snapshots(self, output: Output) -> dict[str, str]:
+        results = self._results("_rdma_snapshot")
         mask = Mask(secrets.token_bytes(32))
         for host, result in results.items():
+            path = f"{output.folder_of(host)}/snapshot.json"
             if "snapshot" in result:
-                snapshot = mask.snapshot(result["snapshot"]) if result["mask"] else result["snapshot"]
-                self.output.write(host, "snapshot.json", to_document(snapshot))
+                output.write(
+                    path, to_document(mask.snapshot(result["snapshot"]) if result["mask"] else result["snapshot"])
+                )
+            else:
+                output.withdraw(path)
+        output.announce()
         return {host: result["msg"] for host, result in results.items() if "snapshot" not in result}
 
+    def _reports(self, output: Output) -> dict[str, str]:
+        standing = set(self.variables["ansible_play_hosts"])
+        own = {host: self.variables["hostvars"].raw_get(host) for host in self.variables["ansible_play_hosts_all"]}
+        outcomes = {host: _outcome(variables, host in standing) for host, variables in own.items()}
+        if not any(outcome.verdict or outcome.failure for outcome in outcomes.values()):
+            return {}  # as when the tags leave verification out
+        reports = self._write(output, outcomes)
+        unfinished = {
+            report["host"]: f"It is {report['status'].replace('_', ' ')}, and rdma_fail_unfinished is set."
+            for report in reports
+            if report["status"] in ("deferred", "reboot_pending")
+            and own[report["host"]]["_rdma_verdict"]["fail_if_unfinished"]
+        }
+        return {**unfinished, **failures({report["host"]: report["findings"] for report in reports})}
 
-def _plan_text(plan: HostPlan, conf: str | None, in_full: bool) -> str:
-    # The plan's own findings say what stops the nccl step.
-    errors = [error for name, step in plan["steps"].items() if name != "nccl" for error in step["errors"]]
-    stops = [f"site would stop: {printable(error)}" for error in dict.fromkeys(errors)]
-    if in_full:
-        following = plan["kernel"]["next_boot"]
-        kernel = f"The next boot takes kernel {printable(following)}." if following else ""
-        return text.paragraphs(text.plan_text(plan, conf), kernel, "\n".join(stops))
-    hca = f"NCCL_IB_HCA={printable(str(plan['nccl_ib_hca']))}"
-    return text.paragraphs(hca, text.findings_text(plan["findings"]), *stops)
+    def _refusal(self, output: Output) -> dict[str, str]:
+        """A variable that cannot be used ends the run before any host is read."""
+        results = self._results("_rdma_variables")
+        refused = {host: result for host, result in results.items() if "settings" not in result}
+        if refused:
+            self._write(output, {host: Outcome(failure=refused.get(host), skipped=True) for host in results})
+        return {}
+
+    def _write(self, output: Output, outcomes: dict[str, Outcome]) -> list[Report]:
+        run = os.path.basename(constants.DEFAULT_LOCAL_TMP)  # each ansible-playbook makes one of its own
+        fleet = FleetOutput(output, self.variables["groups"]["all"], run)
+        reports = fleet.write(outcomes)
+        # Under `serial` the earlier batches have been shown, and the later ones are to come.
+        batch = set(self.hosts)
+        is_last = self.variables["ansible_play_hosts"][-1] in batch
+        shown = [report for report in reports if is_last or report["host"] in batch]
+        say("\n" + paragraphs(run_text(shown), fleet.closing_text()))
+        return reports
+
+
+def _outcome(variables: Data, is_standing: bool) -> Outcome:
+    """From what a host's tasks registered."""
+    checked, failure = plain(variables.get("_rdma_verdict")) or {}, plain(variables.get("_rdma_failure"))
+    verdict = cast(Verdict, checked) if "summary" in checked else None
+    if verdict is None and "msg" in checked:
+        failure = failure or checked
+    # A host that an earlier batch's report failed has dropped out too, and has its findings.
+    was_failed_by_report = variables["inventory_hostname"] in variables.get("_verify_report", {}).get("failures", ())
+    if not (is_standing or was_failed_by_report):
+        failure = failure or _DROPPED_OUT
+    drain = plain(variables.get("_rdma_drain", "" if checked.get("drained") else None))
+    return Outcome(verdict, failure, bool(variables.get("_rdma_skipped")), drain if isinstance(drain, str) else None)
+
+
+def _plan_files(host: str, result: Data) -> dict[str, str | bytes]:
+    if "plan" not in result:
+        return {}
+    files: dict[str, str | bytes] = {"plan.json": to_document({"host": host, "version": VERSION, **result["plan"]})}
+    files.update({f"files{os.path.normpath(path)}": content for path, content in result["files"].items()})
+    files.update({f"files{path}": base64.b64decode(content) for path, content in result["programs"].items()})
+    if result["nccl_conf"] is not None:
+        files["nccl.conf"] = result["nccl_conf"]
+    return files
+
+
+def _planned_host(result: Data) -> PlannedHost:
+    plan: HostPlan = result["plan"]
+    stops = [error for name, step in plan["steps"].items() if name != "nccl" for error in step["errors"]]
+    if result["nccl_conf"] is not None:
+        stops += plan["steps"]["nccl"]["errors"]
+    elif plan["steps"]["nccl"]["errors"]:
+        stops.append("no nccl.conf is safe; see the findings below.")
+    kernels = plan["kernel"]
+    following = kernels["next_boot"] if kernels["next_boot"] != kernels["target"] else None
+    return PlannedHost(result["outlook"], plan, result["nccl_conf"], list(dict.fromkeys(stops)), following)

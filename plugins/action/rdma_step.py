@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import tempfile
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Callable, ClassVar
 
 from ansible import constants
-from ansible.utils.display import Display
 
 from ..module_utils._gpufabric.checks.verdict import links_are_training
-from ..module_utils._gpufabric.common import Data, InputError, printable
+from ..module_utils._gpufabric.common import Data, InputError
 from ..module_utils._gpufabric.fabric.plan import make_plan
 from ..module_utils._gpufabric.facts import Facts
 from ..module_utils._gpufabric.probe.tree import Tree
 from ..module_utils._gpufabric.settings.variables import Settings, normalise
 from ..module_utils._gpufabric.state.jobs import busy_with
-from ..plugin_utils._action import Action, is_live, plain, public, wait_while
+from ..plugin_utils._action import Action, is_live, plain, public
 from ..plugin_utils._controller.infiniband.survey import Inventory, subnet_of
 from ..plugin_utils._controller.planners.fabric_network import is_settling
 from ..plugin_utils._controller.reports.hosts import failure_text
@@ -28,6 +28,7 @@ from ..plugin_utils._controller.run.scheduler import scheduler
 from ..plugin_utils._controller.work.batches import batches
 from ..plugin_utils._controller.work.for_tasks import for_tasks
 from ..plugin_utils._controller.work.host import Host, Subnet
+from ..plugin_utils._controller.work.items import Build, Packages
 from ..plugin_utils._remote import Remote
 
 _REBOOTS = ("reboot", "owed_reboot", "notified_reboot")
@@ -131,19 +132,21 @@ class ActionModule(Action):
     def _wait_for_host(self, memory: Memory, after: str | None) -> Memory:
         settings = self.settings
         if after == "drain":
-            self._wait(lambda facts: busy_with(facts, settings), settings.rdma_drain_timeout)
+            jobs = f"its jobs to end: {busy_with(self.host.facts, settings)}"
+            self._wait(jobs, lambda facts: busy_with(facts, settings), settings.rdma_drain_timeout)
             return replace(memory, drained=True)
         if memory.deferred or self._task.check_mode:
             return memory
         if after == "reconfiguration":
-            self._wait(is_settling, _SETTLE_SECONDS)
+            self._wait("the rails to take their addresses", is_settling, _SETTLE_SECONDS)
             return replace(memory, links_reset=True)
         if self.planner and self.planner.waits_for_links and not after and self.host.runs_target_kernel:
-            self._wait(lambda facts: self._links_may_come(facts, memory.links_reset), settings.rdma_link_timeout)
+            may_come = partial(self._links_may_come, links_reset=memory.links_reset)
+            self._wait("links to come up", may_come, settings.rdma_link_timeout)
         return memory
 
-    def _wait(self, unsettled: Callable[[Facts], object], seconds: int) -> None:
-        self.host.facts = wait_while(unsettled, self.host.facts, self._read, seconds)
+    def _wait(self, what: str, unsettled: Callable[[Facts], object], seconds: int) -> None:
+        self.host.facts = self.wait_while(what, unsettled, self.host.facts, self._read, seconds)
 
     def _links_may_come(self, facts: Facts, links_reset: bool) -> bool:
         # One dead cable must not slow every run down.
@@ -198,8 +201,16 @@ class ActionModule(Action):
             notes = now.notes
         else:
             notes = []
-        for line in "\n".join(notes).splitlines():
-            Display().display(f"note: [{self.variables['inventory_hostname']}] {printable(line)}")
+        self.note("\n".join([*notes, *self._long_waits(now, options)]))
+
+    def _long_waits(self, now: Decision, options: Data) -> list[str]:
+        """Ansible prints nothing while a task runs, so the look before it says what is coming."""
+        if self._task.check_mode:
+            return []
+        if self.step in _REBOOTS and now.reboot and options["before"] == "reboot":
+            return [f"Rebooting, as {now.reboot}. Waiting up to {self.settings.rdma_reboot_timeout} seconds for it."]
+        coming = [item for item in now.items if isinstance(item, (Packages, Build)) and item.name == options["before"]]
+        return [f"This can take minutes, above all where DKMS compiles: {item}." for item in coming]
 
 
 def _scratch_file(content: bytes) -> str:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import ClassVar
 
+from ..module_utils._gpufabric import paths
 from ..module_utils._gpufabric.checks.verdict import gpus_are_joining, is_running, links_are_training, verify
 from ..module_utils._gpufabric.common import Data, InputError
 from ..module_utils._gpufabric.fabric.plan import make_plan
@@ -12,7 +14,7 @@ from ..module_utils._gpufabric.findings import Finding, explain
 from ..module_utils._gpufabric.selftest.model import Outcome
 from ..module_utils._gpufabric.selftest.targets import choose_targets, reason_not_to_test
 from ..module_utils._gpufabric.settings.variables import Settings, normalise
-from ..plugin_utils._action import Action, is_live, wait_while
+from ..plugin_utils._action import Action, is_live
 
 
 class ActionModule(Action):
@@ -29,19 +31,27 @@ class ActionModule(Action):
         facts, settings = self.read_host(self._given(options["settings"]), options["facts"])
         seconds = settings.verify_wait if options["wait"] is None else options["wait"]
         if is_live(settings):
-            facts = wait_while(
-                lambda facts: links_are_training(facts, settings), facts, lambda: self.probe(settings), seconds
+            read = partial(self.probe, settings)
+            facts = self.wait_while(
+                "links to come up", partial(links_are_training, settings=settings), facts, read, seconds
             )
             joining_seconds = max(seconds, settings.rdma_link_timeout) if options["changed"] else seconds
-            facts = wait_while(gpus_are_joining, facts, lambda: self.probe(settings), joining_seconds)
+            facts = self.wait_while(
+                "the GPUs to join the NVLink fabric", gpus_are_joining, facts, read, joining_seconds
+            )
         choices = (options["selftest"], settings.verify_selftest, options["changed"])
         is_wanted = next(choice for choice in choices if choice is not None)
         tested = self._selftest(facts, settings) if is_wanted and is_running(facts, settings) else None
         verdict = verify(facts, settings, options["deferred"], tested)
+        result = {
+            **verdict,
+            "drained": paths.DRAIN_RECORD in facts["files"],
+            "fail_if_unfinished": settings.rdma_fail_unfinished,
+        }
         if verdict["passed"]:
-            return {**verdict}
-        errors = [Finding(**item) for item in verdict["findings"] if item["severity"] == "error"]
-        return {**verdict, "failed": True, "msg": explain(errors)}
+            return result
+        errors = [Finding.from_data(item) for item in verdict["findings"] if item["severity"] == "error"]
+        return {**result, "failed": True, "msg": explain(errors)}
 
     def _given(self, overrides: Data) -> Data:
         version = {"nvidia_driver_version": self.variable("nvidia_driver_version")}

@@ -31,7 +31,7 @@ _value:
 
 from ..module_utils._gpufabric.settings.values import items
 from ..plugin_utils._action import plain
-from ..plugin_utils._controller.benchmark.nccl_run import diagnose
+from ..plugin_utils._controller.benchmark.nccl_diagnosis import diagnose
 from ..plugin_utils._controller.parsers import nccl_log
 from ..plugin_utils._filters import as_filter_error
 

@@ -77,6 +77,7 @@ from urllib.parse import urlsplit
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.urls import open_url
 
+from ..module_utils._gpufabric import limits
 from ..module_utils._gpufabric.common import Data
 from ..module_utils._gpufabric.package_manager import index
 from ..module_utils._gpufabric.package_manager.proxy import own_proxy
@@ -96,7 +97,7 @@ def fetch(url: str, given: Data, deadline: float) -> bytes:
             with _environment(environment):  # open_url takes a proxy in no other way
                 data: bytes = open_url(
                     url, headers=headers, unredirected_headers=["Authorization"], timeout=30, decompress=False
-                ).read()
+                ).read(limits.PACKAGE_INDEX + 1)
             return data
         except (OSError, HTTPException) as error:
             status = error.code if isinstance(error, HTTPError) else None

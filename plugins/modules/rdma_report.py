@@ -15,10 +15,10 @@ options:
   kind:
     description: Which output to write.
     type: str
-    choices: [plan, verify, snapshot]
+    choices: [plan, verify, snapshot, refusal]
     required: true
   hosts:
-    description: The hosts to cover.
+    description: The hosts of the present batch. The files cover every host of the play.
     type: list
     elements: str
     required: true

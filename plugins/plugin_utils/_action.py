@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any, Callable, ClassVar
 
-from ansible.errors import AnsibleConnectionFailure
+from ansible.errors import AnsibleConnectionFailure, AnsibleError, AnsibleUndefinedVariable
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._gpufabric.common import Data, InputError
 from ..module_utils._gpufabric.facts import Facts
 from ..module_utils._gpufabric.settings.nccl_keys import named_files
 from ..module_utils._gpufabric.settings.values import is_unset
-from ..module_utils._gpufabric.settings.variables import DEFAULTS, SECRETS, Settings, normalise
+from ..module_utils._gpufabric.settings.variables import DEFAULTS, SECRETS, Settings, mistyped, normalise
+from ._console import note
 from ._controller.snapshot import load_snapshot
+from ._output import Output
 
 _POLL_SECONDS = 3
 
@@ -47,14 +51,21 @@ class Action(ActionBase):
         self.variables = task_vars or {}
         _, options = self.validate_argument_spec(self.OPTIONS)
         try:
-            return {"changed": False, **self.act(plain(options))}
-        except InputError as error:
-            return {"failed": True, "msg": str(error)}
+            result = {"changed": False, **self.act(plain(options))}
         except AnsibleConnectionFailure as error:
             # An unreachable host would skip every rescue, and so be missing from the report.
-            return {"failed": True, "host_unreachable": True, "msg": str(error)}
+            result = {"failed": True, "host_unreachable": True, "msg": str(error)}
+        except (InputError, AnsibleError) as error:
+            result = {"failed": True, "msg": str(error)}
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
+        typos = [f"{name} is not a variable of gpufabric.rdma. Did you mean {meant}?" for name, meant in self.typos()]
+        warnings = [*result.get("warnings", []), *typos]
+        return {**result, "warnings": warnings} if warnings else result
+
+    def typos(self) -> list[tuple[str, str]]:
+        """Each variable that is nearly one of ours, with that one."""
+        return mistyped(self.variables)
 
     def given(self, overrides: Data | None = None, *, driver: bool = True) -> Data:
         """The host's variables that we know. Other driver roles give some `nvidia_driver_` names another meaning."""
@@ -78,7 +89,37 @@ class Action(ActionBase):
         return next((each["pkey"] for each in declared.subnet_manager_partitions if each["group"] in groups), None)
 
     def variable(self, name: str) -> Any:
-        return plain(self._templar.template(self.variables[name])) if name in self.variables else None
+        try:
+            return plain(self._templar.template(self.variables[name])) if name in self.variables else None
+        except AnsibleError as error:
+            # Ansible's own message quotes the value, which may be a password.
+            is_undefined = isinstance(error, AnsibleUndefinedVariable) and name not in SECRETS
+            undefined = re.search(r"'[\w.]+' is undefined", str(error)) if is_undefined else None
+            cause = undefined[0] if undefined else "it is no valid Jinja, or names something undefined"
+            raise InputError(f"{name} cannot be templated: {cause}. Correct it, or mark plain text !unsafe.") from None
+
+    def output(self, *, also_in_check_mode: bool = False) -> Output:
+        directory = normalise({"rdma_output_dir": self.variable("rdma_output_dir")}).rdma_output_dir
+        return Output(
+            Path(os.path.abspath(os.path.expanduser(directory))),
+            self.variables["groups"]["all"],
+            writes=also_in_check_mode or not self._task.check_mode,
+            deletes=not self.variables.get("ansible_check_mode"),
+        )
+
+    def note(self, text: str) -> None:
+        note(self.variables["inventory_hostname"], text)
+
+    def wait_while(
+        self, what: str, unsettled: Callable[[Facts], object], facts: Facts, read: Callable[[], Facts], seconds: int
+    ) -> Facts:
+        deadline = time.monotonic() + seconds
+        if seconds and unsettled(facts):
+            self.note(f"Waiting up to {seconds} seconds for {what}.")
+        while time.monotonic() < deadline and unsettled(facts):
+            time.sleep(min(_POLL_SECONDS + seconds / 120, max(deadline - time.monotonic(), 0)))
+            facts = read()
+        return facts
 
     def registered(self, hosts: list[str], variable: str) -> Data:
         """By host, what an earlier task registered there. Nothing of it is templated."""
@@ -117,21 +158,26 @@ class Action(ActionBase):
             self._task.check_mode = check_mode
 
     def read_host(self, given: Data, facts: Facts | None = None) -> tuple[Facts, Settings]:
-        """From the live host, a copy of it or a snapshot, whose variables fill in for those left at their default."""
+        """From the live host, a copy of it or a snapshot, whose variables fill in for those that are not set."""
         settings = normalise(given)
         if not settings.rdma_snapshot:
             return facts or self.probe(settings), settings
         stored = load_snapshot(os.path.abspath(os.path.expanduser(settings.rdma_snapshot)))
-        chosen = {name: value for name, value in given.items() if not is_unset(value) and value != DEFAULTS[name]}
+        # A role's defaults are among the task's variables, but not among the host's or the play's.
+        by_operator = {
+            *self.variables["hostvars"].raw_get(self.variables["inventory_hostname"]),
+            *self._play_variables(),
+        }
+        chosen = {
+            name: value
+            for name, value in given.items()
+            if name in by_operator or not (is_unset(value) or value == DEFAULTS[name])
+        }
         return stored["facts"], normalise({**stored["variables"], **chosen})
 
-
-def wait_while(unsettled: Callable[[Facts], object], facts: Facts, read: Callable[[], Facts], seconds: int) -> Facts:
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline and unsettled(facts):
-        time.sleep(min(_POLL_SECONDS + seconds / 120, max(deadline - time.monotonic(), 0)))
-        facts = read()
-    return facts
+    def _play_variables(self) -> Data:
+        own: Data = self._task.args.get("settings") or {}
+        return {**self._task.get_play().vars, **own}
 
 
 def is_live(settings: Settings) -> bool:

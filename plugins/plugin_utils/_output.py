@@ -1,84 +1,167 @@
-"""The controller's output directory, and the terminal."""
+"""The controller's output directory. A list of hashes tells the files that are still as we wrote them from the rest."""
 
 from __future__ import annotations
 
+import contextlib
+import fcntl
+import hashlib
 import os
-import shutil
+import posixpath
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from ansible.utils.display import Display
+from ..module_utils._gpufabric.common import InputError, counted, printable, some
+from ..module_utils._gpufabric.documents import from_document, read_file, to_document
+from ._console import say
 
-from ..module_utils._gpufabric.common import Data, InputError, from_document, listed
-from ..module_utils._gpufabric.findings import FindingData, finding_ids
-from ..module_utils._gpufabric.paths import MARKER
-from ..module_utils._gpufabric.settings.variables import normalise
-
-# Beyond this many hosts, the terminal gets details only for those that need attention.
-DETAILED_HOSTS = 4
+_HASHES = ".gpufabric-written.json"
+_BACKUPS = "backups"
+_NO_HOSTS_FOLDER = (_BACKUPS, "kubernetes", "kubernetes-logs", "switches")
+_SHOWN = 3
 
 
 class Output:
-    def __init__(self, given: Data, check_mode: bool = False) -> None:
-        directory = normalise({"rdma_output_dir": given.get("rdma_output_dir")}).rdma_output_dir
-        self.directory = Path(os.path.abspath(os.path.expanduser(directory)))
-        self._check_mode = check_mode
+    """Paths are relative to the directory."""
 
-    def path(self, folder: str | None, name: str) -> Path:
-        if folder is None:
-            return self.directory / name
-        if not folder.strip("."):
-            return self.directory / f"_{folder}" / name
-        # A chroot's name in the inventory is its path.
-        return self.directory / folder.replace("/", "_") / name
+    def __init__(self, directory: Path, hosts: Iterable[str], *, writes: bool = True, deletes: bool = True) -> None:
+        """`hosts` are all of the inventory's."""
+        self.directory, self.writes, self._deletes = directory, writes, writes and deletes
+        self._folders = Counter([*map(_folder_name, hosts), *_NO_HOSTS_FOLDER])
+        self._hashes: dict[str, str] = {}
+        self._backup_folder: Path | None = None
+        self._moved: list[str] = []
+        self._kept: list[str] = []
 
-    def write(self, folder: str | None, name: str, content: str | bytes) -> None:
-        if self._check_mode:
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[Output]:
+        """One at a time: under the free strategy, each host's task may write."""
+        if not self.writes:
+            yield self
             return
-        path = self.path(folder, name)
+        with self._trying("."):
+            self.directory.mkdir(parents=True, exist_ok=True)
+            lock = os.open(self.directory, os.O_RDONLY)
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
-        except OSError as error:
-            raise InputError(f"{path} cannot be written: {error.strerror}. Correct rdma_output_dir.") from error
+            with contextlib.suppress(OSError):  # NFS locks no directory
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            with contextlib.suppress(OSError, InputError, KeyError, TypeError, ValueError):
+                self._hashes = dict(from_document(read_file(str(self.directory / _HASHES)), _HASHES)["files"])
+            yield self
+        finally:
+            self._put(_HASHES, to_document({"files": dict(sorted(self._hashes.items()))}).encode())
+            os.close(lock)
+            self._tell_what_was_spared()
 
-    def read(self, folder: str, name: str) -> Data | None:
-        """A document that an earlier run left, if it can be used."""
+    def folder_of(self, host: str) -> str:
+        name = _folder_name(host)
+        is_taken = self._folders[name] > 1 and (name != host or name in _NO_HOSTS_FOLDER)
+        return f"{name}-{_hash(host.encode())[:8]}" if is_taken else name
+
+    def read(self, path: str) -> tuple[bytes, float] | None:
+        """A file's content and the time when it was written."""
         try:
-            return from_document(self.path(folder, name).read_text(encoding="utf-8", errors="replace"), name)
-        except (OSError, InputError):
+            return read_file(str(self.directory / path)), (self.directory / path).stat().st_mtime
+        except OSError:
             return None
 
-    def remove(self, folder: str | None, *names: str) -> None:
-        """Delete an earlier run's output, so that it cannot pass for this one's."""
-        if self._check_mode:
+    def write(self, path: str, content: str | bytes) -> None:
+        if not self.writes:
             return
-        for name in names:
-            path = self.path(folder, name)
-            try:
-                if path.is_dir():
-                    shutil.rmtree(path)
-                else:
-                    path.unlink(missing_ok=True)
-            except OSError as error:
-                raise InputError(f"{path} cannot be replaced: {error.strerror}. Correct rdma_output_dir.") from error
+        data = content.encode(errors="replace") if isinstance(content, str) else content
+        present = self._present_hash(path)
+        if present != _hash(data):
+            if present not in (None, self._hashes.get(path)):
+                self._back_up(path)
+            self._put(path, data)
+        self._hashes[path] = _hash(data)
 
-    def remove_ours(self, folder: str) -> None:
-        """Delete the files that we generated there. In a GitOps checkout the others are the operator's."""
-        for path in self.path(folder, "").rglob("*"):
-            if path.is_file() and ".git" not in path.parts and MARKER.encode() in path.read_bytes()[:120]:
-                self.remove(folder, str(path))
+    def withdraw(self, path: str) -> None:
+        """Take a file away, so that it cannot pass for this run's."""
+        present = self._present_hash(path) if self._deletes else None
+        if present is None:
+            return
+        if present == self._hashes.pop(path, None):
+            self._delete(path)
+        else:
+            self._back_up(path)
+
+    def replace_folders(self, folders: Collection[str], files: dict[str, str | bytes]) -> None:
+        """Write these files, and delete what else we wrote in those folders. Anything else there stays."""
+        for path, content in files.items():
+            self.write(path, content)
+        left_over = [path for path in self._hashes if path not in files and not _parents(path).isdisjoint(folders)]
+        for path in left_over if self._deletes else ():
+            present = self._present_hash(path)
+            if present == self._hashes.pop(path):
+                self._delete(path)
+            elif present:
+                self._kept.append(path)
 
     def announce(self) -> None:
-        if not self._check_mode:
-            Display().display(f"\nWritten under {self.directory}")
+        if self.writes:
+            say(f"Written under {self.directory}")
+
+    def _present_hash(self, path: str) -> str | None:
+        file = self.directory / path
+        with self._trying(path):
+            if file.is_file():
+                return _hash(file.read_bytes())
+            return "no plain file" if os.path.lexists(file) else None
+
+    def _put(self, path: str, data: bytes) -> None:
+        """By a new file, so that neither a reader nor a link's target meets half of it."""
+        file = self.directory / path
+        with self._trying(path):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            scratch = file.with_name(f".{file.name}.{os.getpid()}")
+            scratch.write_bytes(data)
+            scratch.replace(file)
+
+    def _delete(self, path: str) -> None:
+        with self._trying(path):
+            (self.directory / path).unlink()
+
+    def _back_up(self, path: str) -> None:
+        with self._trying(path):
+            if self._backup_folder is None:
+                (self.directory / _BACKUPS).mkdir(exist_ok=True)
+                self._backup_folder = Path(
+                    tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=self.directory / _BACKUPS)
+                )
+            (self._backup_folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (self.directory / path).rename(self._backup_folder / path)
+        self._moved.append(path)
+
+    def _tell_what_was_spared(self) -> None:
+        if self._moved:
+            what = f"{counted(len(self._moved), 'file')} that we cannot show to be ours and unedited"
+            say(printable(f"Moved {what} to {self._backup_folder}: {some(self._moved, _SHOWN)}."))
+        if self._kept:
+            say(printable(f"No longer generated, and kept as it was edited: {some(self._kept, _SHOWN)}."))
+
+    @contextlib.contextmanager
+    def _trying(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise InputError(
+                f"{self.directory / path} cannot be written: {error.strerror}. Correct rdma_output_dir."
+            ) from error
 
 
-def show(title: str, body: str) -> None:
-    if body:
-        Display().display(f"\n== {title} ==\n{body}")
+def _folder_name(host: str) -> str:
+    """A chroot's name in the inventory is its path."""
+    return host.replace("/", "_") if host.strip(".") else f"_{host}"
 
 
-def failures(findings: dict[str, list[FindingData]]) -> dict[str, str]:
-    """By host that has errors, a line to fail it with."""
-    errors = {host: finding_ids(found, "error") for host, found in findings.items()}
-    return {host: f"{listed(names)}; see the findings above." for host, names in errors.items() if names}
+def _parents(path: str) -> set[str]:
+    """Empty for a path that leads out of the directory, as only a tampered list would hold."""
+    parts = path.split("/")
+    return set() if ".." in parts else {posixpath.join(*parts[:end]) for end in range(1, len(parts))}
+
+
+def _hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

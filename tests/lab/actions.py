@@ -20,6 +20,8 @@ class Controller:
     def __init__(self, tree, **variables):
         self.tree = tree
         self.variables = {"inventory_hostname": "node", "ansible_play_batch": ["node"], **TRUST, **variables}
+        self.variables.setdefault("groups", {"all": ["node"]})
+        self.variables.update(ansible_play_hosts=["node"], ansible_play_hosts_all=["node"])
         self.variables["hostvars"] = HostVars(node=self.variables)
         self.calls = []  # the modules that were run on the host
         self.failure = None  # raised in place of the next one
@@ -28,6 +30,7 @@ class Controller:
         """`parameters` are variables that only this task sees, as a role's are."""
         task = Task()
         task.action, task.args, task.check_mode = name, options, check_mode
+        task.get_play = lambda: SimpleNamespace(vars={}, handlers=[], compile_roles_handlers=list)
         connection = SimpleNamespace(transport="ssh", _shell=SimpleNamespace(tmpdir=None))
         plugin = importlib.import_module(f"plugins.action.{name}").ActionModule
         action = plugin(task, connection, None, DataLoader(), Templar())

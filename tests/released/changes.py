@@ -18,6 +18,7 @@ def without_changes(plan_text):
     """What a plan.json of that release and one of today must have in common."""
     plan = json.loads(plan_text)
     plan.pop("kernel", None)
+    plan.pop("version", None)
     for name in ("rdma_kernel", "cabling_on_request"):
         assert plan["steps"].pop(name, _NO_WORK) == _NO_WORK
     for step in plan["steps"].values():
@@ -35,14 +36,14 @@ def without_changes(plan_text):
 def without_additions(report_text):
     """A report.json of today, less the keys that are new."""
     report = json.loads(report_text)
-    del (
-        report["unchecked"],
-        report["summary"]["node"],
-        report["summary"]["gpus_settled"],
-        report["summary"]["rails_settled"],
-    )
-    for rail in report["summary"]["rails"]:
+    summary = report["summary"]
+    del report["unchecked"], report["version"], report["time"], report["run"], report["previous"]
+    del summary["node"], summary["gpus_settled"], summary["rails_settled"], summary["partition_settled"]
+    for rail in summary["rails"]:
         del rail["subnet"], rail["partition"], rail["proven"], rail["neighbour"], rail["declared_switch"]
+        del rail["hardware_address"], rail["slot"], rail["serial"]
+    for item in report["findings"]:
+        item.pop("ports", None)
     return report
 
 

@@ -47,7 +47,7 @@ def rendered(directory):
     for name, choices in MANIFESTS.items():
         variables = {f"kubernetes_fabric_{key}": value for key, value in choices.items()}
         fleet.play("kubernetes", rdma_output_dir=f"rendered/{name}", **variables)
-    files = sorted(path for path in (directory / "rendered").rglob("*") if path.is_file())
+    files = sorted(path for path in (directory / "rendered").rglob("*") if path.is_file() and path.name[0] != ".")
     return {
         str(path.relative_to(directory / "rendered")): hashlib.sha256(path.read_bytes()).hexdigest() for path in files
     }

@@ -30,13 +30,14 @@ def node(number, rails=2, planes=2, **extra):
             "in_vrf": True,
             "gid_index": 3,
             "gpu": "0000:85:00.0",
+            "gpu_share": None,
             "cidr": f"{prefix}::1/64",
             "gateway": f"{prefix}::2",
             "plane": n % planes,
         }
 
     host = {"hostname": f"gpu{number}", "address": f"192.0.2.{number + 1}", "gpus": 8, "dmabuf": False, "programs": {}}
-    host["node"] = host["hostname"]
+    host.update(node=host["hostname"], interface="eth0", gpu_limit=None)
     return {**host, "perftest": ["--report_gbits"], "rails": [rail(n) for n in range(rails)], **extra}
 
 
@@ -133,6 +134,7 @@ def test_the_transfer_takes_the_planned_gid_class_and_gpu():
 @pytest.mark.parametrize(("busbw", "failed"), [(90, 0), (70, 1)])
 def test_nccl_tests_is_gated_on_its_largest_message(launcher, placing, busbw, failed):
     output = f"# size count type time algbw busbw\n1 1 float 9 1 99\n8 2 float 9 1 {busbw}\n# Avg bus bandwidth : 85"
+    output = f"gpu0:1:1 [0] NCCL INFO Channel 00/0 : 0[0] -> 8[0] [send] via NET/IB/0/GDRDMA\n{output}"
     hosts = fleet(2, programs={launcher: f"/bin/{launcher}", "all_reduce_perf": "/opt/all_reduce_perf"})
     reports, rounds = run(hosts, nccl=output)
     assert {placing, "/opt/all_reduce_perf", "NCCL_DEBUG=INFO"} <= set(rounds[-1]["gpu0"][0]["argv"])

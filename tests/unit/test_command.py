@@ -105,7 +105,7 @@ def test_a_baked_profile_never_counts_as_good(host, gpufabric):
     assert "still the image's profile" in output
     assert gpufabric("check", "--brief") == (1, "FAILED: no_rdma_device\n")
     hosts.rails(host, hosts.gpu_switches(host, 1), ROCE, address=None)
-    assert gpufabric("check", "--brief") == (1, "FAILED: nccl_conf_drift\n")
+    assert gpufabric("check", "--brief") == (1, "FAILED: nccl_conf_drift (/etc/nccl.conf)\n")
 
 
 def test_exit_codes_and_metrics(node, gpufabric, tmp_path):
@@ -113,7 +113,7 @@ def test_exit_codes_and_metrics(node, gpufabric, tmp_path):
     assert gpufabric("check", "--brief", "--strict") == (0, "PASSED\n")
     node.write("/sys/class/infiniband/mlx5_0/ports/1/counters/symbol_error", 90)
     assert gpufabric("check", "--brief") == (0, "PASSED\n")
-    assert gpufabric("check", "--brief", "--strict") == (1, "FAILED: link_errors\n")
+    assert gpufabric("check", "--brief", "--strict") == (1, "FAILED: link_errors (mlx5_0:1)\n")
     node.write("/sys/class/infiniband/mlx5_1/ports/1/state", "1: DOWN")
     assert gpufabric("check", "--textfile", str(tmp_path / "rdma.prom"))[0] == 1
     assert {

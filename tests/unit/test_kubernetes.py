@@ -13,6 +13,7 @@ from plugins.module_utils._gpufabric.settings.variables import normalise
 from plugins.plugin_utils._controller.kubernetes import kubelet_config, shape
 from plugins.plugin_utils._controller.kubernetes.manifests import manifests
 from plugins.plugin_utils._controller.kubernetes.networks import Networks
+from plugins.plugin_utils._controller.kubernetes.review import review
 from plugins.plugin_utils._controller.planners import kubelet_topology as kubelet
 from plugins.plugin_utils._controller.run import chain
 from plugins.plugin_utils._controller.work.host import Host
@@ -37,7 +38,7 @@ def describe(tree, variables, layer=ROCE, names=None, gpus=8):
 
 def render(tree, layer=ROCE, **variables):
     networks = Networks(shape.common_shape({"node": describe(tree, variables, layer)}), normalise(variables))
-    networks.warnings()
+    review(networks)
     return manifests(networks)
 
 

@@ -11,7 +11,8 @@ from plugins.filter.gpu_nic_map import gpu_nic_map
 from plugins.filter.library_settings import library_settings
 from plugins.module_utils._gpufabric import paths
 from plugins.module_utils._gpufabric.command.main import main
-from plugins.module_utils._gpufabric.common import InputError, to_document
+from plugins.module_utils._gpufabric.common import InputError
+from plugins.module_utils._gpufabric.documents import to_document
 from plugins.module_utils._gpufabric.jobs.library_files import parse_environment, parse_ucx_conf
 from plugins.module_utils._gpufabric.probe.host import probe
 from plugins.module_utils._gpufabric.settings.variables import normalise

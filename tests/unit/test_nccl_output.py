@@ -1,7 +1,8 @@
 import pytest
 
 from plugins.module_utils._gpufabric.common import InputError
-from plugins.plugin_utils._controller.benchmark.nccl_run import diagnose, judge_run
+from plugins.plugin_utils._controller.benchmark.nccl_diagnosis import diagnose
+from plugins.plugin_utils._controller.benchmark.nccl_run import judge_run
 from plugins.plugin_utils._controller.parsers import nccl_log, nccl_tests, perftest
 
 
@@ -111,7 +112,7 @@ def test_gid_mtu_queue_pairs_and_ece():
         (["NET/IB : Got completion with error 12, opcode 0, len 0, vendor err 129"], "Retries ran out"),
         (["NET/IB: Got completion with status=IBV_WC_LOC_PROT_ERR(4) opcode=X(12) vendor_err=81"], "ACS"),
         (["Got completion with status=5 opcode=0", "Got completion with status=12 opcode=0"], "Retries ran out"),
-        (["Call to ibv_modify_qp failed with 22 Invalid argument, on dev mlx5_0:1"], "GID index is wrong"),
+        (["Call to ibv_modify_qp failed with 22 Invalid argument, on dev mlx5_0:1"], "does not show which"),
         (["Call to ibv_modify_qp failed with error Connection timed out"], "cannot be reached"),
         (["Call to ibv_reg_mr_iova2 failed with error Cannot allocate memory"], "Locked memory"),
     ],

@@ -8,6 +8,7 @@ from lab.host_tree import ROCE
 from lab.steps import commands, step, work, write_files
 from plugins.module_utils._gpufabric import paths
 from plugins.module_utils._gpufabric.common import InputError
+from plugins.module_utils._gpufabric.documents import from_json
 from plugins.module_utils._gpufabric.probe.host import probe
 from plugins.module_utils._gpufabric.settings import rails
 from plugins.module_utils._gpufabric.settings.variables import normalise
@@ -172,7 +173,7 @@ def test_a_file_with_its_own_field_names(node, tmp_path):
 )
 def test_a_bad_document_removes_nothing(text, advice):
     with pytest.raises(InputError, match=advice):
-        rails.from_json(text, {}, "the answer")
+        rails.from_document(from_json(text, "the answer"), {}, "the answer")
 
 
 def test_no_interface_is_touched_while_the_addresses_cannot_be_read(host):

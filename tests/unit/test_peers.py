@@ -5,6 +5,7 @@ import pytest
 from lab import hosts
 from lab.host_tree import IB, ROCE, Bus, HostTree
 from lab.hosts import gpu_switches, rails
+from plugins.module_utils._gpufabric.findings import Finding
 from plugins.plugin_utils._controller.reports.hosts import Outcome, make_reports
 
 
@@ -25,7 +26,8 @@ def odd(*trees, **variables):
     found = {}
     for report in make_reports({name: Outcome(verdict) for name, verdict in verdicts.items()}):
         own = verdicts[report["host"]]["findings"]
-        new = [item["id"] for item in report["findings"] if item not in own and item["severity"] != "info"]
+        found_here = [Finding.from_data(item).to_data() for item in report["findings"]]
+        new = [item["id"] for item in found_here if item not in own and item["severity"] != "info"]
         if new:
             found[report["host"]] = sorted(new)
     return found

@@ -8,7 +8,7 @@ import pytest
 from lab import hosts
 from lab.host_tree import IB, LL, ROCE, HostTree, v1_and_v2
 from plugins.module_utils._gpufabric.checks.verdict import verify
-from plugins.module_utils._gpufabric.common import to_document
+from plugins.module_utils._gpufabric.documents import to_document
 from plugins.module_utils._gpufabric.fabric import nccl_model
 from plugins.module_utils._gpufabric.fabric.plan import make_plan
 from plugins.module_utils._gpufabric.output.plan import describe_plan

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import ipaddress
-import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from typing import Any, Union
 
 # Only for what others define, such as Ansible's results and Kubernetes objects. Our own shapes are typed.
@@ -14,6 +13,7 @@ Address = Union[ipaddress.IPv4Address, ipaddress.IPv6Address]
 Network = Union[ipaddress.IPv4Network, ipaddress.IPv6Network]
 Version = tuple[int, ...]
 
+VERSION = "0.2.0"  # as in galaxy.yml
 # Carried by facts, snapshots, plans, reports and the state files on hosts.
 SCHEMA = 1
 
@@ -49,6 +49,11 @@ def listed(items: Iterable[object]) -> str:
     return ", ".join(str(item) for item in items)
 
 
+def some(items: Sequence[object], most: int) -> str:
+    others = len(items) - most
+    return f"{listed(items[:most])} and {others} more" if others > 0 else listed(items)
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
@@ -56,19 +61,3 @@ def counted(number: int, noun: str) -> str:
 def printable(text: str) -> str:
     """One line with no control characters, for a host's text in a comment or on a terminal."""
     return "".join(character if character.isprintable() else " " for character in text)
-
-
-def to_document(content: Mapping[str, object]) -> str:
-    return json.dumps({"schema": SCHEMA, **content}, indent=2) + "\n"
-
-
-def from_document(text: str, source: str) -> Data:
-    try:
-        document = json.loads(text.lstrip("\ufeff"))
-    except ValueError as error:
-        raise InputError(f"{source} is not valid JSON ({error}).") from error
-    if not isinstance(document, dict) or not isinstance(document.get("schema"), int):
-        raise InputError(f"{source} has no schema number, so gpufabric.rdma did not write it.")
-    if document["schema"] > SCHEMA:
-        raise InputError(f"{source} has schema {document['schema']}, newer than {SCHEMA}. Upgrade gpufabric.rdma.")
-    return document

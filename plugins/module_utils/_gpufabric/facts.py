@@ -90,6 +90,9 @@ class PciFunction(_PciIdentity, total=False):
     iommu: str | None
     is_dead: bool  # its config space reads all ones
     nvswitch_management: bool | None
+    # Of an RDMA card, where it tells.
+    serial: str
+    slot: str  # as the chassis labels it
 
 
 class Gpu(TypedDict):
@@ -186,7 +189,11 @@ class NextKernel(_OptionalNextKernel):
     modules: list[str]  # those of the stack that it has
 
 
-class Boot(TypedDict):
+class _OptionalBoot(TypedDict, total=False):
+    lockdown: bool  # whether the kernel refuses writes to PCI configuration space
+
+
+class Boot(_OptionalBoot):
     id: str | None
     changed_since_boot: bool
     initramfs_stale: bool
@@ -407,6 +414,17 @@ def text_of(facts: Facts, path: str) -> str:
     """A file's text, which is empty if the file is missing or could not be read."""
     file = facts["files"].get(path)
     return (file.get("text") or "") if file else ""
+
+
+def exact_text(facts: Facts, path: str) -> str | None:
+    """A file's text, if writing that back would give the same bytes. One that is missing is empty."""
+    if path not in facts["files"]:
+        return ""
+    file = facts["files"][path]
+    text = file.get("text")
+    if text is None or file["sha256"] not in (None, hashlib.sha256(text.encode(errors="replace")).hexdigest()):
+        return None
+    return text
 
 
 def public_text(facts: Facts, path: str) -> str | None:

@@ -6,16 +6,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TypedDict
 
+# Within a severity, an id stands before those that it can cause.
 _IDS = {
     "error": """
-        no_rdma_device no_safe_plan rail_missing port_down port_initializing gid_missing gid_mismatch
-        peermem_missing peermem_stub peermem_mismatch peermem_legacy dmabuf_unavailable
-        fabric_manager_mismatch fabric_manager_down nccl_conf_drift nccl_conf_foreign mtu_mismatch rate_low
-        gpu_missing gpu_unusable gpu_unhealthy gpu_xid gpu_query_failed gpu_fabric_down nvlink_down driver_missing
-        rail_changed link_flapping subnet_mismatch nccl_misconfigured selftest_failed
-        library_drift container_drift ibgda_inactive rail_miscabled
-        host_unreachable run_failed rail_unreachable bandwidth_low
-        nccl_test_failed nccl_tcp_fallback gpudirect_unused nccl_hca_mismatch nccl_error bgp_peer_down switch_mismatch
+        host_unreachable run_failed gpu_missing gpu_unusable gpu_xid gpu_unhealthy driver_missing gpu_query_failed
+        no_rdma_device rail_missing rail_changed port_down port_initializing link_flapping rail_miscabled rate_low
+        peermem_legacy peermem_stub peermem_mismatch peermem_missing dmabuf_unavailable ibgda_inactive
+        fabric_manager_mismatch fabric_manager_down nvlink_down gpu_fabric_down
+        bgp_peer_down switch_mismatch gid_missing subnet_mismatch mtu_mismatch no_safe_plan
+        nccl_conf_foreign nccl_conf_drift gid_mismatch nccl_misconfigured library_drift container_drift
+        selftest_failed rail_unreachable bandwidth_low
+        nccl_tcp_fallback gpudirect_unused nccl_hca_mismatch nccl_error nccl_test_failed
     """,
     "warning": """
         pcie_degraded acs_enabled iommu_translating memlock_limited link_errors gpu_far_from_nic
@@ -25,10 +26,12 @@ _IDS = {
         imex_down next_kernel_unbuilt upgrade_unfinished ofed_mismatch
         gpudirect_off gpudirect_unsupported gpu_slowed pcie_errors rate_unusual mtu_low pkey_limited arp_flux
         selftest_incomplete container_unconfigured subnet_manager_down
+        nccl_device_unopened exclude_unmatched left_drained
     """,
     "info": "port_uncabled rail_lent bond_queue_pairs nvswitch_management acs_unknown topology_provided",
 }
 SEVERITY = {name: severity for severity, names in _IDS.items() for name in names.split()}
+_RANK = {name: rank for rank, name in enumerate(SEVERITY)}
 # Faults of cables and switches. They say nothing against the software that a roll installs.
 LINK_FAULTS = {
     "port_down",
@@ -45,7 +48,22 @@ LINK_FAULTS = {
 HARDWARE_FAULTS = {*LINK_FAULTS, "rail_changed", "gpu_missing", "gpu_unhealthy", "gpu_xid"}
 
 
-class FindingData(TypedDict):
+class PortDetails(TypedDict):
+    """What a repair ticket needs."""
+
+    name: str
+    pci: str | None
+    slot: str | None
+    hardware_address: str | None  # its GUID, or its MAC address
+    serial: str | None  # of its card
+    switch_port: str | None
+
+
+class _OptionalFindingData(TypedDict, total=False):
+    ports: list[PortDetails]  # in a report, the rails that it is about
+
+
+class FindingData(_OptionalFindingData):
     """A finding as it stands in results and reports."""
 
     id: str
@@ -62,6 +80,10 @@ class Finding:
     subject: str
     message: str
     remedy: str
+
+    @classmethod
+    def from_data(cls, data: FindingData) -> Finding:
+        return cls(data["id"], data["severity"], data["subject"], data["message"], data["remedy"])
 
     def to_data(self) -> FindingData:
         return {
@@ -92,6 +114,15 @@ def explain(findings: Iterable[Finding]) -> str:
 def finding_ids(findings: Iterable[FindingData], *severities: str) -> list[str]:
     """The ids of the findings of these severities, each once and in order."""
     return list(dict.fromkeys(item["id"] for item in findings if item["severity"] in severities))
+
+
+def cause_order(item: FindingData) -> tuple[int, int]:
+    """A sort key: errors first, and a cause before its effects."""
+    return list(_IDS).index(item["severity"]), _RANK.get(item["id"], len(_RANK))
+
+
+def by_cause(findings: Iterable[FindingData]) -> list[FindingData]:
+    return sorted(findings, key=cause_order)
 
 
 def reviewed(findings: Iterable[Finding], waived: Iterable[str]) -> list[Finding]:

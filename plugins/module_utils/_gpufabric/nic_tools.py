@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from typing import cast
 
 from .facts import FirmwareValue, PortQos
 
+_NAME_WIDTH = 48
 _COLUMNS = re.compile(r"Default|Current|Next Boot|New")
 
 
@@ -27,8 +29,14 @@ def parse_mlnx_qos(text: str) -> PortQos | None:
     }
 
 
-def parse_mlxconfig(text: str) -> dict[str, FirmwareValue]:
-    """By setting, its value in each column: `current`, `next_boot` and so on."""
+def parse_mlxconfig(text: str, names: Iterable[str] = ()) -> dict[str, FirmwareValue]:
+    """By setting, its value in each column: `current`, `next_boot` and so on.
+
+    A long name touches its first value, and so is found only if it is among `names`.
+    """
+    for name in names:
+        if len(name) >= _NAME_WIDTH:
+            text = re.sub(rf"\b{re.escape(name)}(?![_ ])", f"{name} ", text)
     header = re.search(r"^Configurations:(.*)$", text, re.MULTILINE)
     if not header:
         return {}
@@ -42,5 +50,14 @@ def parse_mlxconfig(text: str) -> dict[str, FirmwareValue]:
 
 
 def means(shown: str, wanted: str) -> bool:
-    """The tools show `ETH(2)`, and take either half."""
-    return wanted.lower() in re.split(r"[()]", shown.lower())
+    """The tools show `ETH(2)`, and take either half, and a number in decimal or hexadecimal."""
+    return _spelling(wanted) in map(_spelling, re.split(r"[()]", shown))
+
+
+def is_pending(value: FirmwareValue) -> bool:
+    """Whether it changes at the next boot. For some settings the tools cannot tell the current value."""
+    return value.get("current") not in ("N/A", value.get("next_boot"))
+
+
+def _spelling(value: str) -> str:
+    return str(int(value, 16)) if re.fullmatch(r"0[xX][0-9a-fA-F]{1,16}", value) else value.lower()

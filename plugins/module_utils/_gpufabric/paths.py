@@ -23,6 +23,7 @@ DHCP_RECORD = f"{STATE}/dhcp.json"
 DHCP_APPLIED = f"{STATE}/dhcp-applied.json"
 MANAGER_RECORD = f"{STATE}/subnet_manager.json"
 MANAGER_APPLIED = f"{STATE}/subnet_manager-applied.json"
+BACKUPS = "/var/backups/gpufabric"
 COMMAND = "/usr/local/bin/gpufabric"
 SETTINGS = "/etc/gpufabric/settings.json"
 

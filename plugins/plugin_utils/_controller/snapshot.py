@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-import functools
-from typing import Any, cast, get_args, get_origin, get_type_hints
+import ipaddress
+from collections.abc import Iterator
+from typing import Callable, cast
 
-from ...module_utils._gpufabric.common import InputError, from_document
+from ...module_utils._gpufabric.common import InputError
+from ...module_utils._gpufabric.documents import from_document, read_file
 from ...module_utils._gpufabric.facts import Facts
 from ...module_utils._gpufabric.snapshot.take import Snapshot
+from .shapes import misfit
 
 _AGAIN = "Take it again with the snapshot playbook."
-_keys_of = functools.cache(get_type_hints)
 
 
 def load_snapshot(path: str) -> Snapshot:
     try:
-        with open(path, encoding="utf-8", errors="replace") as file:
-            document = from_document(file.read(), path)
+        document = from_document(read_file(path), path)
     except OSError as error:
         raise InputError(f"The snapshot {path} cannot be read: {error.strerror}. Correct rdma_snapshot.") from error
     except InputError as error:
@@ -24,31 +25,42 @@ def load_snapshot(path: str) -> Snapshot:
     snapshot = cast(Snapshot, document)
     if not isinstance(snapshot.get("facts"), dict) or not isinstance(snapshot.get("variables"), dict):
         raise InputError(f"{path} is no snapshot; it may be a plan or a report. {_AGAIN}")
-    damage = _first_misfit(snapshot["facts"], Facts, [])
-    if damage is not None:
-        raise InputError(f"The snapshot {path} is damaged: it has no usable `{'.'.join(damage)}`. {_AGAIN}")
+    facts = snapshot["facts"]
+    damage = misfit(facts, Facts) or next(_dangling(facts), None) or next(_malformed(facts), None)
+    if damage:
+        raise InputError(f"The snapshot {path} is damaged: it has no usable `{damage}`. {_AGAIN}")
     return snapshot
 
 
-def _first_misfit(value: Any, kind: Any, place: list[str]) -> list[str] | None:
-    """The keys that lead to the first value that is not of its type. Keys that we do not know are let pass."""
-    container, arguments = get_origin(kind), get_args(kind)
-    if type(None) in arguments:
-        return None if value is None else _first_misfit(value, arguments[0], place)
-    if hasattr(kind, "__required_keys__") and isinstance(value, dict):
-        missing = sorted(kind.__required_keys__ - value.keys())
-        if missing:
-            return [*place, missing[0]]
-        parts = [(key, value[key], part_kind) for key, part_kind in _keys_of(kind).items() if key in value]
-    elif container is dict and isinstance(value, dict):
-        parts = [(key, item, arguments[1]) for key, item in value.items()]
-    elif container is list and isinstance(value, list):
-        parts = [(str(position), item, arguments[0]) for position, item in enumerate(value)]
-    else:
-        fits = type(value) is kind or (kind is float and type(value) is int)
-        return None if fits else place
-    for key, item, part_kind in parts:
-        misfit = _first_misfit(item, part_kind, [*place, key])
-        if misfit is not None:
-            return misfit
-    return None
+def _dangling(facts: Facts) -> Iterator[str]:
+    """What one part of the facts names, and another lacks."""
+    addresses = [gpu["pci"] for gpu in facts["gpus"]] + [device["pci"] for device in facts["devices"] if device["pci"]]
+    addresses += [parent for function in facts["pci"].values() for parent in function["parents"]]
+    yield from (f"pci.{address}" for address in addresses if address not in facts["pci"])
+    yield from (f"netdevs.{name}" for name in facts["default_route"] if name not in facts["netdevs"])
+
+
+def _malformed(facts: Facts) -> Iterator[str]:
+    for number, device in enumerate(facts["devices"]):
+        if not _all_read(ipaddress.IPv6Address, [gid["gid"] for port in device["ports"] for gid in port["gids"]]):
+            yield f"devices.{number}.ports.gids"
+    for name, netdev in facts["netdevs"].items():
+        if not _all_read(ipaddress.ip_interface, netdev["addresses"]):
+            yield f"netdevs.{name}.addresses"
+        if not _all_read(ipaddress.ip_network, netdev["networks"]):
+            yield f"netdevs.{name}.networks"
+    for path, file in facts["files"].items():
+        if not _all_read(lambda mode: int(mode, 8), [file["mode"] or "0"]):
+            yield f"files.{path}.mode"
+    for address, function in facts["pci"].items():
+        if len(function.get("subsystem", [None, None])) != 2:
+            yield f"pci.{address}.subsystem"
+
+
+def _all_read(read: Callable[[str], object], texts: list[str]) -> bool:
+    try:
+        for text in texts:
+            read(text)
+    except ValueError:
+        return False
+    return True

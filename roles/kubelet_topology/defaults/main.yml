@@ -40,3 +40,7 @@ kubelet_topology_root_dir: "/var/lib/kubelet"
 # Seconds for the kubelet to come up.
 # Takes a whole number of 15 or more.
 kubelet_topology_timeout: 120
+
+# A host with more NUMA nodes is refused, as pod admission can then take for ever.
+# Takes a whole number of 8 or more.
+kubelet_topology_max_numa_nodes: 16

@@ -47,3 +47,8 @@ argument_specs:
         description: Seconds for the kubelet to come up. Takes a whole number of 15 or more.
         type: raw
         default: 120
+      kubelet_topology_max_numa_nodes:
+        description: A host with more NUMA nodes is refused, as pod admission can then take for ever. Takes a whole
+          number of 8 or more.
+        type: raw
+        default: 16

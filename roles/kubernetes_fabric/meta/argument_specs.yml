@@ -12,8 +12,8 @@ argument_specs:
         default: default
       kubernetes_fabric_attachment:
         description: The CNI plugin that gives a pod its rails. C(auto) is C(ip-preserving-host-device) for rails
-          in VRFs, and otherwise C(host-device). Takes one of auto, host-device, ip-preserving-host-device, macvlan,
-          sriov.
+          in VRFs, C(macvlan) for bonds, and otherwise C(host-device). Takes one of auto, host-device, ip-preserving-host-device,
+          macvlan, sriov.
         type: raw
         default: auto
       kubernetes_fabric_ipam:

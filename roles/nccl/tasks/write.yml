@@ -16,7 +16,7 @@
   ansible.builtin.copy:
     content: "{{ _rdma_run.files[item].content | string }}"
     dest: "{{ item }}"
-    mode: "0644"
+    mode: "{{ _rdma_run.files[item].mode }}"
     backup: "{{ _rdma_run.files[item].backup }}"
     follow: true
   loop: ["{{ _rdma_run.settings.nccl_conf_path }}", /etc/rccl.conf]

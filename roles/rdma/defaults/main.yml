@@ -177,3 +177,7 @@ rdma_drain_command: null
 # The command that undoes `rdma_drain_command`.
 # Takes text.
 rdma_resume_command: null
+
+# Whether a host that is deferred, or still owes a reboot, fails at the end of the run.
+# Takes true or false.
+rdma_fail_unfinished: false

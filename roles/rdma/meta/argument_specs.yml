@@ -205,3 +205,8 @@ argument_specs:
       rdma_resume_command:
         description: The command that undoes C(rdma_drain_command). Takes text.
         type: raw
+      rdma_fail_unfinished:
+        description: Whether a host that is deferred, or still owes a reboot, fails at the end of the run. Takes
+          true or false.
+        type: raw
+        default: false

@@ -30,6 +30,10 @@
         dest: /var/lib/gpufabric/drain.json
         mode: "0644"
 
+    - name: Have the report name the host until it is resumed
+      ansible.builtin.set_fact:
+        _rdma_drain: ""
+
     - name: Keep new work off the host
       ansible.builtin.command:
         argv: "{{ _rdma_run.scheduler.commands.drain }}"

@@ -2,6 +2,7 @@
 - name: Look for jobs and failed builds one last time
   gpufabric.rdma.rdma_step:
     step: "{{ _rdma_run.step }}"
+    before: reboot
   register: _rdma_run
 
 - name: Reboot

@@ -4,6 +4,8 @@
     - _rdma_run.scheduler.drained_by_us | default(false)
     - _rdma_verdict.passed | default(false)
     - _rdma_verdict.findings | selectattr('id', 'in', ['deferred', 'reboot_pending']) | list | length == 0
+  vars:
+    _rdma_is_ours: "{{ _rdma_node_state.stdout | default('') is search(_rdma_run.scheduler.commands.still_ours) }}"
   block:
     - name: Ask whether someone has taken the host out of service since
       ansible.builtin.command:
@@ -23,10 +25,23 @@
         RDMA_NODE: "{{ _rdma_run.scheduler.node }}"
       delegate_to: "{{ _rdma_run.settings.rdma_drain_host or inventory_hostname }}"
       become: "{{ _rdma_run.settings.rdma_drain_host is none }}"
-      when: _rdma_node_state.stdout | default('') is search(_rdma_run.scheduler.commands.still_ours)
+      when: _rdma_is_ours | bool
       changed_when: true
 
+    - name: Note for the report whether the host is still out of service
+      ansible.builtin.set_fact:
+        _rdma_drain: "{{ _rdma_node_state.stdout_lines[0] if _rdma_is_out | bool and not _rdma_is_ours | bool else false }}"
+      vars:
+        _rdma_is_out: "{{ _rdma_node_state.stdout | default('') is search(_rdma_run.scheduler.commands.out_of_service) }}"
+
+    - name: Say that the host stays out of service
+      ansible.builtin.debug:
+        msg: "We drained this host, and leave it so, as the scheduler now says: {{ _rdma_drain }}. Resume it yourself."
+      when: _rdma_drain is string
+
+    # While the record stays, every report names the host.
     - name: Forget the drain
       ansible.builtin.file:
         path: /var/lib/gpufabric/drain.json
         state: absent
+      when: _rdma_drain is not string

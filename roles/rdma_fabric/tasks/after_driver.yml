@@ -19,9 +19,16 @@
     - name: Verify
       ansible.builtin.import_role:
         name: gpufabric.rdma.verify
+        tasks_from: check
+      tags: [verify]
 
 - name: Resume a host that we drained
   ansible.builtin.import_role:
     name: gpufabric.rdma.rdma
     tasks_from: resume
   tags: [verify]
+
+- name: Report
+  ansible.builtin.import_role:
+    name: gpufabric.rdma.verify
+    tasks_from: conclude

@@ -9,3 +9,4 @@
   register: _rdma_verdict  # noqa: var-naming[no-role-prefix] (the playbooks read it)
   # Hosts fail once their reports are written.
   failed_when: false
+  ignore_errors: true  # as when a connection variable cannot be templated

@@ -54,5 +54,7 @@ def test_slurmctld_takes_the_topology(fabric, judgement, tmp_path):
     machine.wait_until("scontrol ping | grep -q UP")
     switches = machine.shell("scontrol show topology").splitlines()
     assert len(switches) == 5
-    assert "Level=0 LinkSpeed=1 Nodes=gpu[33-64]" in switches[1]
+    (second,) = (line for line in switches if "_leaf08 Level=0" in line)
+    nodes = machine.shell(f"scontrol show hostnames {second.rpartition('Nodes=')[2]}")
+    assert nodes.split() == [f"gpu{number}" for number in range(33, 65)]
     assert "SwitchName=spines Level=1" in switches[4]

@@ -20,6 +20,8 @@ seconds = time.monotonic() - start
 if world.rank == 0:
     for rank, (host, debug) in enumerate(ranks):
         print(f"#  Rank {rank} Group 0 Pid 1 on {host} device 0 [0x00] stand-in, NCCL_DEBUG={debug}")
+    if len({host for host, _ in ranks}) > 1 and os.environ.get("NCCL_MNNVL_ENABLE") == "0":
+        print(f"{ranks[0][0]}:1:1 [0] NCCL INFO Channel 00/0 : 0[0] -> 2[0] [send] via NET/IB/0/GDRDMA")
     algbw = 4 * COUNT / seconds / 1e9
     busbw, wrong = algbw * 2 * (world.size - 1) / world.size, sum(value != world.size for value in values)
     print("# size count type redop root time algbw busbw #wrong")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import stat
 from collections.abc import Iterator
 
 from ..common import listed
@@ -70,6 +71,14 @@ def check_environment(facts: Facts, plan: Plan, job: JobSettings) -> Iterator[Fi
         if (key in in_file or key in FABRIC_KEYS or key == "NCCL_CONF_FILE") and in_file.get(key) != value:
             message = f"It sets {key}={value}, and the environment wins over {plan.settings.nccl_conf_path}."
             yield finding("nccl_env_override", variable["path"], message, f"Remove {key} from {variable['path']}.")
+
+
+def check_mode(facts: Facts, plan: Plan) -> Iterator[Finding]:
+    path = plan.settings.nccl_conf_path
+    mode = facts["files"][path]["mode"] if plan.existing else None
+    if mode and not int(mode, 8) & (stat.S_IRGRP | stat.S_IROTH):
+        message = f"Its mode is {mode}, so NCCL passes it over without a word in every other user's job."
+        yield finding("nccl_misconfigured", path, message, f"Run `chmod 644 {path}`.")
 
 
 def check_bootstrap(facts: Facts, job: JobSettings) -> Iterator[Finding]:

@@ -10,6 +10,7 @@ from ..fabric.ports import ETHERNET
 from ..fabric.qos import lacks_traffic_class, physical_interfaces, qos_faults
 from ..facts import Facts
 from ..findings import Finding, finding
+from ..nic_tools import is_pending
 
 
 def check_qos(facts: Facts, plan: Plan) -> Iterator[Finding]:
@@ -37,7 +38,7 @@ def check_firmware(facts: Facts) -> Iterator[Finding]:
     if "firmware" not in facts:
         return
     for card, settings in facts["firmware"]["cards"].items():
-        pending = [name for name, value in settings.items() if value.get("current") != value.get("next_boot")]
+        pending = [name for name, value in settings.items() if is_pending(value)]
         if pending:
             message = f"The firmware takes up its new {listed(pending)} at the next boot."
             yield finding("reboot_pending", card, message, "Reboot. If that is not enough, power-cycle the host.")

@@ -7,8 +7,8 @@ from typing import TypedDict
 from ..common import short_name
 from ..fabric.nccl_model import Environment
 from ..fabric.plan import Plan
-from ..fabric.ports import Port
-from ..facts import Facts, Neighbour
+from ..fabric.ports import ETHERNET, NO_FUNCTION, Port
+from ..facts import Facts, Neighbour, PciFunction
 from ..state.devices import can_have_gpudirect
 from ..state.stack import gpudirect
 from .cabling import neighbour_of
@@ -35,6 +35,9 @@ class RailSummary(TypedDict):
     proven: str | None  # by the self-test, if it was asked for
     neighbour: Neighbour | None
     declared_switch: str | None
+    hardware_address: str | None  # its GUID, or its MAC address
+    slot: str | None
+    serial: str | None  # of its card
 
 
 class BranchPort(TypedDict):
@@ -64,6 +67,7 @@ class Summary(TypedDict):
     # Whether the operator has settled how many there should be, so that peers have no say.
     gpus_settled: bool
     rails_settled: bool
+    partition_settled: bool
 
 
 def summarise(facts: Facts, plan: Plan, environment: Environment, proven: dict[str, str]) -> Summary:
@@ -98,12 +102,25 @@ def summarise(facts: Facts, plan: Plan, environment: Environment, proven: dict[s
                 "declared_switch": next(
                     (to for name, to in settings.cabling_map.items() if port.answers_to(name)), None
                 ),
+                "hardware_address": _hardware_address(port, facts),
+                "slot": _card(port, facts).get("slot"),
+                "serial": _card(port, facts).get("serial"),
             }
             for port in plan.rails
         ],
         "gpus_settled": settings.rdma_expected_gpus is not None or record.accepted_fewer_gpus,
         "rails_settled": bool(settings.rdma_expected_rails) or record.accepted_fewer_rails or excludes_a_rail,
+        "partition_settled": settings.nccl_ib_partition is not None,
     }
+
+
+def _hardware_address(port: Port, facts: Facts) -> str | None:
+    netdev = facts["netdevs"].get(port.netdev or "")
+    return netdev["mac"] if netdev and port.link_layer == ETHERNET else port.guid
+
+
+def _card(port: Port, facts: Facts) -> PciFunction:
+    return facts["pci"].get(port.physical_function or port.pci or "", NO_FUNCTION)
 
 
 def _subnet(port: Port, plan: Plan) -> str | None:

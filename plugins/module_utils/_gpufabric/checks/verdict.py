@@ -69,7 +69,7 @@ def verify(facts: Facts, settings: Settings, deferred: str | None = None, tested
         "only_link_faults": bool(errors & LINK_FAULTS) and errors <= {*LINK_FAULTS, "nccl_conf_drift", "gid_mismatch"},
         "findings": [item.to_data() for item in findings],
         "summary": summarise(facts, plan, job.environment, selftest.proven(tested, plan) if tested else {}),
-        "unchecked": [*_unchecked(facts), *cabling.unchecked(facts, plan)] if running else [],
+        "unchecked": [*(_unchecked(facts) if running else []), *cabling.unchecked(facts, plan)],
         "waived": list(settings.verify_ignore),
         "waivers": waivers + for_cabling(settings.verify_waivers, plan.rails, datetime.date.today()),
     }
@@ -175,6 +175,7 @@ def _fabric(facts: Facts, plan: Plan, job: JobSettings) -> Iterator[Finding]:
     yield from in_file
     yield from check_job_files(facts, plan)
     yield from conf.check_environment(facts, plan, job)
+    yield from conf.check_mode(facts, plan)
     yield from conf.check_bootstrap(facts, job)
     yield from gdr.check_gdr(facts, plan, job)
     yield from pcie.check_placement(plan)

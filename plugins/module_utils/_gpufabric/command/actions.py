@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import datetime
 import secrets
 import time
 from argparse import Namespace
@@ -11,11 +12,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from .. import paths
+from ..checks.tickets import with_ports
 from ..checks.verdict import Verdict, is_running, links_are_training, verify
-from ..common import InputError, from_document, listed, to_document
+from ..checks.waivers import with_waivers
+from ..common import VERSION, InputError, listed
+from ..documents import from_document, to_document
 from ..fabric.plan import make_plan
 from ..facts import Facts, is_current
-from ..findings import Finding, finding, finding_ids
+from ..findings import Finding, finding, finding_ids, reviewed
 from ..jobs.files import JobFiles, job_files, mode_of
 from ..output import text
 from ..output.metrics import metrics_text
@@ -29,6 +33,7 @@ from ..settings.nccl_keys import named_files
 from ..settings.variables import Settings, normalise
 from ..snapshot.masking import Mask
 from ..snapshot.take import take_snapshot
+from ..state.backups import needs_backup
 from ..state.devices import HARDWARE
 from ..state.readings import updated_readings
 from . import files
@@ -75,12 +80,13 @@ def selftest(options: Namespace) -> Outcome:
 
 
 def _judged(facts: Facts, verdict: Verdict, failing: tuple[str, ...], brief: bool = False) -> Outcome:
-    causes = listed(finding_ids(verdict["findings"], *failing))
+    causes = text.causes_text([item for item in verdict["findings"] if item["severity"] in failing])
     line = f"FAILED: {causes}" if causes else "PASSED"
     report = {
         "host": facts["hostname"],
         "status": "failed" if causes else "passed",
-        "findings": verdict["findings"],
+        "version": VERSION,
+        "findings": with_ports(verdict["findings"], "", verdict["summary"]["rails"], {}),
         "summary": verdict["summary"],
         "unchecked": verdict["unchecked"],
     }
@@ -132,19 +138,31 @@ def apply(options: Namespace) -> Outcome:
         summary += f" Deleted {listed(wanted.delete)}."
     if wanted.blockers:
         summary += " The files of the other libraries and of containers stay as they are."
-    found = [item.to_data() for item in (*wanted.blockers, *fabric.findings, *wanted.notes)]
+    noticed = [*fabric.findings, *wanted.notes]
+    noticed, _ = with_waivers(noticed, settings.verify_waivers, fabric.ports, datetime.date.today())
+    found = [item.to_data() for item in (*wanted.blockers, *reviewed(noticed, settings.verify_ignore))]
     result = {"written": written, "deleted": wanted.delete, "findings": found}
-    return Outcome(not wanted.blockers, result, text.paragraphs(text.findings_text(found), summary))
+    return Outcome(
+        not wanted.blockers and not finding_ids(found, "error"),
+        result,
+        text.paragraphs(text.findings_text(found), summary),
+    )
 
 
 def _write(tree: Tree, facts: Facts, wanted: JobFiles) -> list[str]:
     """Returns the paths that were not right yet."""
-    written = []
-    for path, content in wanted.write.items():
-        mode = mode_of(facts, path)
-        if not is_current(facts, path, content.encode(), mode):
-            files.replace(tree.root + tree.resolve(path), content, int(mode, 8), backup=path in wanted.backups)
-            written.append(path)
+    written = [
+        path
+        for path, content in wanted.write.items()
+        if not is_current(facts, path, content.encode(), mode_of(facts, path))
+    ]
+    for path in (*written, *wanted.delete):
+        if path in wanted.backups:
+            files.back_up_beside(tree.root + tree.resolve(path))
+        elif needs_backup(facts, path):
+            files.back_up(tree.root + tree.resolve(path), tree.root + tree.resolve(paths.BACKUPS + path))
+    for path in written:
+        files.replace(tree.root + tree.resolve(path), wanted.write[path], int(mode_of(facts, path), 8))
     for path in wanted.delete:
         files.delete(tree.root + tree.resolve(path))
     return written
@@ -176,7 +194,7 @@ def _settings(tree: Tree) -> Settings:
     if not tree.exists(paths.SETTINGS):
         return Settings()
     try:
-        variables = from_document(tree.text(paths.SETTINGS) or "", "It").get("variables")
+        variables = from_document(tree.data(paths.SETTINGS) or b"", "It").get("variables")
         if not isinstance(variables, dict):
             raise InputError("It has no mapping of `variables`.")
         return normalise(variables)

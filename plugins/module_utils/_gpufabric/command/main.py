@@ -7,7 +7,8 @@ import sys
 from typing import Callable
 
 from .. import paths
-from ..common import InputError, to_document
+from ..common import VERSION, InputError
+from ..documents import to_document
 from ..state.devices import HARDWARE
 from . import actions
 
@@ -28,6 +29,7 @@ def main(argv: list[str] | None = None) -> int:
 def _parser() -> argparse.ArgumentParser:
     description = f"Check this host's GPUDirect RDMA and keep its nccl.conf right, by the settings in {paths.SETTINGS}."
     parser = argparse.ArgumentParser(prog="gpufabric", description=description, epilog=_STATUS)
+    parser.add_argument("--version", action="version", version=f"gpufabric {VERSION}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="command")
 
     def add(name: str, action: Callable[[argparse.Namespace], actions.Outcome], what: str) -> argparse.ArgumentParser:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, field
 
 from .. import paths
-from ..common import from_document, to_document
+from ..documents import from_document, to_document
 from ..facts import Facts, text_of
 
 

@@ -8,13 +8,13 @@ import textwrap
 from dataclasses import dataclass
 
 from .. import paths
-from ..common import printable
+from ..common import SCHEMA, printable
 from ..settings.nccl_keys import FABRIC_KEYS
 
 BEGIN = f"# {paths.MARKER} (schema 1). Put lines of your own below the block."
 END = "# End of the managed block."
 PROFILE_NOTE = "From a NIC profile, not from this host's hardware"
-_OWNED = "# Keys in this block: "
+OWNED = "# Keys in this block: "
 _ASSIGNMENT = re.compile(r"\ufeff?\s*(?:export\s+)?([A-Za-z_]\w*)\s*=(.*)")
 
 Section = tuple[str, dict[str, str]]  # a reason, and the keys that follow from it
@@ -36,38 +36,65 @@ class ExistingConf:
     def is_profile(self) -> bool:
         return self.is_ours and PROFILE_NOTE in self.text
 
+    @property
+    def obstacle(self) -> str | None:
+        """Why its lines could not be kept, if they could not."""
+        schemas = re.findall(rf"# {re.escape(paths.MARKER)} \(schema ([0-9]{{1,9}})\)", self.text)
+        if any(int(schema) > SCHEMA for schema in schemas):
+            return "A newer release wrote it. Upgrade gpufabric.rdma, or move the file away."
+        if "\0" in self.text or any("\r" in line.rstrip("\r") for line in self.lines):
+            return "NCCL cannot read it, as it is in UTF-16 or its lines end in CR alone. Save it as UTF-8 with LF."
+        return None
+
     def fabric_keys(self) -> dict[str, str]:
-        """The HCA and GID keys as their author meant them, even on lines that NCCL cannot read."""
+        """The HCA and GID keys outside our block as their author meant them, even where NCCL cannot read them."""
         keys: dict[str, str] = {}
-        for match in filter(None, map(_ASSIGNMENT.fullmatch, self.lines)):
-            if match[1] in FABRIC_KEYS:
+        for line, in_block in self._marked_lines():
+            match = _ASSIGNMENT.fullmatch(line)
+            if match and match[1] in FABRIC_KEYS and not in_block:
                 keys.setdefault(match[1], match[2])
         return keys
 
     def kept_lines(self, written: set[str]) -> list[str]:
-        """Every line but our comments and the keys that we write now or wrote before."""
-        replaced = {*written, *FABRIC_KEYS}
+        """Every line but our comments, the keys of our block, and those that we write now."""
+        owned = self._owned_keys()
         kept = []
-        in_block = False
-        for line in self.lines:
-            if line.startswith(f"# {paths.MARKER}"):
-                in_block = True
-            if line.startswith(_OWNED):
-                replaced.update(line.removeprefix(_OWNED).split())
+        for line, in_block in self._marked_lines():
             if assignment := _ASSIGNMENT.fullmatch(line):
-                is_theirs = assignment[1] not in replaced
+                is_replaced = assignment[1] in written or assignment[1] in FABRIC_KEYS
+                is_theirs = not is_replaced and not (in_block and assignment[1] in owned)
             else:
                 is_theirs = not in_block
             if is_theirs:
                 kept.append(line)
-            if line == END:
-                in_block = False
         return kept if any(kept) else []
+
+    def _owned_keys(self) -> set[str]:
+        return {key for line in self.lines if line.startswith(OWNED) for key in line.removeprefix(OWNED).split()}
+
+    def _marked_lines(self) -> list[tuple[str, bool]]:
+        """Each line, and whether it is in our block."""
+        lines = self.lines
+        start = next((number for number, line in enumerate(lines) if line.startswith(f"# {paths.MARKER}")), None)
+        block = range(0) if start is None else range(start, self._end_of_block(lines, start) + 1)
+        return [(line, number in block) for number, line in enumerate(lines)]
+
+    def _end_of_block(self, lines: list[str], start: int) -> int:
+        """A block that has lost its last line ends with the last of its keys."""
+        unseen, end = self._owned_keys(), start
+        for number, line in enumerate(lines[start:], start):
+            key = line.partition("=")[0]
+            if line.strip() == END:
+                return number
+            if key in unseen or line.startswith(OWNED):
+                unseen.discard(key)
+                end = number
+        return end
 
 
 def render(sections: list[Section], existing: ExistingConf) -> str:
     written = [key for _, keys in sections for key in keys]
-    lines = [BEGIN, _OWNED + (" ".join(written) or "none")]
+    lines = [BEGIN, OWNED + (" ".join(written) or "none")]
     for reason, keys in sections:
         # Before 2.26.2 NCCL exports a comment that holds an equals sign.
         comment = printable(reason[0].upper() + reason[1:] + ".").replace("=", " ")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from .. import hardware, paths
-from ..common import counted
-from ..facts import Facts
+from ..common import counted, listed, printable
+from ..facts import Facts, exact_text, text_of
 from ..findings import Finding, NoSafePlanError, finding
 from ..settings.nccl_keys import (
     FABRIC_KEYS,
@@ -110,9 +110,7 @@ def make_plan(facts: Facts, settings: Settings) -> Plan:
     plan = Plan(settings, topology, read_record(facts, ports, settings), Selection(ports), existing)
     try:
         sections = _fabric_sections(plan, facts) + _topology_sections(plan, facts, pairs) + _operator_sections(plan)
-        if file and file.get("text") is None:
-            message = "The file cannot be read, so the keys in it could not be kept."
-            raise NoSafePlanError(finding("no_safe_plan", settings.nccl_conf_path, message, "Run as root."))
+        _require_keepable(plan, facts)
         conf = nccl_conf.render(sections, existing or ExistingConf())
         _check_before_writing(plan, conf)
         plan.conf = conf
@@ -128,6 +126,7 @@ def _fabric_sections(plan: Plan, facts: Facts) -> list[Section]:
     if not plan.ports:
         return _profile(plan)
     _choose_rails(plan)
+    _note_idle_exclusions(plan, facts)
     _check_rails(plan)
     choose_gids(plan.gids, plan.rails, set(facts["netdevs"]), settings)
     _note_link_local(plan, facts)
@@ -148,6 +147,14 @@ def _partition_sections(plan: Plan) -> list[Section]:
     keys, found = partition_keys(plan.rails, pkey)
     plan.notes += found
     return [(f"where the rails hold partition 0x{pkey:04x}", keys)] if keys else []
+
+
+def _note_idle_exclusions(plan: Plan, facts: Facts) -> None:
+    recorded = text_of(facts, paths.RAIL_RECORD)  # a lost rail is excluded by the address that it had
+    for name in plan.settings.rdma_exclude:
+        if not any(port.answers_to(name) for port in plan.ports) and f'{name.lower()}"' not in recorded:
+            message = "rdma_exclude names it, and no RDMA port of this host has that name, interface or address."
+            plan.notes.append(finding("exclude_unmatched", name, message, "Correct rdma_exclude for this host."))
 
 
 def _note_link_local(plan: Plan, facts: Facts) -> None:
@@ -269,12 +276,32 @@ def _check_before_writing(plan: Plan, conf: str) -> None:
     if faults:
         remedy = f"Remove the key that causes it, from nccl_settings or from the kept lines of {path}."
         raise NoSafePlanError(*(replace(fault, remedy=remedy) for fault in faults))
-    if plan.existing is None or plan.existing.is_ours or plan.settings.nccl_adopt:
+    if plan.existing is None or plan.settings.nccl_adopt:
         return
     theirs = plan.existing.fabric_keys()
     ours = {key: value for key, value in nccl_model.parse_conf(conf).items() if key in FABRIC_KEYS}
-    if theirs and theirs != ours:
+    if plan.existing.is_ours:
+        lost = [f"{key}={printable(value)}" for key, value in theirs.items() if ours.get(key) != value]
+        if lost:
+            message = f"It has {listed(lost)} outside our block, and the plan would take that out."
+            remedy = "Move it to nccl_ib_hca or nccl_ib_gid_index, or let it go with nccl_adopt=true."
+            raise NoSafePlanError(finding("nccl_conf_foreign", path, message, remedy))
+    elif theirs and theirs != ours:
         diff = nccl_conf.key_diff(theirs, ours)
         message = f"We did not write this file, and the plan changes its HCA or GID keys:\n{diff}\n"
         remedy = "Set nccl_adopt=true to accept that. The file is backed up and its other keys are kept."
         raise NoSafePlanError(finding("nccl_conf_foreign", path, message, remedy))
+
+
+def _require_keepable(plan: Plan, facts: Facts) -> None:
+    path = plan.settings.nccl_conf_path
+    if plan.existing is None:
+        return
+    if facts["files"][path].get("text") is None:
+        message = "The file cannot be read, so the keys in it could not be kept."
+        raise NoSafePlanError(finding("no_safe_plan", path, message, "Run as root."))
+    obstacle = plan.existing.obstacle
+    if obstacle is None and exact_text(facts, path) is None:
+        obstacle = "It has bytes that are not UTF-8. Save it as UTF-8."
+    if obstacle:
+        raise NoSafePlanError(finding("nccl_conf_foreign", path, "Its lines could not be kept as they are.", obstacle))

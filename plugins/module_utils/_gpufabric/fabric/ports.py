@@ -14,7 +14,7 @@ from .topology import Topology
 
 INFINIBAND = "InfiniBand"
 ETHERNET = "Ethernet"
-_NO_FUNCTION: PciFunction = {"vendor": None, "device": None, "class": None, "parents": []}
+NO_FUNCTION: PciFunction = {"vendor": None, "device": None, "class": None, "parents": []}
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ def read_ports(facts: Facts, topology: Topology) -> list[Port]:
 
 
 def _port(facts: Facts, topology: Topology, device: RdmaDevice, port: RdmaPort) -> Port:
-    function = facts["pci"].get(device["pci"] or "", _NO_FUNCTION)
+    function = facts["pci"].get(device["pci"] or "", NO_FUNCTION)
     netdevs = facts["netdevs"]
     own = netdevs.get(port["netdev"] or "")
     stack = _stacked_on(port["netdevs"], netdevs)

@@ -7,7 +7,8 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import TypedDict, cast
 
 from .. import paths
-from ..common import InputError, from_document, to_document
+from ..common import InputError
+from ..documents import from_document, to_document
 from ..facts import Facts, is_bound, text_of
 from ..findings import Finding, finding
 from ..settings.variables import Settings

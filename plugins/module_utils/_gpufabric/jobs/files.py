@@ -103,8 +103,9 @@ def withdraw_others(files: JobFiles, facts: Facts) -> None:
 
 
 def mode_of(facts: Facts, path: str) -> str:
-    """A shared file keeps its own."""
-    file = facts["files"].get(path) if path in paths.SHARED else None
+    """A file that may hold the operator's lines keeps its own."""
+    is_wholly_ours = path in _WHOLLY_OURS or path.startswith((paths.STATE, paths.APPTAINER_COPY.format("")))
+    file = None if is_wholly_ours else facts["files"].get(path)
     return (file["mode"] if file else None) or "0644"
 
 

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from dataclasses import dataclass
 
 from .. import paths
 from ..fabric.nccl_conf import END
-from ..facts import Facts
+from ..facts import Facts, exact_text
 from ..findings import NoSafePlanError, finding
 
 _BEGIN = f"# {paths.MARKER}. Put lines of your own outside this block."
-_MADE_BY_US = "# There was no such file before."
+MADE_BY_US = "# There was no such file before."
 _BLOCK = re.compile(rf"# {re.escape(paths.MARKER)}.*?^{re.escape(END)}\r?$\n?", re.MULTILINE | re.DOTALL)
 
 
@@ -26,7 +25,7 @@ class SharedFile:
         before, after = (self.rest, "") if position is None else (self.rest[:position], self.rest[position:])
         if before.strip("\ufeff") and not before.endswith("\n"):
             before += "\n"
-        block = [_BEGIN, *([_MADE_BY_US] if self.is_new else []), *lines, END]
+        block = [_BEGIN, *([MADE_BY_US] if self.is_new else []), *lines, END]
         return before + "".join(f"{line}\n" for line in block) + after
 
     def without_block(self) -> str | None:
@@ -36,15 +35,14 @@ class SharedFile:
 
 def read_shared_file(facts: Facts, path: str) -> SharedFile:
     """Raises NoSafePlanError for one that could not be written back whole."""
-    file = facts["files"].get(path)
-    if file is None:
+    if path not in facts["files"]:
         return SharedFile("", is_new=True)
-    text = file.get("text")
-    if text is None or file["sha256"] not in (None, hashlib.sha256(text.encode()).hexdigest()):
+    text = exact_text(facts, path)
+    if text is None:
         message = "It cannot be read as UTF-8 text, so its lines could not be kept."
         raise NoSafePlanError(finding("no_safe_plan", path, message, "Run as root, and save the file as UTF-8."))
     rest = _BLOCK.sub("", text)
     if paths.MARKER in rest:
         message = "Our block in it has lost its last line, so it cannot be told from your own lines."
         raise NoSafePlanError(finding("no_safe_plan", path, message, f"Delete the block, or end it with `{END}`"))
-    return SharedFile(rest, _MADE_BY_US in text)
+    return SharedFile(rest, MADE_BY_US in text)

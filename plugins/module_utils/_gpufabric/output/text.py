@@ -6,12 +6,15 @@ import textwrap
 from collections.abc import Iterable, Sequence
 
 from ..checks.summary import Summary
+from ..checks.tickets import with_ports
 from ..checks.verdict import Verdict
-from ..common import listed, printable
-from ..findings import FindingData
+from ..common import listed, printable, some
+from ..findings import FindingData, PortDetails, by_cause
 from .plan import PlanDescription
 
 _WIDTH = 116
+_BRIEF_SUBJECTS = 3
+_MAC_LENGTH = len("00:00:00:00:00:00")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -22,18 +25,39 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def findings_text(findings: list[FindingData]) -> str:
     lines = []
-    for item in findings:
+    for item in by_cause(findings):
         lines.append(printable(f"{item['severity'].upper()} {item['id']} ({item['subject']})"))
-        for paragraph in [*item["message"].splitlines(), f"Remedy: {item['remedy']}"]:
-            lines += textwrap.wrap(
-                printable(paragraph),
-                _WIDTH,
-                initial_indent="    ",
-                subsequent_indent="    ",
-                break_on_hyphens=False,
-                break_long_words=False,
-            )
+        lines += indented(item["message"], *map(port_text, item.get("ports", [])), f"Remedy: {item['remedy']}")
     return "\n".join(lines)
+
+
+def port_text(port: PortDetails) -> str:
+    address = port["hardware_address"]
+    known = {
+        "PCI": port["pci"],
+        "slot": port["slot"],
+        "MAC" if len(address or "") == _MAC_LENGTH else "GUID": address,
+        "serial": port["serial"],
+        "on": port["switch_port"],
+    }
+    return f"{port['name']}: {listed(f'{label} {value}' for label, value in known.items() if value) or 'no details'}"
+
+
+def indented(*texts: str, indent: int = 4) -> list[str]:
+    """The lines of each text, wrapped."""
+    margin = " " * indent
+    wrapper = textwrap.TextWrapper(_WIDTH, margin, margin, break_on_hyphens=False, break_long_words=False)
+    return [line for text in texts for paragraph in text.splitlines() for line in wrapper.wrap(printable(paragraph))]
+
+
+def causes_text(findings: list[FindingData]) -> str:
+    """One short line: each id once, with its first few subjects."""
+    subjects: dict[str, list[str]] = {}
+    for item in by_cause(findings):
+        own = subjects.setdefault(item["id"], [])
+        own += [name for name in item["subject"].split(", ") if name != "host" and name not in own]
+    causes = (f"{name} ({some(own, _BRIEF_SUBJECTS)})" if own else name for name, own in subjects.items())
+    return printable(listed(causes))
 
 
 def ports_text(plan: PlanDescription) -> str:
@@ -97,9 +121,8 @@ def unchecked_text(unchecked: list[str]) -> str:
 
 
 def verdict_text(verdict: Verdict) -> str:
-    return paragraphs(
-        rails_text(verdict["summary"]), findings_text(verdict["findings"]), unchecked_text(verdict["unchecked"])
-    )
+    findings = with_ports(verdict["findings"], "", verdict["summary"]["rails"], {})
+    return paragraphs(rails_text(verdict["summary"]), findings_text(findings), unchecked_text(verdict["unchecked"]))
 
 
 def paragraphs(*parts: str) -> str:

@@ -33,6 +33,7 @@ def read_boot(tree: Tree, kernel: Kernel, modules: dict[str, InstalledModule]) -
             (tree.data(path) or b"")[-1:] == b"\1" for path in tree.glob(f"{_EFI_VARIABLES}/SecureBoot-*")
         ),
         "dkms_key_enrolled": _dkms_key_enrolled(tree),
+        "lockdown": tree.value("/sys/kernel/security/lockdown", r".*\[(integrity|confidentiality)\].*") is not None,
     }
 
 

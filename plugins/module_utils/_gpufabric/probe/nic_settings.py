@@ -42,7 +42,7 @@ def read_firmware(tree: Tree, facts: Facts, names: list[str]) -> Firmware:
         return {"tool": None, "cards": {}}
 
     def read(card: str) -> dict[str, FirmwareValue]:
-        settings = parse_mlxconfig(tree.try_run(tools[0], "-d", card, "-e", "query", check=False))
+        settings = parse_mlxconfig(tree.try_run(tools[0], "-d", card, "-e", "query", check=False), names)
         return {name: settings[name] for name in names if name in settings}
 
     rdma = {device["pci"] for device in facts["devices"]}

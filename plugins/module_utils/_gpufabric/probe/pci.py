@@ -6,12 +6,14 @@ import re
 import struct
 
 from .. import hardware
+from ..common import printable
 from ..counters import AER
 from ..facts import Gpu, NumaNode, PcieLink, PciFunction
 from .tree import Tree
 
 ADDRESS = re.compile(r"[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]")
 _DEVICES = "/sys/bus/pci/devices"
+_SLOTS = "/sys/bus/pci/slots"
 # By class prefix: network, display, NVSwitch, data direct and accelerator.
 _WANTED_CLASSES = ("02", "03", "0680", "0801", "0c06", "12")
 _ACS_ID = 0x000D
@@ -50,7 +52,37 @@ def read_functions(tree: Tree, rdma_directories: list[str]) -> dict[str, PciFunc
                 parents = [parts[above] for above in chain[:depth]]
                 is_bridge = position != chain[-1]
                 functions[parts[position]] = _function(tree, "/".join(parts[: position + 1]), parents, is_bridge)
+    _label_cards(tree, functions, rdma_directories)
     return dict(sorted(functions.items()))
+
+
+def _label_cards(tree: Tree, functions: dict[str, PciFunction], directories: list[str]) -> None:
+    """VPD is slow to read, so it is read once for each card."""
+    slots = {tree.value(f"{_SLOTS}/{name}/address"): name for name in tree.names(_SLOTS)}
+    serials = {slot_of(address): function["serial"] for address, function in functions.items() if "serial" in function}
+    for directory in directories:
+        address = directory.rpartition("/")[2]
+        function, card = functions[address], slot_of(address)
+        if function.get("physical_function"):
+            continue
+        if card not in serials:
+            serials[card] = serial_number(tree.data(f"{directory}/vpd") or b"")
+        if serials[card]:
+            function["serial"] = serials[card]
+        # A card with a switch of its own sits in the slot of that switch.
+        if holding := [slots[slot_of(each)] for each in (*function["parents"], address) if slot_of(each) in slots]:
+            function["slot"] = holding[-1]
+
+
+def serial_number(vpd: bytes) -> str:
+    """VPD holds the product's name, and then fields that each start with a key and a length."""
+    position = 3 + int.from_bytes(vpd[1:3], "little") + 3
+    while position + 3 <= len(vpd):
+        key, length = vpd[position : position + 2], vpd[position + 2]
+        if key == b"SN":
+            return printable(vpd[position + 3 : position + 3 + length].decode(errors="replace")).strip()
+        position += 3 + length
+    return ""
 
 
 def nvswitch_slots(functions: dict[str, PciFunction]) -> set[str]:
@@ -153,18 +185,21 @@ def _function(tree: Tree, directory: str, parents: list[str], is_bridge: bool) -
             "acs_redirect": _acs_redirects(tree, f"{directory}/config"),
         }
     physical_function = tree.link_name(f"{directory}/physfn")
-    # VPD is slow to read, and only an InfiniBand function can manage the NVSwitches.
+    # Only an InfiniBand function can manage the NVSwitches.
     is_ethernet = (function["class"] or "").startswith(_ETHERNET_CLASS)
     may_manage = function["vendor"] in (hardware.MELLANOX, None) and not (is_ethernet or physical_function)
     if tree.data(f"{directory}/config", _HEADER_BYTES) == b"\xff" * _HEADER_BYTES:
         function["is_dead"] = True
+    vpd = _vpd(tree, directory) if may_manage else b""
+    if serial := serial_number(vpd or b""):
+        function["serial"] = serial
     return {
         **function,
         "numa_node": None if node is None or node < 0 else node,
         "driver": tree.link_name(f"{directory}/driver"),
         "physical_function": physical_function,
         "iommu": tree.value(f"{directory}/iommu_group/type"),
-        "nvswitch_management": may_manage and _manages_nvswitch(tree, directory),
+        "nvswitch_management": None if vpd is None else b"SW_MNG" in vpd,
     }
 
 
@@ -184,11 +219,9 @@ def _aer(tree: Tree, directory: str) -> dict[str, int]:
     return counts
 
 
-def _manages_nvswitch(tree: Tree, directory: str) -> bool | None:
-    vpd = tree.data(f"{directory}/vpd")
-    if vpd is None:
-        return None if tree.exists(f"{directory}/vpd") else False
-    return b"SW_MNG" in vpd
+def _vpd(tree: Tree, directory: str) -> bytes | None:
+    """Empty for a card that has none, and None where it cannot be read."""
+    return tree.data(f"{directory}/vpd") if tree.exists(f"{directory}/vpd") else b""
 
 
 def _hex(tree: Tree, path: str, digits: int = 4) -> str | None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ipaddress
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import TypedDict, cast
@@ -78,12 +77,9 @@ def read_fields(value: object) -> dict[str, str]:
     return fields
 
 
-def from_json(text: str, fields: Mapping[str, str], source: str) -> tuple[Rail, ...]:
+def from_document(document: object, fields: Mapping[str, str], source: str) -> tuple[Rail, ...]:
     """`fields` gives the dotted path at which the document keeps the list, and each of a rail's values."""
-    try:
-        entries = _follow(json.loads(text.lstrip("\ufeff")), fields.get("rails", ""))
-    except ValueError as error:
-        raise InputError(f"{source} is not valid JSON ({error}).") from error
+    entries = _follow(document, fields.get("rails", ""))
     # An empty answer is likelier a fault than a wish to remove every rail.
     if not isinstance(entries, list) or not entries:
         raise InputError(f"{source} holds no list of rails. Give its path as `rails` in fabric_network_fields.")
@@ -98,6 +94,16 @@ def from_json(text: str, fields: Mapping[str, str], source: str) -> tuple[Rail, 
         return read_rails(rails)
     except InputError as error:
         raise InputError(f"{source} {error}. Check fabric_network_fields.") from error
+
+
+def unmatched_fields(document: object, fields: Mapping[str, str]) -> list[str]:
+    """The paths that lead to nothing in any rail."""
+    entries = _follow(document, fields.get("rails", ""))
+    return [
+        f"{key}: {path}"
+        for key, path in fields.items()
+        if key != "rails" and isinstance(entries, list) and all(_follow(entry, path) is None for entry in entries)
+    ]
 
 
 def _follow(value: object, path: str) -> object:

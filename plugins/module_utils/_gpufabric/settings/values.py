@@ -150,7 +150,7 @@ def _structure(value: object) -> object:
     for parse in (json.loads, ast.literal_eval):
         try:
             return parse(value.strip())
-        except (ValueError, SyntaxError, TypeError):
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):  # the last two from deep nesting
             continue
     return value
 
@@ -238,8 +238,12 @@ def url(value: object) -> str:
         server = urlsplit(address).netloc
     except ValueError as error:
         raise InputError("must name a server, with an IPv6 address between [ and ]") from error
-    if "@" in server:
-        raise InputError("must hold no credentials; put them in rdma_mirror_username and rdma_mirror_password")
+    # A slash in a password makes the rest of it look like a path.
+    if "@" in server or ("@" in address and ":" in server.rpartition("]")[2]):
+        raise InputError(
+            "must hold no credentials; put them in rdma_mirror_username and rdma_mirror_password, and write an @ of the"
+            " path as %40"
+        )
     return address.rstrip("/")
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from ..common import Data, InputError, listed
@@ -30,6 +30,7 @@ from .roles.subnet_manager import SubnetManagerVariables
 from .roles.switch_fabric import SwitchFabricVariables
 from .roles.verify import VerifyVariables
 
+_NEARLY = 0.88  # as difflib measures it
 BUILT_IN_MODELS = [f"{family}_{layer}" for family in NIC_FAMILIES for layer in ("ib", "roce")]
 
 
@@ -102,6 +103,16 @@ def normalise(variables: Mapping[str, object]) -> Settings:
     if problems:
         raise InputError("\n".join(problems))
     return settings
+
+
+def mistyped(names: Iterable[str]) -> list[tuple[str, str]]:
+    """Of all the names that a host has, each that is nearly one of ours, with that one."""
+    found = []
+    for name in names:
+        if name not in DEFAULTS and not name.startswith(("ansible_", "_")):
+            candidates = [ours for ours in DEFAULTS if ours[0] == name[0].lower()]
+            found += [(name, meant) for meant in difflib.get_close_matches(name.lower(), candidates, 1, _NEARLY)]
+    return found
 
 
 def as_typed(settings: Settings, names: list[str]) -> Data:

@@ -1,133 +1,207 @@
-"""Hides a snapshot's host name, GUIDs and addresses, so that it still gives the same plan."""
+"""A masked snapshot is built from a list of what plans and checks read. What is not on the list is left out."""
 
 from __future__ import annotations
 
-import hmac
-import ipaddress
 import re
-from typing import Any
+from typing import Any, Callable, cast
 
-from ..common import Address, short_name
-from ..fabric.nccl_conf import ExistingConf
-from ..facts import File
-from ..paths import MANAGER_APPLIED, MANAGER_RECORD, STATE
+from .. import paths
+from ..common import Data, short_name
+from ..facts import EnvironmentVariable, Facts
+from ..settings.variables import BUILT_IN_MODELS, normalise
+from ..state import ibgda
+from ..state.jobs import is_harmless
+from .masked_files import keep_current, masked_files
+from .masked_text import MaskedText
+from .pseudonyms import Pseudonyms
 from .take import Snapshot
 
-# These hold versions, which can look like addresses, and nothing that names a site.
-_PUBLIC = {
-    "packages",
-    "kernel",
-    "next_kernel",
-    "modules",
-    "dkms",
-    "ofed",
-    "driver",
-    "firmware",
-    "os",
-    "nccl_min_version",
-}
-# A host named like one of its devices must not rename that device.
-_DEVICE_NAMES = {"devices", "netdevs", "pci", "gpus", "default_route", "connection"}
-_IDENTIFIER = re.compile(
-    r"""(?P<gid>\b(?:[0-9a-f]{4}:){7}[0-9a-f]{4}\b)
-    | (?P<hardware>\b(?:[0-9a-f]{2}:){5,19}[0-9a-f]{2}\b | \b(?:[0-9a-f]{4}:){3}[0-9a-f]{4}\b(?![:/])
-        | (?<=enx)[0-9a-f]{12} | (?<=x)[0-9a-f]{16})
-    | (?P<address>(?<![\w.])[0-9]{1,3}(?:\.[0-9]{1,3}){3} | (?<![\w:])(?:[0-9a-f]{0,4}:){2,7}[0-9a-f]{0,4}(?![\w.]))
-        (?:/(?P<length>[0-9]{1,3}))?""",
-    re.VERBOSE | re.IGNORECASE,
-)
-_LINK_LOCAL_V4 = f"{169:08b}{254:08b}"
+Rule = Callable[[Any], object]  # from a value to what stands in its place
+
+# Numbers, flags, PCI addresses, models and versions.
+PLAIN_FACTS = """
+    schema exclusive_namespaces netplan gpus numa_nodes os kernel kernel_compiler has_update_initramfs modules
+    peer_memory ofed driver packages half_installed dpkg_interrupted memlock uptime free_mib rocm_version xids firmware
+"""
+PLAIN_VARIABLES = """
+    rdma_gpudirect rdma_libraries rdma_containers rdma_ibgda rdma_expected_rails rdma_expected_gpus rdma_expected_rate
+    nccl_ib_gid_index nccl_ib_partition nccl_min_version nccl_net_gdr_level nccl_adopt verify_ignore
+    roce_qos roce_dscp roce_priority roce_pfc roce_ecn roce_cnp_dscp
+"""
+_PLAIN_OF_PCI = """
+    vendor device class parents link max_link aer subsystem acs_redirect numa_node driver physical_function iommu
+    is_dead nvswitch_management
+"""
+_HIDDEN = "(masked)"
+
+
+def _fields(plain: str = "", **rules: Rule) -> Rule:
+    """Of a mapping, only these keys. Those named in `plain` stay as they are."""
+    rules = {**dict.fromkeys(plain.split(), _same), **rules}
+    return lambda value: {
+        key: None if item is None else rules[key](item) for key, item in value.items() if key in rules
+    }
+
+
+def _each(rule: Rule) -> Rule:
+    return lambda values: [rule(value) for value in values]
+
+
+def _by(key_rule: Rule, rule: Rule) -> Rule:
+    return lambda mapping: {key_rule(key): rule(value) for key, value in mapping.items()}
+
+
+def _same(value: object) -> object:
+    return value
+
+
+def _hidden(_value: object) -> str:
+    return _HIDDEN
 
 
 class Mask:
-    """One key gives one mapping, so hosts that are masked together still share their subnets."""
-
     def __init__(self, key: bytes) -> None:
-        self._key = key
+        self._pseudonyms = Pseudonyms(key)
+        self._text = MaskedText(self._pseudonyms)
 
     def snapshot(self, snapshot: Snapshot) -> Snapshot:
-        facts = snapshot["facts"]
-        files = {path: self._file(path, file) for path, file in facts["files"].items()}
-        short = short_name(facts["hostname"])
-        masked: Snapshot = self._walk({**snapshot, "facts": {**facts, "files": files}}, short)
-        masked["facts"]["hostname"] = self._host(short) if short else ""
-        masked["facts"]["boot"]["id"] = None
-        masked["facts"]["ofed_dependents"]["mounts"] = [
-            f"/{self._digest(path)[:8]}" for path in facts["ofed_dependents"]["mounts"]
-        ]
-        masked["facts"].pop("node_descriptions", None)
-        masked["facts"]["files"].pop(MANAGER_RECORD, None)  # it names every host
-        masked["facts"]["files"].pop(MANAGER_APPLIED, None)
-        for neighbour in masked["facts"].get("neighbours", {}).values():
-            neighbour["switch"] = self._switch(neighbour["switch"])
-            neighbour["name"] = neighbour["switch"]
-            neighbour["port"] = re.sub(r"[^0-9/]", "", neighbour["port"])
-        masked["variables"].pop("cabling_map", None)
-        return {**masked, "masked": True}
+        facts, settings = snapshot["facts"], normalise(snapshot["variables"])
+        variables = cast(Data, _fields(PLAIN_VARIABLES, **self.variable_rules())(snapshot["variables"]))
+        masked = cast(Facts, _fields(PLAIN_FACTS, **self.fact_rules())(facts))
+        masked["files"] = masked_files(facts, settings, self._text)
+        keep_current(facts, settings, masked, normalise(variables))
+        return {"masked": True, "variables": variables, "facts": masked}
+
+    def fact_rules(self) -> dict[str, Rule]:
+        token, device, path = self._pseudonyms.token, self._text.device, self._text.path
+        trees = _each(_fields("version installed failed_kernel", name=self._module, error=_hidden, log=path))
+        return {
+            **self._network_rules(),
+            "hostname": lambda name: token("host", short_name(name).lower()),
+            "boot": _fields(
+                "changed_since_boot initramfs_stale passthrough_configured passthrough_active secure_boot"
+                " dkms_key_enrolled lockdown",
+                id=lambda _: None,
+                loader=_each(path),
+            ),
+            "pci": _by(_same, _fields(_PLAIN_OF_PCI)),
+            "dkms": trees,
+            "next_kernel": _fields(
+                "release guessed modules", build=_fields("kernel initramfs_stale modules peer_memory", dkms=trees)
+            ),
+            "ofed_dependents": _fields(modules=_each(self._module), mounts=_each(path)),
+            "services": lambda services: {name: state for name, state in services.items() if _is_usual_unit(name)},
+            "directories": lambda found: [name for name in found if _is_our_directory(name)],
+            "nccl_environment": _each(self._variable),
+            "library_environment": _each(self._variable),
+            "nccl_topology_files": _each(path),
+            "container_runtimes": _by(_same, _fields("mounts", environment_files=_each(path))),
+            "driver_parameters": _fields(ibgda.STREAM_OPERATIONS, **{ibgda.REGISTRY: _registry}),
+            "driver_registry": _by(path, _registry),
+            "signing_keys": _fields("configured generated", own=_each(path), certificate=path),
+            "processes": _each(_fields("pid", name=_process_name, uses=_use)),
+            "slurm_jobs": _each(_hidden),
+            "read_failures": _by(_same, _hidden),
+            "gpu_query": _fields("is_installed gpus", failure=_hidden),
+            "qos": _by(device, _same),
+        }
+
+    def variable_rules(self) -> dict[str, Rule]:
+        text = self._text
+        return {
+            "rdma_nic_model": self._model,
+            "rdma_fabric_subnets": _each(self._pseudonyms.network),
+            "rdma_exclude": _each(text.device),
+            "nccl_conf_path": text.path,
+            "nccl_ib_hca": self._hca,
+            "nccl_settings": lambda keys: {text.key(key): text.value(key, value) for key, value in keys.items()},
+            "nccl_nic_profiles": _by(self._model, _fields("gid_index", hca=self._hca)),
+            "nccl_topology_pairs": _each(_fields("gpu numa_node", nic=_each(text.device))),
+            "verify_waivers": _each(_fields("id until", subject=self._subject, reason=_hidden)),
+            "cabling_map": _by(text.device, self._switch),
+        }
+
+    def _network_rules(self) -> dict[str, Rule]:
+        pseudonyms, device = self._pseudonyms, self._text.device
+        port = _fields(
+            "number state physical_state rate link_layer representor gid_slots errors counters pkeys traffic_class",
+            netdev=device,
+            netdevs=_each(device),
+            gids=_each(_fields("index version", gid=pseudonyms.gid, netdev=device)),
+        )
+        rdma_device = _fields(
+            "pci subfunction node_type hca_type firmware",
+            name=device,
+            guid=pseudonyms.hardware_address,
+            ports=_each(port),
+        )
+        netdev = _fields(
+            "carrier pci kind state mtu port_name strict_arp",
+            addresses=_each(pseudonyms.interface_address),
+            networks=_each(pseudonyms.network),
+            mac=pseudonyms.hardware_address,
+            master=device,
+            lowers=_each(device),
+        )
+        return {
+            "devices": _each(rdma_device),
+            "netdevs": _by(device, netdev),
+            "default_route": _each(device),
+            "connection": _each(device),
+            "neighbours": _by(device, _fields(switch=self._switch, name=self._switch, port=self._switch_port)),
+            "subnet_managers": _by(device, _fields("priority", guid=pseudonyms.hardware_address)),
+        }
+
+    def _variable(self, variable: EnvironmentVariable) -> EnvironmentVariable:
+        text, key = self._text, variable["key"]
+        return {"path": text.path(variable["path"]), "key": text.key(key), "value": text.value(key, variable["value"])}
+
+    def _hca(self, choice: str | list[str]) -> object:
+        return self._text.devices(choice) if isinstance(choice, str) else list(map(self._text.device, choice))
+
+    def _model(self, model: str) -> str:
+        """The end of a profile's name tells its link layer."""
+        layer = next((suffix for suffix in ("_ib", "_roce") if model.endswith(suffix)), "")
+        return model if model in BUILT_IN_MODELS else self._pseudonyms.token("model", model).replace("-", "_") + layer
+
+    def _module(self, name: str) -> str:
+        is_usual = re.fullmatch(r"nvidia(-open|-current|-peer-memory)?|mlnx-(ofed-kernel|ofa_kernel)|isert?|srp", name)
+        return name if is_usual else self._pseudonyms.token("module", name)
+
+    def _subject(self, subject: str) -> str:
+        if subject.startswith("/"):
+            return self._text.path(subject)
+        return subject if subject == "host" else self._text.device(subject)
 
     def _switch(self, name: str) -> str:
-        return f"switch-{self._digest(name)[:8]}"
+        """By its id or its name, in any of the forms that cabling_map takes."""
+        label = re.sub(r"^MF0;|:.*/U\d+$|^0x|:", "", name).partition(".")[0]
+        return self._pseudonyms.token("switch", label.lower())
 
-    def _file(self, path: str, file: File) -> File:
-        text = file.get("text")
-        if not text or path.startswith(STATE):
-            return file
-        # People write names and tickets in comments.
-        theirs = {line for line in ExistingConf(text).kept_lines(set()) if line.lstrip().startswith("#")}
-        lines = ["#" if line.removesuffix("\r") in theirs else line for line in text.split("\n")]
-        return {**file, "text": "\n".join(lines), "sha256": None}
-
-    def _walk(self, value: Any, hostname: str) -> Any:
-        if isinstance(value, dict):
-            masked = {}
-            for key, item in value.items():
-                name_to_hide = "" if key in _DEVICE_NAMES else hostname
-                masked[self._walk(key, "")] = item if key in _PUBLIC else self._walk(item, name_to_hide)
-            return masked
-        if isinstance(value, (list, tuple)):
-            return [self._walk(item, hostname) for item in value]
-        if not isinstance(value, str):
-            return value
-        if hostname:
-            value = re.sub(rf"(?<![\w-]){re.escape(hostname)}(\.[a-z][\w-]*)*(?![\w-])", self._host(hostname), value)
-        return _IDENTIFIER.sub(self._identifier, value)
-
-    def _host(self, name: str) -> str:
-        return f"host-{self._digest(name)[:8]}"
-
-    def _identifier(self, match: re.Match[str]) -> str:
-        if match["hardware"]:
-            digits = iter(self._digest(match[0].replace(":", "").lower()))
-            return "".join(character if character == ":" else next(digits) for character in match[0])
-        try:
-            address = ipaddress.ip_address(match["gid"] or match["address"])
-            masked = self._address(address)
-            if match["length"]:
-                return str(ipaddress.ip_network(f"{masked}/{match['length']}", strict=False))
-        except ValueError:
-            return match[0]
-        return masked.packed.hex(":", 2) if match["gid"] else str(masked)
-
-    def _address(self, address: Address) -> Address:
-        """Addresses that share a prefix still do, and each keeps its kind."""
-        if isinstance(address, ipaddress.IPv6Address) and address.ipv4_mapped:
-            return ipaddress.IPv6Address(f"::ffff:{self._address(address.ipv4_mapped)}")
-        if address.is_unspecified:
-            return address
-        bits = f"{int(address):0{address.max_prefixlen}b}"
-        # Whether a bit flips depends only on the bits before it.
-        flips = ""
-        for position in range(len(bits)):
-            prefix = bits[:position]
-            flips += "0" if _tells_the_kind(address, prefix) else str(int(self._digest(prefix)[0], 16) & 1)
-        return type(address)(int(address) ^ int(flips, 2))
-
-    def _digest(self, text: str) -> str:
-        return hmac.new(self._key, text.encode(), "sha256").hexdigest()
+    def _switch_port(self, port: str) -> str:
+        return port if re.fullmatch(r"(swp|Eth|Ethernet)?[0-9/s]{1,9}", port) else self._pseudonyms.token("port", port)
 
 
-def _tells_the_kind(address: Address, prefix: str) -> bool:
-    """Whether the bit after this prefix must stay, for the address to remain private, link-local and so on."""
-    if address.version == 6:
-        return len(prefix) < (64 if address.is_link_local else 16)
-    return len(prefix) < 8 or (len(prefix) < 16 and _LINK_LOCAL_V4.startswith(prefix))
+def _is_usual_unit(name: str) -> bool:
+    return not name.startswith("gpufabric-") or bool(re.fullmatch(r"gpufabric-(nccl|check(\.timer)?|acs|roce)", name))
+
+
+def _is_our_directory(directory: str) -> bool:
+    services = ("openibd", "nvidia-persistenced")
+    managed = [*paths.MANAGED, *(paths.UNIT_OVERRIDE.format(name) for name in services)]
+    managed += [paths.SYSTEMD_LIMITS.format(name) for name in ("system", "user")]
+    return directory == "/etc" or any(path.rpartition("/")[0] == directory for path in managed)
+
+
+def _registry(value: str) -> str:
+    if ibgda.has_peer_mapping(value):
+        return ibgda.PEER_MAPPING
+    return "Masked=1" if value else ""
+
+
+def _process_name(name: str) -> str:
+    return name if is_harmless(name) else _HIDDEN
+
+
+def _use(use: str) -> str:
+    return use if re.fullmatch(r"/dev/[a-z/-]+[0-9]*|a Slurm allocation", use) else _HIDDEN

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..common import listed
+from ..common import some
 from ..facts import Facts
 from ..settings.variables import Settings
 
@@ -17,13 +17,14 @@ _SHOWN = 3
 
 def busy_with(facts: Facts, settings: Settings) -> str:
     """The work that a disruptive change would harm, in words. It is empty for an idle host."""
-    harmless = {name[:_NAME_BYTES] for name in (*_DAEMONS.split(), *settings.rdma_busy_ignore)}
     jobs = [
         f"{process['name']} (pid {process['pid']}) holds {process['uses']}"
         for process in facts["processes"]
-        if process["uses"] and process["name"] not in harmless
+        if process["uses"] and not is_harmless(process["name"], settings.rdma_busy_ignore)
     ]
     jobs += [f"Slurm job {job} is allocated here" for job in facts["slurm_jobs"]]
-    if len(jobs) > _SHOWN:
-        return f"{listed(jobs[:_SHOWN])} and {len(jobs) - _SHOWN} more"
-    return listed(jobs)
+    return some(jobs, _SHOWN)
+
+
+def is_harmless(process: str, also: tuple[str, ...] = ()) -> bool:
+    return any(process == name[:_NAME_BYTES] for name in (*_DAEMONS.split(), *also))

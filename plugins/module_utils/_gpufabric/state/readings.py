@@ -6,8 +6,9 @@ import hashlib
 from dataclasses import asdict, dataclass
 
 from .. import paths
-from ..common import InputError, from_document, to_document
+from ..common import InputError
 from ..counters import WINDOW_SECONDS
+from ..documents import from_document, to_document
 from ..facts import Facts, text_of
 
 Counts = dict[str, dict[str, int]]  # by port or PCI address, then by counter

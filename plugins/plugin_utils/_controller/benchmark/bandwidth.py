@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 
 from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.fabric.ports import ETHERNET
@@ -14,6 +15,7 @@ from .ends import End, both_ways, counterpart, ends, is_usable, others, suspects
 from .model import Hosts, Rail, Test
 
 _MARGIN = 1  # seconds at each end of a transfer that are not measured
+_CANDIDATES = 16  # looking further for a good partner would be slow where every rail fails
 
 
 def next_tests(hosts: Hosts, done: list[Test]) -> list[Test]:
@@ -28,26 +30,26 @@ def next_tests(hosts: Hosts, done: list[Test]) -> list[Test]:
                 failed_with.setdefault(end, set()).add(other.host)
     taken: set[End] = set()
     planned: list[Test] = []
-    for name, host in hosts.items():
+    names = list(hosts)
+    for position, (name, host) in enumerate(hosts.items()):
         for rail in filter(is_usable, host["rails"]):
             end = End(name, rail["name"])
             tried = failed_with.get(end, set())
             if end in taken or end in passed or len(tried) > 1:
                 continue
-            free = (partner for partner in _partners(hosts, name, rail, tried) if partner not in taken)
-            partner = _best(free, passed) if done else next(free, None)
+            free = (partner for partner in _partners(hosts, names, position, rail, tried) if partner not in taken)
+            partner = _best(islice(free, _CANDIDATES), passed) if done else next(free, None)
             if partner:
                 taken |= {end, partner}
                 planned.append({"kind": "bandwidth", "from": list(end), "to": list(partner)})
     return planned
 
 
-def _partners(hosts: Hosts, name: str, rail: Rail, tried: set[str]) -> Iterator[End]:
+def _partners(hosts: Hosts, names: list[str], position: int, rail: Rail, tried: set[str]) -> Iterator[End]:
     """The rail's counterpart on each untried host, from the next host on."""
-    names = list(hosts)
-    position = names.index(name)
-    for other in names[position + 1 :] + names[:position]:
-        peer = counterpart(rail, hosts[name]["rails"], hosts[other]["rails"])
+    for step in range(1, len(names)):
+        other = names[(position + step) % len(names)]
+        peer = counterpart(rail, hosts[names[position]]["rails"], hosts[other]["rails"])
         if other not in tried and peer and is_usable(peer):
             yield End(other, peer["name"])
 
@@ -102,7 +104,10 @@ def uses_gpu(test: Test, hosts: Hosts, rails: dict[End, Rail], settings: Setting
 
 
 def outcome(test: Test, results: dict[str, Outcome], rails: dict[End, Rail], settings: Settings) -> Test:
-    least = settings.benchmark_min_share * min(rails[end]["rate"] or 0 for end in ends(test))
+    limits = [rails[end]["rate"] or 0 for end in ends(test)]
+    if test["on_gpu"]:
+        limits += filter(None, (rails[end]["gpu_share"] for end in ends(test)))
+    least = settings.benchmark_min_share * min(limits)
     result = results[test["from"][0]]
     try:
         row = perftest.parse(result["output"])["results"][-1]

@@ -8,7 +8,14 @@ from ....module_utils._gpufabric.settings.variables import Settings
 from .model import Hosts
 
 TEST_ARGUMENTS = ("-b", "1G", "-f", "2", "-g", "1")
-DEBUG = {"NCCL_DEBUG": "INFO", "NCCL_DEBUG_SUBSYS": "INIT,NET,ENV"}
+ENVIRONMENT = {
+    "NCCL_DEBUG": "INFO",
+    "NCCL_DEBUG_SUBSYS": "INIT,NET,ENV",
+    "NCCL_DEBUG_FILE": "",  # or one from nccl.conf would take the log away
+    "NCCL_MNNVL_ENABLE": "0",  # or the hosts of one NVLink domain would not use the fabric
+}
+# Open MPI's own traffic goes by TCP, as UCX has been reported to crash on a rail that is in a VRF.
+MPI_OFF_THE_RAILS = {"pml": "ob1", "btl": "self,tcp", "coll_ucc_enable": "0", "coll_hcoll_enable": "0"}
 TIMEOUT = 600
 
 
@@ -21,7 +28,8 @@ def command(hosts: Hosts, settings: Settings) -> list[str] | None:
     slots = min(host["gpus"] for host in hosts.values())
     if not (launcher and program and slots):
         return None
-    variables = [f"{name}={value}" for name, value in DEBUG.items()]
+    variables = [f"{name}={value}" for name, value in ENVIRONMENT.items()]
+    mpi = _mpi_variables(hosts)
     if launcher == "srun":
         nodes = ",".join(host["node"] for host in hosts.values())
         # --immediate: it neither waits in the queue nor shares a node with a job.
@@ -31,19 +39,31 @@ def command(hosts: Hosts, settings: Settings) -> list[str] | None:
             f"--ntasks-per-node={slots}",
             f"--gpus-per-node={slots}",
         ]
-        start = ["env", *variables, "srun", "--exclusive", "--immediate=30", *placing]
+        start = ["env", *variables, *mpi, "srun", "--exclusive", "--immediate=30", *placing]
     else:
         # --host splits at colons, so it takes no IPv6 address.
         names = (host["hostname"] if ":" in host["address"] else host["address"] for host in hosts.values())
         nodes = ",".join(f"{name}:{slots}" for name in names)
-        start = ["mpirun", "--allow-run-as-root", "--host", nodes, "-np", str(slots * len(hosts)), "--bind-to", "none"]
+        start = ["env", *mpi] if mpi else []
+        start += ["mpirun", "--allow-run-as-root", "--host", nodes, "-np", str(slots * len(hosts)), "--bind-to", "none"]
         for variable in ["LD_LIBRARY_PATH", *variables]:
             start += ["-x", variable]
     return [*start, *settings.benchmark_launcher_arguments, program, *TEST_ARGUMENTS, "-e", "8G"]
 
 
+def _mpi_variables(hosts: Hosts) -> list[str]:
+    """As variables, which give way to the operator's own `--mca`."""
+    if not any(rail["in_vrf"] for host in hosts.values() for rail in host["rails"]):
+        return []
+    parameters = dict(MPI_OFF_THE_RAILS)
+    interfaces = {host["interface"] for host in hosts.values()}
+    if None not in interfaces:
+        parameters["btl_tcp_if_include"] = parameters["oob_tcp_if_include"] = ",".join(sorted(map(str, interfaces)))
+    return [f"OMPI_MCA_{name}={value}" for name, value in parameters.items()]
+
+
 def least_busbw(rates: Iterable[float], settings: Settings) -> float:
-    """The lowest bus bandwidth that passes, in GB/s. `rates` has the sum of each host's rails, in Gb/s."""
+    """The lowest bus bandwidth that passes, in GB/s. `rates` has what each host can carry, in Gb/s."""
     if settings.benchmark_min_busbw is not None:
         return settings.benchmark_min_busbw
     return settings.benchmark_min_share * min(rates) / 8

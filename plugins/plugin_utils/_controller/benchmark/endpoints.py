@@ -10,10 +10,12 @@ from ....module_utils._gpufabric.fabric.plan import Plan, make_plan
 from ....module_utils._gpufabric.fabric.ports import Port
 from ....module_utils._gpufabric.facts import Facts, is_vrf
 from ....module_utils._gpufabric.findings import explain
+from ....module_utils._gpufabric.state.devices import nvidia_gpus
 from ....module_utils._gpufabric.state.jobs import busy_with
 from ....module_utils._gpufabric.state.stack import gpudirect
 from ..network.record import read_network_record
 from ..work.host import Host
+from .capacity import gpu_link_capacity, ring_limit
 from .model import Endpoints, Rail
 
 GatewayAndPlane = tuple[Optional[str], Optional[int]]
@@ -29,14 +31,19 @@ def describe(host: Host) -> Endpoints:
     declared: dict[str, GatewayAndPlane] = {link.interface: (link.gateway, link.plane) for link in applied}
     for rail in settings.fabric_network_rails or ():
         declared[rail["interface"]] = (rail.get("gateway"), rail.get("plane"))
+    address = settings.benchmark_address or _default_address(facts)
+    ports = [port for port in plan.rails if not port.is_lent]
+    gpus = _deal_gpus(ports, plan, facts)
     return {
         "hostname": short_name(facts["hostname"]),
         "node": host.node_name,
-        "address": settings.benchmark_address or _default_address(facts),
+        "address": address,
+        "interface": _interface_of(address, facts),
         "busy": busy_with(facts, settings),
         "gpus": len(facts["gpus"]),
+        "gpu_limit": ring_limit(facts),
         "dmabuf": gpudirect(facts, settings) == "dmabuf",
-        "rails": [_rail(port, plan, facts, declared) for port in plan.rails if not port.is_lent],
+        "rails": [_rail(port, plan, facts, declared, gpus) for port in ports],
         "programs": {},
         "perftest": [],
     }
@@ -51,7 +58,24 @@ def _default_address(facts: Facts) -> str:
     return (ipv4 or held)[0].partition("/")[0]
 
 
-def _rail(port: Port, plan: Plan, facts: Facts, declared: dict[str, GatewayAndPlane]) -> Rail:
+def _interface_of(address: str, facts: Facts) -> str | None:
+    for name, netdev in facts["netdevs"].items():
+        if any(cidr.startswith(f"{address}/") for cidr in netdev["addresses"]):
+            return name
+    return None
+
+
+def _deal_gpus(ports: list[Port], plan: Plan, facts: Facts) -> dict[Port, str]:
+    """Each rail takes the least used of its nearest GPUs. perftest finds only NVIDIA's by their address."""
+    dealt: dict[Port, str] = {}
+    for port in ports:
+        nearest, _ = plan.topology.nearest(port.pci, nvidia_gpus(facts))
+        if nearest:
+            dealt[port] = min(nearest, key=list(dealt.values()).count)
+    return dealt
+
+
+def _rail(port: Port, plan: Plan, facts: Facts, declared: dict[str, GatewayAndPlane], gpus: dict[Port, str]) -> Rail:
     gid = plan.gids.targets.get(port)
     name = gid.netdev if gid and gid.netdev else port.netdev
     netdev = facts["netdevs"].get(name or "")
@@ -61,7 +85,8 @@ def _rail(port: Port, plan: Plan, facts: Facts, declared: dict[str, GatewayAndPl
         cidr = next((entry for entry in held if entry.startswith(f"{gid.address}/")), str(gid.address))
     listed_as = sorted(declared.keys() & port.netdevs)
     gateway, plane = declared[listed_as[0]] if listed_as else (None, None)
-    gpus, _ = plan.topology.nearest(port.pci, plan.topology.gpus)
+    gpu = gpus.get(port)
+    capacity = gpu_link_capacity(facts, gpu) if gpu else None
     return {
         "name": port.name,
         "device": port.device,
@@ -76,5 +101,6 @@ def _rail(port: Port, plan: Plan, facts: Facts, declared: dict[str, GatewayAndPl
         "cidr": cidr,
         "gateway": gateway,
         "plane": plane,
-        "gpu": gpus[0] if gpus else None,
+        "gpu": gpu,
+        "gpu_share": capacity / list(gpus.values()).count(gpu or "") if capacity else None,
     }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import ipaddress
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
@@ -43,7 +44,9 @@ def peers(rail: Rail, own: list[Rail], others: list[Rail]) -> list[Rail]:
     """The other host's rails that this one should reach: its plane, or else its subnet, or else its position."""
     if rail["plane"] is not None:
         return [other for other in others if other["plane"] == rail["plane"]]
-    shared = [other for other in others if rail["cidr"] and other["cidr"] and _subnet(other) == _subnet(rail)]
+    shared = [
+        other for other in others if rail["cidr"] and other["cidr"] and _subnet(other["cidr"]) == _subnet(rail["cidr"])
+    ]
     position = own.index(rail)
     return shared or others[position : position + 1]
 
@@ -58,14 +61,14 @@ def counterpart(rail: Rail, own: list[Rail], others: list[Rail]) -> Rail | None:
 
 def suspects(tests: Iterable[Test], known: Collection[End] = ()) -> dict[End, list[Test]]:
     """Each end that a failed test points at, with those tests. An end that passed with another partner is cleared."""
-    tests = list(tests)
+    tests, known = list(tests), set(known)
     cleared = {end for test in tests if test["passed"] for end in ends(test)}
     failed = [test for test in tests if not test["passed"]]
     certain = {end for test in failed for end, other in both_ways(test) if other in cleared} - cleared
     blamed: dict[End, list[Test]] = {}
     for test in failed:
         pair = set(ends(test))
-        by_falling_certainty = [pair & set(known), pair & certain, pair - cleared, pair]
+        by_falling_certainty = [pair & known, pair & certain, pair - cleared, pair]
         for end in sorted(next(filter(None, by_falling_certainty))):
             blamed.setdefault(end, []).append(test)
     return blamed
@@ -75,5 +78,6 @@ def others(end: End, tests: list[Test]) -> list[End]:
     return list(dict.fromkeys(other for test in tests for other in ends(test) if other != end))
 
 
-def _subnet(rail: Rail) -> object:
-    return ipaddress.ip_interface(str(rail["cidr"])).network
+@functools.cache
+def _subnet(cidr: str) -> str:
+    return str(ipaddress.ip_interface(cidr).network)

@@ -21,15 +21,18 @@ class Rail(TypedDict):
     cidr: str | None  # the address of its GID
     gateway: str | None
     plane: int | None
-    gpu: str | None  # the nearest one's PCI address
+    gpu: str | None  # the PCI address of a near one of NVIDIA's
+    gpu_share: float | None  # what that GPU's PCIe link can carry for this rail, in Gb/s
 
 
 class Endpoints(TypedDict):
     hostname: str
     node: str  # its name in the scheduler
     address: str  # where its peers reach it by TCP
+    interface: str | None  # the one that has that address
     busy: str
     gpus: int
+    gpu_limit: float | None  # in Gb/s, where a ring has to pass through each GPU's PCIe link
     dmabuf: bool
     rails: list[Rail]
     programs: dict[str, str | None]  # their paths, by name

@@ -11,6 +11,7 @@ from ....module_utils._gpufabric.findings import Finding, FindingData, finding, 
 from ....module_utils._gpufabric.processes import Job, Outcome
 from ....module_utils._gpufabric.settings.variables import Settings
 from . import bandwidth, collective, reach
+from .capacity import host_capacity
 from .ends import End, ends, is_usable, rails_by_end
 from .model import Hosts, Results, Test
 from .nccl_run import judge_run
@@ -103,7 +104,7 @@ class Session:
     def _judge_nccl(self, log: str, settings: Settings) -> None:
         hosts = self.hosts.values()
         hcas = {host["hostname"]: [rail["name"] for rail in host["rails"]] for host in hosts}
-        rates = [sum(rail["rate"] or 0 for rail in host["rails"]) for host in hosts]
+        rates = [host_capacity([rail["rate"] or 0 for rail in host["rails"]], host["gpu_limit"]) for host in hosts]
         busbw, found = judge_run(log, collective.least_busbw(rates, settings), hcas)
         self.nccl = {"busbw": busbw, "findings": [item.to_data() for item in found], "log": log}
 
@@ -128,4 +129,4 @@ class Session:
                 yield end.host, finding("not_measured", end.rail, f"Its bandwidth is unknown: {why}.", remedy)
         if self.nccl:
             for item in self.nccl["findings"]:
-                yield self._first_host, Finding(**item)
+                yield self._first_host, Finding.from_data(item)

@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Callable
 
 from ....module_utils._gpufabric import paths
-from ....module_utils._gpufabric.common import InputError, listed, to_document
+from ....module_utils._gpufabric.common import InputError, listed
+from ....module_utils._gpufabric.documents import to_document
 from ....module_utils._gpufabric.settings.variables import normalise
 from ..work.host import Host
 from ..work.step import Step

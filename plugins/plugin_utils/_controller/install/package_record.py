@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ....module_utils._gpufabric import paths
-from ....module_utils._gpufabric.common import InputError, to_document
+from ....module_utils._gpufabric.common import InputError
+from ....module_utils._gpufabric.documents import to_document
 from ..work.host import Host
 
 

@@ -35,6 +35,12 @@ def wanted_keys(config: Data, nodes: dict[str, NumaNode], settings: Settings) ->
         "topologyManagerScope": settings.kubelet_topology_scope,
     }
     if len(nodes) > _NUMA_LIMIT:
+        if len(nodes) > settings.kubelet_topology_max_numa_nodes and settings.kubelet_topology_policy != "none":
+            raise InputError(
+                f"The host has {len(nodes)} NUMA nodes. Some kubelets try every subset of them, and then never admit a"
+                " GPU pod. Set kubelet_topology_policy=none, or if yours does not, raise"
+                " kubelet_topology_max_numa_nodes."
+            )
         options = config.get("topologyManagerPolicyOptions") or {}
         keys["topologyManagerPolicyOptions"] = {**options, "max-allowable-numa-nodes": str(len(nodes))}
     if settings.kubelet_topology_memory_manager:

@@ -46,6 +46,8 @@ class Networks:
             return None
         if chosen != "auto":
             return chosen
+        if self.has_bonds:
+            return "macvlan"
         return PRESERVING if self.shape["rails"][0]["in_vrf"] else "host-device"
 
     @property
@@ -56,43 +58,32 @@ class Networks:
         return "sriov" if self.attachment == "sriov" else "shared"
 
     @property
+    def has_bonds(self) -> bool:
+        return any(rail["members"] for rail in self.shape["rails"])
+
+    @property
+    def gives_vfs(self) -> bool:
+        """The SR-IOV plugin offers a function whole only while it has no VFs."""
+        has_vfs = any(rail["has_vfs"] for rail in self.shape["rails"])
+        return self.attachment == "sriov" or (self.plugin == "sriov" and has_vfs)
+
+    @property
     def ports(self) -> list[str] | None:
         """The names of a pod's ports, or None if they differ by host or are a VF's."""
         names = [rail["port"] for rail in self.shape["rails"] if rail["port"]]
-        return names if len(names) == len(self.shape["rails"]) and self.attachment != "sriov" else None
+        return names if len(names) == len(self.shape["rails"]) and not self.gives_vfs else None
 
     @property
     def account(self) -> Data:
         """A pod's part in `workloads.openshift_access`."""
         return {"serviceAccountName": ACCOUNT} if self.settings.kubernetes_fabric_openshift else {}
 
-    def warnings(self) -> list[str]:
-        """What may not work as meant. What cannot work at all is raised."""
-        settings, addressless = self.settings, not self.settings.kubernetes_fabric_ipam
-        if not self.shape["roce"] and settings.kubernetes_fabric_attachment != "auto":
-            raise InputError("kubernetes_fabric_attachment is for RoCE, and these rails are InfiniBand. Unset it.")
-        if self.attachment == "sriov" and self.plugin != "sriov":
-            raise InputError(
-                "An sriov attachment needs its VF from the SR-IOV plugin. Unset kubernetes_fabric_device_plugin."
-            )
-        if len({_dns_name(rail) for rail in self.shape["rails"]}) < len(self.shape["rails"]):
-            raise InputError("Two rails differ only in case or punctuation, which Kubernetes names cannot. Rename one.")
-        found = {
-            f"With {self.attachment} a pod's rail has no routable GID. Set kubernetes_fabric_ipam.": (
-                addressless and self.attachment not in (None, PRESERVING)
-            ),
-            "A pool for each NUMA node may give an attachment another rail's VF. Set kubernetes_fabric_pools=rail.": (
-                self.attachment == "sriov" and settings.kubernetes_fabric_pools == "numa"
-            ),
-        }
-        return [warning for warning, applies in found.items() if applies]
-
     def pool(self, rail: Rail) -> str:
         by_rail = self.settings.kubernetes_fabric_pools == "rail"
         return re.sub(r"\W", "_", rail["interface"]) if by_rail else f"numa{rail['numa']}"
 
     def annotations(self, rails: list[Rail]) -> Data:
-        wanted = ",".join(f"{_dns_name(rail)}@{rail['interface']}" for rail in rails)
+        wanted = ",".join(f"{dns_name(rail)}@{rail['interface']}" for rail in rails)
         return {"k8s.v1.cni.cncf.io/networks": wanted} if self.attachment else {}
 
     def limits(self, rails: list[Rail]) -> dict[str, int]:
@@ -104,18 +95,18 @@ class Networks:
         return [self._attachment(rail) for rail in self.shape["rails"] if self.attachment]
 
     def device_plugin(self) -> Data:
-        pools: dict[str, list[str]] = {}
+        pools: dict[str, list[Rail]] = {}
         for rail in self.shape["rails"]:
-            pools.setdefault(self.pool(rail), []).append(rail["interface"])
+            pools.setdefault(self.pool(rail), []).append(rail)
         shared = self.plugin == "shared"
         entries = [
             {
                 "resourceName": pool,
                 "resourcePrefix": "rdma",
                 **({"rdmaHcaMax": _SHARES} if shared else {}),
-                "selectors": {"ifNames": names} if shared else {"pfNames": names, "isRdma": True},
+                "selectors": self._selectors(rails),
             }
-            for pool, names in pools.items()
+            for pool, rails in pools.items()
         ]
         # An update would empty the pool of a rail that a pod has taken.
         config = json.dumps(
@@ -175,8 +166,16 @@ class Networks:
         spec = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}}
         return [resource("apps/v1", "DaemonSet", f"{PRESERVING}-cni", "kube-system", spec=spec)]
 
+    def _selectors(self, rails: list[Rail]) -> Data:
+        if self.plugin == "shared":
+            # It knows only the interfaces of PCI functions, and so no bond.
+            return {"ifNames": [name for rail in rails for name in rail["members"] or [rail["interface"]]]}
+        if self.gives_vfs:
+            return {"pfNames": [rail["interface"] for rail in rails], "isRdma": True}
+        return {"pciAddresses": [rail["pci"] for rail in rails], "isRdma": True}
+
     def _attachment(self, rail: Rail) -> Data:
-        config: Data = {"cniVersion": "0.3.1", "name": _dns_name(rail), "type": self.attachment}
+        config: Data = {"cniVersion": "0.3.1", "name": dns_name(rail), "type": self.attachment}
         if self.attachment == "macvlan":
             config.update(master=rail["addressed"] or rail["interface"], mode="bridge", mtu=rail["mtu"] or 0)
         elif self.attachment != "sriov":
@@ -190,12 +189,10 @@ class Networks:
             config["ipam"] = json.loads(ipam.replace("<subnet>", str(rail["subnet"])))
         pool = {"k8s.v1.cni.cncf.io/resourceName": f"rdma/{self.pool(rail)}"} if self.attachment == "sriov" else None
         namespace, spec = self.settings.kubernetes_fabric_namespace, {"config": json.dumps(config)}
-        return resource(
-            "k8s.cni.cncf.io/v1", "NetworkAttachmentDefinition", _dns_name(rail), namespace, pool, spec=spec
-        )
+        return resource("k8s.cni.cncf.io/v1", "NetworkAttachmentDefinition", dns_name(rail), namespace, pool, spec=spec)
 
 
-def _dns_name(rail: Rail) -> str:
+def dns_name(rail: Rail) -> str:
     return "roce-net-" + re.sub(r"[^a-z0-9]+", "-", rail["interface"].lower()).strip("-")
 
 

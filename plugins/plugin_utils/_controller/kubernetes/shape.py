@@ -5,18 +5,22 @@ from __future__ import annotations
 import hashlib
 import ipaddress
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import TypedDict, TypeVar
 
 from ....module_utils._gpufabric.common import InputError, counted, listed
 from ....module_utils._gpufabric.fabric import nccl_model
 from ....module_utils._gpufabric.fabric.plan import Plan, make_plan
 from ....module_utils._gpufabric.fabric.ports import ETHERNET, Port
+from ....module_utils._gpufabric.fabric.qos import physical_interfaces
+from ....module_utils._gpufabric.fabric.topology import DISTANCES
 from ....module_utils._gpufabric.facts import Facts, is_vrf, public_text
 from ....module_utils._gpufabric.findings import explain
 from ....module_utils._gpufabric.jobs.files import job_files
 from ....module_utils._gpufabric.probe.tree import natural
 from ....module_utils._gpufabric.settings.nccl_keys import ADDR_FAMILY, FABRIC_KEYS, named_files
 from ....module_utils._gpufabric.settings.variables import Settings
+from ..benchmark.capacity import ring_limit
 
 Value = TypeVar("Value")
 
@@ -26,9 +30,12 @@ class Rail(TypedDict):
     numa: int
     rate: float
     in_vrf: bool
+    members: list[str]  # of a bond
+    has_vfs: bool
     # In a shape that hosts share, each of these is None where they differ.
     addressed: str | None  # the interface, or a VLAN on it
     port: str | None
+    pci: str | None
     mtu: int | None
     subnet: str | None
 
@@ -37,6 +44,10 @@ class Shape(TypedDict):
     roce: bool
     gpus: list[int]  # the NUMA node of each
     gpu_vendor: str | None
+    distance: str | None  # from the farthest GPU to its nearest rail
+    gpu_limit: float | None  # as in the benchmark
+    has_umad: bool
+    exclusive_namespaces: bool
     threads: int  # of a core
     rails: list[Rail]
     nccl: dict[str, str]  # the keys that a pod's nccl.conf takes over
@@ -63,6 +74,10 @@ def describe(facts: Facts, settings: Settings) -> Shape:
         "roce": plan.rails[0].link_layer == ETHERNET,
         "gpus": [gpu["numa_node"] or 0 for gpu in facts["gpus"]],
         "gpu_vendor": next((gpu["vendor"] for gpu in facts["gpus"]), None),
+        "distance": _farthest(plan.topology.nearest(gpu, plan.rail_addresses)[1] for gpu in plan.topology.gpus),
+        "gpu_limit": ring_limit(facts),
+        "has_umad": "ib_umad" in facts["modules"]["loaded"],
+        "exclusive_namespaces": facts["exclusive_namespaces"],
         "threads": max(threads, default=1),
         "rails": sorted(
             (_rail(port, plan, facts, settings) for port in plan.rails), key=lambda rail: natural(rail["interface"])
@@ -70,6 +85,10 @@ def describe(facts: Facts, settings: Settings) -> Shape:
         "nccl": keys,
         "files": {path: _text_for_pods(path, plan, facts) for path in named_files(keys)},
     }
+
+
+def _farthest(distances: Iterable[str | None]) -> str | None:
+    return max(filter(None, distances), key=DISTANCES.index, default=None)
 
 
 def _text_for_pods(path: str, plan: Plan, facts: Facts) -> str:
@@ -95,15 +114,26 @@ def common_shape(hosts: dict[str, Shape]) -> Shape:
         lines.append("Give like rails like names with fabric_network, or render each shape apart with --limit.")
         raise InputError("\n".join(lines))
     by_position = zip(*(host["rails"] for host in hosts.values()))
-    return {**next(iter(hosts.values())), "rails": [_common_rail(rails) for rails in by_position]}
+    return {
+        **next(iter(hosts.values())),
+        "distance": _farthest(host["distance"] for host in hosts.values()),
+        "has_umad": all(host["has_umad"] for host in hosts.values()),
+        "exclusive_namespaces": any(host["exclusive_namespaces"] for host in hosts.values()),
+        "rails": [_common_rail(rails) for rails in by_position],
+    }
 
 
 def _in_words(host: Shape) -> str:
-    rails = listed(f"{rail['interface']} on NUMA {rail['numa']}" for rail in host["rails"])
+    rails = listed(map(_rail_in_words, host["rails"]))
     keys = listed(f"{key}={value}" for key, value in sorted(host["nccl"].items())) or "no further NCCL key"
     for path, text in host["files"].items():
         keys += f"; {path} with the SHA-256 {hashlib.sha256(text.encode()).hexdigest()[:12]}"
     return f"{counted(len(host['gpus']), 'GPU')}; {'RoCE' if host['roce'] else 'InfiniBand'} {rails}; {keys}"
+
+
+def _rail_in_words(rail: Rail) -> str:
+    members = f" of {' and '.join(rail['members'])}" if rail["members"] else ""
+    return f"{rail['interface']}{members} on NUMA {rail['numa']}"
 
 
 def _common_rail(rails: tuple[Rail, ...]) -> Rail:
@@ -112,6 +142,9 @@ def _common_rail(rails: tuple[Rail, ...]) -> Rail:
         "numa": rails[0]["numa"],
         "rate": max(rail["rate"] for rail in rails),
         "in_vrf": all(rail["in_vrf"] for rail in rails),
+        "members": rails[0]["members"],
+        "has_vfs": any(rail["has_vfs"] for rail in rails),
+        "pci": _agreed({rail["pci"] for rail in rails}),
         "addressed": _agreed({rail["addressed"] for rail in rails}),
         "port": _agreed({rail["port"] for rail in rails}),
         "mtu": _agreed({rail["mtu"] for rail in rails}),
@@ -135,6 +168,11 @@ def _rail(port: Port, plan: Plan, facts: Facts, settings: Settings) -> Rail:
         "numa": plan.topology.numa_node(port.pci) or 0,
         "rate": port.rate or 0,
         "in_vrf": in_vrf or settings.fabric_network_layout == "vrf",
+        "members": sorted(physical_interfaces(port, facts), key=natural) if port.bonded else [],
+        "has_vfs": any(
+            port.pci and function.get("physical_function") == port.pci for function in facts["pci"].values()
+        ),
+        "pci": port.pci,
         "addressed": addressed,
         "port": port.name,
         "mtu": netdev["mtu"] if netdev else None,

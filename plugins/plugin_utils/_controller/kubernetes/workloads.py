@@ -4,19 +4,15 @@ from __future__ import annotations
 
 from ....module_utils._gpufabric import hardware
 from ....module_utils._gpufabric.common import Data
-from ..benchmark.collective import DEBUG, TEST_ARGUMENTS
+from ..benchmark.collective import ENVIRONMENT, MPI_OFF_THE_RAILS, TEST_ARGUMENTS
 from .networks import ACCOUNT, NCCL_CONF, Networks, resource
 from .shape import Rail
 
 _SSH = "-o ConnectionAttempts=10 -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null"
-# Open MPI's own traffic stays on the pod network: UCX crashes on a rail that is in a VRF.
 _MCA = {
-    "pml": "ob1",
-    "btl": "self,tcp",
+    **MPI_OFF_THE_RAILS,
     "btl_tcp_if_include": "eth0",
     "oob_tcp_if_include": "eth0",
-    "coll_ucc_enable": "0",
-    "coll_hcoll_enable": "0",
     "orte_abort_timeout": "60",
     "plm_rsh_args": _SSH,
 }
@@ -24,10 +20,13 @@ _MCA = {
 
 def nccl_jobs(networks: Networks) -> list[Data]:
     """One for each GDR level that is asked for."""
+    return [_job(networks, name, level) for name, level in job_levels(networks).items()]
+
+
+def job_levels(networks: Networks) -> dict[str, str | None]:
+    """By each job's name, its NCCL_NET_GDR_LEVEL."""
     levels = networks.settings.kubernetes_fabric_gdr_levels
-    if not levels:
-        return [_job(networks, "nccl-test", None)]
-    return [_job(networks, f"nccl-test-{level.lower()}", level) for level in levels]
+    return {f"nccl-test-{level.lower()}": level for level in levels} if levels else {"nccl-test": None}
 
 
 def example_pod(networks: Networks) -> Data:
@@ -64,6 +63,8 @@ def _job(networks: Networks, name: str, level: str | None) -> Data:
     slots, workers = len(shape["gpus"]), settings.kubernetes_fabric_workers
     labels = {"app.kubernetes.io/name": f"{name}-worker"}
     worker = _pod(networks, shape["rails"], slots, readinessProbe={"tcpSocket": {"port": 22}})
+    # sshd needs these, and CRI-O does not give them by default.
+    worker["containers"][0]["securityContext"]["capabilities"]["add"] += ["SYS_CHROOT", "AUDIT_WRITE"]
     apart = [{"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": labels}}]
     worker["affinity"] = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": apart}}
     container = {
@@ -104,7 +105,7 @@ def _mpirun(networks: Networks, ranks: int, level: str | None) -> list[str]:
         "NCCL_DMABUF_ENABLE": settings.kubernetes_fabric_dmabuf,
     }
     variables = {
-        **DEBUG,
+        **ENVIRONMENT,
         "NCCL_SOCKET_IFNAME": "eth0",
         "UCX_NET_DEVICES": "eth0",
         **({"NCCL_NET_GDR_LEVEL": level} if level else {}),

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass, field
 
-from ....module_utils._gpufabric.common import InputError, from_document, to_document
+from ....module_utils._gpufabric.common import InputError
+from ....module_utils._gpufabric.documents import from_document, to_document
 from ....module_utils._gpufabric.facts import Facts, text_of
 from .layout import Link
 

@@ -51,7 +51,7 @@ def parse(text: object) -> Fabric:
         elif node := _NODE.fullmatch(line.text):
             guid = grouped_guid(node[2])
             if guid in nodes:
-                pasted.refuse(line, "describes a node for the second time, as two runs in one text would")
+                pasted.repeated(line, "a node")
             nodes[guid] = Node(node[1], model, printable(node[3]).strip())
         elif device := _MODEL.fullmatch(line.text):
             model, guid = device[1], None

@@ -18,7 +18,7 @@ _DEVICE_FIELDS = {
 _PORT_FIELDS = {
     "State": ("state", r"Down|Initializing|Armed|Active|\?\?\?"),
     "Physical state": ("physical_state", r".+"),
-    "Rate": ("rate", r"[0-9]+(\.[0-9])?( ?\(FDR10\))?"),
+    "Rate": ("rate", r"[0-9]{1,5}(\.[0-9])?( ?\(FDR10\))?"),
     "Effective speed": ("effective_speed", r".+"),
     "Base lid": ("lid", r"[0-9]+"),
     "LMC": ("lmc", r"[0-9]+"),
@@ -33,12 +33,16 @@ _REQUIRED = ("State", "Physical state", "Rate", "Link layer")
 def parse(text: object) -> Data:
     pasted = Pasted("ibstat", text)
     devices: list[Data] = []
+    names: set[str] = set()
     errors = []
     previous = pasted.lines[0]
     for line in pasted.lines:
         key, _, value = (part.strip() for part in line.text.partition(":"))
         if name := re.fullmatch(r"(?:CA|Switch):? '(.+)'", line.text):
             _require_whole(pasted, devices, previous)
+            if name[1] in names:
+                pasted.repeated(line, name[1])
+            names.add(name[1])
             devices.append({"name": name[1], "ports": []})
         elif key in ("ibpanic", "ibwarn"):
             errors.append(line.text)

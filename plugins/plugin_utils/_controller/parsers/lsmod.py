@@ -19,6 +19,8 @@ def parse(text: object) -> Data:
         row = _ROW.fullmatch(line.text)
         if row is None:
             pasted.foreign(line)
+        if row[1] in modules:
+            pasted.repeated(line, row[1])
         modules[row[1]] = {
             "size": int(row[2]),
             "use_count": int(row[3]) if row[3].isdecimal() else None,

@@ -8,10 +8,20 @@ from collections import defaultdict
 from typing import TypedDict
 
 from ....module_utils._gpufabric.common import InputError
-from .pasted import plain_text
+from .interleaved import Message, separate
+from .pasted import read_lines
 
-_LINE = re.compile(r"(?<![\w.-])([\w.-]+):\d+:\d+ \[\d+\] .*?NCCL (?:INFO|WARN) (.*)")
-_GID = re.compile(r"\bGID (\d+) \(([0-9A-Fa-f]{1,16})/([0-9A-Fa-f]{1,16})\)")
+_GID = re.compile(r"\bGID (\d{1,5}) \(([0-9A-Fa-f]{1,16})/([0-9A-Fa-f]{1,16})\)")
+_VERSION = re.compile(r"[NR]CCL version ([0-9]+\.[0-9]+\.[0-9]+)")
+_NETWORK = re.compile(r"Using network (\w+(?: [A-Z]\w*)*)")
+# A line that was torn before it could say GDRDMA does not match, and so counts neither way.
+_CHANNEL = re.compile(
+    r"\[(send|receive)\] via NET/(\w[\w ]{0,40})/\d+(?:\(\d+\))?(?:(/GDRDMA)|(?:/Shared)?(?: comm \S+ nRanks \d+)?$)"
+)
+_PORT = re.compile(r"\[\d+\] ?([\w.-]+?)(?:_dma)?:(\d+)/(IB|RoCE)(?:/SHARP)?")
+_AROUND_PORTS = re.compile(r"[\s\d\[\]{}=,]*(RO\]\s*)?")
+_ERROR = re.compile(r"Got completion|Call to ibv_\w+ failed|async fatal event")
+_PORT_ERROR = re.compile(r"async (?:\w+ )?event ?: port error")
 
 
 class Gid(TypedDict):
@@ -28,8 +38,13 @@ class Log(TypedDict):
     version: str | None
     networks: list[str]
     hcas: dict[str, list[str]]  # by host
+    link_layers: dict[str, dict[str, list[str]]]  # by host, the ports of `IB` and of `RoCE`
+    unopened: dict[str, list[str]]  # by host, the devices that NCCL saw and could not open
+    port_errors: dict[str, int]  # by host, how often a link went down
     channels: int
     gpudirect_channels: int
+    receiving_channels: int
+    gpudirect_receiving_channels: int
     gids: list[Gid]
     mtus: list[int]
     queue_pairs: int
@@ -39,49 +54,75 @@ class Log(TypedDict):
 
 
 def parse(given: object) -> Log:
-    lines: list[tuple[str, str]] = _LINE.findall(plain_text("NCCL", given))
-    if not lines:
+    log = parse_if_any(given)
+    if log is None:
         raise InputError(
             "The text holds no NCCL log line. Run with NCCL_DEBUG=INFO and NCCL_DEBUG_SUBSYS=INIT,NET,ENV."
         )
-    text = "\n".join(message for _, message in lines)
-    version = re.search(r"NCCL version ([0-9.]+)", text)
-    channels = re.findall(r"\[(?:send|receive)\] via NET/(\w+)/\d+(\S*)", text)
+    return log
+
+
+def parse_if_any(given: object) -> Log | None:
+    lines = read_lines("NCCL", given)
+    messages = [message for _, _, found in separate(lines) for message in found]
+    if not messages:
+        return None
+    text = "\n".join(message.text for message in messages)
+    channels = [channel for message in messages for channel in _CHANNEL.findall(message.text)]
+    receiving = [gpudirect for way, _, gpudirect in channels if way == "receive"]
     ece = re.findall(r"_ece=\{supported=(\d)", text)
+    link_layers = _link_layers(messages)
+    port_errors = _by_host(messages, _PORT_ERROR)
+    unopened = _by_host(messages, re.compile(r"Unable to open device ([\w.-]+)$"))
+    queue_pairs = _by_host(messages, re.compile(r"IbDev \d+ Port \d+ qp\w+ \d+"))
     return {
-        "version": version[1] if version else None,
-        "networks": sorted({*re.findall(r"Using network (\S+)", text), *(network for network, _ in channels)}),
-        "hcas": _hcas(lines),
+        # Older releases print it on a line of its own, without their log's prefix.
+        "version": next((match[1] for line in lines if (match := _VERSION.search(line.text))), None),
+        "networks": sorted({*_NETWORK.findall(text), *(network for _, network, _ in channels)}),
+        "hcas": {host: sorted(port for ports in own.values() for port in ports) for host, own in link_layers.items()},
+        "link_layers": link_layers,
+        "unopened": {host: sorted(set(devices)) for host, devices in unopened.items()},
+        "port_errors": {host: len(events) for host, events in port_errors.items()},
         "channels": len(channels),
-        "gpudirect_channels": sum("GDRDMA" in suffix for _, suffix in channels),
+        "gpudirect_channels": sum(bool(gpudirect) for _, _, gpudirect in channels),
+        "receiving_channels": len(receiving),
+        "gpudirect_receiving_channels": sum(map(bool, receiving)),
         "gids": [
             {"index": int(index), "address": _address(*halves)} for index, *halves in dict.fromkeys(_GID.findall(text))
         ],
         "mtus": sorted({128 << int(code) for code in re.findall(r"\bqp(?:n|_num) \d+ mtu ([1-5])\b", text)}),
-        "queue_pairs": len(
-            {(host, pair) for host, message in lines for pair in re.findall(r"IbDev \d+ Port \d+ qp\w+ \d+", message)}
-        ),
+        "queue_pairs": sum(len(set(pairs)) for pairs in queue_pairs.values()),
         "ece": "1" in ece if ece else None,
-        "settings": dict(re.findall(r"(NCCL_\w+) set (?:by environment )?to (\S*[^.\s])", text)),
+        "settings": dict(re.findall(r"\b(NCCL_\w+) set (?:by environment )?to (\S*[^.\s])", text)),
         "errors": [
-            {"host": host, "text": message.strip()}
-            for host, message in lines
-            if re.search(r"Got completion|Call to ibv_\w+ failed|async fatal event", message)
-            and "retrying" not in message
+            {"host": message.host, "text": message.text}
+            for message in messages
+            if _ERROR.search(message.text) and "retrying" not in message.text
         ],
     }
 
 
-def has_lines(text: str) -> bool:
-    return bool(_LINE.search(text))
+def _by_host(messages: list[Message], pattern: re.Pattern[str]) -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for message in messages:
+        for match in pattern.findall(message.text):
+            found[message.host].append(match)
+    return found
 
 
-def _hcas(lines: list[tuple[str, str]]) -> dict[str, list[str]]:
-    found: dict[str, set[str]] = defaultdict(set)
-    for host, message in lines:
-        if re.match(r"NET/IB ?: (Using|No device found)", message):
-            found[host].update(re.findall(r"\[\d+\]([^\s:]+:\d+)", message.partition(";")[0]))
-    return {host: sorted(names) for host, names in found.items()}
+def _link_layers(messages: list[Message]) -> dict[str, dict[str, list[str]]]:
+    found: dict[str, dict[str, set[str]]] = {}
+    for host, text in messages:
+        said = re.match(r"NET/IB ?: (?:Using|No device found)([^;]*)(;?)", text)
+        if said is None:
+            continue
+        # Half of a list would read as lost ports.
+        is_whole = said[2] or "No device" in said[0] or _AROUND_PORTS.fullmatch(_PORT.sub("", said[1]))
+        if is_whole:
+            own = found.setdefault(host, {})
+            for device, port, layer in _PORT.findall(said[1]):
+                own.setdefault(layer, set()).add(f"{device}:{port}")
+    return {host: {layer: sorted(ports) for layer, ports in own.items()} for host, own in found.items()}
 
 
 def _address(*halves: str) -> str:

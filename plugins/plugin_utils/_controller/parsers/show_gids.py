@@ -16,6 +16,7 @@ _ROW = re.compile(
 def parse(text: object) -> list[Data]:
     pasted = Pasted("show_gids", text)
     entries: list[Data] = []
+    slots: set[tuple[str, ...]] = set()
     for line in pasted.lines:
         if total := re.fullmatch(r"n_gids_found=([0-9]+)", line.text):
             if int(total[1]) != len(entries):
@@ -24,6 +25,9 @@ def parse(text: object) -> list[Data]:
             row = _ROW.fullmatch(line.text)
             if row is None:
                 pasted.foreign(line)
+            if row.group(1, 2, 3) in slots:
+                pasted.repeated(line, f"index {row[3]} of {row[1]}")
+            slots.add(row.group(1, 2, 3))
             address = parse_gid(row[4])
             place = {"device": row[1], "port": int(row[2]), "index": int(row[3])}
             entries.append(

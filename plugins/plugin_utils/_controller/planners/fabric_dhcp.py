@@ -7,7 +7,8 @@ import ipaddress
 from itertools import combinations
 
 from ....module_utils._gpufabric import paths
-from ....module_utils._gpufabric.common import InputError, listed, to_document
+from ....module_utils._gpufabric.common import InputError, listed
+from ....module_utils._gpufabric.documents import to_document
 from ....module_utils._gpufabric.settings.rails import MAX_NAME
 from ....module_utils._gpufabric.settings.variables import Settings
 from ..install import packages

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError, listed
+from ....module_utils._gpufabric.documents import from_json, read_file
 from ....module_utils._gpufabric.facts import Facts, is_vrf
 from ....module_utils._gpufabric.settings import rails
 from ....module_utils._gpufabric.state.reboot import stale_modules
@@ -63,18 +64,19 @@ def _given(step: Step) -> tuple[rails.Rail, ...] | None:
     if settings.fabric_network_file:
         source = os.path.abspath(os.path.expanduser(settings.fabric_network_file))
         try:
-            with open(source, encoding="utf-8", errors="replace") as file:
-                text = file.read()
+            document = from_json(read_file(source), source)
         except OSError as error:
             raise InputError(f"{source} cannot be read: {error.strerror}. Correct fabric_network_file.") from error
     elif settings.fabric_network_url and step.host.fetch:
         source = settings.fabric_network_url
-        text = step.host.fetch(source)
+        document = from_json(step.host.fetch(source), source)
     else:
         if settings.fabric_network_url:
             step.notes.append(f"The rails are fetched from {settings.fabric_network_url} when site runs.")
         return settings.fabric_network_rails
-    given = rails.from_json(text, settings.fabric_network_fields, source)
+    given = rails.from_document(document, settings.fabric_network_fields, source)
+    if unmatched := rails.unmatched_fields(document, settings.fabric_network_fields):
+        step.notes.append(f"No rail in {source} has {listed(unmatched)}. Check fabric_network_fields.")
     step.errors += rails.problems(given, settings.fabric_network_layout, settings.fabric_network_routes)
     return given
 

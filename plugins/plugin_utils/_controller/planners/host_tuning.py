@@ -79,6 +79,12 @@ def _acs(step: Step) -> None:
     step.render(_ACS_UNIT, "gpufabric-acs.service.j2", {"bridges": bridges})
     packages.install_from_distribution(step, "pciutils", packages.missing(facts, [Package("pciutils")]))
     redirecting = host.runs_target_kernel and any(facts["pci"][bridge].get("acs_redirect") for bridge in bridges)
+    if redirecting and facts["boot"].get("lockdown"):
+        raise InputError(
+            "host_tuning_acs cannot work here: the kernel is locked down, as under Secure Boot, and refuses writes to"
+            " PCI configuration space. Unset it, and turn ACS off in the BIOS or boot with"
+            f" pci=disable_acs_redir={';'.join(bridges)}."
+        )
     step.service(_ACS_SERVICE, state="restarted" if redirecting else None)
     step.disruptive |= redirecting
 

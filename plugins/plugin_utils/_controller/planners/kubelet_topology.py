@@ -11,7 +11,7 @@ from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import Data, InputError
 from ....module_utils._gpufabric.fabric.plan import make_plan
 from ....module_utils._gpufabric.fabric.ports import ETHERNET
-from ....module_utils._gpufabric.facts import Facts, text_of
+from ....module_utils._gpufabric.facts import Facts, exact_text, text_of
 from ....module_utils._gpufabric.settings.variables import Settings
 from ....module_utils._gpufabric.state import stack
 from ..kubernetes import kubelet_config
@@ -46,9 +46,11 @@ def _read_config(facts: Facts, path: str) -> Data:
     remedy = "Join the node first, or correct kubelet_topology_config."
     if path not in facts["files"]:
         raise InputError(f"{path} does not exist. {remedy}")
+    if exact_text(facts, path) is None:
+        raise InputError(f"{path} cannot be read as UTF-8 text, so its lines could not be kept. Save it as UTF-8.")
     try:
         config = yaml.safe_load(text_of(facts, path))
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path} is no KubeletConfiguration, as it is not YAML: {error}. Repair it.") from error
     if not isinstance(config, dict) or config.get("kind") != "KubeletConfiguration":
         raise InputError(f"{path} is no KubeletConfiguration. {remedy}")

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ....module_utils._gpufabric import paths
-from ....module_utils._gpufabric.common import InputError, to_document
+from ....module_utils._gpufabric.common import InputError
+from ....module_utils._gpufabric.documents import to_document
 from ....module_utils._gpufabric.facts import Facts
 from ....module_utils._gpufabric.state import devices, stack
 from ....module_utils._gpufabric.state.reboot import stale_modules

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from ....module_utils._gpufabric import paths
-from ....module_utils._gpufabric.common import InputError, to_document
+from ....module_utils._gpufabric.common import InputError
+from ....module_utils._gpufabric.documents import to_document
 from ....module_utils._gpufabric.facts import Facts, is_our_file
 from ....module_utils._gpufabric.state import stack
 from ..install import build_tools, dkms, earlier_version, packages, repository, requirements

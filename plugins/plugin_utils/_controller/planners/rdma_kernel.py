@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ....module_utils._gpufabric import paths
-from ....module_utils._gpufabric.common import InputError, listed, to_document
+from ....module_utils._gpufabric.common import InputError, listed
+from ....module_utils._gpufabric.documents import to_document
 from ....module_utils._gpufabric.facts import Facts
 from ....module_utils._gpufabric.probe.tree import natural
 from ....module_utils._gpufabric.state import stack

@@ -7,7 +7,8 @@ import hashlib
 import json
 
 from ....module_utils._gpufabric import paths
-from ....module_utils._gpufabric.common import InputError, listed, to_document
+from ....module_utils._gpufabric.common import InputError, listed
+from ....module_utils._gpufabric.documents import to_document
 from ....module_utils._gpufabric.fabric.ports import Port
 from ..infiniband import partitions
 from ..infiniband.survey import manager_ports, service_of

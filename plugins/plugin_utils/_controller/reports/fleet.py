@@ -26,6 +26,8 @@ def _rail_count(summary: Summary) -> int:
 
 
 def _partitions(summary: Summary) -> str | None:
+    if summary["partition_settled"]:
+        return None
     return listed(sorted({rail["partition"] for rail in summary["rails"] if rail["partition"]})) or None
 
 

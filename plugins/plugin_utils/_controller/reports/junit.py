@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from xml.etree import ElementTree
 
-from ....module_utils._gpufabric.common import listed, printable
+from ....module_utils._gpufabric.common import VERSION, listed, printable
 from ....module_utils._gpufabric.findings import finding_ids
 from ....module_utils._gpufabric.output.text import findings_text
 from .report import Report
@@ -14,6 +14,7 @@ _ELEMENTS = {"failed": "failure", "unreachable": "error"}
 
 def junit(reports: list[Report]) -> str:
     suite = ElementTree.Element("testsuite", name="gpufabric.rdma", tests=str(len(reports)))
+    ElementTree.SubElement(ElementTree.SubElement(suite, "properties"), "property", name="version", value=VERSION)
     for report in reports:
         case = ElementTree.SubElement(suite, "testcase", classname="gpufabric.rdma", name=printable(report["host"]))
         details = findings_text(report["findings"])

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 
 from ....module_utils._gpufabric.common import printable
 
+SIGNS = {"error": "✕", "warning": "▲", "info": "○", "ok": "✓"}
+
 
 class Markup(str):
     """What `tag` made, and so needs no escaping."""

@@ -9,21 +9,23 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from ....module_utils._gpufabric.checks.summary import Branch, RailSummary
-from ....module_utils._gpufabric.common import counted, listed
+from ....module_utils._gpufabric.checks.tickets import is_about
+from ....module_utils._gpufabric.common import VERSION, counted, listed
 from ....module_utils._gpufabric.findings import FindingData, finding_ids
 from ..benchmark.model import StoredResults
 from . import cables, diagram
-from .markup import Markup, table, tag
+from .causes import causes
+from .changes import changes
+from .markup import SIGNS, Markup, table, tag
 from .page_assets import SCRIPT, STYLE
-from .report import Report, rails_of, summaries_of
+from .ranges import host_ranges
+from .report import Report, rails_of, summaries_of, worst_first
 
-_SIGNS = {"error": "✕", "warning": "▲", "info": "○", "ok": "✓"}
 _STATES = {"failed": "error", "unreachable": "error", "passed": "ok"}
-_OPEN_ROWS = 5
 
 
 def page(reports: list[Report], benchmarks: dict[str, StoredResults], now: float) -> str:
-    """`benchmarks` holds the benchmark.json of those hosts that have one."""
+    """`benchmarks` holds the benchmark.json of those hosts that have one. Reports from before `now` show their age."""
     statuses = Counter(report["status"] for report in reports)
     if statuses["failed"] or statuses["unreachable"]:
         state = "error"
@@ -31,6 +33,8 @@ def page(reports: list[Report], benchmarks: dict[str, StoredResults], now: float
         state = "ok" if statuses["passed"] == len(reports) else "warning"
     verdict = f"{statuses['passed']} of {counted(len(reports), 'host')} passed"
     tally = listed(f"{count} {status.replace('_', ' ')}" for status, count in statuses.items() if status != "passed")
+    kept = sum(report["time"] < int(now) for report in reports)
+    notes = [tally, f"{kept} from earlier runs" if kept else "", f"gpufabric.rdma {VERSION}, {_moment(now)}"]
     script_hash = base64.b64encode(hashlib.sha256(SCRIPT.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{script_hash}'"
     head = [
@@ -41,10 +45,11 @@ def page(reports: list[Report], benchmarks: dict[str, StoredResults], now: float
         tag("style", Markup(STYLE)),
     ]
     body = [
-        tag("h1", tag("span", _SIGNS[state], class_=f"badge {state}"), f" {verdict}"),
-        tag("p", " · ".join(filter(None, [tally, f"gpufabric.rdma, {_moment(now)}"])), class_="aside"),
-        _heat_map(reports),
-        _causes(reports),
+        tag("h1", tag("span", SIGNS[state], class_=f"badge {state}"), f" {verdict}"),
+        tag("p", " · ".join(filter(None, notes)), class_="aside"),
+        _heat_map(reports, int(now)),
+        causes(reports),
+        _changes(reports, int(now)),
         cables.grid(summaries_of(reports)),
         _odd_hosts(reports),
         _coverage(reports),
@@ -55,29 +60,29 @@ def page(reports: list[Report], benchmarks: dict[str, StoredResults], now: float
     return "<!doctype html>\n" + tag("html", tag("head", head), tag("body", body), lang="en") + "\n"
 
 
-def _heat_map(reports: list[Report]) -> Iterator[Markup]:
-    def worst_first(report: Report) -> list[bool]:
-        severities = {item["severity"] for item in report["findings"]}
-        return ["error" not in severities, "warning" not in severities]
-
+def _heat_map(reports: list[Report], now: int) -> Iterator[Markup]:
     width = max((len(rails_of(report)) for report in reports), default=0)
     yield tag("h2", "Hosts and rails")
     yield tag("input", type="search", placeholder="Find a host", aria_label="Find a host")
-    rows = (_host_row(report, width) for report in sorted(reports, key=worst_first))
+    rows = (_host_row(report, width, now) for report in sorted(reports, key=worst_first))
     yield table(["Host", "Verdict", *(f"Rail {number}" for number in range(width)), "Host-wide"], rows, "map")
     yield tag(
         "p", "Rates in Gb/s. ✓ good, ▲ warning, ✕ error, ○ not in use. The worst hosts come first.", class_="aside"
     )
 
 
-def _host_row(report: Report, width: int) -> Iterator[Markup]:
+def _host_row(report: Report, width: int, now: int) -> Iterator[Markup]:
     state, rails = _STATES.get(report["status"], "warning"), rails_of(report)
     yield tag("th", report["host"], scope="row")
-    yield tag("td", f"{_SIGNS[state]} {report['status'].replace('_', ' ')}", class_=state)
+    age = (
+        tag("small", f" {_age(now - report['time'])} ago", title=_moment(report["time"]))
+        if report["time"] < now
+        else None
+    )
+    yield tag("td", f"{SIGNS[state]} {report['status'].replace('_', ' ')}", age, class_=state)
     elsewhere = list(report["findings"])
     for rail in rails:
-        names = {rail["name"], rail["pci"], f"{report['host']} {rail['name']}"}
-        found = [item for item in report["findings"] if names & set(item["subject"].split(", "))]
+        found = [item for item in report["findings"] if is_about(item, report["host"], rail)]
         elsewhere = [item for item in elsewhere if item not in found]
         yield _rail_cell(rail, found)
     if len(rails) < width:
@@ -94,34 +99,19 @@ def _rail_cell(rail: RailSummary, found: list[FindingData]) -> Markup:
     if faults:
         state = faults[0]
     title = listed([rail["name"], *(item["id"] for item in found)])
-    return tag("td", f"{_SIGNS[state]} {shown}", class_=state, title=title)
+    return tag("td", f"{SIGNS[state]} {shown}", class_=state, title=title)
 
 
-def _causes(reports: list[Report]) -> Iterator[Markup]:
-    causes = defaultdict(list)
-    for report in reports:
-        for item in report["findings"]:
-            rank = list(_SIGNS).index(item["severity"])
-            causes[rank, item["id"]].append((report["host"], item))
-    if causes:
-        yield tag("h2", "Findings by cause")
-    for cause in sorted(causes):
-        yield _cause(causes[cause])
-
-
-def _cause(found: list[tuple[str, FindingData]]) -> Markup:
-    """One finding id, with a row for each host and subject that has it."""
-    name, severity = found[0][1]["id"], found[0][1]["severity"]
-    usual_remedy, _ = Counter(item["remedy"] for _, item in found).most_common(1)[0]
-    rows = []
-    for host, item in found:
-        said = item["message"] if item["remedy"] == usual_remedy else f"{item['message']} {item['remedy']}"
-        rows.append([tag("th", host, scope="row"), tag("th", item["subject"][:60]), tag("td", said, class_="said")])
-    hosts = counted(len({host for host, _ in found}), "host")
-    badge = tag("span", f"{_SIGNS[severity]} {severity}", class_=f"badge {severity}")
-    title = tag("summary", badge, " ", tag("b", name), f" on {hosts}. {usual_remedy}")
-    is_open = severity == "error" and len(found) <= _OPEN_ROWS
-    return tag("details", title, table(["Host", "Where", "What"], rows), class_="cause", open=is_open)
+def _changes(reports: list[Report], now: int) -> Iterator[Markup]:
+    alike = defaultdict(list)
+    for report in sorted(reports, key=worst_first):
+        if report["time"] >= now and (said := changes(report)):
+            alike["; ".join(said)].append(report["host"])
+    if alike:
+        yield tag("h2", "Since the last run")
+        yield table(
+            ["Hosts", "Change"], ([tag("td", host_ranges(hosts)), tag("td", said)] for said, hosts in alike.items())
+        )
 
 
 def _odd_hosts(reports: list[Report]) -> Iterator[Markup]:
@@ -147,17 +137,12 @@ def _coverage(reports: list[Report]) -> Iterator[Markup]:
         if proven or report["unchecked"]:
             alike[proven or "it was not run", listed(report["unchecked"])].append(report["host"])
     rows = [
-        [tag("td", said, class_="said") for said in (_some(hosts), proven, unchecked)]
+        [tag("td", said, class_="said") for said in (host_ranges(hosts), proven, unchecked)]
         for (proven, unchecked), hosts in alike.items()
     ]
     if rows:
         yield tag("h2", "Proven and unchecked")
         yield table(["Hosts", "The self-test wrote to", "Not checked, as the facts lack them"], rows)
-
-
-def _some(hosts: list[str]) -> str:
-    others = len(hosts) - _OPEN_ROWS
-    return f"{listed(hosts[:_OPEN_ROWS])} and {others} more" if others > 0 else listed(hosts)
 
 
 def _benchmarks(benchmarks: dict[str, StoredResults]) -> Iterator[Markup]:
@@ -171,7 +156,7 @@ def _benchmarks(benchmarks: dict[str, StoredResults]) -> Iterator[Markup]:
             state = found[0]["severity"] if found else "ok"
             shown = f"{max(rates):.3g}" if rates else "none"
             yield tag(
-                "td", f"{_SIGNS[state]} {shown}", class_=state, title=listed([rail, *(item["id"] for item in found)])
+                "td", f"{SIGNS[state]} {shown}", class_=state, title=listed([rail, *(item["id"] for item in found)])
             )
         yield from (tag("td", class_="absent") for _ in range(width - len(result["rails"])))
         yield tag("td", listed(dict.fromkeys(item["id"] for item in result["findings"])))
@@ -201,3 +186,10 @@ def _shapes(reports: list[Report]) -> Iterator[Markup]:
 
 def _moment(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(seconds))
+
+
+def _age(seconds: int) -> str:
+    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if seconds >= length:
+            return counted(seconds // length, unit)
+    return counted(seconds, "second")

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 from ....module_utils._gpufabric import paths
-from ....module_utils._gpufabric.common import to_document
+from ....module_utils._gpufabric.documents import to_document
 from ..work.host import Host
 
 _REASON = "gpufabric.rdma"
@@ -54,8 +55,10 @@ def _slurm(node: str) -> Commands:
         drain=["scontrol", "update", f"NodeName={node}", "State=DRAIN", f"Reason={_REASON}"],
         resume=["scontrol", "update", f"NodeName={node}", "State=RESUME"],
         known=".",
-        out_of_service=r"^(drain|down|fail)",
-        still_ours=rf"^drain[^|]*\|{_REASON}",
+        # sinfo shows `inval`, and `reboot` for an idle node, in place of `drained`.
+        out_of_service=r"^(drain|down|fail|inval|reboot)",
+        # Slurm itself adds to a reason after ` : `.
+        still_ours=rf"^drain[^|]*\|{re.escape(_REASON)}( : .*)?(\n|$)",
     )
 
 

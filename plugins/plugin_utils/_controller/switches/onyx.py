@@ -10,6 +10,8 @@ from ....module_utils._gpufabric.settings.switches import IPL_VLAN
 from ....module_utils._gpufabric.settings.variables import Settings
 from .model import PEER_GROUP, Switch
 
+_PEER_LINK = f"interface port-channel {IPL_VLAN}"
+
 
 def files(switch: Switch, settings: Settings) -> dict[str, list[str]]:
     lines = [
@@ -20,6 +22,7 @@ def files(switch: Switch, settings: Settings) -> dict[str, list[str]]:
         *_ports(switch),
         *(_qos(switch, settings) if settings.roce_qos else ()),
         *_mlag(switch),
+        *(_port_qos(_PEER_LINK, settings) if settings.roce_qos and switch.mlag else ()),
         *_overlay(switch),
         *_bgp(switch),
         "cli default prefix-modes enable",
@@ -55,20 +58,25 @@ def _qos(switch: Switch, settings: Settings) -> Iterator[str]:
         yield "dcb priority-flow-control enable force"
         yield f"dcb priority-flow-control priority {priority} enable"
     for port in map(_port, sorted([*switch.host_ports, *(link["port"] for link in switch.links)])):
-        yield f"{port} qos trust L3"
-        if settings.roce_dscp // 8 != priority:
-            yield f"{port} qos map dscp {settings.roce_dscp} to switch-priority {priority}"
-        if settings.roce_ecn:
-            yield f"{port} traffic-class {priority} congestion-control ecn minimum-absolute 150 maximum-absolute 1500"
-            yield f"{port} traffic-class {settings.roce_cnp_dscp // 8} dcb ets strict"
-        if settings.roce_pfc:
-            yield f"{port} dcb priority-flow-control mode on force"
+        yield from _port_qos(port, settings)
+
+
+def _port_qos(port: str, settings: Settings) -> Iterator[str]:
+    priority = settings.roce_priority
+    yield f"{port} qos trust L3"
+    if settings.roce_dscp // 8 != priority:
+        yield f"{port} qos map dscp {settings.roce_dscp} to switch-priority {priority}"
+    if settings.roce_ecn:
+        yield f"{port} traffic-class {priority} congestion-control ecn minimum-absolute 150 maximum-absolute 1500"
+        yield f"{port} traffic-class {settings.roce_cnp_dscp // 8} dcb ets strict"
+    if settings.roce_pfc:
+        yield f"{port} dcb priority-flow-control mode on force"
 
 
 def _mlag(switch: Switch) -> Iterator[str]:
     if not switch.mlag:
         return
-    mlag, channel, vlan = switch.mlag, f"interface port-channel {IPL_VLAN}", f"interface vlan {IPL_VLAN}"
+    mlag, channel, vlan = switch.mlag, _PEER_LINK, f"interface vlan {IPL_VLAN}"
     if not mlag["vip"]:
         raise InputError(
             f"On Onyx the MLAG pair of {switch.name} needs mlag_vip: a free management address, with its length."

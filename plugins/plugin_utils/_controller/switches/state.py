@@ -7,11 +7,12 @@ from collections.abc import Iterator
 
 from ....module_utils._gpufabric.common import Data, InputError
 from ....module_utils._gpufabric.findings import Finding, finding
-from ..parsers.pasted import plain_text
+from ..parsers.pasted import Pasted
 
 # Neighbour, version, AS, received, sent, table version, InQ, OutQ, uptime, state and prefixes.
-_PEER = re.compile(r"^\s*(\d+\.\d+\.\d+\.\d+)\s+\d+\s+(\d+)(?:\s+\S+){6}[ \t]+(\S+)", re.MULTILINE)
-_MAPPING = re.compile(r"^\s*(\d+)[ \t]+(\d+)[ \t]+([A-Za-z]+)", re.MULTILINE)
+_PEER = re.compile(r"^(\d+\.\d+\.\d+\.\d+)\s+\d+\s+(\d{1,10})(?:\s+\S+){6}[ \t]+(\S+)", re.MULTILINE)
+_MAPPING = re.compile(r"^(\d+)[ \t]+(\d{1,10})[ \t]+([A-Za-z]+)", re.MULTILINE)
+_ONCE_A_RUN = re.compile(r"\d+\.\d+\.\d+\.\d+\s(?=\s*\d)|\d+\s(?=\s*\d+\s+[A-Za-z])")  # a peer, or a VLAN
 _REPASTE = "Paste the switch's configuration again."
 
 
@@ -22,7 +23,7 @@ def checked_plan(plan: object) -> Data:
 
 
 def judge_summary(given: object, plan: Data) -> Iterator[Finding]:
-    text = plain_text("show ip bgp evpn summary", given)
+    text = _text("show ip bgp evpn summary", given)
     peers = {address: (int(asn), state) for address, asn, state in _PEER.findall(text)}
     if not peers and not re.search("Neighbor|BGP router", text):
         raise InputError("The text is not from `show ip bgp evpn summary`.")
@@ -39,12 +40,11 @@ def judge_summary(given: object, plan: Data) -> Iterator[Finding]:
 
 def judge_nve(given: object, plan: Data) -> Iterator[Finding]:
     """Takes `show interface nve 1`, its `detail`, or both."""
-    text = plain_text("show interface nve 1", given)
-    fields = {
-        key.lower(): value for key, value in re.findall(r"^\s*(\w[\w -]*?)\s*:[ \t]*(.*?)\s*$", text, re.MULTILINE)
-    }
+    text = _text("show interface nve 1", given)
+    pairs = (line.partition(":") for line in text.splitlines())
+    fields = {key.strip().lower(): value.strip() for key, colon, value in pairs if colon}
     mappings = {vlan: (int(vni), suppression) for vlan, vni, suppression in _MAPPING.findall(text)}
-    has_status, has_detail = "admin state" in fields, bool(mappings or re.search(r"(?im)^\s*vlan\s+vni\b", text))
+    has_status, has_detail = "admin state" in fields, bool(mappings or re.search(r"(?im)^vlan\s+vni\b", text))
     if not (has_status or has_detail):
         raise InputError("The text is not from `show interface nve 1` or its `detail`.")
     if has_status:
@@ -72,3 +72,14 @@ def _judge_mappings(mappings: dict[str, tuple[int, str]], plan: Data) -> Iterato
 
 def _mismatch(plan: Data, message: str) -> Finding:
     return finding("switch_mismatch", plan["name"], message, _REPASTE)
+
+
+def _text(command: str, given: object) -> str:
+    """Of one run: a later table would hide an earlier one's faults."""
+    pasted, seen = Pasted(command, given), set()
+    for line in pasted.lines:
+        if row := _ONCE_A_RUN.match(line.text):
+            if row[0] in seen:
+                pasted.repeated(line, row[0].strip())
+            seen.add(row[0])
+    return "\n".join(line.text for line in pasted.lines)

@@ -9,6 +9,7 @@ from typing import Callable, TypedDict
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import Data
 from ....module_utils._gpufabric.facts import Facts
+from ....module_utils._gpufabric.state.backups import needs_backup
 from .batches import missing_directories, reloads_systemd
 from .items import Build, Command, Delete, Item, KubeletConfig, Packages, Program, Service, Write
 
@@ -17,6 +18,7 @@ _REPOSITORIES = paths.DNF_SOURCE.partition("{}")[0]
 
 class Work(TypedDict):
     directories: list[str]
+    back_up: list[str]
     write: list[str]
     write_secretly: list[str]  # the new text or the old one holds credentials, so no diff may be shown
     delete: list[str]
@@ -30,8 +32,10 @@ class Work(TypedDict):
 
 def for_tasks(items: list[Item], facts: Facts, check_mode: bool, store: Callable[[bytes], str]) -> Work:
     """`store` puts a program in a file on the controller, and returns its path."""
+    touched = [item.path for item in items if isinstance(item, (Write, Delete))]
     work: Work = {
         "directories": missing_directories(items, facts),
+        "back_up": [path for path in touched if needs_backup(facts, path)],
         "write": [],
         "write_secretly": [],
         "delete": [],

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Callable, TypedDict
 
-from ....module_utils._gpufabric.common import Data, InputError, from_document, short_name
+from ....module_utils._gpufabric.common import Data, InputError, short_name
+from ....module_utils._gpufabric.documents import from_document
 from ....module_utils._gpufabric.facts import Facts, text_of
 from ....module_utils._gpufabric.package_manager.removal import Removal, RemovalOutcome
 from ....module_utils._gpufabric.package_manager.transaction import Outcome, Transaction

@@ -39,3 +39,6 @@ class KubeletTopologyVariables:
         "/var/lib/kubelet", values.file_path, "The kubelet's root directory, which holds its checkpoints."
     )
     kubelet_topology_timeout: int = variable(120, integer(15), "Seconds for the kubelet to come up.")
+    kubelet_topology_max_numa_nodes: int = variable(
+        16, integer(8), "A host with more NUMA nodes is refused, as pod admission can then take for ever."
+    )

@@ -186,3 +186,6 @@ class RdmaVariables:
         None, text, "With `rdma_drain=command`, a command that keeps new work off the host. `RDMA_NODE` holds its name."
     )
     rdma_resume_command: str | None = variable(None, text, "The command that undoes `rdma_drain_command`.")
+    rdma_fail_unfinished: bool = variable(
+        False, boolean, "Whether a host that is deferred, or still owes a reboot, fails at the end of the run."
+    )

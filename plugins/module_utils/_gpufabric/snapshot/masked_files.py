@@ -1,0 +1,99 @@
+"""The files of a masked snapshot. One that no plan reads is left out."""
+
+from __future__ import annotations
+
+import fnmatch
+import hashlib
+import re
+
+from .. import paths
+from ..common import Data, InputError
+from ..documents import from_document, to_document
+from ..fabric.plan import make_plan
+from ..facts import Facts, File, exact_text, text_of
+from ..jobs.files import job_files
+from ..settings.variables import Settings
+from .masked_text import MaskedText
+
+_SOURCES = ("doca", "cuda", "epel")
+_SERVICES = ("openibd", "nvidia-persistenced", "nvidia-fabricmanager", "nvidia-imex")
+_DKMS_TREES = ("nvidia", "nvidia-open", "nvidia-current", "iser", "isert", "srp")
+# Their paths are ours, and only their hashes tell whether site would write them.
+_HASHED = {
+    *(paths.COMMAND, paths.CHECK_TIMER, paths.PAM_LIMITS, paths.GRUB_DEFAULTS, paths.DRACUT, paths.DNF_STREAM),
+    *(paths.SYSTEMD_LIMITS.format(name) for name in ("system", "user")),
+    *(paths.MODPROBE.format(name) for name in ("nouveau", "nv_peer_mem", "ibgda")),
+    *(paths.MODULES_LOAD.format(name) for name in ("peermem", "nvlsm")),
+    *(paths.UNIT.format(name) for name in ("nccl", "check", "acs", "roce", "node-descriptions")),
+    *(paths.DKMS_OVERRIDE.format(name) for name in _DKMS_TREES),
+    *(path.format(name) for path in (paths.UNIT_OVERRIDE, paths.UNIT_CONDITION) for name in _SERVICES),
+    *(
+        path.format(name)
+        for path in (paths.APT_KEY, paths.APT_SOURCE, paths.APT_PREFERENCES, paths.DNF_KEY, paths.DNF_SOURCE)
+        for name in _SOURCES
+    ),
+}
+# They hold PCI addresses, counts, versions and the names of our packages, and some the names of devices.
+_RECORDS = (
+    *(paths.RAIL_RECORD, paths.HARDWARE_RECORD, paths.COUNTER_RECORD),
+    *(paths.OFED_RECORD, paths.DRIVER_RECORD, *paths.EARLIER_VERSIONS),
+)
+_OUR_LOCKS = re.compile(rf"^# {re.escape(paths.MARKER)}: .*?^# End of [^\n]*\n", re.MULTILINE | re.DOTALL)
+
+
+def masked_files(facts: Facts, settings: Settings, masked: MaskedText) -> dict[str, File]:
+    files: dict[str, File] = {}
+    for path, file in facts["files"].items():
+        entry: File = {"sha256": None, "mode": file["mode"], "ours": file["ours"]}
+        if path in _HASHED:
+            files[path] = {**entry, "sha256": file["sha256"]}
+        elif path == paths.SETTINGS:
+            files[path] = entry
+        elif path in _RECORDS:
+            files[path] = _with_text(entry, _record(path, text_of(facts, path), masked))
+        elif path == paths.DNF_LOCKS:
+            files[path] = _with_text(entry, "".join(_OUR_LOCKS.findall(text_of(facts, path))))
+        elif path in (settings.nccl_conf_path, *paths.FOR_JOBS):
+            files[masked.path(path)] = _with_text(entry, masked.file(text_of(facts, path)))
+            if exact_text(facts, path) is None:
+                # It stays a file that could not be written back whole.
+                files[masked.path(path)].update({"sha256": "0"} if file.get("text") else {"text": None})
+        elif _may_be_named_by_a_key(path, file):
+            files[masked.path(path)] = _with_text(entry, "#\n")
+    return files
+
+
+def keep_current(facts: Facts, settings: Settings, masked_facts: Facts, masked_settings: Settings) -> None:
+    """A file that is as the host's plan would write it becomes what the masked plan would write."""
+    wanted = job_files(facts, make_plan(facts, settings)).write
+    masked_wanted = job_files(masked_facts, make_plan(masked_facts, masked_settings)).write
+    # The two plans write their files in the same order, under paths that may differ.
+    for (path, text), (masked_path, masked_text) in zip(wanted.items(), masked_wanted.items()):
+        if text_of(facts, path) == text:
+            file = facts["files"][path]
+            entry: File = {"sha256": None, "mode": file["mode"], "ours": file["ours"]}
+            masked_facts["files"][masked_path] = _with_text(entry, masked_text)
+
+
+def _may_be_named_by_a_key(path: str, file: File) -> bool:
+    return file.get("text") is not None and not any(fnmatch.fnmatch(path, pattern) for pattern in paths.MANAGED)
+
+
+def _with_text(file: File, text: str) -> File:
+    return {**file, "text": text, "sha256": hashlib.sha256(text.encode()).hexdigest()}
+
+
+def _record(path: str, text: str, masked: MaskedText) -> str:
+    """One that is damaged stays so."""
+    try:
+        stored: Data = from_document(text, path)
+        if path == paths.RAIL_RECORD:
+            for rail in stored["rails"]:
+                rail.update(location=masked.device(rail["location"]), device=masked.device(rail["device"]))
+        if path == paths.COUNTER_RECORD:
+            stored["boot"] = None
+            for reading in stored["readings"]:
+                reading["counts"] = {masked.device(subject): counts for subject, counts in reading["counts"].items()}
+    except (InputError, KeyError, TypeError, AttributeError):
+        return ""
+    return to_document(stored)

@@ -1,0 +1,32 @@
+"""What the collection prints itself."""
+
+from __future__ import annotations
+
+from ansible import constants
+from ansible.utils.display import Display
+
+from ..module_utils._gpufabric.common import listed, printable
+from ..module_utils._gpufabric.findings import FindingData, finding_ids
+
+
+def say(text: str) -> None:
+    """Standard output is left to a callback that writes JSON or XML there."""
+    callback = constants.DEFAULT_STDOUT_CALLBACK.lower()
+    if text.strip():
+        Display().display(text, stderr=any(name in callback for name in ("json", "xml", "junit")))
+
+
+def show(title: str, body: str) -> None:
+    if body:
+        say(f"\n== {printable(title)} ==\n{body}")
+
+
+def note(host: str, text: str) -> None:
+    for line in text.splitlines():
+        say(printable(f"note: [{host}] {line}"))
+
+
+def failures(findings: dict[str, list[FindingData]]) -> dict[str, str]:
+    """By host that has errors, a line to fail it with."""
+    errors = {host: finding_ids(found, "error") for host, found in findings.items()}
+    return {host: f"{listed(names)}; see the findings above." for host, names in errors.items() if names}

@@ -1,0 +1,131 @@
+"""What is wrong in an NCCL log. Where the log cannot show a cause, the finding says only what is usual."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, Union
+
+from ....module_utils._gpufabric.common import counted, listed
+from ....module_utils._gpufabric.findings import Finding, finding
+from ..parsers.nccl_log import Log
+
+Hcas = Union[list[str], Mapping[str, list[str]], None]
+
+
+class Cause(NamedTuple):
+    pattern: str
+    message: str
+    remedy: str
+
+
+_FLUSHED = Cause(
+    r"(error |status=(\w+\()?)5\b", "Work was flushed after an earlier error.", "Look for it in the peers' logs."
+)
+# The first that matches counts. NCCL's own HINT lines fall through into each other, so they are not used.
+_CAUSES = [
+    Cause(
+        r"(error |status=(\w+\()?)12\b",
+        "Retries ran out: there is no path to the peer, the peer has ended, or the timeout is too short.",
+        "Read the peer's log, then check the GID, routes and planes with the benchmark playbook.",
+    ),
+    Cause(
+        r"(error |status=(\w+\()?)4\b",
+        "A local protection error, usually from ACS.",
+        "Look for acs_enabled in verify, and confirm with NCCL_NET_GDR_LEVEL=0.",
+    ),
+    _FLUSHED,
+    Cause(
+        r"ibv_modify_qp .*Invalid argument",
+        "The driver refused a queue pair's settings. The log does not show which of them.",
+        "Run verify on both hosts: it checks the GID index, the P_Key, the MTU and the link layer.",
+    ),
+    Cause(
+        r"ibv_modify_qp .*timed out",
+        "The peer cannot be reached, often across rails.",
+        "Check routes and NCCL_CROSS_NIC.",
+    ),
+    Cause(
+        r"ibv_modify_qp .*(Network is unreachable|No route to host)",
+        "The rail has no route to the peer's address.",
+        "Give the rail a route to the peer's subnet, or keep each rail to its like with NCCL_CROSS_NIC=0.",
+    ),
+    Cause(
+        r"ibv_modify_qp .*No such device",
+        "The GID's interface was not found, as when it is in another network namespace.",
+        "Pin no GID index in a pod.",
+    ),
+    Cause(
+        r"ibv_(reg|create_cq).*Cannot allocate memory",
+        "Locked memory ran out, usually because it is limited.",
+        "Check `ulimit -l` where the job runs, and lift the limit.",
+    ),
+    Cause(
+        r"ibv_reg_dmabuf_mr .*not supported",
+        "The RDMA stack would not register GPU memory as a DMA-BUF.",
+        "Load nvidia_peermem and set NCCL_DMABUF_ENABLE=0, or take the open driver and Linux 5.12 or newer.",
+    ),
+    Cause(r"", "The log does not tell the cause.", "Run verify on the host, and read `dmesg`."),
+]
+
+
+def diagnose(log: Log, hcas: Hcas = None) -> Iterator[Finding]:
+    """`hcas` are the planned ports, for all hosts or by the name that each has in the log."""
+    yield from _transport(log)
+    yield from _ports(log, hcas)
+    for gid in log["gids"]:
+        if ipaddress.ip_address(gid["address"]).is_link_local:
+            message = f"NCCL used the link-local GID at index {gid['index']}, which crosses no router."
+            yield finding("gid_link_local", gid["address"], message, "Give the rail an address.")
+    if len(log["mtus"]) > 1:
+        message = f"Queue pairs have the MTUs {listed(log['mtus'])}."
+        yield finding("mtu_mismatch", "NCCL", message, "Give every rail the same MTU.")
+    for host, count in log["port_errors"].items():
+        message = f"A link went down: NCCL logged {counted(count, 'port error event')}."
+        yield finding("link_flapping", host, message, "Run verify on the host, which names the port.")
+    if log["errors"]:
+        # Flushes follow the error that matters.
+        error = next((error for error in log["errors"] if _cause(error["text"]) is not _FLUSHED), log["errors"][0])
+        cause = _cause(error["text"])
+        yield finding("nccl_error", error["host"], f"{cause.message} NCCL said: {error['text'][:300]}", cause.remedy)
+
+
+def _transport(log: Log) -> Iterator[Finding]:
+    if any(network.startswith("Socket") for network in log["networks"]):
+        remedy = "Check NCCL_IB_HCA, and that the job sees /dev/infiniband and libibverbs."
+        yield finding("nccl_tcp_fallback", "NCCL", "NCCL fell back to TCP.", remedy)
+        return
+    using, count, what = log["gpudirect_channels"], log["channels"], "network channels"
+    if log["settings"].get("NCCL_NET_GDR_READ") == "0":  # it keeps GPUDirect from the sending side
+        using, count, what = log["gpudirect_receiving_channels"], log["receiving_channels"], "receiving channels"
+    if using < count:
+        message = f"Only {using} of {count} {what} use GPUDirect."
+        yield finding("gpudirect_unused", "NCCL", message, "Run verify, and check nccl_net_gdr_level.")
+
+
+def _ports(log: Log, hcas: Hcas) -> Iterator[Finding]:
+    for host, used in log["hcas"].items():
+        wanted, layers = _planned(hcas, host), log["link_layers"][host]
+        if wanted and wanted != set(used):
+            message = f"NCCL used {listed(used) or 'no port'}, and the plan has {listed(sorted(wanted))}."
+            yield finding("nccl_hca_mismatch", host, message, "Check that the job sees nccl.conf, and no override.")
+        elif len(layers) > 1:
+            fewer, more = sorted(layers, key=lambda layer: len(layers[layer]))
+            message = f"NCCL took {listed(layers[fewer])} on {fewer} beside ports on {more}. The two cannot connect."
+            yield finding("nccl_hca_mismatch", host, message, "Name only the rails in NCCL_IB_HCA, as site does.")
+    for host, devices in log["unopened"].items():
+        wanted = {name.partition(":")[0] for name in _planned(hcas, host)}
+        # A container often sees the host's other devices, and may not open them.
+        if missed := [device for device in devices if device in wanted or not wanted]:
+            remedy = "If the job needs it, give its container the device's node in /dev/infiniband."
+            yield finding("nccl_device_unopened", host, f"NCCL could not open {listed(missed)}.", remedy)
+
+
+def _planned(hcas: Hcas, host: str) -> set[str]:
+    planned = hcas.get(host) if isinstance(hcas, Mapping) else hcas
+    return {name if ":" in name else f"{name}:1" for name in planned or []}
+
+
+def _cause(text: str) -> Cause:
+    return next(cause for cause in _CAUSES if re.search(cause.pattern, text))

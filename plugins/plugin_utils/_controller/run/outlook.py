@@ -1,0 +1,63 @@
+"""What `site` would do to a host, in brief."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric.common import listed
+from ....module_utils._gpufabric.fabric.plan import Plan
+from ....module_utils._gpufabric.state.jobs import busy_with
+from ..reports.plans import Outlook
+from ..work.host import Host
+from ..work.items import Build, Delete, Packages, Program, Write, name_of
+from ..work.step import Step
+from .reboot import owed_reboots
+
+
+def outlook(host: Host, fabric: Plan, steps: dict[str, Step]) -> Outlook:
+    items = [item for step in steps.values() for item in step.items]
+    packages = [item for item in items if isinstance(item, Packages)]
+    reboot = _reboot(host, steps)
+    is_disruptive = bool(reboot) or any(step.disruptive for step in steps.values())
+    return {
+        "kind": _kind(host, fabric),
+        "install": list(dict.fromkeys(spec for item in packages if item.state == "present" for spec in item.specs)),
+        "remove": [spec for item in packages if item.state == "absent" for spec in item.specs],
+        "build": [f"{item.module} {item.version}" for item in items if isinstance(item, Build)],
+        "write": [item.path for item in items if isinstance(item, (Write, Program)) and not _is_record(item.path)],
+        "delete": [item.path for item in items if isinstance(item, Delete) and not _is_record(item.path)],
+        "has_work": bool(items),
+        "reboot": reboot,
+        "may_reboot": host.settings.rdma_reboot,
+        "busy": busy_with(host.facts, host.settings) if is_disruptive else "",
+        "drains": bool(host.settings.rdma_drain) and is_disruptive,
+    }
+
+
+def _kind(host: Host, fabric: Plan) -> str:
+    system = host.facts["os"]
+    parts = Counter([*(gpu["model"] for gpu in host.facts["gpus"]), *(port.kind for port in fabric.rails)])
+    name = " ".join(filter(None, [system["id"], system["version"]]))
+    return listed([name or "an unknown system", *(f"{count} x {part}" for part, count in parts.items())])
+
+
+def _is_record(path: str) -> bool:
+    return path.startswith(paths.STATE)
+
+
+def _reboot(host: Host, steps: dict[str, Step]) -> list[str]:
+    """What it would be for. A new module needs one only where it takes the place of one that runs."""
+    if not host.runs_target_kernel or host.settings.rdma_image:
+        return []
+    settings, loaded = host.settings, host.facts["modules"]["loaded"].keys()
+    work = {name_of(item) for step in steps.values() for item in step.items}
+    coming = {
+        "the new OFED": "doca" in work and settings.rdma_reboot_on_ofed and loaded & {"ib_core", "mlx5_core"},
+        "the new driver": "driver" in work and loaded & {"nvidia", "nouveau"},
+        "IOMMU passthrough": settings.host_tuning_iommu_passthrough and work & {"update_grub", "grubby"},
+        "IBGDA": settings.rdma_ibgda and paths.IBGDA in work and "nvidia" in loaded,
+        f"kernel {settings.rdma_kernel_upgrade}": settings.rdma_kernel_upgrade not in (None, host.kernel),
+    }
+    owed = owed_reboots(host, ("ofed", "nvidia_driver", "host_tuning", "ibgda"))
+    return [f"for {what}" for what, applies in coming.items() if applies] + [f"as {cause}" for cause in owed]
