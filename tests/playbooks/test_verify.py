@@ -37,7 +37,7 @@ def test_every_host_gets_a_report_and_only_errors_fail_one(fleet):
     report = fleet.document("unplugged", "report.json")
     assert report["schema"] == 1
     assert report["host"] == "unplugged"
-    assert list(report["findings"][0]) == ["id", "severity", "subject", "message", "remedy"]
+    assert list(report["findings"][0]) == ["id", "severity", "subject", "message", "remedy", "ports"]
 
 
 def test_a_waived_error_stays_in_sight_and_fails_nothing(fleet):

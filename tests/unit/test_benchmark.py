@@ -7,8 +7,11 @@ from collections import Counter
 
 import pytest
 
+from lab import hosts
+from lab.steps import as_host
 from plugins.module_utils._gpufabric import processes
 from plugins.module_utils._gpufabric.settings.variables import normalise
+from plugins.plugin_utils._controller.benchmark.endpoints import describe
 from plugins.plugin_utils._controller.benchmark.session import Session
 from plugins.plugin_utils._controller.reports.benchmark import benchmark_text
 
@@ -140,6 +143,43 @@ def test_nccl_tests_is_gated_on_its_largest_message(launcher, placing, busbw, fa
     assert {placing, "/opt/all_reduce_perf", "NCCL_DEBUG=INFO"} <= set(rounds[-1]["gpu0"][0]["argv"])
     assert reports["gpu1"]["nccl_busbw"] == busbw
     assert len(blamed(reports, "nccl_test_failed")) == failed
+
+
+def nccl_round(output, **host):
+    programs = {"mpirun": "/bin/mpirun", "all_reduce_perf": "/opt/test"}
+    reports, rounds = run(fleet(2, programs=programs, **host), nccl=output)
+    return [item["message"] for item in reports["gpu0"]["findings"] if item["severity"] == "error"], rounds[-1]
+
+
+def test_a_round_with_no_network_channel_fails_however_fast(samples):
+    (error,), jobs = nccl_round((samples / "nccl-tests/fast.txt").read_text())
+    assert "the fabric carried nothing" in error
+    assert {"NCCL_MNNVL_ENABLE=0", "NCCL_DEBUG_FILE=", "OMPI_MCA_pml=ob1"} <= set(jobs["gpu0"][0]["argv"])
+
+
+def test_gpus_without_nvlink_are_held_to_their_pcie_link(samples):
+    channel = "gpu0:1:1 [0] NCCL INFO Channel 00/0 : 0[0] -> 8[0] [send] via NET/IB/0/GDRDMA\n"
+    output = channel + (samples / "nccl-tests/fast.txt").read_text().replace("388.25", "24.00")
+    assert nccl_round(output, gpu_limit=200)[0] == []
+    assert "under" in nccl_round(output)[0][0]
+
+
+def described(host):
+    return describe(as_host(host, benchmark_address="192.0.2.1"))["rails"]
+
+
+def test_rails_are_dealt_to_the_gpus_of_their_switch(host):
+    (switch,) = hosts.gpu_switches(host, 1)
+    host.gpu(switch)
+    hosts.rails(host, [switch] * 4)
+    rails = described(host)
+    assert sorted(Counter(rail["gpu"] for rail in rails).values()) == [2, 2]
+    assert all(190 < rail["gpu_share"] < 210 for rail in rails)
+
+
+def test_an_amd_gpu_is_not_given_to_perftest_as_a_cuda_device(host):
+    hosts.rails(host, hosts.gpu_switches(host, 1, vendor="1002", device="74a1", pci_class="120000"))
+    assert described(host)[0]["gpu"] is None
 
 
 def test_mpirun_is_given_names_in_place_of_ipv6_addresses():

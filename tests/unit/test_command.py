@@ -10,6 +10,7 @@ import pytest
 
 from lab import hosts
 from lab.host_tree import ROCE
+from lab.shell import CHECKOUT
 from lab.steps import commands, step, steps, work, write_files
 from plugins.module_utils._gpufabric import paths
 from plugins.module_utils._gpufabric.command.main import main
@@ -196,3 +197,29 @@ def test_sealing_takes_generated_keys_and_names_the_operators(host):
     planned = step(host, "seal", rdma_image=True)
     assert commands(planned) == ["rm --force -- /var/lib/dkms/mok.key"]
     assert "/root/own.key" in planned.notes[0]
+
+
+def test_apply_keeps_the_mode_and_a_copy_of_an_edited_file(node, gpufabric):
+    gpufabric("apply")
+    edited = conf(node).replace("mlx5_1:1", "mlx5_9:1")
+    node.write("/etc/nccl.conf", edited.encode())
+    node.path("/etc/nccl.conf").chmod(0o664)
+    assert gpufabric("apply")[0] == 0
+    assert "mlx5_1:1" in conf(node)
+    assert node.path("/etc/nccl.conf").stat().st_mode & 0o777 == 0o664
+    assert node.path(f"{paths.BACKUPS}/etc/nccl.conf").read_text() == edited
+
+
+def test_an_error_fails_apply_and_the_brief_verdict_names_its_port(node, gpufabric):
+    gpufabric("apply")
+    node.files("/sys/class/infiniband/mlx5_1/ports/1", state="1: DOWN", phys_state="2: Polling")
+    assert gpufabric("check", "--brief") == (1, "FAILED: port_down (mlx5_1:1)\n")
+    status, text = gpufabric("apply")
+    assert "ERROR" in text
+    assert status == 1
+
+
+def test_the_version_is_the_collections(capsys):
+    with pytest.raises(SystemExit):
+        main(["--version"])
+    assert f"version: {capsys.readouterr().out.split()[1]}\n" in (CHECKOUT / "galaxy.yml").read_text()

@@ -14,6 +14,7 @@ from plugins.plugin_utils._controller.kubernetes import kubelet_config, shape
 from plugins.plugin_utils._controller.kubernetes.manifests import manifests
 from plugins.plugin_utils._controller.kubernetes.networks import Networks
 from plugins.plugin_utils._controller.kubernetes.review import review
+from plugins.plugin_utils._controller.kubernetes.verdict import judge_job
 from plugins.plugin_utils._controller.planners import kubelet_topology as kubelet
 from plugins.plugin_utils._controller.run import chain
 from plugins.plugin_utils._controller.work.host import Host
@@ -190,8 +191,68 @@ def test_the_labels(host):
     assert labels == ["nic=ConnectX-7", "rails=8", "link-layer=infiniband", "gpudirect=peermem"]
 
 
-def test_many_numa_nodes_raise_the_kubelets_limit():
+def test_many_numa_nodes_raise_the_kubelets_limit_only_on_request():
     nodes = {str(n): {"cores": [[n]] if n < 4 else []} for n in range(34)}
-    assert kubelet_config.wanted_keys({}, nodes, normalise({}))["topologyManagerPolicyOptions"] == {
-        "max-allowable-numa-nodes": "34"
-    }
+    with pytest.raises(InputError, match="34 NUMA nodes"):
+        kubelet_config.wanted_keys({}, nodes, normalise({}))
+    keys = kubelet_config.wanted_keys({}, nodes, normalise({"kubelet_topology_max_numa_nodes": 34}))
+    assert keys["topologyManagerPolicyOptions"] == {"max-allowable-numa-nodes": "34"}
+
+
+def networks_of(tree, **variables):
+    settings = normalise(variables)
+    return Networks(shape.describe(probe(str(tree.root)), settings), settings)
+
+
+def selectors(networks):
+    config = json.loads(networks.device_plugin()["data"]["config.json"])
+    return config["configList" if networks.plugin == "shared" else "resourceList"][0]["selectors"]
+
+
+def test_a_bond_stays_on_the_host_and_its_pool_names_its_members(host):
+    (switch,) = hosts.gpu_switches(host, 1)
+    first = host.nic("mlx5_bond_0", switch, ROCE, netdev="eth0", gids=[("192.0.2.2", 2, "bond0")])
+    host.netdev("eth1", host.card(switch, "15b3", "1021", "020000", beside=first))
+    host.netdev("bond0", kind="bond", on=["eth0", "eth1"], address="192.0.2.2/24")
+    assert networks_of(host).attachment == "macvlan"
+    assert selectors(networks_of(host)) == {"ifNames": ["eth0", "eth1"]}
+    with pytest.raises(InputError, match="does not move a bond"):
+        review(networks_of(host, kubernetes_fabric_attachment="host-device"))
+
+
+def test_the_sriov_plugin_finds_a_whole_function_by_its_address_while_it_has_no_vfs(host):
+    (rail,) = hosts.rails(host, hosts.gpu_switches(host, 1), ROCE)
+    whole = {"kubernetes_fabric_device_plugin": "sriov", "kubernetes_fabric_attachment": "host-device"}
+    assert selectors(networks_of(host, **whole)) == {"pciAddresses": [rail.address], "isRdma": True}
+    virtual = host.card(rail.bus, "15b3", "101e", "020000", beside=rail)
+    host.link(f"{virtual.directory}/physfn", rail.directory)
+    with pytest.raises(InputError, match="The rails have VFs"):
+        review(networks_of(host, **whole))
+
+
+def test_the_shared_plugin_needs_umad_and_shared_namespaces(host):
+    hosts.rails(host, hosts.gpu_switches(host, 1))
+    assert "ib_umad" in review(networks_of(host))[0]
+    hosts.load(host, "ib_umad")
+    assert review(networks_of(host)) == []
+    host.write("/sys/module/ib_core/parameters/netns_mode", "N")
+    assert "netns_mode=1" in review(networks_of(host))[0]
+
+
+def test_a_job_that_is_asked_to_go_without_gpudirect_is_not_failed_for_it(host, samples):
+    hosts.rails(host, hosts.gpu_switches(host, 1))
+    networks = networks_of(host, kubernetes_fabric_gdr_levels="LOC,PXB")
+    channel = "gpu01:1:1 [0] NCCL INFO Channel 00/0 : 0[0] -> 1[0] [send] via NET/IB/0\n"
+    log = channel + (samples / "nccl-tests/fast.txt").read_text().replace("388.25", "10.25")
+
+    def errors(job):
+        return {item.id for item in judge_job(job, log, networks)[1] if item.severity == "error"}
+
+    assert errors("nccl-test-loc") == set()
+    assert errors("nccl-test-pxb") == {"gpudirect_unused", "nccl_test_failed"}
+
+
+def test_a_worker_may_run_sshd_under_cri_o(host):
+    (job,) = render(host)["jobs/nccl-test.yaml"]
+    (worker,) = job["spec"]["mpiReplicaSpecs"]["Worker"]["template"]["spec"]["containers"]
+    assert {"SYS_CHROOT", "AUDIT_WRITE"} <= set(worker["securityContext"]["capabilities"]["add"])

@@ -5,6 +5,7 @@ import pytest
 from lab import hosts
 from lab.host_tree import ROCE
 from lab.hosts import conf_keys, findings, ids, plan
+from plugins.module_utils._gpufabric.fabric.nccl_conf import BEGIN, END
 
 RIGHT = "NCCL_IB_HCA==mlx5_0:1,mlx5_1:1"
 
@@ -92,3 +93,33 @@ def test_the_environment_overrides_the_file(host, path):
         ("nccl_misconfigured", path),
         ("nccl_env_override", path),
     ]
+
+
+@pytest.mark.parametrize("end", ["", f"{END} \n", f"{END}\r\n"], ids=["lost", "space", "CRLF"])
+def test_the_lines_below_the_block_outlive_damage_to_its_end(host, end):
+    ours = hosts.apply(host).conf
+    host.write("/etc/nccl.conf", ours.replace(f"{END}\n", end) + "# lossless class\nNCCL_IB_TC=106")
+    assert plan(host).conf == f"{ours}# lossless class\nNCCL_IB_TC=106\n"
+
+
+def test_a_gid_index_below_the_block_is_not_removed_unasked(host):
+    host.write("/etc/nccl.conf", hosts.apply(host).conf + "NCCL_IB_GID_INDEX=3")
+    (blocker,) = plan(host).blockers
+    assert "NCCL_IB_GID_INDEX=3" in blocker.message
+    assert "GID_INDEX" not in plan(host, nccl_adopt=True).conf
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("# caf\u00e9\nNCCL_IB_TC=106\n".encode("latin-1"), "UTF-8"),
+        ("NCCL_IB_HCA=mlx5_10\n".encode("utf-16"), "UTF-"),
+        (b"# ours\rNCCL_IB_HCA=mlx5_10\r", "CR alone"),
+        (BEGIN.replace("schema 1", "schema 2").encode(), "newer release"),
+    ],
+)
+def test_what_cannot_be_kept_whole_is_refused_even_with_adoption(host, content, cause):
+    host.write("/etc/nccl.conf", content)
+    planned = plan(host, nccl_adopt=True)
+    assert planned.conf is None
+    assert cause in planned.blockers[0].message + planned.blockers[0].remedy

@@ -81,6 +81,16 @@ def test_acs_is_cleared_only_between_a_gpu_and_its_rail(host):
     assert bridges == [function.directory.split("/")[-2] for function in (gpu, nic)]
 
 
+@pytest.mark.parametrize(("mode", "refused"), [("[none] integrity", False), ("none [integrity]", True)])
+def test_acs_cannot_be_turned_off_under_lockdown(host, mode, refused):
+    switch = host.switch(host.socket(0), acs_control=0x1D)
+    host.gpu(switch)
+    host.nic("mlx5_0", switch)
+    host.write("/sys/kernel/security/lockdown", mode)
+    errors = step(host, "host_tuning", host_tuning_acs=True).errors
+    assert any("pci=disable_acs_redir=" in error for error in errors) == refused
+
+
 @pytest.mark.parametrize("why", ["a VM", "Data Direct"])
 def test_acs_is_refused_where_it_is_needed(host, why):
     hosts.hgx(host)

@@ -194,3 +194,8 @@ def test_the_pools(service_node):
 def test_a_service_node_is_refused_with_the_cause(service_node, variables, cause):
     given = {"fabric_dhcp_interfaces": "ens1f0", "switch_fabric_vlans": "111-112", **variables}
     assert cause in step(service_node, "fabric_dhcp", **given).errors[0]
+
+
+def test_the_link_between_mlag_peers_is_lossless_too(fabric):
+    configuration = lines(onyx, "leafm1", {**fabric, "roce_qos": True})
+    assert any(line.startswith("interface port-channel") and line.endswith("qos trust L3") for line in configuration)
