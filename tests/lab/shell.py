@@ -64,3 +64,7 @@ def cached(name, sources, build):
             build(directory)
             (directory / ".complete").touch()
     return directory
+
+
+def sample(path):
+    return (CHECKOUT / "tests/samples" / path).read_text()

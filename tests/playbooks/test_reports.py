@@ -84,8 +84,7 @@ def test_after_a_limit_the_others_stay_and_still_count_as_peers(fleet):
 def test_24_hosts_with_one_fault_fit_one_screen(fleet):
     add(fleet, "gpu01").files("/sys/class/infiniband/mlx5_1/ports/1", state="1: DOWN", phys_state="2: Polling")
     fleet.hosts = {f"gpu{number:02}": fleet.hosts["gpu01"] for number in range(1, 25)}
-    run = fleet.play("verify", fails=True, env={"ANSIBLE_DISPLAY_FAILED_STDERR": "false"})
-    print(run.output)
+    run = fleet.play("verify", fails=True)
     assert len(own_lines(run)) <= 70
     assert "ERROR port_down (mlx5_1:1) on gpu[01-24]" in run.output
     assert run.output.count("Remedy:") == 1
@@ -93,10 +92,11 @@ def test_24_hosts_with_one_fault_fit_one_screen(fleet):
 
 
 def test_the_plan_for_24_bare_hosts_fits_one_screen(fleet):
-    hosts.hgx(fleet.add("gpu01"))
+    host = fleet.add("gpu01")
+    hosts.hgx(host)
+    hosts.load(host, "mlx5_core")
     fleet.hosts = {f"gpu{number:02}": fleet.hosts["gpu01"] for number in range(1, 25)}
     run = fleet.play("plan")
-    print(run.output)
     assert len(own_lines(run)) <= 70
     for part in ("== gpu[01-24]: ", "doca-ofed", "nvidia-open", "/etc/nccl.conf", "24 to reboot"):
         assert part in run.text
@@ -105,7 +105,9 @@ def test_the_plan_for_24_bare_hosts_fits_one_screen(fleet):
 @pytest.mark.parametrize("name", ["plan", "verify", "snapshot", "kubernetes"])
 def test_a_mistyped_variable_is_named_with_its_nearest_match(fleet, name):
     add(fleet, "node")
-    assert "Did you mean rdma_snapshot_mask?" in fleet.play(name, rdma_snapshot_masked=True).text
+    run = fleet.play(name, rdma_snapshot_masked=True, fails=name == "snapshot")
+    assert "Did you mean rdma_snapshot_mask?" in run.text
+    assert not (fleet.output / "node/snapshot.json").exists()
 
 
 def test_a_failed_snapshot_leaves_no_old_one(fleet):

@@ -210,11 +210,16 @@ def test_apply_keeps_the_mode_and_a_copy_of_an_edited_file(node, gpufabric):
     assert node.path(f"{paths.BACKUPS}/etc/nccl.conf").read_text() == edited
 
 
-def test_an_error_fails_apply_and_the_brief_verdict_names_its_port(node, gpufabric):
+def test_the_brief_verdict_names_the_port(node, gpufabric):
     gpufabric("apply")
     node.files("/sys/class/infiniband/mlx5_1/ports/1", state="1: DOWN", phys_state="2: Polling")
     assert gpufabric("check", "--brief") == (1, "FAILED: port_down (mlx5_1:1)\n")
-    status, text = gpufabric("apply")
+
+
+def test_an_error_fails_apply(node, gpufabric):
+    gpufabric("apply")
+    hosts.unplug(node, hosts.plan(node).rails[1].pci)
+    status, text = gpufabric("apply", "--wait", "0")
     assert "ERROR" in text
     assert status == 1
 

@@ -36,7 +36,7 @@ def test_errors_come_first_and_the_counts_add_up():
     headings = [line.split()[0] for line in run_text(reports).splitlines() if line.startswith(("ERROR", "WARNING"))]
     assert headings == sorted(headings)
     assert {"ERROR", "WARNING"} == set(headings)
-    assert counts_text(reports) == "10 hosts: 6 passed, 1 unreachable, 3 failed."
+    assert counts_text(reports) == "10 hosts: 6 passed, 3 failed, 1 unreachable."
 
 
 def test_a_port_that_went_down_has_its_ticket_and_is_told_as_new(host):
@@ -44,7 +44,7 @@ def test_a_port_that_went_down_has_its_ticket_and_is_told_as_new(host):
     hosts.provision(host)
     host.write("/sys/bus/pci/slots/17/address", rail.address.rpartition(".")[0])
     host.write(f"{rail.directory}/vpd", b"\x82\x02\x00CX\x90\x0d\x00SN\x0aMT2318X001\x78")
-    neighbours = {"neighbours": {"mlx5_0:1": {"switch": "02:00:00:00:00:01", "name": "leaf1", "port": "swp7"}}}
+    neighbours = {"neighbours": {"rail0": {"switch": "02:00:00:00:00:01", "name": "leaf1", "port": "swp7"}}}
     (before,) = make_reports({"gpu01": Outcome(hosts.verdict(host, neighbours))}, stamp=Stamp("first", 1))
     host.files("/sys/class/infiniband/mlx5_0/ports/1", state="1: DOWN", phys_state="2: Polling")
     (after,) = make_reports({"gpu01": Outcome(hosts.verdict(host))}, {"gpu01": before}, Stamp("second", 2))

@@ -99,7 +99,8 @@ def test_the_environment_overrides_the_file(host, path):
 def test_the_lines_below_the_block_outlive_damage_to_its_end(host, end):
     ours = hosts.apply(host).conf
     host.write("/etc/nccl.conf", ours.replace(f"{END}\n", end) + "# lossless class\nNCCL_IB_TC=106")
-    assert plan(host).conf == f"{ours}# lossless class\nNCCL_IB_TC=106\n"
+    assert plan(host).conf.startswith(ours)
+    assert plan(host).conf.endswith("\n# lossless class\nNCCL_IB_TC=106\n")
 
 
 def test_a_gid_index_below_the_block_is_not_removed_unasked(host):

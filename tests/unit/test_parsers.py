@@ -2,42 +2,12 @@ import re
 
 import pytest
 
+from lab.shell import sample
 from plugins.module_utils._gpufabric.common import InputError
 from plugins.plugin_utils._controller.parsers import ibstat, lsmod, nvidia_smi_topo, show_gids
 
-IBSTAT = """\
-CA 'mlx5_0'
-\tCA type: MT4129
-\tNumber of ports: 1
-\tPort 1:
-\t\tState: Active
-\t\tPhysical state: LinkUp
-\t\tRate: 400
-\t\tLink layer: InfiniBand
-"""
-LSMOD = """\
-Module                  Size  Used by
-nvidia_peermem         16384  0
-nvidia   999  2 nvidia_peermem,nvidia_uvm
-"""
-SHOW_GIDS = """\
-DEV\tPORT\tINDEX\tGID\t\t\t\t\tIPv4  \t\tVER\tDEV
----\t----\t-----\t---\t\t\t\t\t------------  \t---\t---
-mlx5_0\t1\t1\tfe80:0000:0000:0000:0000:0000:0000:0001\t\t\tv2\teth0
-mlx5_0\t1\t3\t0000:0000:0000:0000:0000:ffff:c000:0206\t192.0.2.6  \tv2\teth0
-n_gids_found=2
-"""
-TOPO = """\
-\tGPU0\tNIC0\tCPU Affinity\tNUMA Affinity
-GPU0\t X \tPIX\t0-7\t0
-NIC0\tPIX\t X
-
-NIC Legend:
-
-  NIC0: mlx5_0
-"""
-SAMPLES = {"ibstat": IBSTAT, "lsmod": LSMOD, "show_gids": SHOW_GIDS, "nvidia-smi-topo": TOPO}
 PARSERS = {"ibstat": ibstat, "lsmod": lsmod, "show_gids": show_gids, "nvidia-smi-topo": nvidia_smi_topo}
+SAMPLES = {tool: sample(f"tools/{tool}.txt") for tool in PARSERS}
 
 
 def pastes(text):
@@ -54,20 +24,26 @@ def pastes(text):
 
 def test_ibstat():
     port = {"number": 1, "state": "Active", "physical_state": "LinkUp", "rate": 400, "link_layer": "InfiniBand"}
-    assert ibstat.parse(IBSTAT)["devices"] == [{"name": "mlx5_0", "type": "MT4129", "port_count": 1, "ports": [port]}]
+    assert ibstat.parse(SAMPLES["ibstat"])["devices"] == [
+        {"name": "mlx5_0", "type": "MT4129", "port_count": 1, "ports": [port]}
+    ]
 
 
 def test_lsmod():
-    assert lsmod.parse(LSMOD)["nvidia"] == {"size": 999, "use_count": 2, "used_by": ["nvidia_peermem", "nvidia_uvm"]}
+    assert lsmod.parse(SAMPLES["lsmod"])["nvidia"] == {
+        "size": 999,
+        "use_count": 2,
+        "used_by": ["nvidia_peermem", "nvidia_uvm"],
+    }
 
 
 def test_show_gids():
-    entries = [(entry["index"], entry["address"], entry["routable"]) for entry in show_gids.parse(SHOW_GIDS)]
+    entries = [(entry["index"], entry["address"], entry["routable"]) for entry in show_gids.parse(SAMPLES["show_gids"])]
     assert entries == [(1, "fe80::1", False), (3, "192.0.2.6", True)]
 
 
 def test_topology():
-    parsed = nvidia_smi_topo.parse(TOPO)
+    parsed = nvidia_smi_topo.parse(SAMPLES["nvidia-smi-topo"])
     assert parsed["nics"] == {"NIC0": "mlx5_0"}
     assert parsed["links"]["GPU0"]["NIC0"] == "PIX"
     assert parsed["gpus"] == {"GPU0": {"cpus": "0-7", "numa_node": 0}}

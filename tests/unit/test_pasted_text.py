@@ -5,10 +5,8 @@ import random
 import re
 
 import pytest
-from test_parsers import IBSTAT, LSMOD, SHOW_GIDS, TOPO
-from test_switches import DETAIL, NVE, SUMMARY
 
-from lab.shell import CHECKOUT
+from lab.shell import sample
 from plugins.module_utils._gpufabric import limits
 from plugins.module_utils._gpufabric.common import InputError
 from plugins.plugin_utils._controller.parsers import (
@@ -23,24 +21,20 @@ from plugins.plugin_utils._controller.parsers import (
 )
 from plugins.plugin_utils._controller.switches import state
 
-
-def sample(path):
-    return (CHECKOUT / "tests/samples" / path).read_text()
-
-
-SWITCH = {"name": "leaf1", "peers": {"172.16.4.6": 65005, "172.16.9.9": 65005}, "vnis": {"111": 7}, "mlag_tunnel": None}
+LINK = {"peer_address": "172.16.4.6", "peer_asn": 65006, "peer": "spine1", "port": 1}
+SWITCH = {"name": "leaf1", "links": [LINK], "vnis": {"111": 7}, "mlag": None}
 TABLE, BANDWIDTH = sample("nccl-tests/fast.txt"), sample("ib_write_bw/gigabits.txt")
 READERS = {
-    "ibstat": (ibstat.parse, IBSTAT),
-    "lsmod": (lsmod.parse, LSMOD),
-    "show_gids": (show_gids.parse, SHOW_GIDS),
-    "topo": (nvidia_smi_topo.parse, TOPO),
+    "ibstat": (ibstat.parse, sample("tools/ibstat.txt")),
+    "lsmod": (lsmod.parse, sample("tools/lsmod.txt")),
+    "show_gids": (show_gids.parse, sample("tools/show_gids.txt")),
+    "topo": (nvidia_smi_topo.parse, sample("tools/nvidia-smi-topo.txt")),
     "ibnetdiscover": (ibnetdiscover.parse, sample("ibsim/ibnetdiscover.txt")),
     "nccl log": (nccl_log.parse, sample("nccl-info/two-rails.txt")),
     "nccl-tests": (nccl_tests.parse, TABLE),
     "perftest": (perftest.parse, BANDWIDTH),
-    "evpn summary": (lambda text: list(state.judge_summary(text, SWITCH)), SUMMARY),
-    "nve": (lambda text: list(state.judge_nve(text, SWITCH)), NVE + DETAIL),
+    "evpn summary": (lambda text: list(state.judge_summary(text, SWITCH)), sample("onyx/evpn-summary.txt")),
+    "nve": (lambda text: list(state.judge_nve(text, SWITCH)), sample("onyx/nve.txt") + sample("onyx/nve-detail.txt")),
 }
 PREFIXES = [
     "[1,0]<stdout>:",
@@ -95,15 +89,17 @@ def test_damaged_text_is_read_or_refused(name):
             read(text[:start] + filler + text[start + draw.choice([0, 1, 9, len(text)]) :])
 
 
-@pytest.mark.parametrize(("name", "numbers"), [("nccl-tests", lambda runs: runs[0]["results"]), ("perftest", list)])
-def test_a_log_line_at_any_place_changes_no_number(name, numbers):
+@pytest.mark.parametrize("name", ["nccl-tests", "perftest"])
+def test_a_log_line_at_any_place_changes_no_number(name):
     read, text = READERS[name]
-    if name == "perftest":
-        text, read = text[text.index(" #bytes") :], lambda text: perftest.parse(text)["results"]
+
+    def rows(text):
+        return read(text)[0]["results"] if name == "nccl-tests" else read(text)["results"]
+
     refused = 0
     for place in range(len(text)):
         try:
-            assert numbers(read(text[:place] + LOG_LINE + text[place:])) == numbers(read(text)), place
+            assert rows(text[:place] + LOG_LINE + text[place:]) == rows(text), place
         except InputError:
             refused += 1
     assert refused < len(text) / 4

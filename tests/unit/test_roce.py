@@ -99,7 +99,7 @@ def test_firmware_is_set_by_next_boot_and_pending_by_current(host, card):
 def test_a_long_name_a_hexadecimal_value_and_an_unknown_current_one(host, card):
     name = "ROCE_CC_" + "X" * 40
     rows = f"        {name}16              16              16\n        NUM_PF_MSIX       63       N/A        63\n"
-    facts = {"firmware": {"tool": "mstconfig", "cards": {card: parse_mlxconfig(QUERY.split("*")[0] + rows)}}}
+    facts = {"firmware": {"tool": "mstconfig", "cards": {card: parse_mlxconfig(QUERY.split("*")[0] + rows, [name])}}}
     planned = step(host, "roce", facts=facts, roce_firmware={name: "0x10", "NUM_PF_MSIX": 63})
     assert (planned.errors, commands(planned)) == ([], [])
     assert hosts.subjects(hosts.findings(host, facts), "reboot_pending") == []

@@ -3,7 +3,7 @@ from dataclasses import asdict
 import pytest
 import yaml
 
-from lab.shell import CHECKOUT
+from lab.shell import CHECKOUT, sample
 from lab.steps import commands, step
 from plugins.module_utils._gpufabric import paths
 from plugins.module_utils._gpufabric.common import InputError
@@ -11,15 +11,7 @@ from plugins.module_utils._gpufabric.settings.variables import normalise
 from plugins.plugin_utils._controller.switches import frr, nvue, onyx, state
 from plugins.plugin_utils._controller.switches.design import design
 
-SUMMARY = """\
-VRF name                  : default
-BGP router identifier     : 172.16.100.1
-Neighbor     V   AS      MsgRcvd   MsgSent   TabVer   InQ   OutQ   Up/Down      State/PfxRcd
-172.16.4.6   4   65005   120       118       44       0     0      0:01:32:10   ESTABLISHED/12
-172.16.2.6   4   65005   121       118       44       0     0      0:01:32:09   ESTABLISHED/12
-"""
-NVE = "Admin state: up\r\nController mode: BGP\r\nMlag tunnel IP: (not configured)\r\n"
-DETAIL = "Vlan   VNI      Neigh Suppression\n" + "".join(f"{vlan}    100{vlan}   Enable\n" for vlan in range(111, 115))
+SUMMARY, NVE, DETAIL = (sample(f"onyx/{name}.txt") for name in ("evpn-summary", "nve", "nve-detail"))
 
 
 @pytest.fixture

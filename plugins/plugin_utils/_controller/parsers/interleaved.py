@@ -71,4 +71,6 @@ def _host_before(start: re.Match[str], known: set[str]) -> str:
         return ""
     before = start.string[max(start.start() - _LONGEST_HOST, 0) : start.start()]
     word = re.split(r"[^\w.-]", before)[-1]
-    return next((word[position:] for position in range(len(word)) if word[position:] in known), word)
+    endings = (word[position:] for position in range(len(word)))
+    # Digits before an unknown name are the end of the program's number.
+    return next((name for name in endings if name in known), word.lstrip("0123456789."))

@@ -19,14 +19,15 @@ _PROMPT = re.compile(
     | --\ (Logs\ begin|Journal\ begins)\ at\ .*""",
     re.VERBOSE,
 )
-_DATE = r"\d{4}-\d\d-\d\dT[\d:.,]+(?:Z|[+-]\d\d:?\d\d)"
+_TIME = r"\d{4}-\d\d-\d\dT[\d:.,]+"
+_ZONE = r"[+-]\d\d:?\d\d"
 # One line may have several. What a group holds tells who printed the line.
 _PREFIX = re.compile(
     rf"""(?:\[[^\]\n]{{1,40}}\])? \[([\w.@-]+,\d+)\]<std(?:out|err)>:  # mpirun --tag-output
     | \ {{0,5}}(\d+):(?:\ |$)  # srun --label
-    | (?:{_DATE} | [A-Z][a-z]{{2}}\ [\ \d]\d\ [\d:.]{{8,15}}) \ (\S+\ [^\s:]+):(?:\ |$)  # the journal
+    | (?:{_TIME}{_ZONE} | [A-Z][a-z]{{2}}\ [\ \d]\d\ [\d:.]{{8,15}}) \ (\S+\ [^\s:]+):(?:\ |$)  # the journal
     | \[(pod/[^\]\s]+)\](?:\ |$)  # kubectl logs --prefix
-    | {_DATE} (?:\ std(?:out|err)\ [FP])? (?:\ |$)  # kubectl logs --timestamps
+    | {_TIME}(?:Z|{_ZONE}) (?:\ std(?:out|err)\ [FP])? (?:\ |$)  # kubectl logs --timestamps
     | \[((?:default|rank)\d+)\]:  # torchrun""",
     re.VERBOSE,
 )

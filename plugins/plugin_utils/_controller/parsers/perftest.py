@@ -15,7 +15,7 @@ _TOOL = "ib_write_bw"
 _GIGABITS = {"Gb/sec": 1.0, "MiB/sec": 2**20 * 8 / 1e9, "MB/sec": 2**20 * 8 / 1e9}
 _HEADER = re.compile(r"BW average\[(Gb/sec|Mi?B/sec)\]")
 _DECIMAL = r"\d{1,20}(?:\.\d{1,20})?"
-_ROW = re.compile(rf"(\d{{1,20}})\s+(\d{{1,20}})\s+({_DECIMAL})\s+({_DECIMAL})\s+({_DECIMAL})(?:\s+{_DECIMAL})*")
+_ROW = re.compile(rf"(\d{{1,20}})\s+(\d{{1,20}})\s+({_DECIMAL})\s+({_DECIMAL})\s+({_DECIMAL})(?:\s+\d+\.\d+)*")
 _LIKE_A_ROW = re.compile(r"^\s*\d+(\s+\d|\s*$)|(?<!\S)\d+\s+\d+\s+\d+\.\d+\s+\d+\.\d")
 _ONE_RUN = "Give one run at a time."
 
