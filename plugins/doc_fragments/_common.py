@@ -31,7 +31,8 @@ options:
   _input:
     description:
       - The facts from M(gpufabric.rdma.rdma_facts).
-      - Any variable of the collection can follow as a keyword. A filter sees only those that it is given.
+      - Any variable of the collection can follow as a keyword. A filter does not see the inventory, so pass
+        on those that you have set, as in C(rdma_exclude=rdma_exclude).
     type: dict
     required: true
   rdma_nic_model:
@@ -53,7 +54,7 @@ options:
   _input:
     description:
       - The text, its lines, or the registered result of the command.
-      - CRLF, spaces for tabs, colour codes and shell prompts are fine.
+      - CRLF, spaces for tabs, colour codes, shell prompts and a launcher's prefix on each line are fine.
       - Cut-off or foreign text is an error that names the line.
     type: raw
     required: true

@@ -3,9 +3,11 @@
 One host's story, in order.
 """
 
+import json
+
 import pytest
 
-from lab import boot_loader, chroot, debian, newer_kernel
+from lab import boot_loader, chroot, debian, manual, newer_kernel, playbook
 from lab.guest import Guest
 from lab.image import kernel
 from lab.playbook import report
@@ -71,7 +73,9 @@ def test_a_kernel_for_which_ofed_fails_is_taken_away_again(upgrade, newer, machi
 
 def test_the_upgrade_takes_one_reboot_between_the_drain_and_the_resume(upgrade, newer, machine, tmp_path):
     boots = machine.boots()
-    upgrade()
+    *command, _version = manual.commands_on(machine.directory / "inventory.json", "docs/second-day.md")[0]
+    variables = json.dumps({"rdma_kernel_hold": True, **chroot.MIRRORS, **HOOKS})
+    playbook.command(*command, f"rdma_kernel_upgrade={newer}", "-e", variables, cwd=tmp_path)
     assert report(tmp_path, machine.name)["status"] == "passed"
     assert machine.boots() == boots + 1
     assert machine.shell("uname -r; cat /sys/module/nvidia_peermem/initstate").split() == [newer, "live"]

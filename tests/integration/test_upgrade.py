@@ -1,38 +1,49 @@
-"""A host that release 0.1.1 provisioned, under today's roles."""
+"""The collection, installed away from the checkout: on a guest that release 0.1.1 provisioned, and on a bare host."""
 
 import re
-import subprocess
 
 import pytest
 
+from lab import playbook, release
 from lab.container import START_JOB
+from lab.guest import Guest
 from lab.playbook import report
-from lab.shell import CHECKOUT, run
 from released.changes import CHANGED_FILES
 
-RELEASE = "c65d8ed040a3d8c034adff662db7f3e59baaf9f2"
 DRAIN = {"rdma_drain": "command", "rdma_drain_command": "touch /root/drained", "rdma_resume_command": "true"}
 
 
-@pytest.fixture
-def released(tmp_path):
-    """The environment in which Ansible finds that release."""
-    archive = subprocess.run(
-        ["git", "-C", CHECKOUT, "archive", f"--output={tmp_path}/release.tar", RELEASE], check=False
-    )
-    if archive.returncode:
-        pytest.skip("the checkout's history does not reach back to release 0.1.1")
-    collection = tmp_path / "ansible_collections/gpufabric/rdma"
-    collection.mkdir(parents=True)
-    run("tar", "-xf", tmp_path / "release.tar", "-C", collection)
-    return {"ANSIBLE_COLLECTIONS_PATH": str(tmp_path)}
+@pytest.fixture(scope="module")
+def machine():
+    with Guest.running("gpufabric-upgrade") as guest:
+        yield guest
 
 
-def test_it_gets_two_files_and_no_drain(play, machine, node, released, tmp_path):
-    assert ": Plan ofed]" in play("site", env=released).output
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    return release.repository(tmp_path_factory.mktemp("source"))
+
+
+def test_from_the_tarball_a_busy_guest_gets_files_and_no_drain_or_reboot(play, machine, node, source, tmp_path):
+    assert ": Plan ofed]" in play("site", env=release.unpacked(tmp_path)).output
+    boots = machine.boots()
     machine.shell(START_JOB)
-    upgrade = play("site", **DRAIN)
-    assert upgrade.count("changed") == 2
-    assert set(re.findall(r"^changed: .*item=(\S+)\)", upgrade.output, re.MULTILINE)) < CHANGED_FILES
+    upgrade = play("site", env=release.installed(release.tarball(source, tmp_path), tmp_path), **DRAIN)
+    written = set(re.findall(r"^changed: .*item=(\S+)\)", upgrade.output, re.MULTILINE))
+    assert written
+    assert written <= CHANGED_FILES
     assert report(tmp_path, machine.name)["status"] == "passed"
+    assert machine.boots() == boots
     assert not node.file("/root/drained").exists
+
+
+def test_from_a_git_url_it_then_has_nothing_to_do(play, source, tmp_path):
+    assert play("site", env=release.installed(f"git+file://{source}", tmp_path)).count("changed") == 0
+
+
+def test_what_is_installed_provisions_a_bare_host(containers, source, tmp_path):
+    (bare,), inventory = containers("bare")
+    env = release.installed(release.tarball(source, tmp_path), tmp_path)
+    playbook.play("site", inventory, cwd=tmp_path, env=env)
+    assert bare.testinfra().package("nvidia-open").is_installed
+    assert report(tmp_path, "bare")["status"] == "passed"

@@ -29,13 +29,18 @@ def from_conda_forge(*specs):
 
 def nccl():
     """The directory that holds NVIDIA's own build of libnccl.so.2."""
-    requirements = CHECKOUT / "requirements/nccl.txt"
+    return from_pypi("nccl") / "nvidia/nccl/lib"
+
+
+def from_pypi(name):
+    """The directory that holds the packages of that requirements file."""
+    requirements = CHECKOUT / f"requirements/{name}.txt"
 
     def build(target):
-        say("fetching NCCL")
+        say(f"fetching {name}")
         run(sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", target, "-r", requirements)
 
-    return cached("nccl", [requirements], build) / "nvidia/nccl/lib"
+    return cached(name, [requirements], build)
 
 
 def install_ansible(machine):

@@ -1,34 +1,21 @@
 """The collection, installed away from the checkout, plans the example host."""
 
-import shutil
 import tarfile
 
 import pytest
 
-from lab import playbook
+from lab import playbook, release
 from lab.galaxy import stand_in_galaxy
-from lab.shell import CHECKOUT
 
 
 @pytest.fixture
 def source(tmp_path):
-    """A git repository that holds the working tree."""
-    copy = tmp_path / "source"
-    files = playbook.command("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=CHECKOUT).output
-    for name in files.splitlines():
-        if (CHECKOUT / name).exists():
-            (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(CHECKOUT / name, copy / name)
-    git = ["git", "-c", "user.name=lab", "-c", "user.email=lab@example.org", "-c", "commit.gpgsign=false"]
-    for arguments in (["init"], ["add", "."], ["commit", "--no-verify", "-m", "Copy"]):
-        playbook.command(*git, *arguments, cwd=copy)
-    return copy
+    return release.repository(tmp_path / "source")
 
 
 def install_and_plan(what, directory):
     """With no server, and so no community.general, which `plan` and `verify` must not need."""
-    env = {"ANSIBLE_COLLECTIONS_PATH": str(directory / "collections"), "ANSIBLE_COLLECTIONS_SCAN_SYS_PATH": "false"}
-    playbook.command("ansible-galaxy", "collection", "install", "--offline", "--no-deps", what, cwd=directory, env=env)
+    env = {**release.installed(what, directory), "ANSIBLE_COLLECTIONS_SCAN_SYS_PATH": "false"}
     example = directory / "collections/ansible_collections/gpufabric/rdma/inventory/examples/hgx_h100/hosts.yml"
     assert "VERDICT" in playbook.play("verify", example, cwd=directory, env=env, fails=None).output
     playbook.play("plan", example, cwd=directory, env=env)
@@ -51,8 +38,7 @@ def test_one_command_brings_community_general_too(source, tmp_path):
 def test_from_the_tarball(source, tmp_path):
     (source / "plugins/action/__pycache__").mkdir()
     (source / "plugins/action/__pycache__/left.pyc").touch()
-    playbook.command("ansible-galaxy", "collection", "build", source, cwd=tmp_path)
-    (tarball,) = tmp_path.glob("*.tar.gz")
+    tarball = release.tarball(source, tmp_path)
     with tarfile.open(tarball) as archive:
         parts = {part for name in archive.getnames() for part in name.split("/")}
     assert not parts & {"tests", "lab", "molecule", "__pycache__", ".git", ".ci"}

@@ -1,7 +1,6 @@
 """The manual's examples: its variables are accepted, its playbooks load, and its read-only commands run."""
 
 import re
-import shlex
 import sys
 
 import pytest
@@ -9,20 +8,12 @@ import yaml
 
 from lab import hosts, playbook
 from lab.host_tree import ROCE
-from lab.shell import CHECKOUT
+from lab.manual import PAGES, blocks, commands
+from lab.shell import CHECKOUT, sample
+from plugins.module_utils._gpufabric.findings import SEVERITY
 from plugins.module_utils._gpufabric.settings.variables import normalise
 
-PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md")), *sorted(CHECKOUT.glob("roles/*/README.md"))]
 READ_ONLY = ("plan", "verify", "snapshot", "kubernetes", "switches")
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
-
-
-def commands(page):
-    lines = (line for block in blocks(page, "sh") for line in block.splitlines())
-    return [shlex.split(line, comments=True) for line in lines if line.startswith("ansible-playbook")]
 
 
 EXAMPLES = [yaml.safe_load(block) for page in PAGES for block in blocks(page, "yaml")]
@@ -57,8 +48,18 @@ def test_commands(page, host, tmp_path):
     (tmp_path / "hosts.ini").write_text(f"[gpu_nodes]\ngpu01 {local}\n")
     for name in ("inventory", "examples"):
         (tmp_path / name).symlink_to(CHECKOUT / name)
+    (tmp_path / "job.log").write_text(sample("field/log-without-host-prefix.txt"))
     for argv in commands(page):
-        if any(f"gpufabric.rdma.{name}" in argv for name in READ_ONLY):
+        if argv[0] == "ansible":
+            assert "nccl_tcp_fallback" in playbook.command(*argv, cwd=tmp_path).output
+        elif any(f"gpufabric.rdma.{name}" in argv for name in READ_ONLY):
             assert playbook.command(*argv, cwd=tmp_path).count("ok") > 0
         else:
             assert "playbook: " in playbook.command(*argv, "--syntax-check", cwd=tmp_path).output
+
+
+def test_each_finding_that_a_symptom_names_exists():
+    rows = re.findall(r"^\| (`.*?) \|", (CHECKOUT / "docs/symptoms.md").read_text(), re.MULTILINE)
+    named = set(re.findall(r"\w+", " ".join(rows)))
+    assert named
+    assert named <= SEVERITY.keys()

@@ -3,6 +3,7 @@
 import pytest
 
 from lab.playbook import report
+from lab.shell import CHECKOUT
 
 DRAIN = {"rdma_drain": "slurm", "rdma_drain_host": "left"}
 
@@ -78,3 +79,27 @@ def test_an_administrators_drain_is_left_in_place(guests, site):
     assert state(guests) == "drained fan"
     assert guests[1].testinfra().package("doca-ofed").is_installed
     guests[0].shell("scontrol update NodeName=gpu1 State=RESUME")
+
+
+def test_a_drain_that_someone_took_over_is_not_lifted_and_not_passed_over(guests, site):
+    guests[0].shell("scontrol update NodeName=gpu1 State=DRAIN Reason='gpufabric.rdma, and then the fan'")
+    guests[1].shell("""echo '{"schema": 1}' > /var/lib/gpufabric/drain.json""")
+    assert "WARNING left_drained" in site(**DRAIN)[1]
+    assert state(guests) == "drained gpufabric.rdma, and then the fan"
+    guests[0].shell("scontrol update NodeName=gpu1 State=RESUME")
+    assert "left_drained" not in site(**DRAIN)[1]
+
+
+def test_the_health_check_lifts_only_its_own_drain(guests, site):
+    site(host_command_install=True)
+    guests[1].upload(CHECKOUT / "examples/slurm/health_check.sh", "/root/health_check.sh")
+
+    def checked(before):
+        guests[1].shell(f"{before}; env -i SLURMD_NODENAME=gpu1 sh /root/health_check.sh")
+        return state(guests)
+
+    assert checked("rmmod nvidia_peermem").startswith("drained gpufabric check: FAILED: peermem_missing")
+    assert checked("modprobe nvidia_peermem").startswith("idle")
+    assert checked("scontrol update NodeName=gpu1 State=DRAIN Reason=fan") == "drained fan"
+    assert checked("rmmod nvidia_peermem") == "drained fan"
+    guests[1].shell("modprobe nvidia_peermem; scontrol update NodeName=gpu1 State=RESUME")

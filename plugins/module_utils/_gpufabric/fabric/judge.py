@@ -25,7 +25,7 @@ def judge(
     """`text` is None for a file that does not exist. Every rail is taken as active, and those `needed` must be used."""
     active = [port for port in ports if port.is_active or port in rails]
     # The operator's own prefix may take more than the rails, and was warned about.
-    allowed = [port for port in active if nccl_model.parse_hca(hca).takes(port)]
+    allowed = list(filter(nccl_model.parse_hca(hca).takes, active))
     found: dict[tuple[str, str], Finding] = {}
     for version in nccl_model.versions_from(settings.nccl_min_version):
         environment = nccl_model.parse_conf(text or "", version)

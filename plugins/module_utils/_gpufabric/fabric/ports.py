@@ -123,14 +123,18 @@ def names(ports: Iterable[Port]) -> str:
 
 
 def read_ports(facts: Facts, topology: Topology) -> list[Port]:
-    return [_port(facts, topology, device, port) for device in facts["devices"] for port in device["ports"]]
+    uppers = _uppers(facts["netdevs"])
+    return [
+        _port(facts, topology, device, port, _stacked_on(port["netdevs"], uppers))
+        for device in facts["devices"]
+        for port in device["ports"]
+    ]
 
 
-def _port(facts: Facts, topology: Topology, device: RdmaDevice, port: RdmaPort) -> Port:
+def _port(facts: Facts, topology: Topology, device: RdmaDevice, port: RdmaPort, stack: frozenset[str]) -> Port:
     function = facts["pci"].get(device["pci"] or "", NO_FUNCTION)
     netdevs = facts["netdevs"]
     own = netdevs.get(port["netdev"] or "")
-    stack = _stacked_on(port["netdevs"], netdevs)
     visible = [netdevs[name] for name in sorted(stack) if name in netdevs]
     # An InfiniBand GID is made from the port's GUID and says nothing about addresses.
     gids = port["gids"] if port["link_layer"] == ETHERNET else []
@@ -185,10 +189,17 @@ def _ids(device: RdmaDevice, function: PciFunction) -> tuple[str | None, str | N
     return function["vendor"] or fallback[0], function["device"] or fallback[1]
 
 
-def _stacked_on(own: list[str], netdevs: dict[str, Netdev]) -> frozenset[str]:
+def _uppers(netdevs: dict[str, Netdev]) -> dict[str, set[str]]:
+    """By interface, the bonds, bridges and VLANs right on top of it."""
+    uppers: dict[str, set[str]] = {}
+    for name, netdev in netdevs.items():
+        for lower in netdev["lowers"] if netdev["kind"] != "vrf" else ():
+            uppers.setdefault(lower, set()).add(name)
+    return uppers
+
+
+def _stacked_on(own: list[str], uppers: dict[str, set[str]]) -> frozenset[str]:
     stack = set(own)
-    while True:
-        uppers = {name for name, netdev in netdevs.items() if netdev["kind"] != "vrf" and stack & set(netdev["lowers"])}
-        if uppers <= stack:
-            return frozenset(stack)
-        stack |= uppers
+    while above := {upper for name in stack for upper in uppers.get(name, ())} - stack:
+        stack |= above
+    return frozenset(stack)

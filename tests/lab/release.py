@@ -1,0 +1,43 @@
+"""The collection as operators have it: release 0.1.1 from the history, and the working tree once installed."""
+
+import shutil
+
+from . import playbook
+from .shell import CHECKOUT, run
+
+RELEASE = "c65d8ed040a3d8c034adff662db7f3e59baaf9f2"
+
+
+def unpacked(directory):
+    """Returns the environment in which Ansible finds that release."""
+    collection = directory / "released/ansible_collections/gpufabric/rdma"
+    collection.mkdir(parents=True)
+    run("git", "-C", CHECKOUT, "archive", f"--output={directory}/release.tar", RELEASE)
+    run("tar", "-xf", directory / "release.tar", "-C", collection)
+    return {"ANSIBLE_COLLECTIONS_PATH": str(directory / "released")}
+
+
+def repository(directory):
+    """A git repository that holds the working tree."""
+    files = playbook.command("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=CHECKOUT).output
+    for name in files.splitlines():
+        if (CHECKOUT / name).exists():
+            (directory / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(CHECKOUT / name, directory / name)
+    git = ["git", "-c", "user.name=lab", "-c", "user.email=lab@example.org", "-c", "commit.gpgsign=false"]
+    for arguments in (["init"], ["add", "."], ["commit", "--no-verify", "-m", "Copy"]):
+        playbook.command(*git, *arguments, cwd=directory)
+    return directory
+
+
+def tarball(source, directory):
+    playbook.command("ansible-galaxy", "collection", "build", source, cwd=directory)
+    (built,) = directory.glob("*.tar.gz")
+    return built
+
+
+def installed(what, directory):
+    """Returns the environment in which Ansible finds it. No server is asked for community.general."""
+    env = {"ANSIBLE_COLLECTIONS_PATH": str(directory / "collections")}
+    playbook.command("ansible-galaxy", "collection", "install", "--offline", "--no-deps", what, cwd=directory, env=env)
+    return env
