@@ -9,8 +9,6 @@ description: Takes a GPU server from a bare OS to verified GPUDirect RDMA, with 
 license:
   - GPL-3.0-or-later
 tags: [infrastructure, linux, networking, gpu, rdma, infiniband, roce, nccl, nvidia]
-# Galaxy requires the key; the project has no public address yet.
-repository: https://example.org/gpufabric/rdma
 dependencies:
   community.general: ">=8.0.0"
 build_ignore:
