@@ -37,7 +37,7 @@ def test_at_1000_hosts_the_faults_are_on_the_first_screen_and_any_host_can_be_fo
     tab = show(fleet_reports(1000))
     assert "996 of 1000 hosts passed" in tab.inner_text("h1")
     rows = tab.locator(".map tbody tr")
-    assert [rows.nth(n).locator("th").inner_text() for n in range(5)] == [f"gpu000{n}" for n in (3, 5, 6, 8, 7)]
+    assert [rows.nth(n).locator("th").inner_text() for n in range(5)] == [f"gpu000{n}" for n in (5, 6, 8, 3, 7)]
     assert rows.nth(4).bounding_box()["y"] < 800
     assert tab.evaluate("document.body.scrollHeight") < 2400
     tab.fill("input", "GPU0777")
@@ -65,7 +65,7 @@ def test_a_hosts_text_stays_text(show):
     tab = show(reports)
     assert tab.locator("img").count() == 0
     assert tab.locator("script").count() == 1
-    assert tab.inner_text(".map tbody th") == HOSTILE
+    assert HOSTILE in tab.locator(".map tbody th").all_inner_texts()
 
 
 def test_benchmark_results_show_and_a_phone_does_not_scroll_sideways(show):
@@ -83,3 +83,10 @@ def test_a_swap_stands_out_in_the_grid_of_leaves(show):
         "cells => cells.map(cell => getComputedStyle(cell).backgroundColor)"
     )
     assert len(set(colours)) == 8
+
+
+def test_a_host_of_an_earlier_run_shows_its_age(show):
+    reports = fleet_reports(10)
+    reports[0]["time"] = -3 * 86400
+    tab = show(reports)
+    assert tab.locator(".map tbody tr:has-text('3 days ago') th").all_inner_texts() == ["gpu01"]

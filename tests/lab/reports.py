@@ -9,7 +9,7 @@ from pathlib import Path
 from plugins.module_utils._gpufabric.checks.verdict import verify
 from plugins.module_utils._gpufabric.probe.host import probe
 from plugins.module_utils._gpufabric.settings.variables import Settings
-from plugins.plugin_utils._controller.reports.hosts import Outcome, make_reports
+from plugins.plugin_utils._controller.reports.hosts import Outcome, Stamp, make_reports
 from plugins.plugin_utils._controller.reports.page import page
 
 from . import hosts
@@ -42,15 +42,17 @@ def _cable(verdicts):
         rail["neighbour"] = {"switch": cable.switch, "name": cable.switch_name, "port": cable.port}
 
 
-def fleet_reports(count, cabled=False):
+def fleet_reports(count, cabled=False, now=0):
     healthy = _verdict()
     verdicts = [_verdict(**FAULTS[number]) if number in FAULTS else copy.deepcopy(healthy) for number in range(count)]
     if cabled:
         _cable(verdicts)
     outcomes = [Outcome(verdict) for verdict in verdicts]
     outcomes[UNREACHABLE] = Outcome(failure={"host_unreachable": True, "msg": "Connection timed out."})
-    return make_reports({f"gpu{number + 1:0{len(str(count))}}": outcome for number, outcome in enumerate(outcomes)})
+    names = (f"gpu{number + 1:0{len(str(count))}}" for number in range(count))
+    return make_reports(dict(zip(names, outcomes)), stamp=Stamp("run", now))
 
 
 if __name__ == "__main__":
-    Path(sys.argv[1]).write_text(page(fleet_reports(10, cabled=True), {}, time.time()))
+    started = int(time.time())
+    Path(sys.argv[1]).write_text(page(fleet_reports(10, cabled=True, now=started), {}, started))
