@@ -9,7 +9,7 @@ from lab import hosts
 from plugins.module_utils._gpufabric.findings import SEVERITY
 from plugins.plugin_utils._controller.install.archive import archive
 from released import RECORDED, outputs
-from released.changes import without_additions, without_changes
+from released.changes import without_additions, without_changed_output, without_changes
 
 
 def test_every_plan_json_is_the_same(tmp_path):
@@ -20,7 +20,8 @@ def test_every_plan_json_is_the_same(tmp_path):
 
 
 def test_switch_configurations_and_manifests_are_the_same(tmp_path):
-    assert outputs.rendered(tmp_path) == json.loads((RECORDED / "rendered.json").read_text())
+    released = json.loads((RECORDED / "rendered.json").read_text())
+    assert without_changed_output(outputs.rendered(tmp_path)) == without_changed_output(released)
 
 
 def test_no_public_name_or_default_is_lost(tmp_path):

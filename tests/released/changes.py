@@ -1,5 +1,6 @@
 """What differs from release 0.1.1 on purpose. The changelog gives each."""
 
+import fnmatch
 import json
 
 from plugins.module_utils._gpufabric import paths
@@ -10,6 +11,8 @@ EXTENDED_FILES = {paths.APT_PREFERENCES.format("doca"), paths.DNF_SOURCE.format(
 DKMS_OVERRIDE = paths.DKMS_OVERRIDE.format("nvidia")
 NEW_FILES = {paths.HARDWARE_RECORD}
 CHANGED_FILES = {*EXTENDED_FILES, DKMS_OVERRIDE, *NEW_FILES}
+# The jobs get more variables and capabilities, and the link between MLAG peers gets QoS.
+_CHANGED_OUTPUT = ("*/kubernetes/jobs/*", "onyx/switches/leafm?.cfg")
 _NO_WORK = {"work": [], "errors": [], "notes": []}
 _NEW_NOTE = "If no source of the host has dkms, site adds EPEL for it."
 
@@ -45,6 +48,14 @@ def without_additions(report_text):
     for item in report["findings"]:
         item.pop("ports", None)
     return report
+
+
+def without_changed_output(hashes):
+    """Of the switch configurations and manifests, every name, and the hashes that must stay."""
+    return {
+        path: None if any(fnmatch.fnmatch(path, pattern) for pattern in _CHANGED_OUTPUT) else digest
+        for path, digest in hashes.items()
+    }
 
 
 def _written(batch):

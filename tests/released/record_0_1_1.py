@@ -14,7 +14,7 @@ from pathlib import Path
 import yaml
 from _gpufabric import paths
 from _gpufabric.command.archive import archive
-from _gpufabric.documents import to_document
+from _gpufabric.common import to_document
 from _gpufabric.findings import SEVERITY
 from _gpufabric.probe.host import probe
 from _gpufabric.stack import chain, kubelet, scheduler
