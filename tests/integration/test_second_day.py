@@ -42,8 +42,7 @@ def test_each_command_does_what_the_page_says(containers, tmp_path):
     assert "2 of 2 hosts passed" in (tmp_path / "rdma-output/report.html").read_text()
 
     benchmark = manual.commands_on(inventory, "docs/symptoms.md")[-1]
-    run(benchmark)
-    assert "not_measured" in (tmp_path / "rdma-output/gpu01/benchmark.json").read_text()  # they have no perftest
+    assert "ERROR bandwidth_low" in run(benchmark, fails=True).text  # stand-in devices move nothing
 
     trees["gpu01"].write("/sys/class/infiniband/mlx5_1/node_guid", "a088:c203:00ff:0000")
     run(replaced)
