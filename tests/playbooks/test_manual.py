@@ -45,7 +45,7 @@ def test_commands(page, host, tmp_path):
     hosts.working_stack(host)
     hosts.apply(host)
     local = f"ansible_connection=local ansible_python_interpreter={sys.executable} rdma_sysroot={host.root}"
-    (tmp_path / "hosts.ini").write_text(f"[gpu_nodes]\ngpu01 {local}\n")
+    (tmp_path / "hosts.ini").write_text(f"[gpu_nodes]\ngpu0[1:2] {local}\n")
     for name in ("inventory", "examples"):
         (tmp_path / name).symlink_to(CHECKOUT / name)
     (tmp_path / "job.log").write_text(sample("field/log-without-host-prefix.txt"))
