@@ -45,6 +45,7 @@ def test_site_takes_one_reboot_and_the_driver_runs_with_the_options(play, machin
     assert machine.boots() == 2
     assert node.file("/proc/driver/nvidia/params").contains('RegistryDwords: "PeerMappingOverride=1;"')
     assert not finding_ids(tmp_path, machine.name) & {"ibgda_inactive", "reboot_pending", "container_unconfigured"}
+    assert node.file("/var/backups/gpufabric/etc/ucx/ucx.conf").content_string == PACKAGED
     assert play("site", "-vvv", **VARIABLES).module_runs == 1
 
 

@@ -21,5 +21,6 @@
   ansible.builtin.command:
     argv: "{{ ['cp', '--parents', '--preserve', '--backup=numbered', '--target-directory=/var/backups/gpufabric', '--'] + _rdma_run.back_up }}"
     expand_argument_vars: false
+    chdir: /  # coreutils 9.1 looks for the parents' modes in the working directory
   when: _rdma_run.back_up | length > 0
   changed_when: true
