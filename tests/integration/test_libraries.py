@@ -51,7 +51,7 @@ def test_site_takes_one_reboot_and_the_driver_runs_with_the_options(play, machin
 
 def test_ucx_info_shows_our_values(machine):
     shown = set(machine.shell("ucx_info -c").splitlines())
-    assert {"UCX_NET_DEVICES=mlx5_2:1", "UCX_RC_VERBS_GID_INDEX=1", "UCX_RC_VERBS_TRAFFIC_CLASS=96"} <= shown
+    assert {"UCX_NET_DEVICES=mlx5_2:1", "UCX_IB_GID_INDEX=1", "UCX_RC_VERBS_TRAFFIC_CLASS=96"} <= shown
 
 
 def test_ucx_perftest_moves_data_on_the_chosen_device_alone(machine):
