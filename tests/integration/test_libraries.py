@@ -20,8 +20,9 @@ VARIABLES = {
     "rdma_ibgda": True,
     "host_command_install": True,
 }
+# On Soft-RoCE, UCX's check of the destination GID drops its own handshake, with or without our ucx.conf.
 PERFTEST = """
-export UCX_TLS=rc_verbs,ud_verbs
+export UCX_TLS=rc_verbs,ud_verbs UCX_UD_VERBS_ETH_DGID_CHECK=n
 timeout 120 ucx_perftest >/dev/null & until ss -Hltn sport 13337 | grep -q .; do sleep 1; done
 timeout 120 ucx_perftest 127.0.0.1 -t ucp_put_bw -s 65536 -n 100 -w 1; wait
 """
