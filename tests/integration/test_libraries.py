@@ -80,5 +80,8 @@ def test_without_the_variables_all_of_it_goes(play, machine, node):
     assert node.file("/etc/ucx/ucx.conf").content_string == PACKAGED
     assert node.file("/etc/apptainer/apptainer.conf").content_string == "mount home = yes\n"
     assert machine.shell("find /etc/containers /etc/enroot /etc/gpufabric -type f") == "/etc/gpufabric/settings.json\n"
-    assert "ibgda" not in machine.shell("ls /etc/modprobe.d; lsinitramfs /boot/initrd.img-*")
+    assert "ibgda" not in machine.shell("ls /etc/modprobe.d")
+    at_boot = machine.shell("unmkinitramfs /boot/initrd.img-* /tmp/initramfs && cat /tmp/initramfs/etc/modprobe.d/*")
+    assert "nouveau" in at_boot
+    assert "PeerMappingOverride" not in at_boot
     assert machine.boots() == 2
