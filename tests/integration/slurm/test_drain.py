@@ -2,7 +2,7 @@
 
 import pytest
 
-from lab.playbook import report
+from lab.playbook import finding_ids, report
 from lab.shell import CHECKOUT
 
 DRAIN = {"rdma_drain": "slurm", "rdma_drain_host": "left"}
@@ -81,13 +81,14 @@ def test_an_administrators_drain_is_left_in_place(guests, site):
     guests[0].shell("scontrol update NodeName=gpu1 State=RESUME")
 
 
-def test_a_drain_that_someone_took_over_is_not_lifted_and_not_passed_over(guests, site):
+def test_a_drain_that_someone_took_over_is_not_lifted_and_not_passed_over(guests, site, tmp_path):
     guests[0].shell("scontrol update NodeName=gpu1 State=DRAIN Reason='gpufabric.rdma, and then the fan'")
     guests[1].shell("""echo '{"schema": 1}' > /var/lib/gpufabric/drain.json""")
     assert "WARNING left_drained" in site(**DRAIN)[1]
     assert state(guests) == "drained gpufabric.rdma, and then the fan"
     guests[0].shell("scontrol update NodeName=gpu1 State=RESUME")
-    assert "left_drained" not in site(**DRAIN)[1]
+    site(**DRAIN)
+    assert "left_drained" not in finding_ids(tmp_path, "right")
 
 
 def test_the_health_check_lifts_only_its_own_drain(guests, site):
