@@ -10,6 +10,8 @@ from . import pci
 from .tree import Tree
 
 _CLASS = "/sys/class/infiniband"
+_GID = re.compile(r"(?:[0-9a-f]{4}:){7}[0-9a-f]{4}")
+_PKEY = re.compile(r"0x[0-9a-f]{4}")
 _EMPTY_GIDS = ("0000" + ":0000" * 7, "fe80" + ":0000" * 7)
 _STATES = {"0": "NOP", "1": "DOWN", "2": "INIT", "3": "ARMED", "4": "ACTIVE", "5": "ACTIVE_DEFER"}
 _ROCE_VERSIONS = {"IB/RoCE v1": 1, "RoCE v1": 1, "RoCE v2": 2}
@@ -65,8 +67,9 @@ def add_port_details(tree: Tree, devices: list[RdmaDevice], functions: dict[str,
 
 def _pkeys(tree: Tree, port: str) -> list[int]:
     """A partition that was taken away leaves a hole."""
-    slots = range(len(tree.names(f"{port}/pkeys")))
-    pkeys = [int(tree.value(f"{port}/pkeys/{slot}", r"0x([0-9a-f]{4})") or "0", 16) for slot in slots]
+    slots = tree.slots(f"{port}/pkeys")
+    texts = [slots.get(index) or "" for index in range(len(slots))]
+    pkeys = [int(text, 16) if _PKEY.fullmatch(text) else 0 for text in texts]
     while pkeys and not pkeys[-1]:
         pkeys.pop()
     return pkeys
@@ -86,8 +89,12 @@ def read_descriptions(tree: Tree, devices: list[RdmaDevice], functions: dict[str
 
 def _port(tree: Tree, base: str, number: int, own_netdevs: list[str], netdevs: dict[str, Netdev]) -> RdmaPort:
     directory = f"{base}/ports/{number}"
-    slots = [int(index) for index in tree.names(f"{directory}/gids") if index.isdecimal()]
-    gids = [gid for gid in (_gid(tree, directory, index) for index in slots) if gid]
+    slots = tree.slots(f"{directory}/gids")
+    gids = [
+        _gid_entry(tree, directory, index, gid)
+        for index, gid in slots.items()
+        if gid and gid not in _EMPTY_GIDS and _GID.fullmatch(gid)
+    ]
     rate = tree.value(f"{directory}/rate", r"([0-9]{1,5}(?:\.[0-9])?) Gb/sec.*")
     representors = [
         name for name in own_netdevs if name in netdevs and _REPRESENTOR.fullmatch(netdevs[name]["port_name"] or "")
@@ -115,10 +122,7 @@ def _port(tree: Tree, base: str, number: int, own_netdevs: list[str], netdevs: d
     }
 
 
-def _gid(tree: Tree, port: str, index: int) -> GidEntry | None:
-    gid = tree.value(f"{port}/gids/{index}", r"((?:[0-9a-f]{4}:){7}[0-9a-f]{4})")
-    if gid is None or gid in _EMPTY_GIDS:
-        return None
+def _gid_entry(tree: Tree, port: str, index: int, gid: str) -> GidEntry:
     return {
         "index": index,
         "gid": gid,

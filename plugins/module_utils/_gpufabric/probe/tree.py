@@ -13,6 +13,7 @@ from subprocess import DEVNULL, PIPE
 from ..facts import ReadFailures
 
 _MAX_LINKS = 40
+_SLOT_BYTES = 256
 _TOOL_SECONDS = 60
 _TOOL_PATH = os.pathsep.join(["/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/usr/local/nvidia/bin"])
 
@@ -20,6 +21,20 @@ _TOOL_PATH = os.pathsep.join(["/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin"
 def natural(name: str) -> list[str]:
     """A sort key that puts mlx5_2 before mlx5_10."""
     return [part.zfill(12) if part.isdigit() else part for part in re.split(r"([0-9]+)", name)]
+
+
+def _read_slot(table: int, number: int) -> str | None:
+    try:
+        # A link could lead out of a copy of a host.
+        slot = os.open(str(number), os.O_RDONLY | os.O_NOFOLLOW, dir_fd=table)
+    except OSError:
+        return None
+    try:
+        return os.read(slot, _SLOT_BYTES).decode(errors="replace").strip()
+    except OSError:
+        return None
+    finally:
+        os.close(slot)
 
 
 class ToolError(Exception):
@@ -91,6 +106,20 @@ class Tree:
             return sorted(os.listdir(self.local(directory)), key=natural)
         except OSError:
             return []
+
+    def slots(self, directory: str) -> dict[int, str | None]:
+        """A table that sysfs shows as numbered files, in order. A port has hundreds, so the path is looked up once."""
+        try:
+            table = os.open(self.local(directory), os.O_RDONLY | os.O_DIRECTORY)
+        except OSError:
+            return {}
+        try:
+            numbers = sorted(int(name) for name in os.listdir(table) if name.isdecimal())
+            return {number: _read_slot(table, number) for number in numbers}
+        except OSError:
+            return {}  # the device has just gone
+        finally:
+            os.close(table)
 
     def glob(self, pattern: str) -> list[str]:
         found = [""]
