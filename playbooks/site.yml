@@ -5,6 +5,7 @@
     _rdma_writes_reports: true
 
 # Failures are recorded, not raised: a batch that failed whole would end the playbook before the report.
+# The roles' argument specs are left out: the first play has checked the same variables, more strictly.
 - name: Provision the hosts, a batch at a time
   hosts: "{{ rdma_hosts | default('gpu_nodes', true) }}"
   serial: "{{ hostvars[groups.gpufabric_roll[0]]._rdma_variables.settings.rdma_serial if 'gpufabric_roll' in groups else 1 }}"
@@ -29,6 +30,7 @@
         - name: Install the RDMA stack
           ansible.builtin.import_role:
             name: gpufabric.rdma.ofed
+            rolespec_validate: false
 
         - name: Reboot into OFED first, on request
           ansible.builtin.meta: flush_handlers
@@ -38,40 +40,49 @@
         - name: Install the driver
           ansible.builtin.import_role:
             name: gpufabric.rdma.nvidia_driver
+            rolespec_validate: false
 
         - name: Tune the host
           ansible.builtin.import_role:
             name: gpufabric.rdma.host_tuning
+            rolespec_validate: false
 
         - name: Hold or upgrade the kernel, on request
           ansible.builtin.import_role:
             name: gpufabric.rdma.rdma_kernel
+            rolespec_validate: false
 
         - name: Reboot, and load nvidia_peermem
           ansible.builtin.import_role:
             name: gpufabric.rdma.peermem
+            rolespec_validate: false
 
         - name: Bring up the rails, if any are listed
           ansible.builtin.import_role:
             name: gpufabric.rdma.fabric_network
+            rolespec_validate: false
 
         - name: Let the host and its switches name each other, on request
           ansible.builtin.import_role:
             name: gpufabric.rdma.cabling
+            rolespec_validate: false
           vars:
             _cabling_step: cabling_on_request  # noqa: var-naming[no-role-prefix]
 
         - name: Set QoS and firmware, on request
           ansible.builtin.import_role:
             name: gpufabric.rdma.roce
+            rolespec_validate: false
 
         - name: Write nccl.conf
           ansible.builtin.import_role:
             name: gpufabric.rdma.nccl
+            rolespec_validate: false
 
         - name: Install the gpufabric command, on request
           ansible.builtin.import_role:
             name: gpufabric.rdma.host_command
+            rolespec_validate: false
           vars:
             _host_command_step: host_command_on_request  # noqa: var-naming[no-role-prefix]
 
