@@ -19,6 +19,7 @@ case "$*" in
 *) exec {kubectl} "$@" ;;
 esac
 """
+CHANNEL = "gpu01:4100:4177 [0] NCCL INFO Channel 00/0 : 0[0] -> 1[0] [send] via NET/IB/0/GDRDMA\n"
 
 
 @pytest.fixture(scope="module")
@@ -70,15 +71,18 @@ def test_nothing_is_applied_unasked(fleet):
 
 
 @pytest.mark.parametrize(
-    ("end", "log", "cause"),
+    ("end", "channel", "table", "cause"),
     [
-        ("Succeeded", "fast.txt", None),
-        ("Succeeded", "slow-old-columns.txt", "is 4.75 GB/s, under 320"),
-        ("Running", "fast.txt", "did not end within"),
+        ("Succeeded", CHANNEL, "fast.txt", None),
+        ("Succeeded", "", "fast.txt", "the fabric carried nothing"),
+        ("Succeeded", CHANNEL, "slow-old-columns.txt", "is 4.75 GB/s, under 320"),
+        ("Running", CHANNEL, "fast.txt", "did not end within"),
     ],
+    ids=["fast", "off-the-fabric", "slow", "unfinished"],
 )
-def test_a_job_is_submitted_judged_and_deleted(fleet, kubectl, tmp_path, samples, end, log, cause):
-    log = samples / "nccl-tests" / log
+def test_a_job_is_submitted_judged_and_deleted(fleet, kubectl, tmp_path, samples, end, channel, table, cause):
+    log = tmp_path / "launcher.log"
+    log.write_text(channel + (samples / "nccl-tests" / table).read_text())
     write(tmp_path / "kubectl", STAND_IN.format(kubectl=shlex.join(kubectl), log=log, end=end), 0o755)
     variables = {"kubectl": [str(tmp_path / "kubectl")], "run_job": True, "timeout": 1, "gdr_levels": "PIX,SYS"}
     done = fleet.play(
