@@ -49,6 +49,8 @@ def test_a_new_ofed_has_the_driver_built_against_it(play, node):
 def test_dkms_alone_builds_ofed_and_then_the_driver_for_a_new_kernel(machine, node):
     second = second_kernel()
     debian.install_from_debian_13(machine, "dkms")  # NVIDIA's real driver brings one as new
+    # Only the headers are installed. DKMS skips depmod without this file, which the kernel's own package would make.
+    machine.shell(f"mkdir /lib/modules/{second} && touch /lib/modules/{second}/modules.dep")
     debian.install(machine, f"linux-headers-{second}")
     assert f"{exported(node, second)}\t{SYMBOL}" in imported(node, second)
     assert node.file(f"/lib/modules/{second}/updates/dkms/ib_iser.ko").exists
