@@ -50,12 +50,16 @@ def offer(machine, *names):
     add_source(machine, directory, label)
 
 
-def install_from_debian_13(machine, name):
-    """For a package that needs nothing newer than the host has."""
-    label = f"trixie-{_label([name])}"
+def from_debian_13(name):
+    """The path of a package that needs nothing newer than Debian 12 has."""
     source = f"{_DEB} http://deb.debian.org/debian trixie main\n"
-    machine.upload(cached(label, [], lambda directory: download(directory, [name], source)), f"/srv/{label}")
-    machine.shell(f"dpkg --install /srv/{label}/{name}_*.deb")
+    directory = cached(f"trixie-{_label([name])}", [], lambda directory: download(directory, [name], source))
+    return next(directory.glob(f"{name}_*.deb"))
+
+
+def install_from_debian_13(machine, name):
+    machine.upload(from_debian_13(name), f"/srv/{name}.deb")
+    machine.shell(f"dpkg --install /srv/{name}.deb")
 
 
 def add_source(machine, directory, label):

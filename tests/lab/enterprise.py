@@ -61,6 +61,10 @@ def dress(container):
         "base": BASE,
         "epel/9/Everything/x86_64": EPEL,
         "doca/3.2.3/rhel9/x86_64": [*packages.doca("3.2.3", "mlnx-ofa_kernel"), *OTHER_PROFILES],
+        **{
+            f"doca/{release}/rhel9/x86_64": packages.doca(release, "mlnx-ofa_kernel")
+            for release in (packages.BROKEN_DOCA, packages.DOCA_WITH_DKMS)
+        },
         "cuda/rhel9/x86_64": packages.cuda(),
     }
     with tempfile.TemporaryDirectory() as tree:
@@ -94,11 +98,13 @@ def _write_spec(package, tree, stem):
         *("Summary: stand-in for tests", "License: GPL", "AutoReqProv: no"),
         *(f"Requires: {name} >= {lowest}" if lowest else f"Requires: {name}" for name, lowest in package.needs),
         *(f"Requires: {name} = {version}" for name, version in package.needs_exactly),
+        *(f"Recommends: {name}" for name in package.recommends),
         *(f"Conflicts: {name}" for name in package.conflicts),
         *(["Provides: /bin/sh"] if package.name == "dkms" else []),
         *(["Provides: installonlypkg(kernel)"] if package.name == "kernel-core" else []),
         *("%description", "%install", f"cp -a /srv/el/{stem}/. %{{buildroot}}" if package.files else ""),
-        *("%files", *(f"/{path}" for path in package.files)),
+        *("%files", *(f"{'%config ' * path.startswith('etc/')}/{path}" for path in package.files)),
+        *(["%post -p <lua>", f'os.execute("{package.after_install}")'] if package.after_install else []),
     ]
     if package.dkms:
         which = "-m {} -v {}".format(*package.dkms)

@@ -4,11 +4,21 @@ from dataclasses import dataclass, field
 
 from .shell import LAB
 
-BROKEN_DOCA = "3.3.9"
-DOCA_WITH_ISER = "3.3.0"  # only one, as each DKMS tree costs an emulated guest a minute
-DOCA_RELEASES = {"3.2.3": "25.10", "3.3.0": "26.01", BROKEN_DOCA: "26.02"}
-MFT = {"3.2.3": "4.34.1", "3.3.0": "4.35.0", BROKEN_DOCA: "4.35.1"}
-DRIVER_VERSIONS = ["580.95.05", "580.178.04", "595.91.07"]
+BROKEN_DOCA = "3.3.9"  # OFED does not compile
+DOCA_WITH_BROKEN_ISER = "3.3.8"  # OFED compiles, so the install fails only when most of it is in place
+DOCA_WITH_ISER = "3.3.0"  # not every release has iSER, as each DKMS tree costs an emulated guest a minute
+DOCA_WITH_DKMS = "3.5.0"  # it needs a newer DKMS than Debian 12's, and its repository has one
+DOCA_RELEASES = {
+    "3.2.3": "25.10",
+    DOCA_WITH_ISER: "26.01",
+    BROKEN_DOCA: "26.02",
+    DOCA_WITH_BROKEN_ISER: "26.03",
+    DOCA_WITH_DKMS: "26.07",
+}
+MFT = dict(zip(DOCA_RELEASES, ["4.34.1", "4.35.0", "4.35.1", "4.35.2", "4.35.3"]))
+FLASHED = "/var/log/lab-flashed"  # the firmware updater adds a line each time that it is installed
+IMEX_CONF = "/etc/nvidia-imex/config.cfg"
+DRIVER_VERSIONS = ["580.95.05", "580.178.04", "595.91.07", "620.40.02"]
 BROKEN_DRIVER = "590.48.01"
 BROKEN_FABRIC = "/etc/lab-broken-fabric"  # while this file exists, fabric manager cannot start
 
@@ -33,8 +43,10 @@ class Package:
     needs: list = field(default_factory=list)  # (name, lowest version or None)
     needs_exactly: list = field(default_factory=list)  # (name, version)
     conflicts: list = field(default_factory=list)
-    files: dict = field(default_factory=dict)
+    files: dict = field(default_factory=dict)  # those under etc/ are conffiles
     dkms: tuple = ()  # (name, version)
+    recommends: list = field(default_factory=list)
+    after_install: str = ""  # a shell command
 
 
 def doca(release, dkms_name="mlnx-ofed-kernel"):
@@ -46,16 +58,35 @@ def doca(release, dkms_name="mlnx-ofed-kernel"):
     modules = _dkms_package(f"{dkms_name}-dkms", ofed, dkms_name, "ofed")
     if release == BROKEN_DOCA:
         modules.files[f"usr/src/{dkms_name}-{ofed}/mlx_compat.c"] += NO_COMPILE
+    if release == DOCA_WITH_DKMS:
+        modules.needs = [("dkms", "3.2")]
     bundled = [("mft", MFT[release]), ("ucx", f"1.{ofed}")]
-    parts = [modules, Package(f"{dkms_name}-utils", ofed, files=tools)]
-    if release == DOCA_WITH_ISER:
-        parts.append(_dkms_package("iser-dkms", ofed, "iser", "iser"))
-        parts[-1].needs.append((modules.name, ofed))
+    # ibacm stands for the parts of rdma-core, which the distribution has too. The name of ibdump gives nothing away.
+    parts = [modules, Package(f"{dkms_name}-utils", ofed, files=tools), Package("ibdump", ofed)]
+    if release in (DOCA_WITH_ISER, DOCA_WITH_BROKEN_ISER):
+        parts.append(_storage_modules("iser", ofed, modules))
+    if release == DOCA_WITH_BROKEN_ISER:
+        parts[-1].files[f"usr/src/iser-{ofed}/storage.c"] += NO_COMPILE
+    parts.append(Package("ibacm", f"{ofed.replace('.', '')}.0"))
+    updater = Package("mlnx-fw-updater", ofed, after_install=f"echo {ofed} >> {FLASHED}")
+    needs = [(part.name, part.version) for part in parts]
     return [
-        Package("doca-ofed", release, [(part.name, ofed) for part in parts], bundled),
+        Package("doca-ofed", release, needs, bundled, recommends=[updater.name]),
         *(Package(name, version) for name, version in bundled),
         *parts,
+        updater,
+        _storage_modules("mlnx-nfsrdma", ofed, modules),
     ]
+
+
+def _storage_modules(name, version, ofed_modules):
+    package = _dkms_package(f"{name}-dkms", version, name, "iser", MODULE="ib_iser" if name == "iser" else "rpcrdma")
+    package.needs.append((ofed_modules.name, version))
+    return package
+
+
+def distribution_rdma():
+    return [Package("ibacm", "44.0")]
 
 
 def driver(version):
@@ -85,13 +116,32 @@ def driver(version):
         ),
         Package("nvidia-driver-cuda", version),
         Package("libnvidia-nscq", version),
-        Package("nvidia-imex", version, files=_service("nvidia-imex", "/bin/true")),
+        Package("nvidia-imex", version, files={**_service("nvidia-imex", "/bin/true"), IMEX_CONF[1:]: "LOG_LEVEL=4\n"}),
     ]
 
 
 def cuda():
     drivers = [package for version in [*DRIVER_VERSIONS, BROKEN_DRIVER] for package in driver(version)]
     return [*drivers, Package("nvlsm", "2025.06.5"), Package("mft", "4.36.0")]
+
+
+def cuda_for_ubuntu():
+    """Up to branch 580 the names carry the branch. Nothing makes a library give way to its renamed successor."""
+    contents = []
+    for version, suffix, other in (("580.178.04", "-580", ""), ("620.40.02", "", "-580")):
+        modules = _dkms_package(f"nvidia-dkms{suffix}-open", version, "nvidia", "nvidia", LICENSE="Dual MIT/GPL")
+        modules.conflicts = [f"nvidia-dkms{other}-open"]
+        libraries = [Package(f"libnvidia-{name}{suffix}", version) for name in ("compute", "encode")]
+        needs = [(modules.name, version), (libraries[0].name, version)]
+        whole = Package(f"nvidia-driver{suffix}-open", version, needs, conflicts=["nvidia-driver-580-server-open"])
+        either = f"{whole.name} (>= {version}) | nvidia-driver{suffix}-server-open"
+        contents += [Package("nvidia-open", version, [(either, None)]), whole, modules, *libraries]
+    return contents
+
+
+def ubuntus_driver():
+    """Canonical's own package, at the version that NVIDIA's repository has."""
+    return [Package("nvidia-driver-580-server-open", "580.178.04")]
 
 
 def cuda_that_needs_a_newer_dkms():
@@ -105,8 +155,16 @@ def cuda_that_needs_a_newer_dkms():
 
 
 def kernel_update():
+    """As on Ubuntu, the metapackage of the signed NVIDIA modules brings a new kernel too."""
     image = Package("linux-image-9.0.0-1-amd64", "9.0.0")
-    return [image, Package("linux-image-amd64", "9.0.0", [(image.name, None)])]
+    modules = Package("linux-modules-nvidia-580-9.0.0-1-amd64", "9.0.0", [(image.name, None)])
+    return [
+        image,
+        modules,
+        Package("linux-image-amd64", "9.0.0", [(image.name, None)]),
+        Package("linux-modules-nvidia-580-amd64", "6.1.0"),
+        Package("linux-modules-nvidia-580-amd64", "9.0.0", [(modules.name, None)]),
+    ]
 
 
 def legacy():

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from . import packages
+from . import debian, packages
 from .shell import LAB, cached, run, say, write
 
 MIRROR = "http://127.0.0.1:8080"
@@ -60,13 +60,15 @@ def _build(directory):
     with tempfile.TemporaryDirectory() as home, Signer(home) as signer:
         write(directory / "fingerprint", signer.fingerprint)
         for release in packages.DOCA_RELEASES:
-            # Its dkms is empty, so nothing builds on a host that takes it.
-            contents = [*packages.doca(release), packages.Package("dkms", "3.2.2")]
-            apt_repository(doca / release / "debian12/x86_64", contents, signer, f"DOCA-HOST-{release}")
+            _doca_repository(doca / release / "debian12/x86_64", release, signer)
         signer.export(doca / "public_keys/nvidia-doca-debian-gpg-public-key.gpg")
         apt_repository(cuda / "debian12/x86_64", packages.cuda(), signer, "NVIDIA CUDA")
         signer.export(cuda / "debian12/x86_64/3bf863cc.pub", "--armor")
         _link_other_systems(doca, cuda)
+        apt_repository(cuda / "ubuntu2404/x86_64", packages.cuda_for_ubuntu(), signer, "NVIDIA CUDA")
+        signer.export(cuda / "ubuntu2404/x86_64/3bf863cc.pub", "--armor")
+        apt_repository(tree / "ubuntu", packages.ubuntus_driver(), signer)
+        apt_repository(tree / "distribution-rdma", packages.distribution_rdma(), signer)
         for name, contents in packages.cuda_that_needs_a_newer_dkms().items():
             apt_repository(tree / "mirror" / name, contents, signer, "NVIDIA CUDA")
             signer.export(tree / "mirror" / name / "3bf863cc.pub", "--armor")
@@ -74,6 +76,16 @@ def _build(directory):
         apt_repository(tree / "legacy", packages.legacy(), signer)
         apt_repository(tree / "in-the-way", [packages.Package("site-mpi", "4.1", conflicts=["ucx"])], signer)
     run("mke2fs", "-q", "-t", "ext4", "-d", tree, directory / "disk.raw", "32M")
+
+
+def _doca_repository(directory, release, signer):
+    contents = packages.doca(release)
+    if release == packages.DOCA_WITH_DKMS:
+        directory.mkdir(parents=True)
+        shutil.copy(debian.from_debian_13("dkms"), directory)
+    else:
+        contents.append(packages.Package("dkms", "3.2.2"))  # it is empty, so nothing builds on a host that takes it
+    apt_repository(directory, contents, signer, f"DOCA-HOST-{release}")
 
 
 def _link_other_systems(doca, cuda):
@@ -87,7 +99,7 @@ def _link_other_systems(doca, cuda):
 
 
 def apt_repository(directory, contents, signer, label="lab"):
-    directory.mkdir(parents=True)
+    directory.mkdir(parents=True, exist_ok=True)
     for package in contents:
         _deb(package, directory)
     index = run("apt-ftparchive", "packages", ".", cwd=directory)
@@ -107,10 +119,15 @@ def _deb(package, directory):
         "Architecture": "all",
         "Maintainer": "gpufabric lab",
         "Depends": ", ".join(needs),
+        "Recommends": ", ".join(package.recommends),
         "Conflicts": ", ".join(package.conflicts),
         "Description": "stand-in for tests",
     }
     files = {"DEBIAN/control": "".join(f"{key}: {value}\n" for key, value in control.items() if value)}
+    if conffiles := [f"/{path}\n" for path in package.files if path.startswith("etc/")]:
+        files["DEBIAN/conffiles"] = "".join(conffiles)
+    if package.after_install:
+        files["DEBIAN/postinst"] = f"#!/bin/sh\n{package.after_install}\n"
     if package.dkms:
         name, version = package.dkms
         files["DEBIAN/postinst"] = f'#!/bin/sh\nexec /usr/lib/dkms/common.postinst {name} {version} "" "" "$2"\n'
