@@ -77,6 +77,7 @@ class ActionModule(Action):
             "pending": now.pending,
             "work": batches(now.items, self.host.facts),
             "disruptive": now.disruptive,
+            "needs_idle_host": now.disruptive or now.reloads_systemd,
             "drain": now.drain,
             "turn": [self._turn(now)],
             "follow_up": now.follow_up,

@@ -103,6 +103,13 @@ def working_stack(host):
     host.write("/etc/systemd/system.conf", "[Manager]\nDefaultLimitMEMLOCK=infinity")
 
 
+def start_process(host, name, holds=None, command_line=""):
+    host.files("/proc/4242", comm=name, cmdline=command_line)
+    if holds:
+        host.path("/proc/4242/fd").mkdir()
+        host.path("/proc/4242/fd/3").symlink_to(holds)
+
+
 def plan(host, **variables):
     return make_plan(probe(str(host.root)), normalise(variables))
 

@@ -30,12 +30,6 @@ def converged(host):
         write_files(host, step(host, name))
 
 
-def start_job(host):
-    host.files("/proc/4242", comm="python", cmdline="")
-    host.path("/proc/4242/fd").mkdir()
-    host.path("/proc/4242/fd/3").symlink_to("/dev/nvidia0")
-
-
 def test_a_converged_host_is_read_once_for_the_whole_chain(controller, converged):
     controller.step("preflight")
     results = [controller.step(name, reuse_facts=True) for name in CHAIN]
@@ -50,7 +44,7 @@ def test_a_look_for_jobs_never_goes_by_reused_facts(controller, host):
     hosts.ofed(host)
     hosts.driver(host, stub=True)
     controller.step("preflight")
-    start_job(host)
+    hosts.start_process(host, "python", "/dev/nvidia0")
     assert controller.step("peermem_build", reuse_facts=True)["disruptive"]
     looked = controller.step("peermem_build", after="work")
     assert "holds /dev/nvidia0" in looked["deferred"]

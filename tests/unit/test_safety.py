@@ -27,13 +27,6 @@ def advance(tree, name, earlier=None, **options):
     return run(tree, earlier, **options).start(name)
 
 
-def start(host, name, holds=None, command_line=""):
-    host.files("/proc/4242", comm=name, cmdline=command_line)
-    if holds:
-        host.path("/proc/4242/fd").mkdir()
-        host.path("/proc/4242/fd/3").symlink_to(holds)
-
-
 def install_ofed_and_stop_before_the_reboot(host):
     hosts.build_tools(host)
     write_files(host, step(host, "ofed"))
@@ -48,7 +41,7 @@ def test_preflight_names_every_cause_at_once(host):
         f"{hosts.MODULES}/modules.dep", "extra/ko2iblnd.ko: kernel/ib_core.ko\nupdates/nvme-rdma.ko: a/ib_core.ko"
     )
     host.write("/proc/mounts", "server:/ /data nfs4 rw,proto=rdma 0 0")
-    start(host, "opensm")
+    hosts.start_process(host, "opensm")
     offered = {**OFFERED, f"linux-headers-{KERNEL}": []}
     full_disk = {"free_mib": {"/boot": 20}}
     with pytest.raises(InputError) as stop:
@@ -58,7 +51,7 @@ def test_preflight_names_every_cause_at_once(host):
         "/boot has 20 MiB free",
         f"does not offer linux-headers-{KERNEL}",
         "does not offer nvidia-open 580.1.02 (it has 570.211.01, 580.95.05",
-        "stack: the module ko2iblnd, the mount /data, opensm (pid 4242).",
+        "stack: the module ko2iblnd, opensm (pid 4242), NFS over RDMA (/data).",
     ):
         assert cause in str(stop.value)
     waived = step(host, "ofed", facts=full_disk, rdma_preflight_ignore="disk, secure_boot, ofed_dependents")
@@ -91,7 +84,7 @@ def test_an_unsupported_host_is_told_what_is_supported(tmp_path, options):
     ],
 )
 def test_only_real_work_defers_a_host(host, process, busy):
-    start(host, *process)
+    hosts.start_process(host, *process)
     now = advance(host, "ofed")
     assert bool(now.memory.deferred) == busy
     assert bool(now.items) == (not busy)
@@ -122,19 +115,19 @@ def test_slurm_is_asked_with_slurmds_own_squeue_and_silence_is_not_idleness(host
 
 def test_a_build_for_another_kernel_waits_for_jobs_too(host):
     host.files("/lib/modules/6.9.0", **{"modules.dep": ""})
-    start(host, "python", "/dev/nvidia0")
+    hosts.start_process(host, "python", "/dev/nvidia0")
     assert advance(host, "ofed", rdma_kernel="6.9.0").memory.deferred
 
 
 def test_a_busy_host_still_gets_what_disturbs_nothing(host):
-    start(host, "python", "/dev/nvidia0")
+    hosts.start_process(host, "python", "/dev/nvidia0")
     now = advance(host, "host_tuning")
     assert now.memory.deferred == ""
     assert now.items
 
 
 def test_a_drain_comes_first_and_a_job_that_outlasts_it_defers_the_host(host):
-    start(host, "python", "/dev/nvidia0")
+    hosts.start_process(host, "python", "/dev/nvidia0")
     draining = advance(host, "ofed", rdma_drain="slurm")
     assert draining.drain
     assert draining.items == []
@@ -156,14 +149,14 @@ def test_a_job_that_starts_after_the_gate_takes_all_work_away(host):
     hosts.driver(host, stub=True)
     at_gate = advance(host, "peermem_build")
     assert at_gate.disruptive
-    start(host, "python", "/dev/nvidia0")
+    hosts.start_process(host, "python", "/dev/nvidia0")
     now = run(host, at_gate).go_on("peermem_build", before="build_driver")
     assert now.items == []
     assert now.memory.deferred == JOB
 
 
 def test_a_deferral_ends_when_fresh_facts_show_an_idle_host(host):
-    start(host, "python", "/dev/nvidia0")
+    hosts.start_process(host, "python", "/dev/nvidia0")
     deferred = advance(host, "ofed")
     assert advance(host, "host_tuning", deferred).memory.deferred == JOB
     shutil.rmtree(host.path("/proc/4242"))
@@ -250,7 +243,7 @@ def test_a_host_that_cannot_be_rebooted_reports_it(host):
 
 def test_a_job_that_starts_late_still_stops_the_reboot(host):
     assert run(host).before_reboot(only_if_owed=False).reboot
-    start(host, "python", "/dev/nvidia0")
+    hosts.start_process(host, "python", "/dev/nvidia0")
     now = run(host).before_reboot(only_if_owed=False)
     assert now.reboot == ""
     assert now.memory.deferred
@@ -277,6 +270,6 @@ def test_a_provisioned_host_is_not_taken_for_an_image(host):
 
 def test_nor_is_a_host_at_work(host):
     host.write("/usr/bin/env", b"\x7fELF".ljust(18, b"\0") + b"\x3e\0")  # an image's architecture is its programs'
-    start(host, "python", "/dev/nvidia0")
+    hosts.start_process(host, "python", "/dev/nvidia0")
     with pytest.raises(InputError, match="host at work, not an image"):
         advance(host, "ofed", rdma_image=True)

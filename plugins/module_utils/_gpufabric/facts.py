@@ -249,9 +249,15 @@ class Ofed(TypedDict):
     legacy: bool  # MLNX_OFED, which came before DOCA-OFED
 
 
-class OfedDependents(TypedDict):
+class _OptionalOfedDependents(TypedDict, total=False):
+    # DOCA has a package for each of these. An entry is a mount point, a device, a file or a module.
+    nfs: list[str]
+    nvme: list[str]
+
+
+class OfedDependents(_OptionalOfedDependents):
     modules: list[str]
-    mounts: list[str]
+    mounts: list[str]  # of other file systems than NFS
 
 
 class Driver(TypedDict):

@@ -1,6 +1,6 @@
 ---
-- name: Make the missing directories
-  ansible.builtin.import_tasks: ../../rdma/tasks/prepare.yml
+- name: Drain the host, or defer it if it has jobs
+  ansible.builtin.import_tasks: ../../rdma/tasks/begin.yml
 
 - name: Stop writing nccl.conf at boot
   ansible.builtin.systemd_service:

@@ -10,7 +10,7 @@
 # The gate may have gone by older facts, and other hosts may have had their turn since.
 - name: Look for jobs before any disruptive work
   ansible.builtin.include_tasks: ../../rdma/tasks/look_for_jobs.yml
-  when: _rdma_run.disruptive
+  when: _rdma_run.needs_idle_host
 
 - name: Make the missing directories
   ansible.builtin.import_tasks: ../../rdma/tasks/prepare.yml

@@ -13,6 +13,7 @@ from .containers import read_runtimes
 from .gpu_health import query_gpus, read_xids
 from .neighbours import read_fabric
 from .next_kernel import read_next_kernel
+from .rdma_dependents import read_ofed_dependents
 from .tree import Tree
 
 
@@ -76,7 +77,7 @@ def probe(
         "peer_memory": modules.read_peer_memory(tree, target, installed),
         "dkms": modules.read_dkms(tree, target),
         "ofed": software.read_ofed(tree, installed),
-        "ofed_dependents": workload.read_ofed_dependents(tree, dependencies),
+        "ofed_dependents": read_ofed_dependents(tree, dependencies),
         "driver": software.read_driver(tree, loaded, installed),
         "packages": software.read_packages(tree, list(packages)),
         "half_installed": software.read_half_installed(tree),

@@ -1,17 +1,12 @@
-"""What a change to the stack would disturb."""
+"""The jobs that a change to the stack would disturb."""
 
 from __future__ import annotations
 
 import os
-import re
 
-from ..facts import OfedDependents, Process
-from .modules import module_name
+from ..facts import Process
+from .open_devices import OpenDevices
 from .tree import ToolError, Tree
-
-_DEVICE = re.compile(r"/dev/(nvidia[0-9]+|nvidia-uvm|kfd|infiniband/uverbs[0-9]+)")
-_OFED_MODULE = re.compile(r"ib_|iw_|mlx|rdma|rpcrdma|svcrdma|xprtrdma|nvmet?_rdma|smc|knem|nvidia|nv_peer_mem")
-_RDMA_MOUNT = re.compile(r"proto=rdma|@o2ib")
 
 
 def read_work(tree: Tree) -> tuple[list[Process], list[str]]:
@@ -35,10 +30,10 @@ def read_work(tree: Tree) -> tuple[list[Process], list[str]]:
 def _read_processes(tree: Tree) -> list[Process]:
     """Each process that holds a GPU or an RDMA device, runs a Slurm step or manages an InfiniBand subnet."""
     found: list[Process] = []
+    devices = OpenDevices(tree)
     for pid in filter(str.isdecimal, tree.names("/proc")):
         name = tree.value(f"/proc/{pid}/comm") or "unknown"
-        targets = (tree.link(f"/proc/{pid}/fd/{fd}") or "" for fd in tree.names(f"/proc/{pid}/fd"))
-        uses = next(filter(_DEVICE.fullmatch, targets), None)
+        uses = devices.held_by(pid)
         # With cgroup v2 an idle node keeps one `slurmstepd infinity`.
         if name == "slurmstepd" and "infinity" not in (tree.text(f"/proc/{pid}/cmdline") or ""):
             uses = "a Slurm allocation"
@@ -56,22 +51,3 @@ def _ask_slurm(tree: Tree, slurmd: str) -> list[str] | None:
     squeue = [beside if tree.exists(beside) else "squeue", "--all", "--nodelist=localhost", "--format=%i"]
     words = tree.try_run("env", *configuration, *squeue).split()
     return words[1:] if words[:1] == ["JOBID"] else None
-
-
-def read_ofed_dependents(tree: Tree, dependencies: dict[str, list[str]]) -> OfedDependents:
-    """Modules from outside both the kernel and OFED that are built against ib_core, and mounts over RDMA."""
-    installed = {
-        module_name(path)
-        for path, needs in dependencies.items()
-        if not path.startswith("kernel/") and any("/ib_core." in need for need in needs)
-    }
-    loaded = {
-        name
-        for name in tree.names("/sys/module/ib_core/holders")
-        if "O" in (tree.value(f"/sys/module/{name}/taint") or "")
-    }
-    mounts = [line.split() for line in tree.lines("/proc/mounts") if _RDMA_MOUNT.search(line)]
-    return {
-        "modules": sorted(name for name in installed | loaded if not _OFED_MODULE.match(name)),
-        "mounts": [words[1] for words in mounts if len(words) > 1],
-    }

@@ -89,7 +89,9 @@ class Mask:
             "next_kernel": _fields(
                 "release guessed modules", build=_fields("kernel initramfs_stale modules peer_memory", dkms=trees)
             ),
-            "ofed_dependents": _fields(modules=_each(self._module), mounts=_each(path)),
+            "ofed_dependents": _fields(
+                modules=_each(self._module), mounts=_each(path), nfs=_each(path), nvme=_each(path)
+            ),
             "services": lambda services: {name: state for name, state in services.items() if _is_usual_unit(name)},
             "directories": lambda found: [name for name in found if _is_our_directory(name)],
             "nccl_environment": _each(self._variable),

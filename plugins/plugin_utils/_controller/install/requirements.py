@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from ....module_utils._gpufabric.common import listed, version_of
 from ....module_utils._gpufabric.state.kernel import describe_next_boot, other_next_kernel
 from ..work.step import Step
 from . import compatibility, secure_boot
 from .platform import package_manager
 
+NFS_PACKAGE, NVME_PACKAGE = "mlnx-nfsrdma-dkms", "mlnx-nvme-dkms"
 # Round figures with room to spare, for the download, the unpacked packages and a DKMS build.
 _NEEDED_MIB = {"/usr": 3072, "/var": 3072, "/boot": 128}
 
@@ -71,12 +74,20 @@ def before_building(step: Step) -> None:
         step.errors += secure_boot.obstacles(facts)
 
 
-def before_replacing_rdma(step: Step) -> None:
+def before_replacing_rdma(step: Step, storage_packages: Collection[str] = ()) -> None:
+    """Stop if something would break. `storage_packages` are DOCA's packages that the host will have afterwards."""
     facts = step.host.facts
+    found = facts["ofed_dependents"]
     dependents = [
-        *(f"the module {name}" for name in facts["ofed_dependents"]["modules"]),
-        *(f"the mount {path}" for path in facts["ofed_dependents"]["mounts"]),
+        *(f"the module {name}" for name in found["modules"]),
+        *(f"the mount {path}" for path in found["mounts"]),
         *(f"opensm (pid {process['pid']})" for process in facts["processes"] if process["name"] == "opensm"),
+    ]
+    storage = {"NFS": (found.get("nfs"), NFS_PACKAGE), "NVMe": (found.get("nvme"), NVME_PACKAGE)}
+    dependents += [
+        f"{kind} over RDMA ({listed(users)})"
+        for kind, (users, package) in storage.items()
+        if users and package not in storage_packages
     ]
     if dependents and "ofed_dependents" not in step.host.settings.rdma_preflight_ignore:
         step.errors.append(

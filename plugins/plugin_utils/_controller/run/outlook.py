@@ -20,6 +20,8 @@ def outlook(host: Host, fabric: Plan, steps: dict[str, Step]) -> Outlook:
     packages = [item for item in items if isinstance(item, Packages)]
     reboot = _reboot(host, steps)
     is_disruptive = bool(reboot) or any(step.disruptive for step in steps.values())
+    needs_idle_host = is_disruptive or any(step.reloads_systemd for step in steps.values())
+    busy = busy_with(host.facts, host.settings) if needs_idle_host else ""
     return {
         "kind": _kind(host, fabric),
         "install": list(dict.fromkeys(spec for item in packages if item.state == "present" for spec in item.specs)),
@@ -30,8 +32,8 @@ def outlook(host: Host, fabric: Plan, steps: dict[str, Step]) -> Outlook:
         "has_work": bool(items),
         "reboot": reboot,
         "may_reboot": host.settings.rdma_reboot,
-        "busy": busy_with(host.facts, host.settings) if is_disruptive else "",
-        "drains": bool(host.settings.rdma_drain) and is_disruptive,
+        "busy": busy,
+        "drains": bool(host.settings.rdma_drain) and (is_disruptive or bool(busy)),
     }
 
 

@@ -44,6 +44,7 @@ class Decision:
     items: list[Item] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     disruptive: bool = False
+    reloads_systemd: bool = False  # so the host needs a fresh check for jobs, though an idle one needs no drain
     drain: bool = False  # the host must be drained before anything else
     initramfs: list[str] | None = None  # the command that rebuilds it
     request_initramfs: bool = False
@@ -158,7 +159,9 @@ class Run:
             outstanding=[str(item) for item in items],
             earlier_version=memory.earlier_version or step.earlier_version,
         )
-        now = Decision(memory, items, step.notes, step.disruptive, follow_up=step.follow_up)
+        now = Decision(memory, items, step.notes, step.disruptive, step.reloads_systemd, follow_up=step.follow_up)
+        if now.reloads_systemd and busy_with(self.host.facts, self.host.settings):
+            now.disruptive = True
         if planner.checks_initramfs and not items:
             now.initramfs = initramfs_command(self.host)
             now.request_initramfs = bool(now.initramfs) and not memory.initramfs_requested

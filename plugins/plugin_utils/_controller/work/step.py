@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from ....module_utils._gpufabric.common import InputError
 from ....module_utils._gpufabric.facts import is_current, is_our_file
 from . import templates
+from .batches import reloads_systemd
 from .host import Host
 from .items import Command, Delete, Item, Program, Service, Write
 
@@ -30,6 +31,12 @@ class Step:
     earlier_version: str = ""  # what an upgrade that fails can go back to
     reboot: str = ""  # why the step wants one, beyond what the facts say that the host owes
     follow_up: bool = False  # whether another role's files have to follow this one's
+
+    @property
+    def reloads_systemd(self) -> bool:
+        """A reload takes the GPUs from running Docker containers. Enabling a service causes one too."""
+        changes_service = any(isinstance(item, Service) for item in self.items)
+        return self.host.facts["os"]["systemd"] and (changes_service or reloads_systemd(self.items))
 
     @contextmanager
     def collecting_errors(self) -> Iterator[None]:
