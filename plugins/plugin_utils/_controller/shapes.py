@@ -1,8 +1,9 @@
-"""Holding a stored document against the TypedDict that describes it."""
+"""Comparing a stored document with the TypedDict or dataclass that describes it."""
 
 from __future__ import annotations
 
 import functools
+from dataclasses import is_dataclass
 from typing import Any, get_args, get_origin, get_type_hints
 
 _keys_of = functools.cache(get_type_hints)
@@ -19,8 +20,8 @@ def _first_misfit(value: Any, kind: Any, place: list[str]) -> list[str] | None:
     container, arguments = get_origin(kind), get_args(kind)
     if type(None) in arguments:
         return None if value is None else _first_misfit(value, arguments[0], place)
-    if hasattr(kind, "__required_keys__") and isinstance(value, dict):
-        missing = sorted(kind.__required_keys__ - value.keys())
+    if (hasattr(kind, "__required_keys__") or is_dataclass(kind)) and isinstance(value, dict):
+        missing = sorted(getattr(kind, "__required_keys__", set()) - value.keys())
         if missing:
             return [*place, missing[0]]
         parts = [(key, value[key], part_kind) for key, part_kind in _keys_of(kind).items() if key in value]

@@ -35,7 +35,7 @@ def read_hardware_record(facts: Facts) -> HardwareRecord | None:
     stored = from_document(text_of(facts, paths.HARDWARE_RECORD), paths.HARDWARE_RECORD)
     return HardwareRecord(
         {str(address): str(model) for address, model in dict(stored["gpus"]).items()},
-        stored["link_layer"],
+        None if stored["link_layer"] is None else str(stored["link_layer"]),
         bool(stored["accepted_fewer_gpus"]),
         bool(stored["accepted_fewer_rails"]),
     )

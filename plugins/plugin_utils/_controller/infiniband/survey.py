@@ -13,7 +13,7 @@ from ....module_utils._gpufabric.fabric.plan import make_plan
 from ....module_utils._gpufabric.fabric.ports import INFINIBAND, Port
 from ....module_utils._gpufabric.facts import Facts
 from ....module_utils._gpufabric.settings.variables import Settings
-from ..work.host import Host, HostGuids, Subnet
+from ..work.host import Host, HostGuids, ManagerRecord, Subnet
 
 _DEFAULT_PKEY = 0x7FFF
 
@@ -49,7 +49,7 @@ def survey(host: Host, inventory: Inventory) -> Survey:
         "ports": [port.guid for port in fabric_ports(host.facts, host.settings) if port.guid],
         "managing": [str(port.guid) for port in manager_ports(host.facts, host.settings)] if is_manager else [],
     }
-    return {"guids": guids, "recorded": host.stored(paths.MANAGER_RECORD).get("hosts", {})}
+    return {"guids": guids, "recorded": host.stored(paths.MANAGER_RECORD, ManagerRecord).get("hosts", {})}
 
 
 def subnet_of(settings: Settings, inventory: Inventory, surveys: Mapping[str, Survey]) -> Subnet:

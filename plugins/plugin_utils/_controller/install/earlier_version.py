@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Callable
+from typing import Callable, TypedDict
 
 from ....module_utils._gpufabric import paths
-from ....module_utils._gpufabric.common import InputError, listed
+from ....module_utils._gpufabric.common import listed
 from ....module_utils._gpufabric.documents import to_document
 from ....module_utils._gpufabric.settings.variables import normalise
 from ..work.host import Host
 from ..work.step import Step
+
+
+class _Record(TypedDict, total=False):
+    variables: dict[str, str]
 
 
 def keep(step: Step, path: str, variables: dict[str, str] | None) -> None:
@@ -41,10 +45,7 @@ def outcome(host: Host, restored: str) -> str:
 
 
 def _recorded(host: Host, path: str) -> dict[str, str]:
-    variables = host.stored(path).get("variables", {})
-    if not isinstance(variables, dict):
-        raise InputError(f"{path} is damaged. Delete it.")
-    return variables
+    return host.stored(path, _Record).get("variables", {})
 
 
 def _describe(variables: dict[str, str]) -> str:

@@ -3,18 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import TypedDict
 
 from ....module_utils._gpufabric import paths
-from ....module_utils._gpufabric.common import InputError
 from ....module_utils._gpufabric.documents import to_document
 from ..work.host import Host
 
 
+class _ByWork(TypedDict, total=False):
+    packages: dict[str, list[str]]
+
+
+class PackageList(TypedDict, total=False):
+    packages: list[str]
+
+
 def recorded(host: Host) -> dict[str, list[str]]:
-    by_work = host.stored(paths.PACKAGE_RECORD).get("packages", {})
-    if not isinstance(by_work, dict) or not all(isinstance(names, list) for names in by_work.values()):
-        raise InputError(f"{paths.PACKAGE_RECORD} is damaged. Delete it.")
-    return by_work
+    remedy = "Delete it; `remove` then leaves the build tools on the host."
+    return host.stored(paths.PACKAGE_RECORD, _ByWork, remedy).get("packages", {})
+
+
+def before_first_install(host: Host) -> list[str]:
+    remedy = "Delete it; `remove` may then take unused libraries that the host had before."
+    return host.stored(paths.PACKAGES_BEFORE, PackageList, remedy).get("packages", [])
 
 
 def with_names(host: Host, work: str, names: Iterable[str]) -> str | None:

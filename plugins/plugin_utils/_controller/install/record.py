@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TypedDict, cast
+import posixpath
+from typing import TypedDict
 
+from ....module_utils._gpufabric.common import InputError
 from ..work.host import Host
+
+_SOURCES = ("nvidia", "preconfigured", "inbox", "distribution")
 
 
 class KeyRecord(TypedDict):
@@ -23,4 +27,9 @@ class InstallRecord(TypedDict, total=False):
 
 def install_record(host: Host, path: str) -> InstallRecord:
     """It is empty if we never installed this part of the stack."""
-    return cast(InstallRecord, host.stored(path))
+    role = posixpath.basename(path).removesuffix(".json")
+    remedy = f"Delete it, and run site with {role}_source set to the source that was installed, such as nvidia."
+    record = host.stored(path, InstallRecord, remedy)
+    if path in host.facts["files"] and record.get("source") not in _SOURCES:
+        raise InputError(f"{path} is damaged: it has no usable `source`. {remedy}")
+    return record

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import ipaddress
 from dataclasses import asdict, dataclass, field
 
 from ....module_utils._gpufabric.common import InputError
 from ....module_utils._gpufabric.documents import from_document, to_document
 from ....module_utils._gpufabric.facts import Facts, text_of
+from ..shapes import misfit
+from .backends import BACKENDS
 from .layout import Link
 
 
@@ -29,6 +32,13 @@ def read_network_record(facts: Facts, path: str) -> NetworkRecord:
         return NetworkRecord()
     try:
         stored = from_document(text_of(facts, path), "It")
-        return NetworkRecord(stored["backend"], [Link(**link) for link in stored["links"]], stored["cards"])
-    except (InputError, KeyError, TypeError) as error:
+        if damage := misfit(stored, NetworkRecord):
+            raise InputError(f"it has no usable `{damage}`")
+        record = NetworkRecord(stored["backend"], [Link(**link) for link in stored["links"]], stored["cards"])
+        if record.backend not in BACKENDS:
+            raise InputError("it names no known backend")
+        for address in filter(None, (link.address for link in record.links)):
+            ipaddress.ip_interface(address)
+    except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged ({error}). Delete it; rails that left the list then stay up.") from error
+    return record

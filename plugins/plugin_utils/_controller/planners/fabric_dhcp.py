@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import ipaddress
 from itertools import combinations
+from typing import TypedDict
 
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError, listed
@@ -23,6 +24,11 @@ _SERVICE = "gpufabric-dhcp"
 Pools = dict[str, tuple[int, ipaddress.IPv4Network]]  # by interface, its VLAN and subnet
 
 
+class _Record(TypedDict, total=False):
+    interfaces: list[str]
+    sha256: str
+
+
 def plan(step: Step) -> None:
     host, facts = step.host, step.host.facts
     pools = _pools(host.settings)
@@ -37,7 +43,7 @@ def plan(step: Step) -> None:
     step.write(paths.DHCP_RECORD, record)
     started = "started" if host.runs_target_kernel else None
     step.service("systemd-networkd", state=started)
-    applied = host.stored(paths.DHCP_APPLIED)
+    applied = host.stored(paths.DHCP_APPLIED, _Record)
     if host.runs_target_kernel and to_document(applied) != record:
         step.add(Command("reload_networkd", "bring the interfaces up", ["networkctl", "reload"]))
         for name in applied.get("interfaces", []):

@@ -11,6 +11,7 @@ from ....module_utils._gpufabric.facts import Facts
 from ....module_utils._gpufabric.probe.tree import natural
 from ....module_utils._gpufabric.state import stack
 from ..install import dkms, initramfs, kernel_hold, kernel_packages, packages, repository, requirements
+from ..install.package_record import PackageList
 from ..install.packages import Package
 from ..install.platform import package_manager
 from ..work.host import Host
@@ -56,10 +57,10 @@ def outcome(host: Host, _earlier: str) -> str:
 
 
 def _recorded(host: Host) -> list[str]:
-    names = host.stored(paths.KERNEL_UPGRADE).get("packages", [])
+    names = host.stored(paths.KERNEL_UPGRADE, PackageList).get("packages", [])
     # Whatever the record says, the kernel that runs stays.
     running = map(kernel_packages.listed_name, kernel_packages.like_the_running_one(host.facts, host.kernel))
-    return sorted(set(map(str, names)).difference(running))
+    return sorted(set(names).difference(running))
 
 
 def _require_possible(host: Host, wanted: str) -> None:

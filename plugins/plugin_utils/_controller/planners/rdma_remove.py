@@ -164,7 +164,7 @@ def _remove_packages(step: Step) -> bool:
     if host.resolve_removal is None or not (names or tools):
         return False
     manager = package_manager(host.facts)
-    before = host.stored(paths.PACKAGES_BEFORE).get("packages", [])
+    before = package_record.before_first_install(host)
     outcome = host.resolve_removal({"manager": manager, "names": names, "unless_needed": tools, "spared": before})
     if outcome["error"]:
         raise InputError(f"The packages cannot be removed. {outcome['error']} Settle that, and run again.")

@@ -14,7 +14,7 @@ from ..infiniband import partitions
 from ..infiniband.survey import manager_ports, service_of
 from ..install import packages
 from ..install.packages import Package
-from ..work.host import Subnet
+from ..work.host import ManagerRecord, Subnet
 from ..work.items import Command
 from ..work.step import Step
 
@@ -59,7 +59,7 @@ def _require_free(step: Step, port: Port, priority: int, subnet: Subnet) -> None
             f"{port.name} cannot ask whether the fabric has a manager, so none is started. Check its link, and try"
             f" `smpquery -C {port.device} -P {port.number} -D nodeinfo 0,{port.number}`."
         )
-    recorded = step.host.stored(paths.MANAGER_RECORD).get("hosts", {})
+    recorded = step.host.stored(paths.MANAGER_RECORD, ManagerRecord).get("hosts", {})
     ours = {guid for guids in (*subnet.hosts.values(), *recorded.values()) for guid in guids["managing"]}
     is_packaged = answer["guid"] == port.guid and bool(_running_packaged_services(step))
     if answer["guid"] is None or (answer["guid"] in ours and not is_packaged):
@@ -125,8 +125,11 @@ def _write(step: Step, ports: list[Port], priority: int, subnet: Subnet) -> None
 
 def _run(step: Step, ports: list[Port]) -> None:
     host = step.host
-    record, applied = json.loads(step.files[paths.MANAGER_RECORD]), host.stored(paths.MANAGER_APPLIED)
-    is_applied, keeps_settings = record == applied, record["settings"] == applied.get("settings")
+    record, applied = step.files[paths.MANAGER_RECORD], host.stored(paths.MANAGER_APPLIED, ManagerRecord)
+    is_applied, keeps_settings = (
+        record == to_document(applied),
+        json.loads(record)["settings"] == applied.get("settings"),
+    )
     for port in ports:
         name = service_of(port)
         service = host.facts["services"].get(name)

@@ -4,12 +4,18 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from typing import TypedDict
 
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.documents import to_document
 from ..work.host import Host
 
 _REASON = "gpufabric.rdma"
+
+
+class _Record(TypedDict, total=False):
+    method: str
+    node: str
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,8 @@ class Scheduler:
 
 def scheduler(host: Host) -> Scheduler | None:
     """None where there is no drain to make or to undo."""
-    settings, record = host.settings, host.stored(paths.DRAIN_RECORD)
+    settings = host.settings
+    record = host.stored(paths.DRAIN_RECORD, _Record, "Delete it, and put the node back in service yourself.")
     # A drain of ours is undone the way that it was made.
     method = record.get("method") or settings.rdma_drain
     node = record.get("node") or host.node_name
@@ -46,7 +53,9 @@ def scheduler(host: Host) -> Scheduler | None:
         commands = Commands(ask=None, drain=drain, resume=["sh", "-c", settings.rdma_resume_command])
     else:
         return None
-    return Scheduler(node, commands, bool(record), to_document({"method": method, "node": node}))
+    return Scheduler(
+        node, commands, paths.DRAIN_RECORD in host.facts["files"], to_document({"method": method, "node": node})
+    )
 
 
 def _slurm(node: str) -> Commands:

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Callable, TypedDict
+from typing import Callable, TypedDict, TypeVar, cast
 
-from ....module_utils._gpufabric.common import Data, InputError, short_name
+from ....module_utils._gpufabric.common import InputError, short_name
 from ....module_utils._gpufabric.documents import from_document
 from ....module_utils._gpufabric.facts import Facts, text_of
 from ....module_utils._gpufabric.package_manager.removal import Removal, RemovalOutcome
 from ....module_utils._gpufabric.package_manager.transaction import Outcome, Transaction
 from ....module_utils._gpufabric.settings.variables import Settings
+from ..shapes import misfit
+
+Record = TypeVar("Record")
 
 
 class Question(TypedDict, total=False):
@@ -32,6 +35,12 @@ class Offered(TypedDict):
 class HostGuids(TypedDict):
     ports: list[str]  # all its InfiniBand ports
     managing: list[str]  # those with a manager of ours
+
+
+class ManagerRecord(TypedDict, total=False):
+    partitions: str  # this and the next are hashes
+    settings: str
+    hosts: dict[str, HostGuids]
 
 
 @dataclass(frozen=True)
@@ -70,11 +79,15 @@ class Host:
         """Its name in the scheduler."""
         return self.settings.rdma_drain_node or short_name(self.facts["hostname"])
 
-    def stored(self, path: str) -> Data:
-        """A record that an earlier run left on the host. It is empty if there is none."""
+    def stored(self, path: str, kind: type[Record], remedy: str = "Delete it, and run site again.") -> Record:
+        """Return a record that an earlier run left on the host. It is empty if there is none."""
         if path not in self.facts["files"]:
-            return {}
+            return cast(Record, {})
         try:
-            return from_document(text_of(self.facts, path), path)
+            record = from_document(text_of(self.facts, path), path)
         except InputError as error:
-            raise InputError(f"{error} Restore it, or delete it and name the source in a variable.") from error
+            raise InputError(f"{error} {remedy}") from error
+        if damage := misfit(record, kind):
+            raise InputError(f"{path} is damaged: it has no usable `{damage}`. {remedy}")
+        del record["schema"]
+        return cast(Record, record)
