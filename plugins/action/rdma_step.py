@@ -74,6 +74,7 @@ class ActionModule(Action):
         return {
             **for_tasks(now.items, self.host.facts, self._task.check_mode, _scratch_file),
             "step": self.step,
+            "check_mode": self._task.check_mode,
             "pending": now.pending,
             "work": batches(now.items, self.host.facts),
             "disruptive": now.disruptive,
@@ -81,6 +82,7 @@ class ActionModule(Action):
             "drain": now.drain,
             "turn": [self._turn(now)],
             "follow_up": now.follow_up,
+            "uninstalls": now.uninstalls,
             "initramfs": now.initramfs,
             "request_initramfs": now.request_initramfs,
             "reboot": now.reboot,

@@ -36,6 +36,17 @@ options:
     description: The proxy for O(url) and O(key_urls). Unset, the package manager's own, or else the environment's.
     type: str
     version_added: 0.2.0
+  ignored_sources:
+    description: The paths of source files of the host that are not to be asked.
+    type: list
+    elements: str
+    default: []
+    version_added: 0.3.0
+  kernels:
+    description: Also ask which kernels the host's kernel packages would bring, if no hold kept them back.
+    type: bool
+    default: false
+    version_added: 0.3.0
   timeout:
     description: Seconds for which a server that is down or failing is tried again.
     type: int
@@ -55,6 +66,23 @@ versions:
   description: The versions on offer, by package name.
   returned: when the source answered
   type: dict
+installed:
+  description: Of those packages, the installed ones with their versions. An unfinished one has the version C(none).
+  returned: when the source answered
+  type: dict
+  version_added: 0.3.0
+dependencies:
+  description: The installed ones that came as a dependency of another package. It is empty for dnf.
+  returned: when the source answered
+  type: list
+  elements: str
+  version_added: 0.3.0
+kernels:
+  description: The releases of those kernels, as C(uname -r) would print them.
+  returned: when the source answered
+  type: list
+  elements: str
+  version_added: 0.3.0
 keys:
   description: Base64 of each key, by its address.
   returned: when the source answered
@@ -80,8 +108,11 @@ from ansible.module_utils.urls import open_url
 from ..module_utils._gpufabric import limits
 from ..module_utils._gpufabric.common import Data
 from ..module_utils._gpufabric.package_manager import index
+from ..module_utils._gpufabric.package_manager.kernels import kernels_on_offer
 from ..module_utils._gpufabric.package_manager.proxy import own_proxy
-from ..module_utils._gpufabric.package_manager.scratch import SourceError
+from ..module_utils._gpufabric.package_manager.scratch import SourceError, scratch
+from ..module_utils._gpufabric.probe.packages import list_packages, read_dependencies, read_packages
+from ..module_utils._gpufabric.probe.tree import ToolError, Tree
 
 _RETRY_SECONDS = 5
 _TRANSIENT = (408, 429, 500, 502, 503, 504)
@@ -130,23 +161,37 @@ def main() -> None:
             "key_urls": {"type": "list", "elements": "str", "default": [], "no_log": False},
             "authorization": {"type": "str", "no_log": True},
             "proxy": {"type": "str", "no_log": True},
+            "ignored_sources": {"type": "list", "elements": "str", "default": []},
+            "kernels": {"type": "bool", "default": False},
             "timeout": {"type": "int", "default": 60},
         },
         supports_check_mode=True,
     )
     given = {**module.params, "url": module.params["url"] or ""}
     deadline = time.monotonic() + given["timeout"]
+    tree, kernels = Tree(), []
     try:
         if given["url"]:
             versions = index.of_repository(
                 given["manager"], given["url"], given["names"], lambda url: fetch(url, given, deadline)
             )
         else:
-            versions = index.of_host_sources(given["manager"], given["names"])
+            with scratch(given["manager"], dict.fromkeys(given["ignored_sources"])) as tool:
+                versions = index.of_host_sources(tool, given["names"])
+                if given["kernels"]:
+                    kernels = kernels_on_offer(
+                        tool.manager, read_packages(tree, [])[0], os.uname().release, tool.output
+                    )
         keys = {url: base64.b64encode(fetch(url, given, deadline)).decode() for url in given["key_urls"]}
-    except SourceError as error:
+        installed = {
+            name: version if whole else "none" for name, version, whole in list_packages(tree) if name in versions
+        }
+    except (SourceError, ToolError) as error:
         module.exit_json(changed=False, error=str(error))
-    module.exit_json(changed=False, versions=versions, keys=keys)
+    dependencies = sorted(installed.keys() & read_dependencies(tree))
+    module.exit_json(
+        changed=False, versions=versions, installed=installed, dependencies=dependencies, kernels=kernels, keys=keys
+    )
 
 
 if __name__ == "__main__":

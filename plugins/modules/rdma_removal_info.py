@@ -57,6 +57,12 @@ kept:
   returned: always
   type: list
   elements: str
+edited:
+  description: The configuration files of the removed packages that differ from the packaged ones.
+  returned: always
+  type: list
+  elements: str
+  version_added: 0.3.0
 error:
   description: Why the removal cannot be done, or null.
   returned: always

@@ -46,6 +46,12 @@ added:
   returned: always
   type: list
   elements: str
+changed_versions:
+  description: The names of those that would be upgraded or downgraded.
+  returned: always
+  type: list
+  elements: str
+  version_added: 0.3.0
 removed:
   description: The names of those that would be removed.
   returned: always

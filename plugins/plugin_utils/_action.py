@@ -133,7 +133,7 @@ class Action(ActionBase):
             "root": os.path.abspath(os.path.expanduser(root)) if self._connection.transport.endswith("local") else root,
             "kernel": settings.rdma_kernel,
             "nccl_conf_path": settings.nccl_conf_path,
-            "packages": [settings.doca_ofed_package.partition("=")[0]],
+            "packages": [settings.doca_ofed_package.partition("=")[0], *settings.ofed_extra_packages],
             "image": settings.rdma_image,
             "files": [*files, *named_files(settings.nccl_settings)],
             "qos": nic_settings and settings.roce_qos,

@@ -29,12 +29,16 @@ class Remote:
         if key not in known:
             settings = self._settings
             arguments: Data = {**question, "timeout": settings.rdma_package_timeout, "proxy": settings.rdma_proxy}
+            arguments.pop("host_state", None)
             if arguments.pop("login", False) and settings.rdma_mirror_username:
                 login = f"{settings.rdma_mirror_username}:{settings.rdma_mirror_password}"
                 arguments["authorization"] = base64.b64encode(login.encode()).decode()
             result = self._action.call("rdma_package_info", arguments)
             known[key] = {
                 "versions": result.get("versions", {}),
+                "installed": result.get("installed", {}),
+                "dependencies": result.get("dependencies", []),
+                "kernels": result.get("kernels", []),
                 "keys": result.get("keys", {}),
                 "error": result.get("error"),
             }
@@ -43,7 +47,12 @@ class Remote:
     def resolve(self, transaction: Transaction) -> Outcome:
         """Not kept with the answers, which tasks can show: the question holds credentials."""
         result = self._action.call("rdma_transaction_info", dict(transaction))
-        return {"added": result["added"], "removed": result["removed"], "error": result["error"]}
+        return {
+            "added": result["added"],
+            "changed_versions": result["changed_versions"],
+            "removed": result["removed"],
+            "error": result["error"],
+        }
 
     def resolve_removal(self, removal: Removal) -> RemovalOutcome:
         result = self._action.call("rdma_removal_info", dict(removal))
@@ -51,6 +60,7 @@ class Remote:
             "removed": result["removed"],
             "dependents": result["dependents"],
             "kept": result["kept"],
+            "edited": result["edited"],
             "error": result["error"],
         }
 

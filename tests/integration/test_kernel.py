@@ -65,7 +65,7 @@ def test_a_kernel_for_which_ofed_fails_is_taken_away_again(upgrade, newer, machi
     first, *_, last = finding["message"].splitlines()
     assert f"for {newer}: " in first
     assert "too new" in first
-    assert last == f"What the upgrade installed was taken away again, and {kernel()} still runs."
+    assert last == f"What the upgrade installed was removed again, and {kernel()} still runs."
     assert machine.boots() == boots
     assert newer not in machine.shell("cat /boot/grub/grub.cfg")
     assert machine.shell("dpkg --audit") == ""

@@ -51,7 +51,7 @@ class Controller:
         if name.endswith("rdma_package_info"):
             return offering(OFFERED)(arguments)
         if name.endswith("rdma_transaction_info"):
-            return {"added": [], "removed": [], "error": None}
+            return {"added": [], "changed_versions": [], "removed": [], "error": None}
         if name.endswith("rdma_selftest"):
             return {"outcome": {"skipped": "this host is a stand-in", "results": []}}
         assert name.endswith("rdma_facts")

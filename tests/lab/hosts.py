@@ -47,6 +47,12 @@ def hgx(host, layer=IB, **rail_options):
     return functions
 
 
+def nvidia_nic(host):
+    """A card whose driver is not loaded yet. It is enough for `auto` to choose DOCA."""
+    host.card(host.socket(0), "15b3", "1021", "020700")
+    return host
+
+
 def package(host, name, version):
     host.append("/var/lib/dpkg/status", f"Package: {name}\nStatus: install ok installed\nVersion: {version}\n")
 

@@ -10,13 +10,16 @@ from plugins.plugin_utils._controller.run import chain
 from plugins.plugin_utils._controller.work.batches import batches
 from plugins.plugin_utils._controller.work.host import Host
 
+from . import hosts
+
 _KEY_BODY = b"\4stand-in key"
 KEY = bytes([0x98, len(_KEY_BODY)]) + _KEY_BODY
 FINGERPRINT = hashlib.sha1(b"\x99\0" + KEY[1:]).hexdigest().upper()
 TRUST = {"ofed_key_fingerprints": FINGERPRINT, "nvidia_driver_key_fingerprints": FINGERPRINT}
-DRIVERS = ["570.211.01-1", "580.95.05-1", "580.178.04-1", "595.91.07-1"]
+DRIVERS = ["570.211.01-1", "580.95.05-1", "580.178.04-1", "595.91.07-1", "620.40.02-1"]
 OFFERED = {
     "doca-ofed": ["3.2.3-1"],
+    "mlnx-ofed-kernel-dkms": ["25.10-1"],
     "nvlsm": ["2025.06.5-1"],
     **dict.fromkeys(("nvidia-open", "cuda-drivers", "nvidia-fabricmanager", "nvidia-imex"), DRIVERS),
 }
@@ -27,7 +30,10 @@ def offering(offered):
 
     def lookup(question):
         if "url" not in question:
-            return {"versions": {name: offered.get(name, ["1"]) for name in question["names"]}, "error": None}
+            return {
+                "versions": {name: offered.get(name, ["1"]) for name in question["names"] if "*" not in name},
+                "error": None,
+            }
         names = [name for name in offered if any(fnmatch.fnmatchcase(name, glob) for glob in question["names"])]
         keys = dict.fromkeys(question["key_urls"], base64.b64encode(KEY).decode())
         return {"versions": {name: offered[name] for name in names}, "keys": keys, "error": None}
@@ -69,3 +75,13 @@ def write_files(tree, planned):
     for path, content in planned.programs.items():
         tree.write(path, content)
         tree.path(path).chmod(0o755)
+
+
+def install_doca(tree, **variables):
+    """Do what the ofed role does, and stop before the reboot."""
+    hosts.build_tools(tree)
+    write_files(tree, step(tree, "ofed", **variables))
+    hosts.package(tree, "doca-ofed", "3.2.3-1")
+    hosts.install_module(tree, "mlx_compat")
+    hosts.load(tree, "ib_core")
+    write_files(tree, step(tree, "ofed", **variables))

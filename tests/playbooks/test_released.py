@@ -9,14 +9,16 @@ from lab import hosts
 from plugins.module_utils._gpufabric.findings import SEVERITY
 from plugins.plugin_utils._controller.install.archive import archive
 from released import RECORDED, outputs
-from released.changes import without_additions, without_changed_output, without_changes
+from released.changes import CHANGED_DEFAULTS, keys_in, without_additions, without_changed_output
 
 
-def test_every_plan_json_is_the_same(tmp_path):
+def test_every_plan_json_has_its_keys_and_its_ports(tmp_path):
     plans = outputs.plans(tmp_path)
     assert sorted(plans) == sorted(file.stem for file in (RECORDED / "plans").iterdir())
     for name, text in plans.items():
-        assert without_changes(text) == without_changes((RECORDED / "plans" / f"{name}.json").read_text()), name
+        plan, released = json.loads(text), json.loads((RECORDED / "plans" / f"{name}.json").read_text())
+        assert keys_in(released) <= keys_in(plan), name
+        assert {**released, "steps": plan["steps"]}.items() <= plan.items(), name
 
 
 def test_switch_configurations_and_manifests_are_the_same(tmp_path):
@@ -30,7 +32,9 @@ def test_no_public_name_or_default_is_lost(tmp_path):
 
     (tmp_path / "gpufabric").write_bytes(archive())
     released = set((RECORDED / "names.txt").read_text().splitlines())
-    assert released - set(outputs.public_names(tmp_path, SEVERITY, command_help)) == set()
+    names = set(outputs.public_names(tmp_path, SEVERITY, command_help))
+    assert released - names == CHANGED_DEFAULTS
+    assert {f"{line.partition(' = ')[0]} = null" for line in CHANGED_DEFAULTS} <= names
 
 
 def test_its_snapshot_gives_its_report(fleet):

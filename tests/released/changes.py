@@ -9,31 +9,27 @@ from plugins.module_utils._gpufabric import paths
 EXTENDED_FILES = {paths.APT_PREFERENCES.format("doca"), paths.DNF_SOURCE.format("doca"), paths.UNIT.format("roce")}
 # It has another text, and is no longer written for a driver that is not ours.
 DKMS_OVERRIDE = paths.DKMS_OVERRIDE.format("nvidia")
-NEW_FILES = {paths.HARDWARE_RECORD}
+NEW_FILES = {paths.HARDWARE_RECORD, paths.REPLACED_RECORD, paths.KERNEL_PIN}
+# These gain lines on a host that has nvlsm, or whose kernel dnf holds.
+LOCKS = {paths.APT_PREFERENCES.format("cuda"), paths.DNF_LOCKS}
+# A new install adds keys to these.
+GROWN_RECORDS = {paths.OFED_RECORD, paths.DRIVER_RECORD}
 CHANGED_FILES = {*EXTENDED_FILES, DKMS_OVERRIDE, *NEW_FILES}
 # The jobs get more variables and capabilities, and the link between MLAG peers gets QoS.
 _CHANGED_OUTPUT = ("*/kubernetes/jobs/*", "onyx/switches/leafm?.cfg")
-_NO_WORK = {"work": [], "errors": [], "notes": []}
-_NEW_NOTE = "If no source of the host has dkms, site adds EPEL for it."
 
 
-def without_changes(plan_text):
-    """What a plan.json of that release and one of today must have in common."""
-    plan = json.loads(plan_text)
-    plan.pop("kernel", None)
-    plan.pop("version", None)
-    for name in ("rdma_kernel", "cabling_on_request"):
-        assert plan["steps"].pop(name, _NO_WORK) == _NO_WORK
-    for step in plan["steps"].values():
-        step["notes"] = [note for note in step["notes"] if note != _NEW_NOTE]
-        step["work"] = [batch for batch in step["work"] if _written(batch) != [DKMS_OVERRIDE]]
-        for batch in step["work"]:
-            if "write" in batch:
-                batch["write"] = [file for file in batch["write"] if file["path"] not in NEW_FILES]
-            for file in batch.get("write", []) + batch.get("secrets", []):
-                if file["path"] in EXTENDED_FILES:
-                    del file["content"]
-    return plan
+# Unset, each now follows the host and its fleet.
+CHANGED_DEFAULTS = {'variable ofed ofed_version = "3.2.3"', "variable nvidia_driver nvidia_driver_branch = 580"}
+
+
+def keys_in(document, place=""):
+    """Return the dotted path of every key. A step's work is left out, as that follows the host."""
+    if isinstance(document, list):
+        return {key for item in document for key in keys_in(item, place)}
+    if not isinstance(document, dict) or place.endswith(".work"):
+        return set()
+    return {key for name, item in document.items() for key in {f"{place}.{name}", *keys_in(item, f"{place}.{name}")}}
 
 
 def without_additions(report_text):
@@ -42,6 +38,7 @@ def without_additions(report_text):
     summary = report["summary"]
     del report["unchecked"], report["version"], report["time"], report["run"], report["previous"]
     del summary["node"], summary["gpus_settled"], summary["rails_settled"], summary["partition_settled"]
+    del summary["doca"], summary["nvlsm"]
     for rail in summary["rails"]:
         del rail["subnet"], rail["partition"], rail["proven"], rail["neighbour"], rail["declared_switch"]
         del rail["hardware_address"], rail["slot"], rail["serial"]
@@ -56,7 +53,3 @@ def without_changed_output(hashes):
         path: None if any(fnmatch.fnmatch(path, pattern) for pattern in _CHANGED_OUTPUT) else digest
         for path, digest in hashes.items()
     }
-
-
-def _written(batch):
-    return [file["path"] for file in batch.get("write", [])]

@@ -18,6 +18,11 @@ LOGIN = {"ofed_mirror": "https://mirror.example.org", "rdma_mirror_username": "o
 
 
 @pytest.fixture
+def host(host):
+    return hosts.nvidia_nic(host)
+
+
+@pytest.fixture
 def controller(host, tmp_path):
     return Controller(host, rdma_output_dir=str(tmp_path / "output"))
 

@@ -8,7 +8,7 @@ from lab.shell import write
 from lab.steps import DRIVERS, FINGERPRINT, OFFERED, as_host, commands, installs, step, steps, write_files
 from plugins.module_utils._gpufabric import paths
 from plugins.module_utils._gpufabric.checks.verdict import verify
-from plugins.module_utils._gpufabric.probe import software, tree
+from plugins.module_utils._gpufabric.probe import packages, tree
 
 DOCA = "https://linux.mellanox.com/public/repo/doca/3.2.3"
 CUDA = "https://developer.download.nvidia.com/compute/cuda/repos"
@@ -16,7 +16,12 @@ PIN = paths.APT_PREFERENCES.format("cuda")
 NVSWITCH = {"vendor": "10de", "device": "22a3", "pci_class": "068000"}
 
 
-@pytest.mark.parametrize("branch", [570, 580, 595])
+@pytest.fixture
+def host(host):
+    return hosts.nvidia_nic(host)
+
+
+@pytest.mark.parametrize("branch", [570, 580, 595, 620])
 @pytest.mark.parametrize(
     ("architecture", "doca_architecture", "cuda_architecture"),
     [("x86_64", "x86_64", "x86_64"), ("aarch64", "arm64-sbsa", "sbsa")],
@@ -43,7 +48,10 @@ def test_every_supported_host(tmp_path, system, doca, cuda, architecture, doca_a
     assert f"{DOCA}/{doca}/{doca_architecture}/" in "".join(planned["ofed"].files.values())
     assert f"{CUDA}/{cuda}/{cuda_architecture}/" in "".join(planned["nvidia_driver"].files.values())
     is_rpm = doca.startswith("rhel")
-    at, version = "-" if is_rpm else "=", {570: "570.211.01-1", 580: "580.178.04-1", 595: "595.91.07-1"}[branch]
+    at, version = (
+        "-" if is_rpm else "=",
+        {570: "570.211.01-1", 580: "580.178.04-1", 595: "595.91.07-1", 620: "620.40.02-1"}[branch],
+    )
     old_manager = "nvidia-fabric-manager" if is_rpm else "nvidia-fabricmanager-570"
     manager = old_manager if branch == 570 else "nvidia-fabricmanager"
     assert installs(planned["ofed"])[-1] == f"doca-ofed{at}3.2.3-1"
@@ -59,7 +67,7 @@ def test_every_supported_host(tmp_path, system, doca, cuda, architecture, doca_a
     ],
 )
 def test_the_headers_are_the_running_kernels(tmp_path, system, kernel, headers):
-    host = HostTree(tmp_path, system=system)
+    host = hosts.nvidia_nic(HostTree(tmp_path, system=system))
     host.write("/proc/sys/kernel/osrelease", kernel)
     host.files(f"/lib/modules/{kernel}", **{"modules.dep": ""})
     host.files("/lib/modules/9.0.0", **{"modules.dep": "", "build/Makefile": ""})
@@ -93,7 +101,8 @@ def test_a_b200_gets_nvlsm_and_ib_umad(host):
     hosts.gpu_switches(host, 1, device="2901")
     host.nic("mlx5_0", host.socket(0), pci={"vpd": b"SMDL=SW_MNG"})
     planned = steps(host)["nvidia_driver"]
-    assert installs(planned)[-2:] == ["nvidia-fabricmanager=580.178.04-1", "nvlsm"]
+    assert installs(planned)[-2:] == ["nvidia-fabricmanager=580.178.04-1", "nvlsm=2025.06.5-1"]
+    assert "Package: nvlsm\nPin: version 2025.06.5-*\n" in planned.files[PIN]
     assert planned.files["/etc/modules-load.d/gpufabric-nvlsm.conf"].endswith("\nib_umad\n")
 
 
@@ -154,7 +163,7 @@ def test_a_key_with_another_fingerprint_is_never_written(host):
 
 
 def test_other_peoples_dnf_locks_are_kept(tmp_path):
-    host, locks = HostTree(tmp_path, system=("rocky", "9.6")), "/etc/dnf/plugins/versionlock.list"
+    host, locks = hosts.nvidia_nic(HostTree(tmp_path, system=("rocky", "9.6"))), "/etc/dnf/plugins/versionlock.list"
     host.write(locks, "slurm-0:24.11-1.*")
     write_files(host, steps(host, offered={**OFFERED, "kernel-devel": [KERNEL]})["nvidia_driver"])
     lines = steps(host, nvidia_driver_branch=595)["nvidia_driver"].files[locks].splitlines()
@@ -178,6 +187,7 @@ def test_a_version_of_two_parts_is_locked_as_a_whole_one(host):
 def test_a_lock_of_two_parts_is_mended_without_moving_the_driver(host, variables):
     hosts.working_stack(host)
     hosts.package(host, "nvidia-open", "580.95.05-1")
+    host.write(paths.APT_SOURCE.format("cuda"), "")
     host.write(
         paths.DRIVER_RECORD, '{"schema": 1, "source": "nvidia", "version": "580.95", "members": ["nvidia-open"]}'
     )
@@ -211,7 +221,7 @@ def test_a_package_list_that_cannot_be_read_is_not_an_empty_one(tmp_path, monkey
         write(tmp_path / "rpm", f"#!/bin/sh\nPATH=/bin:/usr/bin\n{script}\n", 0o755)
         live = tree.Tree(str(host.root))
         live.run = tree.Tree("/").run  # a copy of a host runs no command
-        return {"packages": software.read_packages(live, []), "read_failures": live.failures}
+        return {"packages": packages.read_packages(live, [])[0], "read_failures": live.failures}
 
     broken = as_host(host, facts=read_with(rpm))
     planned = step(host, "ofed", facts=broken.facts)

@@ -1,16 +1,18 @@
 """The kernel's hold, and a deliberate upgrade."""
 
+import re
 from dataclasses import replace
 
 import pytest
 
 from lab import hosts
 from lab.host_tree import KERNEL, HostTree
-from lab.steps import OFFERED, as_host, commands, installs, step, steps, write_files
+from lab.steps import OFFERED, as_host, commands, install_doca, installs, step, steps, write_files
 from plugins.module_utils._gpufabric import paths
 from plugins.module_utils._gpufabric.common import InputError
 from plugins.module_utils._gpufabric.settings.variables import normalise
 from plugins.plugin_utils._controller.planners.rdma_kernel import outcome
+from plugins.plugin_utils._controller.run import chain
 from plugins.plugin_utils._controller.run.progress import Memory, Run
 
 NEWER = "6.8.0-100-generic"
@@ -81,7 +83,10 @@ def test_on_el_the_hold_moves_to_the_new_kernel_first(tmp_path):
     ("variables", "cause"),
     [
         ({"rdma_kernel_upgrade": "6.8.0-9-generic"}, f"but the host has {KERNEL}"),
-        ({"rdma_kernel_upgrade": "6.17.0-1029-nvidia-64k", "ofed_source": "nvidia"}, "is not expected to compile"),
+        (
+            {"rdma_kernel_upgrade": "6.17.0-1029-nvidia-64k", "ofed_source": "nvidia", "ofed_version": "3.2.3"},
+            "is not expected to compile",
+        ),
         ({**UPGRADE, "offered": {**OFFERED, f"linux-headers-{NEWER}": []}}, f"does not offer linux-headers-{NEWER}"),
     ],
     ids=["older", "too new for DOCA", "no headers"],
@@ -151,7 +156,7 @@ def test_only_what_the_upgrade_installed_is_taken_away(working):
     install_newer(working)
     restore = step(working, "rdma_kernel_restore", **UPGRADE)
     assert installs(restore, "absent") == [f"linux-headers-{NEWER}", f"linux-modules-extra-{NEWER}"]
-    assert "could not be taken away. Remove linux-headers-" in outcome(as_host(working), "")
+    assert "could not be removed. Remove linux-headers-" in outcome(as_host(working), "")
     working.files("/proc/sys/kernel", osrelease=NEWER)
     assert outcome(as_host(working), "").endswith(f"{NEWER} still runs.")
     assert installs(step(working, "rdma_kernel_restore"), "absent") == []
@@ -173,3 +178,56 @@ def test_the_hold_and_the_drivers_lock_can_change_in_one_run(tmp_path):
     write_files(host, planned)
     for again in steps(host, rdma_kernel_hold=True).values():
         assert f"write {paths.DNF_LOCKS}" not in map(str, again.items)
+
+
+class TestDefaultHold:
+    def test_it_comes_with_doca_also_from_the_ofed_role_alone(self, host):
+        hosts.package(hosts.nvidia_nic(host), "linux-image-generic", "6.8.0-60.63")
+        assert paths.KERNEL_PIN in steps(host)["rdma_kernel"].files
+        assert paths.KERNEL_PIN not in steps(host, ofed_source="inbox")["rdma_kernel"].files
+        install_doca(host)
+        assert host.path(paths.KERNEL_PIN).exists()
+        assert list(map(str, step(host, "rdma_kernel", rdma_kernel_hold=False).items)) == [f"delete {paths.KERNEL_PIN}"]
+
+    def test_someone_elses_ofed_gets_none(self, working):
+        hosts.package(working, "linux-image-generic", "6.8.0-60.63")
+        assert step(working, "rdma_kernel").items == []
+
+    def test_every_metapackage_that_follows_the_kernel_is_pinned_at_its_own_version(self, working):
+        held = {"linux-modules-nvidia-580-server-open-generic-hwe-24.04": "6.8.0-60.63+1", "linux-tools-generic": "6.8"}
+        free = ["linux-firmware", "linux-libc-dev", "linux-tools-common", f"linux-modules-nvidia-580-{KERNEL}"]
+        for name, version in {**held, **dict.fromkeys(free, "1")}.items():
+            hosts.package(working, name, version)
+        pin = step(working, "rdma_kernel", rdma_kernel_hold=True).files[paths.KERNEL_PIN]
+        assert dict(re.findall(r"Package: (.*)\nPin: version (.*)", pin)) == held
+
+    @pytest.mark.parametrize(("on_offer", "found"), [(NEWER, [NEWER]), (KERNEL, []), (None, [])])
+    def test_verify_names_the_kernel_that_it_keeps_back(self, working, on_offer, found):
+        working.write(paths.KERNEL_PIN, "")
+        assert hosts.subjects(hosts.findings(working, {"kernel_on_offer": on_offer}), "kernel_update_held") == found
+        assert "kernel updates" in hosts.verdict(working)["unchecked"]
+
+
+@pytest.mark.parametrize(
+    ("by_metapackage", "of_series", "expected"),
+    [
+        ([NEWER], [], NEWER),
+        ([KERNEL], [], None),
+        (["6.14.0-30-generic"], [NEWER], "6.14.0-30-generic"),
+        (["7.0.0-38-generic"], [NEWER, "6.8.0-200-lowlatency-generic"], NEWER),
+    ],
+)
+def test_latest_is_the_newest_kernel_for_which_doca_is_expected_to_compile(
+    working, by_metapackage, of_series, expected
+):
+    def ask(question):
+        names = [f"linux-image-{release}" for release in of_series] if question.get("kernels") else question["names"]
+        return {"versions": {name: ["1"] for name in names}, "kernels": by_metapackage, "error": None}
+
+    hosts.package(working, "doca-ofed", "3.2.3-1")
+    host = replace(as_host(working, rdma_kernel_upgrade="latest"), ask_repository=ask)
+    planned = chain.plan_steps(host, ["rdma_kernel"])["rdma_kernel"]
+    assert installs(planned) == [part.format(expected) for part in PARTS if expected]
+    assert any("7.0.0-38-generic is left out" in note for note in planned.notes) == (
+        "7.0.0-38-generic" in by_metapackage
+    )

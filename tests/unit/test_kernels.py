@@ -4,7 +4,7 @@ import pytest
 
 from lab import hosts
 from lab.host_tree import KERNEL, HostTree
-from lab.steps import OFFERED, as_host, installs, step, steps, write_files
+from lab.steps import OFFERED, as_host, install_doca, installs, step, steps, write_files
 from plugins.module_utils._gpufabric import paths
 from plugins.module_utils._gpufabric.common import InputError
 from plugins.module_utils._gpufabric.probe.host import probe
@@ -37,6 +37,11 @@ menuentry "Our own" {{
   linux /vmlinuz-{older}
 }}
 """
+
+
+@pytest.fixture
+def host(host):
+    return hosts.nvidia_nic(host)
 
 
 def add_newer_kernel(host, default="0", modules=()):
@@ -87,13 +92,68 @@ def test_without_a_boot_loader_only_a_kernel_in_boot_counts(host):
     assert next_kernel(host) == {"release": NEWER, "guessed": True, "modules": []}
 
 
-def test_no_install_starts_while_another_kernel_waits(host):
-    add_newer_kernel(host)
-    (error,) = step(host, "ofed").errors
-    assert f"Kernel {KERNEL} runs, but the next boot takes {NEWER}" in error
-    assert step(host, "ofed", rdma_preflight_ignore="next_kernel").errors == []
-    add_newer_kernel(host, default="1>1")
-    assert step(host, "ofed").errors == []
+class TestBareHostWithANewerKernelWaiting:
+    def test_everything_is_built_for_that_kernel(self, host):
+        add_newer_kernel(host)
+        planned = steps(host)
+        assert [error for each in planned.values() for error in each.errors] == []
+        assert f"linux-headers-{NEWER}" in installs(planned["ofed"])
+        assert f"linux-headers-{KERNEL}" not in installs(planned["ofed"])
+
+    def test_the_one_reboot_must_bring_it(self, host):
+        add_newer_kernel(host)
+        host.write(f"/lib/modules/{NEWER}/build/Makefile", "")
+        install_doca(host)
+        host.write(f"{hosts.MODULES}/modules.dep", "")
+        add_newer_kernel(host, modules=["mlx_compat"])
+        assert NEWER in Run(as_host(host), Memory()).start("ofed").reboot
+        memory = Run(as_host(host), Memory()).before_reboot(only_if_owed=True).memory
+        with pytest.raises(InputError, match=f"came back with kernel {KERNEL}"):
+            Run(as_host(host), memory).refresh(rebooted=True)
+        assert "reboot_pending" in hosts.ids(hosts.findings(host))
+
+    @pytest.mark.parametrize("why", ["a guess", "someone else's driver", "a converged host"])
+    def test_no_install_starts_where_that_is_not_safe(self, host, why):
+        variables = {"ofed_source": "nvidia", "ofed_version": "3.2.3"}
+        add_newer_kernel(host)
+        if why == "a guess":
+            host.path("/boot/grub/grub.cfg").unlink()
+            host.write(f"/boot/vmlinuz-{NEWER}", "")
+        elif why == "someone else's driver":
+            hosts.driver(host)
+        else:
+            hosts.working_stack(host)
+        (error,) = step(host, "ofed", **variables).errors
+        assert f"Kernel {KERNEL} runs, but the next boot" in error
+        assert step(host, "ofed", **variables, rdma_preflight_ignore="next_kernel").errors == []
+
+
+@pytest.mark.parametrize(
+    ("name", "status", "is_error"),
+    [
+        (f"linux-image-{NEWER}", "ok half-configured", True),
+        ("nvidia-kernel-open-dkms", "reinstreq half-configured", True),
+        ("mlnx-ofed-kernel-dkms", "ok unpacked", True),
+        ("nvidia-kernel-open-dkms", "ok triggers-pending", False),
+        ("nvidia-kernel-open-dkms", "ok config-files", False),
+        ("nvidia-container-toolkit", "ok half-configured", False),
+    ],
+)
+def test_a_half_configured_kernel_or_driver_is_an_error_unless_dpkg_is_at_work(host, name, status, is_error):
+    host.append("/var/lib/dpkg/status", f"Package: {name}\nStatus: install {status}\nVersion: 1\n")
+    assert ("package_unconfigured" in hosts.ids(hosts.findings(host))) == is_error
+    assert "package_unconfigured" not in hosts.ids(hosts.findings(host, {"dpkg_running": True}))
+
+
+def test_no_reboot_leads_into_a_kernel_without_an_initramfs(host):
+    hosts.working_stack(host)
+    add_newer_kernel(host, modules=["mlx_compat", "nvidia"])
+    host.write(f"/boot/initrd.img-{KERNEL}", "")
+    assert hosts.subjects(hosts.findings(host), "next_kernel_unbootable") == [NEWER]
+    with pytest.raises(InputError, match="lacks an initramfs"):
+        Run(as_host(host), Memory()).before_reboot(only_if_owed=False)
+    host.write(f"/boot/initrd.img-{NEWER}", "")
+    assert hosts.subjects(hosts.findings(host), "next_kernel_unbootable") == []
 
 
 @pytest.mark.parametrize(("modules", "lost"), [([], "OFED, the NVIDIA driver"), (["mlx_compat"], "the NVIDIA driver")])
@@ -110,14 +170,11 @@ def test_no_reboot_leads_into_a_kernel_without_modules(host, modules, lost):
 
 
 def test_nor_is_a_host_drained_for_such_a_reboot(host):
-    hosts.build_tools(host)
-    write_files(host, step(host, "ofed"))
-    hosts.package(host, "doca-ofed", "3.2.3-1")
-    hosts.install_module(host, "mlx_compat")
-    hosts.load(host, "ib_core")
+    install_doca(host)
+    hosts.install_module(host, "nvidia")
     assert Run(as_host(host, rdma_drain="slurm"), Memory()).start("ofed").drain
     add_newer_kernel(host)
-    with pytest.raises(InputError, match="which lacks OFED"):
+    with pytest.raises(InputError, match="which lacks OFED, the NVIDIA driver"):
         Run(as_host(host, rdma_drain="slurm"), Memory()).start("ofed")
 
 
@@ -132,7 +189,7 @@ def test_nor_is_a_host_drained_for_such_a_reboot(host):
     ids=["the kernel's own", "a newer one", "one that would bring a kernel", "none"],
 )
 def test_the_headers_metapackage_follows_the_kernels(tmp_path, system, on_offer, expected):
-    host = HostTree(tmp_path, system=system)
+    host = hosts.nvidia_nic(HostTree(tmp_path, system=system))
     hosts.build_tools(host)
     for name in ("linux-image-generic-hwe-22.04", f"linux-image-{KERNEL}", f"linux-image-unsigned-{KERNEL}"):
         hosts.package(host, name, "6.8.0-60.63")

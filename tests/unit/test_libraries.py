@@ -20,6 +20,7 @@ from plugins.plugin_utils._controller.run.preflight import preflight
 
 ALL = {"rdma_libraries": "ucx, nvshmem, mooncake"}
 FABRIC = {"rdma_fabric_subnets": "192.0.2.0/24"}
+RECORDS = (paths.RAIL_RECORD, paths.HARDWARE_RECORD, paths.REPLACED_RECORD)
 PACKAGED = "UCX_LOG_LEVEL=warn\n\n# Tuned for Grace.\n[Grace CPU]\nCPU model=Grace\nUCX_REG_NONBLOCK_MEM_TYPES=host\n"
 AMD = {"vendor": "1002", "device": "74a1", "pci_class": "120000"}
 
@@ -39,7 +40,7 @@ def settings(host, library, **variables):
 
 def test_with_no_variable_an_nvidia_host_gets_no_further_file(host):
     two_rails(host)
-    assert set(steps.step(host, "nccl").files) == {paths.NCCL_CONF, paths.RAIL_RECORD, paths.HARDWARE_RECORD}
+    assert set(steps.step(host, "nccl").files) == {paths.NCCL_CONF, *RECORDS}
 
 
 def test_each_library_gets_the_rails_in_its_grammar_and_place(host):
@@ -261,7 +262,7 @@ def test_an_amd_host_is_judged_by_rccl_conf(host):
     assert (only(host).id, only(host).subject) == ("nccl_conf_drift", paths.RCCL_CONF)
     with pytest.raises(InputError, match=r"nccl_conf_foreign \(/etc/rccl.conf\)"):
         preflight(steps.as_host(host), tags=["nccl"])
-    (written,) = steps.step(host, "nccl", nccl_adopt=True).items
+    _record, written = steps.step(host, "nccl", nccl_adopt=True).items
     assert (written.path, written.backup) == (paths.RCCL_CONF, True)
 
 
@@ -274,4 +275,4 @@ def test_remove_takes_only_our_part_of_each_file(host):
     planned = steps.step(host, "remove_stack")
     assert planned.files == {paths.UCX_CONF: PACKAGED, paths.APPTAINER_CONF: "mount home = yes\n"}
     deleted = [path for batch in steps.work(planned) for path in batch["delete"]]
-    assert sorted(deleted) == sorted(before - {*planned.files, paths.RAIL_RECORD, paths.HARDWARE_RECORD})
+    assert sorted(deleted) == sorted(before - {*planned.files, *RECORDS})

@@ -58,6 +58,11 @@ def test_every_file_has_the_same_bytes_and_mode(name, tmp_path):
         (mode, text), (old_mode, old_text) = files.pop(path), recorded.pop(path)
         assert mode == old_mode
         assert set(old_text.splitlines()) < set(text.splitlines())
+    for path in changes.GROWN_RECORDS & set(recorded):
+        assert json.loads(recorded.pop(path)[1]).items() <= json.loads(files.pop(path)[1]).items()
+    for path in changes.LOCKS & set(files):
+        (_, text), (_, old_text) = files.pop(path), recorded.pop(path)
+        assert set(old_text.splitlines()) <= set(text.splitlines())
     for path in (changes.DKMS_OVERRIDE, *changes.NEW_FILES):
         files.pop(path, None)
     recorded.pop(changes.DKMS_OVERRIDE, None)
@@ -69,7 +74,8 @@ def test_no_file_or_record_of_that_release_is_written_again(name, tmp_path):
     tree, variables = cases.build(name, tmp_path)
     give_recorded_files(name, tree)
     again = {item.path for item in written(planned(name, tree, variables))}
-    assert again & set(recorded_files(name)) <= changes.CHANGED_FILES
+    # These hosts have that release's files and not its packages, so most of them are due a first install.
+    assert again & set(recorded_files(name)) <= {*changes.CHANGED_FILES, *changes.GROWN_RECORDS, *changes.LOCKS}
 
 
 def test_a_host_that_it_converged_gets_no_drain_or_reboot(tmp_path):
@@ -126,6 +132,7 @@ def test_between_them_the_hosts_use_every_template(tmp_path):
         newer = steps(
             host,
             offered={**OFFERED, "dkms": []},
+            ofed_source="nvidia",
             rdma_proxy="http://proxy.example.org",
             rdma_kernel_hold=True,
             host_command_check_minutes=5,

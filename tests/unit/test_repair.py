@@ -4,7 +4,7 @@ import pytest
 
 from lab import hosts
 from lab.host_tree import KERNEL
-from lab.steps import commands, installs, step, work
+from lab.steps import commands, installs, step
 
 DRIVER_TREE = f"-m nvidia -v {hosts.DRIVER} -k {KERNEL}"
 REBUILD = [f"dkms build --force {DRIVER_TREE}", f"dkms install --force {DRIVER_TREE}"]
@@ -69,7 +69,7 @@ def test_an_old_install_is_removed_only_with_leave(host, role, file, text, comma
     assert commands(refused) == []
     allowed = step(host, role, **told, **{f"{role}_remove_existing": True})
     assert allowed.errors == []
-    assert work(allowed)[0]["commands"][0]["argv"] == command.split()
+    assert commands(allowed) == [command]
 
 
 def test_acs_is_cleared_only_between_a_gpu_and_its_rail(host):

@@ -7,7 +7,7 @@ import pytest
 
 from lab import hosts
 from lab.host_tree import KERNEL, HostTree
-from lab.steps import OFFERED, as_host, step, write_files
+from lab.steps import OFFERED, as_host, install_doca, step, write_files
 from plugins.module_utils._gpufabric import paths
 from plugins.module_utils._gpufabric.common import InputError
 from plugins.module_utils._gpufabric.probe.tree import Tree
@@ -18,6 +18,11 @@ from released import RECORDED
 JOB = "python (pid 4242) holds /dev/nvidia0"
 
 
+@pytest.fixture
+def host(host):
+    return hosts.nvidia_nic(host)
+
+
 def run(tree, earlier=None, can_reboot=True, **options):
     """The host as it is now, in a run whose last decision was `earlier`."""
     return Run(as_host(tree, **options), earlier.memory if earlier else Memory(), can_reboot=can_reboot)
@@ -25,14 +30,6 @@ def run(tree, earlier=None, can_reboot=True, **options):
 
 def advance(tree, name, earlier=None, **options):
     return run(tree, earlier, **options).start(name)
-
-
-def install_ofed_and_stop_before_the_reboot(host):
-    hosts.build_tools(host)
-    write_files(host, step(host, "ofed"))
-    hosts.package(host, "doca-ofed", "3.2.3-1")
-    hosts.install_module(host, "mlx_compat")
-    hosts.load(host, "ib_core")
 
 
 def test_preflight_names_every_cause_at_once(host):
@@ -68,7 +65,7 @@ def test_an_enrolled_key_passes_secure_boot(host):
 @pytest.mark.parametrize("options", [{"system": ("ubuntu", "20.04")}, {"architecture": "ppc64le"}])
 def test_an_unsupported_host_is_told_what_is_supported(tmp_path, options):
     with pytest.raises(InputError, match=r"not supported .* ubuntu 22\.04"):
-        preflight(as_host(HostTree(tmp_path, **options)))
+        preflight(as_host(hosts.nvidia_nic(HostTree(tmp_path, **options))))
 
 
 @pytest.mark.parametrize(
@@ -173,7 +170,7 @@ def test_no_package_is_installed_while_its_record_is_unwritten(host):
 
 
 def test_the_initramfs_is_asked_for_once(host):
-    install_ofed_and_stop_before_the_reboot(host)
+    install_doca(host)
     write_files(host, step(host, "host_tuning"))
     facts = as_host(host).facts
     stale = {
@@ -186,7 +183,7 @@ def test_the_initramfs_is_asked_for_once(host):
 
 
 def test_a_reboot_that_was_taken_is_not_taken_again(host):
-    install_ofed_and_stop_before_the_reboot(host)
+    install_doca(host)
     assert run(host).before_reboot(only_if_owed=True).reboot
     hosts.load(host, "mlx_compat")
     assert not run(host).before_reboot(only_if_owed=True).reboot
@@ -225,7 +222,7 @@ def test_preflight_asks_for_community_general_only_if_a_module_is_to_be_loaded(h
 
 
 def test_an_owed_reboot_is_read_from_the_host(host):
-    install_ofed_and_stop_before_the_reboot(host)
+    install_doca(host)
     assert "not the installed OFED's" in advance(host, "ofed").reboot
     assert not advance(host, "ofed", rdma_reboot_on_ofed=False).reboot
     assert not advance(host, "ofed", ofed_source="existing").reboot
@@ -234,7 +231,7 @@ def test_an_owed_reboot_is_read_from_the_host(host):
 def test_a_host_that_cannot_be_rebooted_reports_it(host):
     hosts.hgx(host)
     hosts.apply(host)
-    install_ofed_and_stop_before_the_reboot(host)
+    install_doca(host)
     assert not advance(host, "ofed", can_reboot=False).reboot
     assert {item.id for item in hosts.findings(host) if item.severity != "info"} == {
         "reboot_pending",

@@ -10,7 +10,7 @@ from plugins.plugin_utils._controller.run.progress import Memory, Run
 
 
 def secure(root, system=("debian", "12")):
-    host = HostTree(root, system=system)
+    host = hosts.nvidia_nic(HostTree(root, system=system))
     hosts.build_tools(host)
     host.write("/sys/firmware/efi/efivars/SecureBoot-8be4df61", b"\6\0\0\0\1")
     return host

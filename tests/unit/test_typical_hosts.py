@@ -19,8 +19,13 @@ EPEL = paths.DNF_SOURCE.format("epel")
 NVSWITCH = {"vendor": "10de", "device": "22a3", "pci_class": "068000"}
 
 
+@pytest.fixture
+def host(host):
+    return hosts.nvidia_nic(host)
+
+
 def running(root, system, kernel):
-    host = HostTree(root, system=system)
+    host = hosts.nvidia_nic(HostTree(root, system=system))
     host.write("/proc/sys/kernel/osrelease", kernel)
     host.write(f"/lib/modules/{kernel}/modules.dep", "")
     return host
@@ -48,8 +53,13 @@ def test_only_a_driver_counts_as_one(host, package, is_driver):
     [
         (JAMMY, "5.15.0-1123-azure", "3.2.3", "Boot a 6.8 kernel"),
         (JAMMY, "5.15.0-190-generic", "3.2.3", "Boot a 6.8 kernel"),
-        (NOBLE, "6.17.0-1018-nvidia-64k", "3.2.1-044418", "ofed_version=3.4.1"),
-        (NOBLE, "7.0.0-1004-nvidia-64k", "3.2.3", "ofed_version=3.4.1"),
+        (NOBLE, "6.17.0-1018-nvidia-64k", "3.2.1-044418", "ofed_version=3.5.0"),
+        (NOBLE, "7.0.0-1004-nvidia-64k", "3.2.3", "ofed_version=3.5.0"),
+        (NOBLE, "7.0.0-38-generic", "3.2.3", "ofed_version=3.5.0"),
+        (NOBLE, "7.0.0-1012-azure", "3.2.3", "ofed_version=3.5.0"),
+        (NOBLE, "6.17.0-1029-nvidia", "3.2.3", "ofed_version=3.5.0"),
+        (NOBLE, "6.8.0-147-generic", "2.10.0", "ofed_version=3.2.3"),
+        (ROCKY, "5.14.0-687.5.1.el9_8.x86_64", "3.2.2", "ofed_version=3.2.3"),
         (JAMMY, "5.15.0-1122-azure", "3.2.3", None),
         (JAMMY, "5.15.0-185-generic", "3.2.3", None),
         (NOBLE, "6.8.0-1200-azure", "3.2.3", None),
@@ -114,11 +124,13 @@ class TestEnterpriseLinux:
         assert step(host, "ofed", offered=None, facts={"packages": {"gcc-toolset-14": "14.0-1"}}).errors == []
 
     def test_a_doca_from_before_dkms_is_refused(self, tmp_path):
-        (error,) = step(HostTree(tmp_path, system=ROCKY), "ofed", offered=None, ofed_version="3.1.0").errors
+        (error,) = step(
+            hosts.nvidia_nic(HostTree(tmp_path, system=ROCKY)), "ofed", offered=None, ofed_version="3.1.0"
+        ).errors
         assert "Set ofed_version to 3.2.0 or newer" in error
 
     def test_epel_comes_only_where_no_source_has_dkms_and_goes_when_told(self, tmp_path):
-        host = HostTree(tmp_path, system=ROCKY)
+        host = hosts.nvidia_nic(HostTree(tmp_path, system=ROCKY))
         host.write(f"{hosts.MODULES}/build/Makefile", "")
         assert EPEL not in step(host, "ofed").files
         planned = step(host, "ofed", offered={**OFFERED, "dkms": []}, rdma_epel_key_fingerprints=FINGERPRINT)
@@ -129,7 +141,7 @@ class TestEnterpriseLinux:
         assert f"delete {EPEL}" in map(str, step(host, "ofed", rdma_epel=False).items)
 
     def test_epels_key_must_be_fedoras(self, tmp_path):
-        host = HostTree(tmp_path, system=ROCKY)
+        host = hosts.nvidia_nic(HostTree(tmp_path, system=ROCKY))
         errors = step(host, "ofed", offered={**OFFERED, "dkms": []}).errors
         assert "not FF8AD1344597106ECE813B918A3872BF3228467C" in errors[0]
 
@@ -157,14 +169,14 @@ class TestNvlinkServices:
     def test_our_fabric_manager_is_started_after_the_reboot(self, hgx):
         service(hgx, "nvidia-fabricmanager", running=False)
         assert "nvidia-fabricmanager" not in str(step(hgx, "peermem").items)
-        hgx.write(paths.DRIVER_RECORD, '{"schema": 1, "source": "nvidia"}')
+        hgx.write(paths.DRIVER_RECORD, '{"schema": 1, "source": "nvidia", "state": "installed"}')
         started = step(hgx, "peermem").items[-1]
         assert (started.name, started.state) == ("nvidia-fabricmanager", "started")
 
 
 class TestRehearsal:
-    def objections(self, host, added=(), removed=(), **variables):
-        outcome = {"added": list(added), "removed": list(removed), "error": None}
+    def objections(self, host, added=(), removed=(), changed=(), **variables):
+        outcome = {"added": list(added), "changed_versions": list(changed), "removed": list(removed), "error": None}
         try:
             preflight(replace(as_host(host, **variables), resolve=lambda _: outcome))
         except InputError as error:
@@ -182,6 +194,22 @@ class TestRehearsal:
     def test_a_removal_stops_it(self, host, name):
         assert f"would remove {name}." in self.objections(host, removed=["nvidia-dkms-535", name])
 
+    @pytest.mark.parametrize("how", ["added", "changed"])
+    def test_the_firmware_updater_stops_it(self, host, how):
+        assert "flashes the NICs' firmware" in self.objections(host, **{how: ["mlnx-fw-updater"]})
+        assert self.objections(host, **{how: ["mlnx-fw-updater"]}, rdma_preflight_ignore="firmware") == ""
+
+    def test_each_step_is_resolved_with_only_the_sources_that_it_will_have(self, host):
+        asked = []
+
+        def resolve(transaction):
+            asked.append(sorted(path for path in transaction["files"] if path.endswith(".list")))
+            return {"added": [], "changed_versions": [], "removed": [], "error": None}
+
+        preflight(replace(as_host(host), resolve=resolve))
+        doca, cuda = (paths.APT_SOURCE.format(name) for name in ("doca", "cuda"))
+        assert asked == [[doca], [cuda, doca]]
+
     def test_parts_of_the_old_stack_may_go(self, host):
         added = ["kernel-devel-matched", "kernel-mft-dkms", "linux-headers-6.8.0-100-generic"]
         removed = ["libnvidia-compute-535", "librdmacm1t64", "cuda-drivers", "kmod-nvidia-latest-dkms"]
@@ -191,7 +219,7 @@ class TestRehearsal:
 class TestProxy:
     @pytest.mark.parametrize("system", [NOBLE, ROCKY])
     def test_its_password_is_in_no_plan_and_stays_in_no_image(self, tmp_path, system):
-        host, proxy = HostTree(tmp_path, system=system), "http://ops:hunter2@proxy.example.org:3128"
+        host, proxy = hosts.nvidia_nic(HostTree(tmp_path, system=system)), "http://ops:hunter2@proxy.example.org:3128"
         planned = step(host, "ofed", rdma_proxy=proxy)
         assert "hunter2" not in str(planned.files) + str(planned.items)
         (path,) = (path for path, text in planned.with_credentials.items() if proxy in text)
@@ -217,7 +245,7 @@ class TestProxy:
     ],
 )
 def test_a_compute_only_driver(tmp_path, system, branch, names):
-    host = HostTree(tmp_path, system=system)
+    host = hosts.nvidia_nic(HostTree(tmp_path, system=system))
     hosts.working_stack(host)
     offered = {**OFFERED, **{name: [f"{branch}.1.02-1"] for name in names}}
     variables = {"nvidia_driver_source": "nvidia", "nvidia_driver_branch": branch, "nvidia_driver_compute_only": True}

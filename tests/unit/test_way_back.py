@@ -5,7 +5,8 @@ import pytest
 from lab import hosts
 from lab.steps import as_host, installs, step, write_files
 from plugins.module_utils._gpufabric import paths
-from plugins.plugin_utils._controller.install.earlier_version import outcome
+from plugins.plugin_utils._controller.install import way_back
+from plugins.plugin_utils._controller.install.record import DRIVER
 from released import cases
 
 EARLIER = f"nvidia_driver_source=nvidia, nvidia_driver_version={hosts.DRIVER}, nvidia_driver_modules=open"
@@ -28,8 +29,8 @@ def test_the_record_comes_before_any_other_work(converged):
 def test_someone_elses_driver_is_not_recorded(host):
     hosts.working_stack(host)
     write_files(host, step(host, "nvidia_driver", nvidia_driver_source="nvidia", nvidia_driver_branch=595))
-    assert step(host, "nvidia_driver", nvidia_driver_branch=595).earlier_version == ""
-    assert step(host, "nvidia_driver_restore").items == []
+    assert paths.DRIVER_EARLIER not in step(host, "nvidia_driver", nvidia_driver_branch=595).files
+    assert installs(step(host, "nvidia_driver_restore")) == []
 
 
 def test_a_failed_upgrade_is_reported_until_it_is_undone(converged):
@@ -37,7 +38,9 @@ def test_a_failed_upgrade_is_reported_until_it_is_undone(converged):
     write_files(converged, step(converged, "nvidia_driver", nvidia_driver_branch=595))
     hosts.package(converged, "nvidia-open", "595.91.07-1")
     assert "upgrade_unfinished" in hosts.ids(hosts.findings(converged))
-    assert outcome(as_host(converged), EARLIER).endswith(f"could not be restored. To go back, run site with {EARLIER}.")
+    assert way_back.outcome(DRIVER, as_host(converged), EARLIER).endswith(
+        f"could not be restored. To go back, run site with {EARLIER}."
+    )
     assert installs(step(converged, "nvidia_driver_restore", nvidia_driver_branch=595)) == ["nvidia-open=580.95.05-1"]
 
 
@@ -52,4 +55,7 @@ def test_a_second_attempt_keeps_the_first_record(converged):
 def test_the_record_goes_once_nothing_is_left_to_install(converged, source):
     write_files(converged, step(converged, "ofed", offered=None, ofed_version="3.3.0"))
     assert "doca-ofed=3.2.3-1" in converged.path(paths.OFED_EARLIER).read_text()
-    assert str(step(converged, "ofed", ofed_source=source).items[-1]) == f"delete {paths.OFED_EARLIER}"
+    assert (
+        str(step(converged, "ofed", ofed_source=source, ofed_version="3.2.3").items[-1])
+        == f"delete {paths.OFED_EARLIER}"
+    )

@@ -16,6 +16,8 @@ Version = tuple[int, ...]
 VERSION = "0.2.0"  # as in galaxy.yml
 # Carried by facts, snapshots, plans, reports and the state files on hosts.
 SCHEMA = 1
+# A line of a DKMS build's log that says why it failed.
+BUILD_ERROR = re.compile(r"\b(error|ERROR):|\*\*\* |No space left on device")
 
 
 class InputError(ValueError):

@@ -37,7 +37,11 @@ class RdmaPort(_OptionalRdmaPort):
     errors: dict[str, int]  # those of the physical link's counters that are not zero
 
 
-class RdmaDevice(TypedDict):
+class _OptionalRdmaDevice(TypedDict, total=False):
+    software: bool  # Soft-RoCE, which runs on any NIC
+
+
+class RdmaDevice(_OptionalRdmaDevice):
     name: str
     pci: str | None
     subfunction: bool
@@ -169,7 +173,11 @@ class Kernel(TypedDict):
     initramfs: str | None
 
 
-class KernelBuild(TypedDict):
+class _OptionalKernelBuild(TypedDict, total=False):
+    compiler: str | None
+
+
+class KernelBuild(_OptionalKernelBuild):
     """For another kernel than the target, the facts that depend on the kernel."""
 
     kernel: Kernel
@@ -275,6 +283,8 @@ class Service(TypedDict):
 
 class _OptionalFile(TypedDict, total=False):
     text: str | None  # only of the files that a plan has to read
+    is_link: bool  # a symbolic link; the other keys describe its target
+    has_password: bool
 
 
 class File(_OptionalFile):
@@ -360,6 +370,9 @@ class _OptionalFacts(TypedDict, total=False):
     next_kernel: NextKernel  # of a host that boots from its own disk
     kernel_compiler: str | None  # such as gcc-12, where the target kernel names one
     has_update_initramfs: bool
+    dpkg_running: bool
+    apt_sources: dict[str, list[str]]  # by the hash of its address, the files that name a flat repository
+    kernel_on_offer: str | None  # of a host whose kernel is held: the newest that its package lists know
     nccl_backup: str  # the path of the file that ours replaced; `files` has its text
     rccl_backup: str
     rocm_version: str

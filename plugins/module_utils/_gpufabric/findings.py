@@ -9,7 +9,8 @@ from typing import TypedDict
 # Within a severity, an id stands before those that it can cause.
 _IDS = {
     "error": """
-        host_unreachable run_failed gpu_missing gpu_unusable gpu_xid gpu_unhealthy driver_missing gpu_query_failed
+        host_unreachable run_failed package_unconfigured next_kernel_unbootable
+        gpu_missing gpu_unusable gpu_xid gpu_unhealthy driver_missing gpu_query_failed
         no_rdma_device rail_missing rail_changed port_down port_initializing link_flapping rail_miscabled rate_low
         peermem_legacy peermem_stub peermem_mismatch peermem_missing dmabuf_unavailable ibgda_inactive
         fabric_manager_mismatch fabric_manager_down nvlink_down gpu_fabric_down
@@ -23,7 +24,7 @@ _IDS = {
         hca_ambiguous gid_ambiguous gid_link_local reboot_pending deferred not_run no_gpu unreadable
         efa_plugin_needed nccl_setting_unknown nccl_line_ignored nccl_env_override
         firmware_mismatch driver_mismatch hardware_unchecked qos_drift planes_joined not_measured
-        imex_down next_kernel_unbuilt upgrade_unfinished ofed_mismatch
+        imex_down next_kernel_unbuilt upgrade_unfinished ofed_mismatch kernel_update_held apt_source_conflict
         gpudirect_off gpudirect_unsupported gpu_slowed pcie_errors rate_unusual mtu_low pkey_limited arp_flux
         selftest_incomplete container_unconfigured subnet_manager_down
         nccl_device_unopened exclude_unmatched left_drained

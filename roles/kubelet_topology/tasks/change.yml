@@ -4,10 +4,10 @@
     content: "{{ _kubelet_topology_change.content | string }}"
     dest: "{{ _kubelet_topology_change.path }}"
     mode: "{{ _kubelet_topology_change.mode }}"
-  when: ansible_check_mode
+  when: _rdma_run.check_mode
 
 - name: Change the kubelet's configuration
-  when: not ansible_check_mode
+  when: not _rdma_run.check_mode
   block:
     - name: Keep the old one, unless an interrupted run has
       ansible.builtin.copy:

@@ -2,6 +2,14 @@
 - name: Make the missing directories
   ansible.builtin.import_tasks: ../../rdma/tasks/prepare.yml
 
+- name: Record which nccl.conf is replaced, for the remove playbook
+  ansible.builtin.copy:
+    content: "{{ _rdma_run.files[item].content | string }}"
+    dest: "{{ item }}"
+    mode: "0644"
+  loop: [/var/lib/gpufabric/replaced.json]
+  when: item in _rdma_run.write
+
 # These have no templates, as the gpufabric command must write the same bytes at boot, without Jinja.
 - name: Write NCCL's topology file
   ansible.builtin.copy:

@@ -6,9 +6,10 @@
 # Takes one of auto, nvidia, preconfigured, distribution, existing.
 nvidia_driver_source: auto
 
-# The branch. Its newest version is installed and locked, and later runs do not move it.
+# The branch. Unset, a host keeps the driver that it has. A new host gets the version of the other hosts with the same
+# GPUs, or else the newest of branch 580. The version is locked, and later runs do not move it.
 # Takes a whole number from 400 to 999.
-nvidia_driver_branch: 580
+nvidia_driver_branch: null
 
 # A version, which wins over the branch. Changing it moves the whole set up or down. With two parts, such as `580.95`,
 # it is the newest that starts so.

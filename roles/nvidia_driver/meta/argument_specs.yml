@@ -13,10 +13,10 @@ argument_specs:
         type: raw
         default: auto
       nvidia_driver_branch:
-        description: The branch. Its newest version is installed and locked, and later runs do not move it. Takes
-          a whole number from 400 to 999.
+        description: The branch. Unset, a host keeps the driver that it has. A new host gets the version of the
+          other hosts with the same GPUs, or else the newest of branch 580. The version is locked, and later runs
+          do not move it. Takes a whole number from 400 to 999.
         type: raw
-        default: 580
       nvidia_driver_version:
         description: A version, which wins over the branch. Changing it moves the whole set up or down. With two
           parts, such as C(580.95), it is the newest that starts so. Takes a driver version in quotes, such as "580.178.04".

@@ -17,7 +17,7 @@
   loop: [/var/lib/gpufabric/nvidia_driver-earlier.json]
   when: item in _rdma_run.write
 
-- name: Record that this driver is ours, and its version
+- name: Record which driver is being installed
   ansible.builtin.copy:
     content: "{{ _rdma_run.files[item].content | string }}"
     dest: "{{ item }}"
@@ -103,11 +103,29 @@
     _rdma_work: build_driver
   when: _rdma_work in _rdma_run.todo
 
-- name: Forget the earlier version, as this one is built
+- name: Remove the packages of the earlier driver that have no successor of the same name
+  ansible.builtin.include_tasks: ../../rdma/tasks/packages.yml
+  vars:
+    _rdma_work: former_members
+  when: _rdma_work in _rdma_run.todo
+
+- name: Read the host again after the earlier driver's packages are removed
+  ansible.builtin.include_tasks: ../../rdma/tasks/read_again.yml
+  when: "'former_members' in _rdma_run.todo"
+
+- name: Record that the install of the driver is complete
+  ansible.builtin.copy:
+    content: "{{ _rdma_run.files[item].content | string }}"
+    dest: "{{ item }}"
+    mode: "0644"
+  loop: [/var/lib/gpufabric/nvidia_driver.json]
+  when: item in _rdma_run.write
+
+- name: Delete the records of the driver that no longer apply
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
-  loop: [/var/lib/gpufabric/nvidia_driver-earlier.json]
+  loop: [/var/lib/gpufabric/nvidia_driver-earlier.json, /var/lib/gpufabric/nvidia_driver.json]
   when: item in _rdma_run.delete
 
 - name: Load ib_umad, for nvlsm

@@ -87,5 +87,8 @@
     - /etc/apt/auth.conf.d/gpufabric-cuda.conf
     - /etc/apt/apt.conf.d/90gpufabric-cuda
     - /etc/yum.repos.d/gpufabric-cuda.repo
+    - /etc/apt/preferences.d/gpufabric-cuda
+    - /etc/apt/keyrings/gpufabric-cuda.asc
+    - /etc/pki/rpm-gpg/RPM-GPG-KEY-gpufabric-cuda
   when: item in _rdma_run.delete
   diff: false

@@ -6,13 +6,21 @@
 doca_ofed_package: doca-ofed  # noqa: var-naming[no-role-prefix]
 
 # `nvidia` (its repository or a mirror), `preconfigured` (a repository that the host has), `inbox` or `existing` (no
-# change). `auto` is `nvidia` on a bare host and `existing` where someone else installed OFED.
+# change). `auto` is `existing` where someone else installed OFED, and `nvidia` in an image and on a host with NVIDIA's
+# NICs. It is `inbox` on other hosts, beside another vendor's RDMA device, and where someone else's GPU driver has
+# GPUDirect already.
 # Takes one of auto, nvidia, preconfigured, inbox, existing.
 ofed_source: auto
 
-# The DOCA release.
+# The DOCA release. Unset, a host keeps the release that it has. A new host gets that of the other hosts with the same
+# GPUs, or else the one that suits its kernel.
 # Takes a DOCA release, such as 3.2.3 or 3.2.1-044418.
-ofed_version: "3.2.3"
+ofed_version: null
+
+# More packages from DOCA's repository, which move with its release. `mlnx-nfsrdma-dkms` keeps NFS over RDMA working,
+# and `mlnx-nvme-dkms` NVMe over RDMA.
+# Takes a list, each a package name.
+ofed_extra_packages: []
 
 # A mirror of `https://linux.mellanox.com/public/repo/doca`, with the same layout.
 # Takes an http://, https:// or file:/// address.

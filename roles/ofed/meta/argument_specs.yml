@@ -14,14 +14,22 @@ argument_specs:
         default: doca-ofed
       ofed_source:
         description: C(nvidia) (its repository or a mirror), C(preconfigured) (a repository that the host has),
-          C(inbox) or C(existing) (no change). C(auto) is C(nvidia) on a bare host and C(existing) where someone
-          else installed OFED. Takes one of auto, nvidia, preconfigured, inbox, existing.
+          C(inbox) or C(existing) (no change). C(auto) is C(existing) where someone else installed OFED, and C(nvidia)
+          in an image and on a host with NVIDIA's NICs. It is C(inbox) on other hosts, beside another vendor's RDMA
+          device, and where someone else's GPU driver has GPUDirect already. Takes one of auto, nvidia, preconfigured,
+          inbox, existing.
         type: raw
         default: auto
       ofed_version:
-        description: The DOCA release. Takes a DOCA release, such as 3.2.3 or 3.2.1-044418.
+        description: The DOCA release. Unset, a host keeps the release that it has. A new host gets that of the
+          other hosts with the same GPUs, or else the one that suits its kernel. Takes a DOCA release, such as 3.2.3
+          or 3.2.1-044418.
         type: raw
-        default: 3.2.3
+      ofed_extra_packages:
+        description: More packages from DOCA's repository, which move with its release. C(mlnx-nfsrdma-dkms) keeps
+          NFS over RDMA working, and C(mlnx-nvme-dkms) NVMe over RDMA. Takes a list, each a package name.
+        type: raw
+        default: []
       ofed_mirror:
         description: A mirror of C(https://linux.mellanox.com/public/repo/doca), with the same layout. Takes an
           http://, https:// or file:/// address.

@@ -2,13 +2,6 @@
 - name: Drain the host, or defer it if it has jobs
   ansible.builtin.import_tasks: ../../rdma/tasks/begin.yml
 
-- name: Remove MLNX_OFED
-  ansible.builtin.command: /usr/sbin/ofed_uninstall.sh --force
-  environment:
-    DEBIAN_FRONTEND: noninteractive
-  when: "'remove_mlnx_ofed' in _rdma_run.todo"
-  changed_when: true
-
 - name: Record the version to go back to
   ansible.builtin.copy:
     content: "{{ _rdma_run.files[item].content | string }}"
@@ -17,7 +10,7 @@
   loop: [/var/lib/gpufabric/ofed-earlier.json]
   when: item in _rdma_run.write
 
-- name: Record that this stack is ours
+- name: Record which RDMA stack is being installed
   ansible.builtin.copy:
     content: "{{ _rdma_run.files[item].content | string }}"
     dest: "{{ item }}"
@@ -50,6 +43,20 @@
     _rdma_work: build_tools
   when: _rdma_work in _rdma_run.todo
 
+- name: Install the newer DKMS that this DOCA release needs
+  ansible.builtin.include_tasks: ../../rdma/tasks/packages.yml
+  vars:
+    _rdma_work: dkms
+  when: _rdma_work in _rdma_run.todo
+
+- name: Compile OFED on trial, if it is not known to compile for this kernel
+  ansible.builtin.include_tasks: trial.yml
+  when: _rdma_run.todo.doca[0].trial | default(none) is not none
+
+- name: Remove MLNX_OFED
+  ansible.builtin.include_tasks: remove_mlnx_ofed.yml
+  when: "'remove_mlnx_ofed' in _rdma_run.todo"
+
 - name: Install DOCA-OFED
   ansible.builtin.include_tasks: ../../rdma/tasks/packages.yml
   vars:
@@ -65,11 +72,19 @@
     _rdma_work: build_ofed
   when: _rdma_work in _rdma_run.todo
 
-- name: Forget the earlier version, as this one is built
+- name: Record that the install of OFED is complete
+  ansible.builtin.copy:
+    content: "{{ _rdma_run.files[item].content | string }}"
+    dest: "{{ item }}"
+    mode: "0644"
+  loop: [/var/lib/gpufabric/ofed.json]
+  when: item in _rdma_run.write
+
+- name: Delete the records of OFED that no longer apply
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
-  loop: [/var/lib/gpufabric/ofed-earlier.json]
+  loop: [/var/lib/gpufabric/ofed-earlier.json, /var/lib/gpufabric/ofed.json]
   when: item in _rdma_run.delete
 
 - name: Have DKMS build the storage modules after OFED
@@ -77,10 +92,15 @@
     src: "{{ _rdma_run.templates['dkms-after-ofed.conf.j2'] }}"
     dest: "{{ item }}"
     mode: "0644"
-  loop: &storage_modules [/etc/dkms/iser.conf, /etc/dkms/isert.conf, /etc/dkms/srp.conf]
+  loop: &storage_modules
+    - /etc/dkms/iser.conf
+    - /etc/dkms/isert.conf
+    - /etc/dkms/srp.conf
+    - /etc/dkms/mlnx-nfsrdma.conf
+    - /etc/dkms/mlnx-nvme.conf
   when: item in _rdma_run.write
 
-- name: Take that back where they are gone, or are not ours
+- name: Remove unused DKMS overrides for the storage modules
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
@@ -96,6 +116,9 @@
   environment: "{{ _rdma_systemd_environment }}"
   loop: [openibd]
   when: item in _rdma_run.services
+
+- name: Hold the kernel
+  ansible.builtin.import_tasks: ../../rdma_kernel/tasks/hold.yml
 
 - name: Confirm that nothing is left
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml

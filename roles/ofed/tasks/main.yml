@@ -13,14 +13,14 @@
         reuse_facts: "{{ _rdma_reuse_facts | default(false) }}"
       register: _rdma_run  # noqa: var-naming[no-role-prefix] (every role shares it)
 
-    - name: Install the RDMA stack, and ask for the reboot that it needs
+    - name: Bring the RDMA stack up to date, and ask for the reboot that it needs
       ansible.builtin.include_tasks: install.yml
       when: _rdma_run.pending and not _rdma_run.memory.earlier_version
       loop: "{{ _rdma_run.turn }}"
       loop_control:
         loop_var: _rdma_turn
 
-    - name: Do the same for a change of version, and restore the earlier one if it fails
+    - name: Install DOCA-OFED or change its release, and roll back on failure
       ansible.builtin.include_tasks: ../../rdma/tasks/upgrade.yml
       vars:
         _rdma_restore_step: ofed_restore

@@ -9,7 +9,7 @@
     - /etc/pki/rpm-gpg/RPM-GPG-KEY-gpufabric-doca
   when: item in _rdma_run.write
 
-- name: Keep apt from DOCA's DKMS, and from CUDA's firmware tools
+- name: Keep apt from DOCA's DKMS and firmware updater, and from CUDA's firmware tools
   ansible.builtin.template:
     src: "{{ _rdma_run.templates['doca.pref.j2'] }}"
     dest: "{{ item }}"
@@ -69,5 +69,8 @@
     - /etc/apt/auth.conf.d/gpufabric-doca.conf
     - /etc/apt/apt.conf.d/90gpufabric-doca
     - /etc/yum.repos.d/gpufabric-doca.repo
+    - /etc/apt/preferences.d/gpufabric-doca
+    - /etc/apt/keyrings/gpufabric-doca.asc
+    - /etc/pki/rpm-gpg/RPM-GPG-KEY-gpufabric-doca
   when: item in _rdma_run.delete
   diff: false

@@ -37,7 +37,8 @@ rdma_reboot_timeout: 1200
 # Takes a whole number of 0 or more.
 rdma_link_timeout: 120
 
-# The kernel release to build for. Unset, the running one; in an image, the newest.
+# The kernel release to build for. Unset, the running one; for a first install, a newer one that the next boot takes; in
+# an image, the newest.
 # Takes a kernel release, as `uname -r` prints it.
 rdma_kernel: null
 
@@ -147,7 +148,7 @@ rdma_epel_key_fingerprints: []
 rdma_package_timeout: 300
 
 # Preflight stops to pass over.
-# Takes a list, each one of disk, secure_boot, ofed_dependents, next_kernel, doca_kernel, removals, new_kernel.
+# Takes a list, each one of disk, secure_boot, ofed_dependents, next_kernel, doca_kernel, removals, new_kernel, firmware, image_target.
 rdma_preflight_ignore: []
 
 # Names of processes that hold a GPU or an RDMA device but are no job.

@@ -51,8 +51,8 @@ argument_specs:
         type: raw
         default: 120
       rdma_kernel:
-        description: The kernel release to build for. Unset, the running one; in an image, the newest. Takes a kernel
-          release, as C(uname -r) prints it.
+        description: The kernel release to build for. Unset, the running one; for a first install, a newer one that
+          the next boot takes; in an image, the newest. Takes a kernel release, as C(uname -r) prints it.
         type: raw
       rdma_image:
         description: The target is an image, so nothing is loaded, started or rebooted, and no hardware is read.
@@ -174,7 +174,7 @@ argument_specs:
         default: 300
       rdma_preflight_ignore:
         description: Preflight stops to pass over. Takes a list, each one of disk, secure_boot, ofed_dependents,
-          next_kernel, doca_kernel, removals, new_kernel.
+          next_kernel, doca_kernel, removals, new_kernel, firmware, image_target.
         type: raw
         default: []
       rdma_busy_ignore:

@@ -30,3 +30,6 @@
       gpufabric.rdma.rdma_step:
         step: refresh
         failure: "{{ ansible_failed_result }}"
+
+- name: Read the host again after the build
+  ansible.builtin.import_tasks: ../../rdma/tasks/read_again.yml

@@ -1,5 +1,5 @@
 ---
-# Runs the calling role's install.yml, and once more with the recorded version if that fails.
+# Runs the calling role's install.yml, and on failure installs the recorded version or undoes a first install.
 - name: Change the version
   block:
     - name: Install the new version
@@ -18,7 +18,11 @@
 
         - name: Install the earlier version
           ansible.builtin.include_tasks: "{{ role_path }}/tasks/install.yml"
-          when: _rdma_run.pending
+          when: _rdma_run.pending and not _rdma_run.uninstalls
+
+        - name: Undo the first install
+          ansible.builtin.include_tasks: ../../rdma_remove/tasks/stack.yml
+          when: _rdma_run.pending and _rdma_run.uninstalls
 
         - name: Rebuild an initramfs that holds the modules of the failed version
           ansible.builtin.include_tasks: ../../rdma/tasks/initramfs.yml

@@ -7,10 +7,13 @@ argument_specs:
       it, checks the modules and reboots. See kernels.
     options:
       rdma_kernel_hold:
-        description: Whether to keep routine updates from bringing a new kernel. Takes true or false.
+        description: Whether to keep routine updates from bringing a new kernel. C(auto) holds it where this collection
+          installed DOCA-OFED, as a kernel for which OFED does not compile leaves dpkg stuck. Takes auto, true or
+          false.
         type: raw
-        default: false
+        default: auto
       rdma_kernel_upgrade:
-        description: A newer kernel to install, build for and reboot into, as C(uname -r) would print it. A hold
-          does not stop it. Takes a kernel release, as C(uname -r) prints it.
+        description: A newer kernel to install, build for and reboot into, as C(uname -r) would print it. C(latest)
+          is the newest on offer for which the host's DOCA is expected to compile. A hold does not stop it. Takes
+          latest, or a kernel release as C(uname -r) prints it.
         type: raw

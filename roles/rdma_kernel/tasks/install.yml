@@ -2,36 +2,10 @@
 - name: Drain the host, or defer it if it has jobs
   ansible.builtin.import_tasks: ../../rdma/tasks/begin.yml
 
-- name: Hold the kernel with apt
-  ansible.builtin.template:
-    src: "{{ _rdma_run.templates['kernel.pref.j2'] }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/etc/apt/preferences.d/gpufabric-kernel]
-  when: item in _rdma_run.write
+- name: Hold the kernel, or lift the hold
+  ansible.builtin.import_tasks: hold.yml
 
-- name: Let apt bring new kernels
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: absent
-  loop: [/etc/apt/preferences.d/gpufabric-kernel]
-  when: item in _rdma_run.delete
-
-- name: Hold the kernel with dnf, or lift the hold
-  ansible.builtin.template:
-    src: "{{ _rdma_run.templates['kernel-versionlock.list.j2'] }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/etc/dnf/plugins/versionlock.list]
-  when: item in _rdma_run.write
-
-- name: Install dnf's plugin for version locks
-  ansible.builtin.include_tasks: ../../rdma/tasks/packages.yml
-  vars:
-    _rdma_work: versionlock
-  when: _rdma_work in _rdma_run.todo
-
-- name: Record what to take away if the upgrade fails
+- name: Record what to remove if the upgrade fails
   ansible.builtin.copy:
     content: "{{ _rdma_run.files[item].content | string }}"
     dest: "{{ item }}"
@@ -51,7 +25,7 @@
     _rdma_work: kernel
   when: _rdma_work in _rdma_run.todo
 
-- name: Take away a new kernel that cannot have its modules
+- name: Remove a new kernel that cannot have its modules
   ansible.builtin.include_tasks: ../../rdma/tasks/packages.yml
   vars:
     _rdma_work: failed_kernel
@@ -66,19 +40,13 @@
     _rdma_work: build_ofed
   when: _rdma_work in _rdma_run.todo
 
-- name: See whether the driver fits that OFED
-  ansible.builtin.import_tasks: ../../rdma/tasks/read_again.yml
-
 - name: Build the driver for the new kernel
   ansible.builtin.include_tasks: ../../rdma/tasks/dkms.yml
   vars:
     _rdma_work: build_driver
   when: _rdma_work in _rdma_run.todo
 
-- name: Check the new kernel's modules
-  ansible.builtin.import_tasks: ../../rdma/tasks/read_again.yml
-
-- name: Put them in its initramfs
+- name: Put the modules in the new kernel's initramfs
   ansible.builtin.command:
     argv: "{{ item.argv }}"
   loop: "{{ _rdma_run.todo.initramfs | default([]) }}"

@@ -20,7 +20,7 @@
       loop_control:
         loop_var: _rdma_turn
 
-    - name: Do the same for one that is not, and take it away again if that fails
+    - name: Install the new kernel, and roll back on failure
       ansible.builtin.include_tasks: ../../rdma/tasks/upgrade.yml
       vars:
         _rdma_restore_step: rdma_kernel_restore

@@ -7,16 +7,11 @@
         name: gpufabric.rdma.rdma
         tasks_from: shared
 
-    - name: Look for anything that would stop the removal
+    - name: Stop if the removal is not confirmed, or would not succeed
       gpufabric.rdma.rdma_step:
         step: remove_preflight
         reuse_facts: false
       register: _rdma_run  # noqa: var-naming[no-role-prefix] (every role shares it)
-
-    - name: Stop unless the removal is confirmed
-      ansible.builtin.fail:
-        msg: Nothing was removed. See with --check what would be, and then pass -e rdma_remove_confirm=true.
-      when: not (_rdma_run.settings.rdma_remove_confirm or ansible_check_mode)
 
     - name: Look for rails that we configured
       gpufabric.rdma.rdma_step:
@@ -37,7 +32,7 @@
         reuse_facts: true
       register: _rdma_run  # noqa: var-naming[no-role-prefix] (every role shares it)
 
-    - name: Take those off again
+    - name: Remove IOMMU passthrough and the IBGDA options
       ansible.builtin.include_tasks: ../../host_tuning/tasks/tune.yml
       when: _rdma_run.pending
       loop: "{{ _rdma_run.turn }}"

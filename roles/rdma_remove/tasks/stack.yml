@@ -40,7 +40,7 @@
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
-  loop: "{{ _rdma_run.delete | reject('eq', '/var/lib/gpufabric/packages.json') }}"
+  loop: "{{ _rdma_run.delete | reject('match', '/var/lib/gpufabric/') }}"
 
 - name: Delete the directories that held only them
   ansible.builtin.command:
@@ -53,14 +53,26 @@
     daemon_reload: true
   when: _rdma_run.reload_systemd
 
-- name: Remove our packages, and the dependencies that nothing else needs
+- name: Remove the packages, and the dependencies that nothing else needs
   ansible.builtin.include_tasks: ../../rdma/tasks/packages.yml
   vars:
     _rdma_work: remove
   when: _rdma_work in _rdma_run.todo
 
+- name: Restore the packages that the install replaced
+  ansible.builtin.include_tasks: ../../rdma/tasks/packages.yml
+  vars:
+    _rdma_work: restore
+  when: _rdma_work in _rdma_run.todo
+
 - name: Read the host again
   ansible.builtin.import_tasks: ../../rdma/tasks/read_again.yml
+
+- name: Remove the packages that only the replaced ones needed
+  ansible.builtin.include_tasks: ../../rdma/tasks/packages.yml
+  vars:
+    _rdma_work: remove
+  when: _rdma_work in _rdma_run.todo
 
 - name: Take the modules out of each initramfs
   ansible.builtin.command:
@@ -70,12 +82,19 @@
     label: "{{ item.argv | join(' ') }}"
   changed_when: true
 
-- name: Forget the packages
+- name: Take the removed packages out of the record
+  ansible.builtin.copy:
+    content: "{{ _rdma_run.files[item].content | string }}"
+    dest: "{{ item }}"
+    mode: "0644"
+  loop: [/var/lib/gpufabric/packages.json]
+  when: item in _rdma_run.write
+
+- name: Delete the records of the removed packages
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
-  loop: [/var/lib/gpufabric/packages.json]
-  when: item in _rdma_run.delete
+  loop: "{{ _rdma_run.delete | select('match', '/var/lib/gpufabric/') }}"
 
 - name: Confirm that nothing is left
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml

@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from .. import paths
 from ..common import listed, upstream
 from ..facts import Facts
 from ..findings import Finding, finding
-from ..settings.variables import DEFAULTS, Settings
+from ..settings.variables import Settings
 from ..state import devices, ibgda, kernel, stack
 from ..state.reboot import reboot_causes
 
@@ -97,21 +96,6 @@ def check_nvlink_services(facts: Facts) -> Iterator[Finding]:
         yield finding("imex_down", "nvidia-imex", "IMEX is not running, so NVLink does not reach other hosts.", remedy)
 
 
-def check_next_kernel(facts: Facts) -> Iterator[Finding]:
-    if lost := kernel.lost_at_next_boot(facts):
-        release = facts["next_kernel"]["release"]
-        message = f"{kernel.describe_next_boot(facts)}, which lacks {listed(lost)}."
-        remedy = f"Install its headers and run `dkms autoinstall -k {release}`, or make the running kernel the default."
-        yield finding("next_kernel_unbuilt", release, message, remedy)
-
-
-def check_upgrades(facts: Facts) -> Iterator[Finding]:
-    for part, path in (("OFED", paths.OFED_EARLIER), ("the NVIDIA driver", paths.DRIVER_EARLIER)):
-        if path in facts["files"]:
-            remedy = f"Run site again, with the new version or with the earlier one, which is in {path}."
-            yield finding("upgrade_unfinished", "host", f"A change of version of {part} did not finish.", remedy)
-
-
 def check_memlock(facts: Facts) -> Iterator[Finding]:
     limits = [
         ("pam", "login sessions", facts["memlock"]["pam"], "unlimited"),
@@ -153,8 +137,7 @@ def check_versions(facts: Facts, settings: Settings) -> Iterator[Finding]:
     package, _, pinned = settings.doca_ofed_package.partition("=")
     doca = facts["packages"].get(package)
     release = pinned or settings.ofed_version
-    # The default cannot be told from a choice, and a role may have been given another version as its parameter.
-    if doca and (pinned or release != DEFAULTS["ofed_version"]) and upstream(doca) != upstream(release):
+    if doca and release and upstream(doca) != upstream(release):
         message = f"DOCA is {upstream(doca)}, and the variables ask for {upstream(release)}."
         yield finding("ofed_mismatch", package, message, "Run the site playbook.")
 
@@ -166,8 +149,8 @@ def check_readable(facts: Facts) -> Iterator[Finding]:
 
 
 def check_reboot(facts: Facts, settings: Settings) -> Iterator[Finding]:
-    causes = list(reboot_causes(facts).values())
-    if settings.rdma_kernel_upgrade and kernel.other_next_kernel(facts) == settings.rdma_kernel_upgrade:
-        causes.append(f"kernel {settings.rdma_kernel_upgrade} is installed and does not run yet")
+    causes = list(dict.fromkeys(reboot_causes(facts).values()))
+    if awaited := kernel.awaited_upgrade(facts, settings.rdma_kernel_upgrade):
+        causes.append(f"kernel {awaited} is installed and does not run yet")
     if causes:
         yield finding("reboot_pending", "host", f"A reboot is owed: {listed(causes)}.", "Reboot, then run site again.")

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TypedDict
 
-from ..common import short_name
+from ..common import short_name, upstream
 from ..fabric.nccl_model import Environment
 from ..fabric.plan import Plan
 from ..fabric.ports import ETHERNET, NO_FUNCTION, Port
 from ..facts import Facts, Neighbour, PciFunction
 from ..state.devices import can_have_gpudirect
-from ..state.stack import gpudirect
+from ..state.stack import doca_profile, gpudirect
 from .cabling import neighbour_of
 from .links import roce_mtu
 from .subnets import partition
@@ -60,6 +60,8 @@ class Summary(TypedDict):
     gpus: list[str]
     driver: str | None
     ofed: str | None
+    doca: str | None
+    nvlsm: str | None
     gpudirect: str | None
     hca: str | None
     layout: list[Branch]
@@ -80,6 +82,8 @@ def summarise(facts: Facts, plan: Plan, environment: Environment, proven: dict[s
         "gpus": [gpu["model"] for gpu in facts["gpus"]],
         "driver": facts["driver"]["loaded_version"] or facts["driver"]["installed_version"],
         "ofed": facts["ofed"]["version"],
+        "doca": upstream(doca_profile(facts) or "") or None,
+        "nvlsm": upstream(facts["packages"].get("nvlsm", "")) or None,
         "gpudirect": gpudirect(facts, settings) if can_have_gpudirect(facts) else None,
         "hca": plan.hca,
         "layout": _layout(facts, plan),

@@ -13,6 +13,7 @@ from ..fabric.judge import REWRITE
 from ..fabric.plan import Plan, make_plan
 from ..facts import Facts, Kernel
 from ..findings import HARDWARE_FAULTS, LINK_FAULTS, Finding, FindingData, finding, reviewed
+from ..probe.held_kernel import hold_manager
 from ..selftest.model import Outcome
 from ..settings.roles.verify import Waiver
 from ..settings.variables import Settings
@@ -21,6 +22,7 @@ from ..state.reboot import stale_modules
 from . import cabling, conf, error_counters, gdr, gpus, links, nic_settings, pcie, selftest, stack, subnets
 from .job_files import check_job_files
 from .summary import Summary, summarise
+from .updates import check_updates
 from .waivers import for_cabling, with_waivers
 
 
@@ -47,8 +49,7 @@ def verify(facts: Facts, settings: Settings, deferred: str | None = None, tested
         *stack.check_fabric_manager(facts),
         *(stack.check_nvlink_services(facts) if running else []),
         *stack.check_versions(facts, settings),
-        *stack.check_next_kernel(facts),
-        *stack.check_upgrades(facts),
+        *check_updates(facts),
         *stack.check_memlock(facts),
         *stack.check_reboot(facts, settings),
         *stack.check_readable(facts),
@@ -92,6 +93,7 @@ def _unchecked(facts: Facts) -> list[str]:
         "partitions": is_from_0_1_1,
         "ARP settings": is_from_0_1_1,
         "the scheduler's unit": is_from_0_1_1,
+        "kernel updates": hold_manager(facts) is not None and "kernel_on_offer" not in facts,
         "container runtimes": "container_runtimes" not in facts,
     }
     return [check for check, lacks_facts in lacking.items() if lacks_facts]

@@ -7,11 +7,13 @@ from dataclasses import dataclass, field, replace
 
 from .. import paths
 from ..common import version_of
+from ..documents import to_document
 from ..fabric import nccl_model
 from ..fabric.nccl_model import Environment
 from ..fabric.plan import Plan, make_plan
-from ..facts import Facts, is_our_file, public_text
+from ..facts import Facts, is_our_file, public_text, text_of
 from ..findings import Finding, NoSafePlanError, finding
+from ..probe.replaced import read_replaced
 from ..settings.nccl_keys import named_files
 from ..settings.variables import Settings
 from ..state.devices import has_amd_gpus
@@ -48,7 +50,8 @@ def job_files(facts: Facts, plan: Plan) -> JobFiles:
         return JobFiles()
     rccl = _rccl_plan(facts, plan)
     backups = [each.settings.nccl_conf_path for each in (plan, rccl) if each and each.replaces_foreign_file]
-    files = JobFiles(plan.files(), backups=backups, rccl=rccl)
+    replaced = _replaced_record(facts, [each.settings.nccl_conf_path for each in (plan, rccl) if each and each.conf])
+    files = JobFiles({**replaced, **plan.files()}, backups=backups, rccl=rccl)
     try:
         if causes := unwritable(facts, plan.settings):
             raise NoSafePlanError(*causes)
@@ -58,7 +61,7 @@ def job_files(facts: Facts, plan: Plan) -> JobFiles:
         withdraw_others(files, facts)
     except NoSafePlanError as error:
         own = {path: text for path, text in plan.files().items() if not _is_foreign(facts, path)}
-        return JobFiles(own, backups=backups, rccl=rccl, blockers=error.causes)
+        return JobFiles({**replaced, **own}, backups=backups, rccl=rccl, blockers=error.causes)
     return files
 
 
@@ -93,10 +96,10 @@ def withdraw_others(files: JobFiles, facts: Facts) -> None:
     for path in paths.SHARED:
         if path not in files.write and is_our_file(facts, path):
             rest = read_shared_file(facts, path).without_block()
-            if rest is None:
+            if rest is None and not facts["files"][path].get("is_link"):
                 files.delete.append(path)
             else:
-                files.write[path] = rest
+                files.write[path] = rest or ""
     ours = [path for path in _WHOLLY_OURS if is_our_file(facts, path)]
     ours += fnmatch.filter(facts["files"], paths.APPTAINER_COPY.format("*"))
     files.delete += [path for path in ours if path not in files.write]
@@ -107,6 +110,17 @@ def mode_of(facts: Facts, path: str) -> str:
     is_wholly_ours = path in _WHOLLY_OURS or path.startswith((paths.STATE, paths.APPTAINER_COPY.format("")))
     file = None if is_wholly_ours else facts["files"].get(path)
     return (file["mode"] if file else None) or "0644"
+
+
+def _replaced_record(facts: Facts, confs: list[str]) -> dict[str, str]:
+    """Return the record of what these files were before the collection first wrote them, if it needs writing."""
+    new = {
+        path: facts["files"][path]["sha256"] if path in facts["files"] else None
+        for path in confs
+        if not is_our_file(facts, path)
+    }
+    recorded = read_replaced(text_of(facts, paths.REPLACED_RECORD))
+    return {paths.REPLACED_RECORD: to_document({"files": {**recorded, **new}})} if new else {}
 
 
 def _rccl_plan(facts: Facts, plan: Plan) -> Plan | None:

@@ -15,7 +15,7 @@ from xml.etree import ElementTree
 
 from .. import limits
 from ..common import InputError
-from .scratch import SourceError, scratch
+from .scratch import DNF_QUERY, Scratch, SourceError
 
 Versions = dict[str, list[str]]
 Fetch = Callable[[str], bytes]
@@ -41,21 +41,15 @@ def of_repository(manager: str, url: str, patterns: list[str], fetch: Fetch) -> 
         raise SourceError(f"{url} has a damaged package index ({error})") from error
 
 
-def of_host_sources(manager: str, patterns: list[str]) -> Versions:
-    with scratch(manager) as tool:
-        if manager == "dnf":
-            query = [
-                "repoquery",
-                "--quiet",
-                "--disableplugin=versionlock",
-                "--disable-modular-filtering",
-                "--queryformat=%{name} %{epoch}:%{version}-%{release}\n",
-            ]
-            listing = tool.output("dnf", *query, *patterns)
-            return _matching(re.findall(r"^(\S+) (\S+)$", listing, re.MULTILINE), patterns)
-        names = [name for name in tool.output("apt-cache", "pkgnames").split() if _wanted(name, patterns)]
-        listing = tool.output("apt-cache", "madison", *names) if names else ""
-        return _matching(re.findall(r"^ *(\S+) \| *(\S+) \|.*Packages$", listing, re.MULTILINE), patterns)
+def of_host_sources(tool: Scratch, patterns: list[str]) -> Versions:
+    if not patterns:
+        return {}
+    if tool.manager == "dnf":
+        listing = tool.output("dnf", *DNF_QUERY, "--queryformat=%{name} %{epoch}:%{version}-%{release}\n", *patterns)
+        return _matching(re.findall(r"^(\S+) (\S+)$", listing, re.MULTILINE), patterns)
+    names = [name for name in tool.output("apt-cache", "pkgnames").split() if _wanted(name, patterns)]
+    listing = tool.output("apt-cache", "madison", *names) if names else ""
+    return _matching(re.findall(r"^ *(\S+) \| *(\S+) \|.*Packages$", listing, re.MULTILINE), patterns)
 
 
 def _apt_index(url: str, fetch: Fetch) -> list[tuple[str, str]]:

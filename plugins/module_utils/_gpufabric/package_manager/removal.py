@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import glob
 import re
+import subprocess
 import tempfile
 from typing import NamedTuple, TypedDict
 
+from .. import paths
 from .scratch import Scratch, SourceError
 from .transaction import dnf_rows, one_line
 
@@ -23,6 +26,7 @@ class RemovalOutcome(TypedDict):
     removed: list[str]  # with the dependencies that nothing else needs
     dependents: list[str]  # other software among them, which cannot stay without `names`
     kept: list[str]  # of `unless_needed`
+    edited: list[str]  # the paths of the removed packages' configuration files that someone has changed
     error: str | None
 
 
@@ -34,15 +38,17 @@ class _Trial(NamedTuple):
 def resolve_removal(wanted: Removal) -> RemovalOutcome:
     try:
         with tempfile.TemporaryDirectory() as directory:
-            return _resolve(Scratch(wanted["manager"], directory, {}), wanted)
+            # apt refuses everything while two sources disagree about a repository's key.
+            own_sources = dict.fromkeys(glob.glob(paths.APT_SOURCE.format("*")))
+            return _resolve(Scratch(wanted["manager"], directory, own_sources), wanted)
     except SourceError as error:
-        return {"removed": [], "dependents": [], "kept": [], "error": str(error)}
+        return {"removed": [], "dependents": [], "kept": [], "edited": [], "error": str(error)}
 
 
 def _resolve(tool: Scratch, wanted: Removal) -> RemovalOutcome:
-    installed, on_purpose = _installed(tool)
+    installed, on_purpose = installed_names(tool)
     names, optional = installed & set(wanted["names"]), installed & set(wanted["unless_needed"])
-    others = on_purpose - names - optional
+    others = (on_purpose | set(wanted["spared"])) - names - optional
     dependents = _try(tool, names).forced & others
 
     def is_needed(extra: set[str]) -> bool:
@@ -62,12 +68,22 @@ def _resolve(tool: Scratch, wanted: Removal) -> RemovalOutcome:
         "removed": sorted(removed),
         "dependents": sorted(dependents),
         "kept": sorted(kept),
+        "edited": _edited_configuration(tool.manager, sorted(removed)),
         "error": None,
     }
 
 
-def _installed(tool: Scratch) -> tuple[set[str], set[str]]:
-    """All names, and those that did not come as a dependency."""
+def _edited_configuration(manager: str, names: list[str]) -> list[str]:
+    if not names:
+        return []
+    # Both tools print a line for each file that differs, with a 5 for its content and a c for a configuration file.
+    argv = ["dpkg", "--verify"] if manager == "apt" else ["rpm", "--verify", "--nodeps", "--noscripts"]
+    done = subprocess.run([*argv, "--", *names], capture_output=True, text=True, errors="replace", check=False)
+    return re.findall(r"^..5\S* +c (/.*)$", done.stdout, re.MULTILINE)
+
+
+def installed_names(tool: Scratch) -> tuple[set[str], set[str]]:
+    """Return all names, and those that did not come as a dependency."""
     if tool.manager == "apt":
         on_purpose = set(re.findall(r"^[^\s:]+", tool.output("apt-mark", "showmanual"), re.MULTILINE))
         automatic = set(re.findall(r"^[^\s:]+", tool.output("apt-mark", "showauto"), re.MULTILINE))

@@ -14,6 +14,8 @@ from typing import Optional
 from .. import paths
 
 PlannedFiles = dict[str, Optional[str]]  # the text by path, or None for a file that is to be deleted
+# Shows every version, also one that a lock or a module stream hides.
+DNF_QUERY = ("repoquery", "--quiet", "--disableplugin=versionlock", "--disable-modular-filtering")
 _APT_KEYS = os.path.dirname(paths.APT_KEY)
 _CONFIGURATION = {"apt": ["/etc/apt"], "dnf": ["/etc/yum.repos.d", "/etc/dnf/plugins"]}
 _LOCK_PLUGIN = Path("/etc/dnf/plugins/versionlock.conf")

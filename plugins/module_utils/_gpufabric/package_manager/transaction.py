@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import TypedDict
 
+from .. import paths
 from .scratch import PlannedFiles, Scratch, SourceError, scratch
 
 
@@ -18,6 +19,7 @@ class Transaction(TypedDict):
 
 class Outcome(TypedDict):
     added: list[str]  # names; upgrades and downgrades are left out
+    changed_versions: list[str]  # the upgrades and downgrades
     removed: list[str]
     error: str | None
 
@@ -26,12 +28,12 @@ def resolve(wanted: Transaction) -> Outcome:
     try:
         with scratch(wanted["manager"], wanted["files"]) as tool:
             if not wanted["specs"]:
-                return {"added": [], "removed": [], "error": None}
+                return {"added": [], "changed_versions": [], "removed": [], "error": None}
             if tool.manager == "apt":
                 return _with_apt(tool, wanted["specs"])
-            return _with_dnf(tool, wanted["specs"], wanted["allow_erasing"])
+            return _with_dnf(tool, wanted)
     except SourceError as error:
-        return {"added": [], "removed": [], "error": str(error)}
+        return {"added": [], "changed_versions": [], "removed": [], "error": str(error)}
 
 
 def _with_apt(tool: Scratch, specs: Sequence[str]) -> Outcome:
@@ -41,22 +43,29 @@ def _with_apt(tool: Scratch, specs: Sequence[str]) -> Outcome:
         raise SourceError(one_line(f"apt-get failed: {unmet} {done.stderr}"))
     return {
         "added": re.findall(r"^Inst ([^\s:]+)\S* \(", done.stdout, re.MULTILINE),
+        "changed_versions": re.findall(r"^Inst ([^\s:]+)\S* \[", done.stdout, re.MULTILINE),
         "removed": re.findall(r"^(?:Remv|Purg) ([^\s:]+)", done.stdout, re.MULTILINE),
         "error": None,
     }
 
 
-def _with_dnf(tool: Scratch, specs: Sequence[str], allow_erasing: bool) -> Outcome:
+def _with_dnf(tool: Scratch, wanted: Transaction) -> Outcome:
     options = [
         "--assumeno",
         "--nogpgcheck",  # nothing is installed, and dnf's complaint about a missing key would print a source's password
-        "--setopt=gpufabric-*.module_hotfixes=true",  # the planned module stream is not enabled yet
-        *(["--allowerasing"] if allow_erasing else []),
+        # A planned module stream is not enabled yet, and a source of the operator's can have any id.
+        f"--setopt={'*' if paths.DNF_STREAM in wanted['files'] else 'gpufabric-*'}.module_hotfixes=true",
+        *(["--allowerasing"] if wanted["allow_erasing"] else []),
     ]
-    done = tool.run("dnf", *options, "install", *specs)
+    done = tool.run("dnf", *options, "install", *wanted["specs"])
     if done.returncode and "Operation aborted" not in done.stderr:
         raise SourceError(one_line(f"dnf failed: {done.stderr}"))
-    return {"added": dnf_rows(done.stdout, "Installing"), "removed": dnf_rows(done.stdout, "Removing"), "error": None}
+    return {
+        "added": dnf_rows(done.stdout, "Installing"),
+        "changed_versions": dnf_rows(done.stdout, "(?:Upgrading|Downgrading)"),
+        "removed": dnf_rows(done.stdout, "Removing"),
+        "error": None,
+    }
 
 
 def dnf_rows(table: str, heading: str) -> list[str]:

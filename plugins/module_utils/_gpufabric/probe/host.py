@@ -9,11 +9,15 @@ from .. import paths
 from ..common import SCHEMA, InputError
 from ..facts import Facts
 from . import boot, connection, job_environment, modules, network, nic_settings, pci, rdma, software, system, workload
+from .apt_sources import read_apt_sources
 from .containers import read_runtimes
 from .gpu_health import query_gpus, read_xids
+from .held_kernel import add_kernel_on_offer, hold_manager
 from .neighbours import read_fabric
 from .next_kernel import read_next_kernel
+from .packages import is_dpkg_running, read_packages
 from .rdma_dependents import read_ofed_dependents
+from .replaced import find_backup
 from .tree import Tree
 
 
@@ -30,7 +34,7 @@ def probe(
 ) -> Facts:
     """For an `image`, the running kernel and the hardware are the builder's, and are not read.
 
-    Without `gpu_health`, neither the GPUs' driver nor the fabric is asked anything.
+    Without `gpu_health`, the GPUs' driver, the fabric and the package manager are not asked anything.
     """
     if not os.path.isdir(root):
         raise InputError(
@@ -50,9 +54,10 @@ def probe(
     dependencies = modules.read_dependencies(tree, target)
     loaded = modules.read_loaded(tree)
     installed = modules.read_installed(tree, target, dependencies)
-    backup, rccl_backup = (software.find_nccl_backup(tree, path) for path in (nccl_conf, paths.RCCL_CONF))
+    backup, rccl_backup = (find_backup(tree, path) for path in (nccl_conf, paths.RCCL_CONF))
     environment, library_environment = job_environment.read_environment(tree)
     named = [nccl_conf, *files, *job_environment.find_named_files(tree, nccl_conf, environment)]
+    versions, half_installed = read_packages(tree, list(packages))
     processes, slurm_jobs = workload.read_work(at_work)
 
     facts: Facts = {
@@ -79,9 +84,11 @@ def probe(
         "ofed": software.read_ofed(tree, installed),
         "ofed_dependents": read_ofed_dependents(tree, dependencies),
         "driver": software.read_driver(tree, loaded, installed),
-        "packages": software.read_packages(tree, list(packages)),
-        "half_installed": software.read_half_installed(tree),
+        "packages": versions,
+        "half_installed": half_installed,
+        "dpkg_running": is_dpkg_running(tree),
         "dpkg_interrupted": bool(tree.names("/var/lib/dpkg/updates")),
+        "apt_sources": read_apt_sources(tree),
         "services": software.read_services(tree),
         "files": software.read_managed_files(tree, [*named, *filter(None, (backup, rccl_backup))]),
         "directories": software.read_managed_directories(tree, nccl_conf),
@@ -100,6 +107,8 @@ def probe(
     }
     if not (image or operating_system["contained"]) and (following := read_next_kernel(tree, kernels)):
         facts["next_kernel"] = following
+    if gpu_health and tree.is_live and not image and (manager := hold_manager(facts)):
+        add_kernel_on_offer(tree, facts, manager)
     if backup:
         facts["nccl_backup"] = backup
     if rccl_backup:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
+from ..common import BUILD_ERROR
 from ..facts import DkmsTree, InstalledModule, LoadedModule, PeerMemory
 from .tree import ToolError, Tree
 
 PEER_MEMORY_SYMBOL = "ib_register_peer_memory_client"
 _WATCHED = ("nvidia", "nvidia_peermem", "nv_peer_mem", "nouveau", "mlx_compat", "mlx5_core", "ib_core", "ib_umad")
-_BUILD_ERROR = re.compile(r"\b(error|ERROR):|\*\*\* ")
 
 
 def read_loaded(tree: Tree) -> dict[str, LoadedModule]:
@@ -102,7 +102,7 @@ def read_dkms(tree: Tree, kernel: str | None) -> list[DkmsTree]:
         name, version = directory.split("/")[-2:]
         log = f"{directory}/build/make.log"
         # DKMS moves the log away when a build succeeds.
-        error = next((line.strip()[:500] for line in tree.lines(log) if _BUILD_ERROR.search(line)), None)
+        error = next((line.strip()[:500] for line in tree.lines(log) if BUILD_ERROR.search(line)), None)
         attempt = re.search(r"for kernel (\S+)", "".join(tree.lines(log)[:1]))
         active = [tree.link(path) or "" for path in tree.glob(f"/var/lib/dkms/{name}/kernel-{kernel}-*")]
         installed = any(target.startswith(f"{version}/{kernel}/") for target in active)

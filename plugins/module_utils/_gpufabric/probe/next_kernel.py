@@ -39,6 +39,7 @@ def _read_build(tree: Tree, release: str) -> KernelBuild:
     installed = modules.read_installed(tree, release, modules.read_dependencies(tree, release))
     return {
         "kernel": kernel,
+        "compiler": system.read_compiler(tree, release),
         "initramfs_stale": boot.is_initramfs_stale(tree, kernel, installed),
         "modules": installed,
         "peer_memory": modules.read_peer_memory(tree, release, installed),

@@ -41,6 +41,8 @@ def read_devices(tree: Tree, netdevs: dict[str, Netdev]) -> tuple[list[RdmaDevic
                 "ports": [_port(tree, base, number, own_netdevs, netdevs) for number in numbers],
             }
         )
+        if parent:
+            devices[-1]["software"] = True
         if function:
             directories.append(function)
     return devices, directories

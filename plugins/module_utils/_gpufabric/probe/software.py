@@ -1,24 +1,15 @@
-"""Packages, services, and the files that the collection manages."""
+"""OFED, the driver, services, and the files that the collection manages."""
 
 from __future__ import annotations
 
-import glob
 import hashlib
 import posixpath
 import re
 
 from .. import paths
 from ..facts import Driver, File, InstalledModule, LoadedModule, Ofed, Service
-from .tree import ToolError, Tree
+from .tree import Tree
 
-_DPKG_STATUS = "/var/lib/dpkg/status"
-_RELEVANT = re.compile(
-    r"nvidia|^cuda-drivers|^nvlsm|^libnv|^libcuda|^libxnvctrl|^libXNVCtrl|doca|mlnx|ofed|rdma|ibverbs|^infiniband-diags"
-    r"|^openmpi$|^ucx|^sharp$|^hcoll$|^mft$|^kernel-mft|^(isert?|srp)-dkms$"
-    r"|^linux-(headers|image|modules|tools)-|^kernel.*-(devel|core)|^gcc-[0-9]+$|^gcc-toolset-[0-9]+$"
-    r"|^dkms$|^gcc$|^make$|^pciutils$|^dnsmasq|versionlock|^opensm$|^lldpd$"
-)
-_KERNEL_RPM = re.compile(r"kernel(-64k|-rt|-debug|-uek)*(-core|-devel|-modules(-core|-extra)?)?")
 _SERVICES = (
     "openibd",
     "nvidia-persistenced",
@@ -32,38 +23,9 @@ _SERVICES = (
     "opensm",
     "opensmd",
 )
+_SOURCE_FILES = ("/etc/apt/", "/etc/yum.repos.d/")
+_PASSWORD = re.compile(rb"password[\s=]|://[^/\s]*@", re.IGNORECASE)
 UNIT_DIRECTORIES = ("/etc/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system")
-
-
-def read_packages(tree: Tree, also: list[str]) -> dict[str, str]:
-    """Versions, without the epoch, of the fully installed packages that concern the stack."""
-    try:
-        rows = _list_packages(tree)
-    except ToolError as error:
-        tree.failures["packages"] = str(error)
-        return {}
-    versions = {name: version.split(":")[-1] for name, version in rows if name in also or _RELEVANT.search(name)}
-    # rpm holds several kernels under one name, so each is also listed as NAME-VERSION.
-    versions.update({f"{name}-{version}": version for name, version in rows if _KERNEL_RPM.fullmatch(name)})
-    return versions
-
-
-def _list_packages(tree: Tree) -> list[tuple[str, str]]:
-    if tree.exists(_DPKG_STATUS) and not tree.exists("/etc/redhat-release"):
-        status = tree.text(_DPKG_STATUS)
-        if status is None:
-            raise ToolError(f"{_DPKG_STATUS} cannot be read")
-        if status:
-            pattern = r"^Package: (\S+)\n(?:.+\n)*?Status: \w+ ok (?:installed|triggers-\w+)\n(?:.+\n)*?Version: (\S+)"
-            return re.findall(pattern, status, re.MULTILINE)
-    listing = tree.run("rpm", "--query", "--all", "--nosignature", "--queryformat=%{NAME} %{VERSION}-%{RELEASE}\n")
-    return re.findall(r"^(\S+) (\S+)$", listing or "", re.MULTILINE)
-
-
-def read_half_installed(tree: Tree) -> list[str]:
-    """Packages that dpkg unpacked and could not configure, as after a failed DKMS build."""
-    pattern = r"^Package: (\S+)\n(?:.+\n)*?Status: \w+ \w+ (?:unpacked|half-\w+)\n"
-    return list(filter(_RELEVANT.search, re.findall(pattern, tree.text(_DPKG_STATUS) or "", re.MULTILINE)))
 
 
 def read_ofed(tree: Tree, installed: dict[str, InstalledModule]) -> Ofed:
@@ -137,22 +99,15 @@ def read_managed_files(tree: Tree, named: list[str]) -> dict[str, File]:
             "mode": tree.mode(path),
             "ours": paths.MARKER.encode() in (data or b""),
         }
+        if tree.link(path):
+            file["is_link"] = True
+        if path.startswith(_SOURCE_FILES) and _PASSWORD.search(data or b""):
+            file["has_password"] = True
         is_short_record = path.startswith(paths.STATE) and path != paths.PACKAGES_BEFORE
         if is_short_record or path in (*named, paths.DNF_LOCKS):
             file["text"] = None if data is None else data.decode(errors="replace")
         files[path] = file
     return files
-
-
-def find_nccl_backup(tree: Tree, nccl_conf: str) -> str | None:
-    """The newest of the copies that are made, as PATH.PID.TIME~, when someone else's file is replaced."""
-    copies = [
-        path
-        for original in (nccl_conf, tree.resolve(nccl_conf))
-        for path in tree.glob(f"{glob.escape(original)}.[0-9]*.????-??-??@??:??:??~")
-        if paths.MARKER not in (tree.text(path) or "")
-    ]
-    return max(copies, key=lambda path: path.rpartition(".")[2], default=None)
 
 
 def read_managed_directories(tree: Tree, nccl_conf: str) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 
+from .. import paths
 from ..facts import Kernel, OperatingSystem
 from .tree import Tree
 
@@ -58,7 +59,7 @@ def read_uptime(tree: Tree) -> float | None:
 
 def read_free_mib(tree: Tree) -> dict[str, int]:
     free = {}
-    for directory in ("/usr", "/var", "/boot"):
+    for directory in ("/usr", "/var", "/boot", paths.DKMS_STATE):
         if tree.is_live and tree.exists(directory):
             usage = os.statvfs(directory)
             free[directory] = usage.f_bavail * usage.f_frsize // 2**20

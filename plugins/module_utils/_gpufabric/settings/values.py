@@ -59,6 +59,14 @@ def boolean(value: object) -> bool:
     return result
 
 
+@reader("auto, true or false")
+def boolean_or_auto(value: object) -> bool | str:
+    try:
+        return "auto" if keyword(value) == "auto" else boolean(value)
+    except InputError as error:
+        raise InputError("must be auto, true or false") from error
+
+
 def integer(lowest: int, highest: int | None = None) -> Reader[int]:
     bounds = f"of {lowest} or more" if highest is None else f"from {lowest} to {highest}"
 

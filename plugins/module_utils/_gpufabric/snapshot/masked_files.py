@@ -21,6 +21,7 @@ _DKMS_TREES = ("nvidia", "nvidia-open", "nvidia-current", "iser", "isert", "srp"
 # Their paths are ours, and only their hashes tell whether site would write them.
 _HASHED = {
     *(paths.COMMAND, paths.CHECK_TIMER, paths.PAM_LIMITS, paths.GRUB_DEFAULTS, paths.DRACUT, paths.DNF_STREAM),
+    paths.KERNEL_PIN,
     *(paths.SYSTEMD_LIMITS.format(name) for name in ("system", "user")),
     *(paths.MODPROBE.format(name) for name in ("nouveau", "nv_peer_mem", "ibgda")),
     *(paths.MODULES_LOAD.format(name) for name in ("peermem", "nvlsm")),

@@ -8,6 +8,7 @@ from typing import Any, Callable, cast
 from .. import paths
 from ..common import Data, short_name
 from ..facts import EnvironmentVariable, Facts
+from ..probe.apt_sources import is_managed_source
 from ..settings.variables import BUILT_IN_MODELS, normalise
 from ..state import ibgda
 from ..state.jobs import is_harmless
@@ -22,6 +23,7 @@ Rule = Callable[[Any], object]  # from a value to what stands in its place
 PLAIN_FACTS = """
     schema exclusive_namespaces netplan gpus numa_nodes os kernel kernel_compiler has_update_initramfs modules
     peer_memory ofed driver packages half_installed dpkg_interrupted memlock uptime free_mib rocm_version xids firmware
+    dpkg_running kernel_on_offer
 """
 PLAIN_VARIABLES = """
     rdma_gpudirect rdma_libraries rdma_containers rdma_ibgda rdma_expected_rails rdma_expected_gpus rdma_expected_rate
@@ -87,7 +89,8 @@ class Mask:
             "pci": _by(_same, _fields(_PLAIN_OF_PCI)),
             "dkms": trees,
             "next_kernel": _fields(
-                "release guessed modules", build=_fields("kernel initramfs_stale modules peer_memory", dkms=trees)
+                "release guessed modules",
+                build=_fields("kernel compiler initramfs_stale modules peer_memory", dkms=trees),
             ),
             "ofed_dependents": _fields(
                 modules=_each(self._module), mounts=_each(path), nfs=_each(path), nvme=_each(path)
@@ -100,6 +103,10 @@ class Mask:
             "container_runtimes": _by(_same, _fields("mounts", environment_files=_each(path))),
             "driver_parameters": _fields(ibgda.STREAM_OPERATIONS, **{ibgda.REGISTRY: _registry}),
             "driver_registry": _by(path, _registry),
+            "apt_sources": _by(
+                lambda source: token("source", source),
+                _each(lambda file: file if is_managed_source(file) else path(file)),
+            ),
             "signing_keys": _fields("configured generated", own=_each(path), certificate=path),
             "processes": _each(_fields("pid", name=_process_name, uses=_use)),
             "slurm_jobs": _each(_hidden),
@@ -132,7 +139,7 @@ class Mask:
             gids=_each(_fields("index version", gid=pseudonyms.gid, netdev=device)),
         )
         rdma_device = _fields(
-            "pci subfunction node_type hca_type firmware",
+            "pci subfunction software node_type hca_type firmware",
             name=device,
             guid=pseudonyms.hardware_address,
             ports=_each(port),

@@ -6,8 +6,10 @@ from typing import Callable
 
 from .. import hardware
 from ..facts import Facts
+from ..probe.pci import nvswitch_slots, slot_of
 
 _NVSWITCH_CLASS = "0680"
+_NIC_CLASSES = ("02", "0c06")
 
 
 def has_only_other_gpus(facts: Facts) -> bool:
@@ -26,6 +28,36 @@ def nvidia_gpus(facts: Facts) -> list[str]:
 
 def has_amd_gpus(facts: Facts) -> bool:
     return any(gpu["vendor"] == hardware.AMD for gpu in facts["gpus"])
+
+
+def nvidia_nics(facts: Facts) -> list[str]:
+    """Return the PCI addresses of NVIDIA's network functions, without those that manage NVSwitches."""
+    managing = nvswitch_slots(facts["pci"])
+    return [
+        address
+        for address, function in facts["pci"].items()
+        if function["vendor"] == hardware.MELLANOX
+        and (function["class"] or "02").startswith(_NIC_CLASSES)
+        and slot_of(address) not in managing
+    ]
+
+
+def other_vendors_nics(facts: Facts) -> list[str]:
+    """Return the PCI addresses of other vendors' NICs that could do RDMA, whether or not their driver is loaded."""
+    return [
+        address
+        for address, function in facts["pci"].items()
+        if function["vendor"] != hardware.MELLANOX and hardware.nic_model(function["vendor"], function["device"])
+    ]
+
+
+def other_vendors_rdma_devices(facts: Facts) -> list[str]:
+    return [
+        device["name"]
+        for device in facts["devices"]
+        if device["pci"] and not device.get("software")
+        if facts["pci"][device["pci"]]["vendor"] not in (hardware.MELLANOX, None)
+    ]
 
 
 def geforce_gpus(facts: Facts) -> list[str]:

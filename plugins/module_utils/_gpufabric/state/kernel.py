@@ -23,6 +23,24 @@ def lost_at_next_boot(facts: Facts) -> list[str]:
     return [part for module, part in _STACK.items() if module in here and module not in there]
 
 
+def gained_at_next_boot(facts: Facts, module: str) -> bool:
+    """Whether the next kernel has a module that the running one lacks."""
+    has_other = other_next_kernel(facts) is not None
+    return has_other and module in facts["next_kernel"]["modules"] and module not in facts["modules"]["installed"]
+
+
+def next_boot_lacks_initramfs(facts: Facts) -> bool:
+    """A kernel whose DKMS hook failed has none, and cannot find its root file system."""
+    build = facts["next_kernel"].get("build") if other_next_kernel(facts) else None
+    return bool(build and facts["kernel"]["initramfs"] and not build["kernel"]["initramfs"])
+
+
+def awaited_upgrade(facts: Facts, upgrade: str | None) -> str | None:
+    """Return the kernel that rdma_kernel_upgrade asks for, if the next boot takes it."""
+    following = other_next_kernel(facts)
+    return following if upgrade in (following, "latest") else None
+
+
 def describe_next_boot(facts: Facts) -> str:
     following = facts["next_kernel"]
     takes = "probably takes the newest," if following["guessed"] else "takes"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from .. import paths
 from ..facts import Facts, is_our_file
 from . import ibgda
+from .kernel import gained_at_next_boot
 
 
 def reboot_causes(facts: Facts) -> dict[str, str]:
@@ -36,6 +37,11 @@ def stale_modules(facts: Facts) -> dict[str, str]:
         causes["nvidia_driver"] = "nouveau is loaded"
     elif "nvidia" in installed and "nvidia" in loaded and (_is_stale(facts, "nvidia") or other_flavour_runs):
         causes["nvidia_driver"] = "the NVIDIA driver that runs is not the installed one"
+    for role, module in (("ofed", "mlx_compat"), ("nvidia_driver", "nvidia")):
+        if gained_at_next_boot(facts, module):
+            causes[role] = (
+                f"the modules are built for kernel {facts['next_kernel']['release']}, which the next boot takes"
+            )
     return causes
 
 

@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-import re
-
 from ..common import version_of
 from ..facts import Facts
+from ..package_names import DOCA_PROFILE, is_driver
 from ..settings.variables import Settings
 from .devices import gpu_models
 from .reboot import stale_modules
 
 DMABUF_KERNEL = (5, 12)
-_OFED_PACKAGE = re.compile(r"mlnx-of|doca-(ofed|all|networking|roce|host-basic)$")
-_DRIVER_PACKAGE = re.compile(r"(linux-modules-|kmod-)nvidia|nvidia-(open|driver|dkms|kernel|headless)|cuda-drivers")
-# Named like a driver. Ubuntu's NVIDIA kernels depend on linux-modules-nvidia-fs, which is GPUDirect Storage.
-_HOLDS_NO_DRIVER = re.compile(r"nvidia-(fs\b|kernel-common|driver-(pinning|local-repo|assistant))")
 
 
 def has_module(facts: Facts, name: str) -> bool:
@@ -23,7 +18,9 @@ def has_module(facts: Facts, name: str) -> bool:
 
 def has_ofed(facts: Facts) -> bool:
     return bool(
-        facts["ofed"]["present"] or has_module(facts, "mlx_compat") or any(map(_OFED_PACKAGE.match, facts["packages"]))
+        facts["ofed"]["present"]
+        or has_module(facts, "mlx_compat")
+        or any(name.startswith("mlnx-of") or DOCA_PROFILE.fullmatch(name) for name in facts["packages"])
     )
 
 
@@ -32,8 +29,19 @@ def has_driver(facts: Facts) -> bool:
         facts["driver"]["runfile"]
         or facts["driver"]["loaded_version"]
         or has_module(facts, "nvidia")
-        or any(_DRIVER_PACKAGE.match(name) and not _HOLDS_NO_DRIVER.search(name) for name in facts["packages"])
+        or any(map(is_driver, facts["packages"]))
     )
+
+
+def has_verbs(facts: Facts) -> bool:
+    """Whether the host has rdma-core and its providers, from whatever source."""
+    names = facts["packages"].keys()
+    return "rdma-core" in names and bool(names & {"ibverbs-providers", "libibverbs"})
+
+
+def doca_profile(facts: Facts) -> str | None:
+    """Return the version of the installed DOCA profile, such as 3.2.3-019000."""
+    return next((version for name, version in facts["packages"].items() if DOCA_PROFILE.fullmatch(name)), None)
 
 
 def runs_peermem(facts: Facts) -> bool:
@@ -47,12 +55,13 @@ def gpudirect(facts: Facts, settings: Settings) -> str:
     return "peermem" if facts["peer_memory"]["offered"] or has_ofed(facts) or runs_peermem(facts) else "dmabuf"
 
 
-def dmabuf_obstacles(facts: Facts) -> list[str]:
+def dmabuf_obstacles(facts: Facts, *, with_driver: bool = True) -> list[str]:
+    """Without `with_driver`, only those that a new driver would leave."""
     kernel = facts["kernel"]["target"]
     obstacles = {
         f"the kernel is {kernel}, older than 5.12": kernel and version_of(kernel)[:2] < DMABUF_KERNEL,
-        "the NVIDIA modules are the proprietary ones": facts["driver"]["open"] is False,
-        "no NVIDIA driver with open modules was found": facts["driver"]["open"] is None,
+        "the NVIDIA modules are the proprietary ones": with_driver and facts["driver"]["open"] is False,
+        "no NVIDIA driver with open modules was found": with_driver and facts["driver"]["open"] is None,
         "the GPUs are older than Turing": any(model.modules == "proprietary" for model in gpu_models(facts)),
     }
     return [obstacle for obstacle, applies in obstacles.items() if applies]

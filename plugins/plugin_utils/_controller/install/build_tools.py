@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ....module_utils._gpufabric.facts import Facts
+from ....module_utils._gpufabric.package_names import kernel_rpm
 from ..work.host import Host, Offered
 from ..work.step import Step
 from . import epel, kernel_packages, packages, repository
-from .packages import Package
+from .package import Package
 from .platform import package_manager
 
 _DKMS = Package("dkms")
@@ -42,7 +43,7 @@ def _lacking(host: Host, for_new_modules: bool) -> list[Package]:
     if compiler and for_new_modules and package_manager(facts) == "apt":
         names.append(compiler)
     lacking = packages.missing(facts, map(Package, names))
-    if not facts["kernel"]["headers"]:
+    if facts["kernel"]["target"] and not facts["kernel"]["headers"]:
         lacking.append(kernel_packages.headers(facts, host.kernel))
     if _DKMS in lacking and package_manager(facts) == "dnf":
         lacking += _matched_headers(host)
@@ -51,7 +52,7 @@ def _lacking(host: Host, for_new_modules: bool) -> list[Package]:
 
 def _matched_headers(host: Host) -> list[Package]:
     """dkms requires this beside a kernel. Left to itself dnf takes the newest, and half of a new kernel with it."""
-    name, version = kernel_packages.rpm_of(host.kernel)
+    name, version = kernel_rpm(host.kernel)
     if name == "kernel-uek" or f"{name}-core" not in packages.installed(host.facts):
         return []
     matched = Package(f"{name}-devel-matched", version)

@@ -5,11 +5,14 @@ from __future__ import annotations
 import re
 
 from ....module_utils._gpufabric.facts import DkmsTree, Facts
+from ....module_utils._gpufabric.paths import DKMS_STATE
 from ..work.items import Build
 from ..work.step import Step
 from .platform import package_manager
 from .version_order import version_key
 
+BUILT_AFTER_OFED = ("iser", "isert", "srp", "mlnx-nfsrdma", "mlnx-nvme")
+_FULL_BELOW_MIB = 16
 _OFED = re.compile(r"mlnx-ofed-kernel|mlnx-ofa_kernel")
 _DRIVER = re.compile(r"nvidia(-(current|tesla|srv|[0-9]+))*(-open)?")
 
@@ -28,18 +31,25 @@ def build(step: Step, name: str, tree: DkmsTree | None, *, again: bool = False) 
         step.add(Build(name, tree["name"], tree["version"], step.host.kernel, again), disruptive=True)
 
 
-def build_failures(facts: Facts, upgrade: str | None = None) -> list[str]:
+def build_failures(facts: Facts, upgrade: str | None = None, *, with_storage: bool = False) -> list[str]:
     """Those for the target kernel, and for the one that the host is being upgraded to."""
     target = facts["kernel"]["target"]
     failures = []
-    for tree in filter(None, (ofed_tree(facts), driver_tree(facts))):
-        kernel = upgrade if upgrade and tree["failed_kernel"] == upgrade else target
+    of_storage = [tree for tree in facts["dkms"] if with_storage and tree["name"] in BUILT_AFTER_OFED]
+    for tree in filter(None, (ofed_tree(facts), driver_tree(facts), *of_storage)):
+        kernel = tree["failed_kernel"] if upgrade in (tree["failed_kernel"], "latest") and upgrade else target
         if tree["error"] and (not tree["installed"] or tree["failed_kernel"] == kernel):
             failures.append(
-                f"DKMS could not build {tree['name']} {tree['version']} for {kernel}: {tree['error']}\n"
-                f"The whole log is {tree['log']}. Choose a version that supports this kernel."
+                f"DKMS could not build {tree['name']} {tree['version']} for {kernel or target}: {tree['error']}\n"
+                f"The whole log is {tree['log']}. {_remedy(facts, tree['error'])}"
             )
     return failures
+
+
+def _remedy(facts: Facts, error: str) -> str:
+    if "No space left" in error or facts["free_mib"].get(DKMS_STATE, _FULL_BELOW_MIB) < _FULL_BELOW_MIB:
+        return f"The disk is full. Free some space; `df -h {DKMS_STATE} /tmp` shows how much there is."
+    return "Choose a version that supports this kernel, with ofed_version or nvidia_driver_version."
 
 
 def _newest(facts: Facts, name: re.Pattern[str]) -> DkmsTree | None:

@@ -6,7 +6,8 @@ import hashlib
 from typing import NamedTuple
 
 from ....module_utils._gpufabric import paths
-from ....module_utils._gpufabric.facts import Facts, File, text_of
+from ....module_utils._gpufabric.common import InputError
+from ....module_utils._gpufabric.facts import Facts, File, exact_text, text_of
 from ..work.step import Step
 
 
@@ -19,7 +20,7 @@ class Block(NamedTuple):
 DRIVER = Block(
     "versionlock.list.j2", f"# {paths.MARKER}: the NVIDIA driver's lock.", "# End of the NVIDIA driver's lock."
 )
-KERNEL = Block("kernel-versionlock.list.j2", f"# {paths.MARKER}: the kernel's hold.", "# End of the kernel's hold.")
+KERNEL = Block("kernel-versionlock.list.j2", paths.KERNEL_LOCK, "# End of the kernel's hold.")
 
 
 def has(facts: Facts, block: Block) -> bool:
@@ -27,7 +28,13 @@ def has(facts: Facts, block: Block) -> bool:
 
 
 def lines_without(facts: Facts, *blocks: Block) -> list[str]:
-    lines = text_of(facts, paths.DNF_LOCKS).splitlines()
+    text = exact_text(facts, paths.DNF_LOCKS)
+    if text is None:
+        raise InputError(
+            f"{paths.DNF_LOCKS} is not UTF-8 or cannot be read, so your own locks in it could not be kept. Convert it,"
+            f" for example with `iconv -f latin1 -t utf-8`."
+        )
+    lines = text.splitlines()
     for block in blocks:
         if block.begin in lines and block.end in lines:
             del lines[lines.index(block.begin) : lines.index(block.end) + 1]
@@ -40,14 +47,21 @@ def with_text(facts: Facts, text: str) -> Facts:
     return {**facts, "files": {**facts["files"], paths.DNF_LOCKS: file}}
 
 
-def render(step: Step, block: Block, names: list[str], version: str) -> None:
+def render(step: Step, block: Block, names: list[str], version: str, nvlsm: str | None = None) -> None:
     variables: dict[str, object] = {
         "other_lines": lines_without(step.host.facts, block),
         "names": names,
         "version": version,
+        "nvlsm": nvlsm,
     }
     step.render(paths.DNF_LOCKS, block.template, variables)
     if names and not {block.begin, block.end} <= set(step.files[paths.DNF_LOCKS].splitlines()):
         step.errors.append(
             f"Your {block.template} must keep the lines `{block.begin}` and `{block.end}` around the locks."
         )
+
+
+def remove(step: Step, *blocks: Block) -> None:
+    facts = step.host.facts
+    if any(has(facts, block) for block in blocks):
+        step.write(paths.DNF_LOCKS, "".join(f"{line}\n" for line in lines_without(facts, *blocks)))

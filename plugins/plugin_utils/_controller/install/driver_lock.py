@@ -6,19 +6,19 @@ from ....module_utils._gpufabric import paths
 from ..work.step import Step
 from . import dnf_locks
 from .platform import Platform
+from .record import InstallRecord
 
 # Package names that can carry the driver's version.
 MEMBERS = ["*nvidia*", "cuda-drivers*", "libcuda*", "libnv*", "libxnvctrl*", "libXNVCtrl*"]
 
 
-def lock(
-    step: Step, platform: Platform, version: str, flavour: str, members: list[str], from_our_repository: bool
-) -> None:
+def lock(step: Step, platform: Platform, record: InstallRecord) -> None:
+    version, nvlsm = record["version"], record.get("nvlsm")
     if platform.manager == "apt":
-        pin = {"patterns": MEMBERS, "version": version, "from_our_repository": from_our_repository}
-        step.render(paths.APT_PREFERENCES.format("cuda"), "cuda.pref.j2", pin)
+        pin = {"patterns": MEMBERS, "version": version, "from_our_repository": record["source"] == "nvidia"}
+        step.render(paths.APT_PREFERENCES.format("cuda"), "cuda.pref.j2", {**pin, "nvlsm": nvlsm})
         return
-    dnf_locks.render(step, dnf_locks.DRIVER, members, version)
-    if platform.release == "9":
+    dnf_locks.render(step, dnf_locks.DRIVER, record["members"], version, nvlsm)
+    if (platform.name, platform.release) == ("rhel", "9"):
         branch = version.partition(".")[0]
-        step.render(paths.DNF_STREAM, "nvidia-driver.module.j2", {"branch": branch, "modules": flavour})
+        step.render(paths.DNF_STREAM, "nvidia-driver.module.j2", {"branch": branch, "modules": record["modules"]})

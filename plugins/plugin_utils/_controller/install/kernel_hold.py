@@ -3,12 +3,22 @@
 from __future__ import annotations
 
 from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric.package_names import kernel_rpm
+from ....module_utils._gpufabric.state import stack
+from ..work.host import Host
 from ..work.step import Step
-from . import dnf_locks, kernel_packages, packages
-from .packages import Package
+from . import dnf_locks, kernel_packages, packages, sources
+from .package import Package
 from .platform import package_manager
+from .record import OFED, install_record, is_managed
 
-_PIN = paths.APT_PREFERENCES.format("kernel")
+
+def is_wanted(host: Host) -> bool:
+    if host.settings.rdma_kernel_hold != "auto":
+        return bool(host.settings.rdma_kernel_hold)
+    is_to_come = host.earlier_steps_pending and sources.installs_doca(host)
+    is_doca = install_record(host, OFED).get("source") != "inbox" and stack.has_ofed(host.facts)
+    return is_to_come or (is_doca and is_managed(host, OFED))
 
 
 def plan(step: Step, release: str) -> None:
@@ -20,23 +30,24 @@ def plan(step: Step, release: str) -> None:
 
 def _with_apt(step: Step) -> None:
     """Only a metapackage brings a new kernel, so a kernel that is asked for by name still installs."""
-    holds = step.host.settings.rdma_kernel_hold
-    flavours = kernel_packages.flavours(step.host.facts) if holds else {}
-    if flavours:
-        step.render(_PIN, "kernel.pref.j2", {"flavours": flavours})
-        return
-    step.delete(_PIN)
-    if holds:
+    facts = step.host.facts
+    if is_wanted(step.host):
+        flavours, others = kernel_packages.flavours(facts), kernel_packages.other_metapackages(facts)
+        if flavours or others:
+            step.render(paths.KERNEL_PIN, "kernel.pref.j2", {"flavours": flavours, "other_metapackages": others})
+            return
+    step.delete(paths.KERNEL_PIN)
+    if step.host.settings.rdma_kernel_hold is True:
         step.notes.append("No metapackage brings new kernels to this host, so there is nothing to hold.")
 
 
 def _with_dnf(step: Step, release: str) -> None:
     facts = step.host.facts
-    name, version = kernel_packages.rpm_of(release)
-    if step.host.settings.rdma_kernel_hold:
+    name, version = kernel_rpm(release)
+    if is_wanted(step.host):
         names = [name + part for part in (*kernel_packages.RPM_PARTS, "-devel-matched")]
         dnf_locks.render(step, dnf_locks.KERNEL, names, version)
         plugin = packages.missing(facts, [Package("python3-dnf-plugin-versionlock")])
-        packages.install_from_distribution(step, "versionlock", plugin)
+        packages.install_from_distribution(step, "versionlock", plugin, disruptive=False)
     elif dnf_locks.has(facts, dnf_locks.KERNEL):
         dnf_locks.render(step, dnf_locks.KERNEL, [], version)

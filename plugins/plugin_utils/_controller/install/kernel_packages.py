@@ -5,25 +5,46 @@ from __future__ import annotations
 import re
 
 from ....module_utils._gpufabric.facts import Facts
+from ....module_utils._gpufabric.package_names import image_metapackages, kernel_rpm
 from . import packages
-from .packages import Package
+from .package import Package
 from .platform import package_manager
 
 RPM_PARTS = ("", "-core", "-modules-core", "-modules", "-modules-extra", "-devel")
-# Such as linux-image-generic-hwe-22.04, or Debian 12's linux-image-6.12-amd64.
-_METAPACKAGE = re.compile(r"linux-image-(?!unsigned-|extra-)((?:[0-9]+\.[0-9]+-)?[a-z].*)")
+_RELEASE_IN_NAME = re.compile(r"[0-9]+\.[0-9]+\.[0-9]")
 
 
 def flavours(facts: Facts) -> dict[str, str]:
     """For each installed metapackage that brings new kernels, its version, by what follows `linux-image-`."""
     installed = packages.installed(facts)
-    return {match[1]: installed[match[0]] for match in map(_METAPACKAGE.fullmatch, installed) if match}
+    return {name.removeprefix("linux-image-"): installed[name] for name in image_metapackages(installed)}
+
+
+def other_metapackages(facts: Facts) -> dict[str, str]:
+    """Return the versions of the others that follow a kernel, such as linux-modules-nvidia-580-server-generic.
+
+    Each depends on a package of the newest kernel, and through that on the kernel itself.
+    """
+    known = flavours(facts)
+    ends = [*known, flavour_of(str(facts["kernel"]["target"]))]
+    follows_kernel = re.compile(rf"linux(-.+)?-({'|'.join(map(re.escape, ends))})(-.+)?")
+    covered = {f"linux-{part}{flavour}" for flavour in known for part in ("image-", "headers-", "")}
+    return {
+        name: version
+        for name, version in packages.installed(facts).items()
+        if follows_kernel.fullmatch(name) and not _RELEASE_IN_NAME.search(name) and name not in covered
+    }
+
+
+def flavour_of(release: str) -> str:
+    """Return `generic` for 6.8.0-60-generic, and `cloud-amd64` for 6.12.48+deb13-cloud-amd64."""
+    return re.sub(r"^[^-]+(-[0-9]+)?-", "", release)
 
 
 def headers(facts: Facts, release: str) -> Package:
     if package_manager(facts) == "apt":
         return Package(f"linux-headers-{release}")
-    name, version = rpm_of(release)
+    name, version = kernel_rpm(release)
     return Package(f"{name}-devel", version)
 
 
@@ -35,7 +56,7 @@ def like_the_running_one(facts: Facts, release: str) -> list[Package]:
         if not any(part.name.startswith("linux-image-") for part in parts):
             parts.append(Package(f"linux-image-{release}"))
     else:
-        (old_name, old_version), (name, version) = rpm_of(running), rpm_of(release)
+        (old_name, old_version), (name, version) = kernel_rpm(running), kernel_rpm(release)
         parts = [
             Package(name + part, version)
             for part in RPM_PARTS
@@ -47,12 +68,3 @@ def like_the_running_one(facts: Facts, release: str) -> list[Package]:
 def listed_name(package: Package) -> str:
     """As the facts list a kernel's package, and as the package manager takes it."""
     return f"{package.name}-{package.version}" if package.version else package.name
-
-
-def rpm_of(release: str) -> tuple[str, str]:
-    """The name and version of the package that holds this kernel, such as 5.14.0-570.el9.aarch64+64k."""
-    with_architecture, _, flavour = release.partition("+")
-    version = with_architecture.rpartition(".")[0]
-    if version.endswith("uek"):
-        return "kernel-uek", version
-    return f"kernel-{flavour}" if flavour else "kernel", version

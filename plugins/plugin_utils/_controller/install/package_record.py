@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TypedDict
 
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.documents import to_document
 from ..work.host import Host
+
+DEPENDENCIES = "dependencies"
+REMOVING = "remove"  # a removal that is stopped could no longer tell our dependencies from anyone else's
 
 
 class _ByWork(TypedDict, total=False):
@@ -28,10 +31,9 @@ def before_first_install(host: Host) -> list[str]:
     return host.stored(paths.PACKAGES_BEFORE, PackageList, remedy).get("packages", [])
 
 
-def with_names(host: Host, work: str, names: Iterable[str]) -> str | None:
-    """The text that the record has with these too, or None if it has them all."""
+def with_names(host: Host, added: Mapping[str, Iterable[str]]) -> str | None:
+    """Return the text that the record has with these too, or None if it has them all."""
     by_work = recorded(host)
-    known = set(by_work.get(work, []))
-    if known.issuperset(added := list(names)):
-        return None
-    return to_document({"packages": dict(sorted({**by_work, work: sorted(known.union(added))}.items()))})
+    merged = {work: sorted({*by_work.get(work, []), *added.get(work, [])}) for work in sorted({*by_work, *added})}
+    merged = {work: names for work, names in merged.items() if names}
+    return None if merged == by_work else to_document({"packages": merged})

@@ -2,34 +2,21 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Callable
 
 from ....module_utils._gpufabric.common import InputError, listed, upstream, version_of
 from ....module_utils._gpufabric.facts import Facts
 from ..work.host import Offered
-from ..work.items import Command, Packages
+from ..work.items import Command, Packages, Trial
 from ..work.step import Step
 from . import package_record, repository
-from .platform import package_manager
+from .package import Package
+from .platform import require_package_manager
 from .version_order import version_key
 
 HOST_SOURCES = "The host's package configuration"
 _VERSIONS_SHOWN = 8
-_STACK_WORK = ("doca", "driver")
-
-
-class Package(NamedTuple):
-    name: str
-    version: str | None = None  # the whole version, or its leading parts
-
-    def accepts(self, version: str) -> bool:
-        wanted = _without_epoch(self.version or "").rstrip("*.-")
-        return not wanted or bool(re.match(rf"{re.escape(wanted)}($|[^0-9])", _without_epoch(version)))
-
-    def __str__(self) -> str:
-        return f"{self.name} {self.version}" if self.version else self.name
 
 
 def installed(facts: Facts) -> dict[str, str]:
@@ -70,42 +57,49 @@ def require_offered(wanted: Iterable[Package], offered: Offered, where: str, rem
         raise InputError(f"{where} does not offer {listed(lacking)}. {remedy}")
 
 
-def install(step: Step, name: str, wanted: list[Package], offered: Offered | None, *, replaces: bool = False) -> None:
-    manager = package_manager(step.host.facts)
-    if wanted:
-        specs = [_spec(package, offered, manager) for package in wanted]
-        # A part of the stack becomes ours when we replace it. Any other package that the host had stays its own.
-        ours = [
-            package.name for package in wanted if name in _STACK_WORK or package.name not in installed(step.host.facts)
-        ]
-        record = package_record.with_names(step.host, name, ours)
-        step.add(Packages(name, manager, "present", specs, replaces, record=record), disruptive=True)
+def install(
+    step: Step,
+    name: str,
+    wanted: list[Package],
+    offered: Offered | None,
+    *,
+    replaces: bool = False,
+    disruptive: bool = True,
+    trial: Trial | None = None,
+) -> None:
+    if not wanted:
+        return
+    host, manager = step.host, require_package_manager(step.host.facts)
+    specs = [spec(package, offered, manager) for package in wanted]
+    there = {*installed(host.facts), *(offered.get("installed", {}) if offered else ())}
+    names = [package.name for package in wanted]
+    # A package that the host had stays the operator's. But apt forgets that one was a dependency once it is named.
+    dependencies = set(offered.get("dependencies", []) if offered else ()).intersection(names)
+    record = package_record.with_names(host, {name: set(names) - there, package_record.DEPENDENCIES: dependencies})
+    step.add(Packages(name, manager, "present", specs, replaces, record=record, trial=trial), disruptive=disruptive)
 
 
-def install_from_distribution(step: Step, name: str, wanted: list[Package]) -> None:
+def install_from_distribution(step: Step, name: str, wanted: list[Package], *, disruptive: bool = True) -> None:
     offered = None
     with step.collecting_errors():
         if wanted:
+            require_package_manager(step.host.facts)
             offered = repository.ask(step.host, None, [package.name for package in wanted])
         if offered:
             require_offered(wanted, offered, HOST_SOURCES, "Enable a source that has it.")
-    install(step, name, wanted, offered)
+    install(step, name, wanted, offered, disruptive=disruptive)
 
 
-def finish_interrupted(step: Step) -> None:
+def finish_interrupted(step: Step, is_part: Callable[[str], bool] = lambda _: False) -> None:
     if step.host.facts["dpkg_interrupted"]:
         # It may fail on the very package that is replaced next.
         argv = ["dpkg", "--configure", "--pending"]
         step.add(Command("finish_dpkg", "finish an interrupted dpkg run", argv, may_fail=True), disruptive=True)
 
 
-def _spec(package: Package, offered: Offered | None, manager: str) -> str:
+def spec(package: Package, offered: Offered | None, manager: str) -> str:
     if not package.version:
         return package.name
     version = newest(package, offered, manager) if offered else None
     separator = "=" if manager == "apt" else "-"
     return f"{package.name}{separator}{version or package.version + '*'}"
-
-
-def _without_epoch(version: str) -> str:
-    return version.rpartition(":")[2]

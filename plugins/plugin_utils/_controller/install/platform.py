@@ -33,17 +33,36 @@ def package_manager(facts: Facts) -> str:
     return "dnf" if {facts["os"]["id"], *facts["os"]["like"]} & {*_EL, "fedora"} else "apt"
 
 
-def platform_of(facts: Facts) -> Platform:
+def require_package_manager(facts: Facts) -> str:
     system = facts["os"]
-    name, release = system["id"], system["version"] or ""
+    if package_manager(facts) == "apt" and not {system["id"], *system["like"]} & {"debian", "ubuntu"}:
+        raise InputError(
+            f"{system['id'] or 'An unknown OS'} has neither apt nor dnf, so no package can be installed. Install the"
+            " stack another way, and set ofed_source and nvidia_driver_source to existing."
+        )
+    return package_manager(facts)
+
+
+def any_platform(facts: Facts) -> Platform:
+    """Describe any host that has apt or dnf. That is enough where the host's own sources have the packages."""
+    system, manager = facts["os"], require_package_manager(facts)
+    name, release = system["id"] or "", system["version"] or ""
     if name in _EL or "rhel" in system["like"]:
         name, release = "rhel", release.partition(".")[0]
-    found = next((row for row in PLATFORMS if (row.name, row.release) == (name, release)), None)
+    elif manager == "apt":
+        name = "ubuntu" if "ubuntu" in (name, *system["like"]) else "debian"
+    return Platform(name, release, manager, ("", ""))
+
+
+def platform_of(facts: Facts) -> Platform:
+    """Return the row of a host that NVIDIA's repositories serve."""
+    system, host = facts["os"], any_platform(facts)
+    found = next((row for row in PLATFORMS if (row.name, row.release) == (host.name, host.release)), None)
     if found is None or system["architecture"] not in ARCHITECTURES:
         supported = ", ".join(f"{row.name} {row.release}" for row in PLATFORMS)
         raise InputError(
-            f"{system['id'] or 'An unknown OS'} {system['version'] or ''} on {system['architecture']} is not supported"
-            f" for installs; these are, on x86_64 and aarch64: {supported}. Install the stack another way, and set"
-            " ofed_source and nvidia_driver_source to existing."
+            f"{system['id']} {system['version'] or ''} on {system['architecture']} is not supported for installs from"
+            f" NVIDIA's repositories; these are, on x86_64 and aarch64: {supported}. To use the distribution's own"
+            " packages, set ofed_source=inbox and nvidia_driver_source=distribution."
         )
     return found

@@ -10,40 +10,48 @@ from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import listed
 from ....module_utils._gpufabric.package_manager.scratch import PlannedFiles
 from ....module_utils._gpufabric.package_manager.transaction import Outcome
+from ....module_utils._gpufabric.package_names import FIRMWARE_UPDATER, is_driver_part, is_rdma_part
 from ..work.host import Host
 from ..work.items import Delete, Packages, Write, name_of
 from ..work.step import Step
 from .platform import package_manager
 
-_CONFIGURATION = ("/etc/apt/", "/etc/yum.repos.d/", "/etc/dnf/plugins/", "/etc/pki/rpm-gpg/")
+_CONFIGURATION = ("/etc/apt/", "/etc/yum.repos.d/", "/etc/dnf/plugins/", "/etc/pki/rpm-gpg/", paths.DNF_STREAM)
 # After these the host has other packages than it has now.
-_CHANGES_PACKAGES = {"remove_mlnx_ofed", "finish_dpkg"}
+_CHANGES_PACKAGES = {"remove_mlnx_ofed", "finish_dpkg", "repair_packages", "remove"}
 _KERNEL = re.compile(r"linux-image-(unsigned-)?[0-9].*|kernel(-64k|-rt|-debug|-uek)*(-core)?")
-# The parts of a driver or of an RDMA stack. Whoever asks for another one asks for these to go.
-_STACK = re.compile(
-    r"""(lib)?nvidia-(?!container|cuda|docker|fs) | cuda-drivers | libcuda(1|debugger) | libnv(cuvid|optix|sdm)
-    | libxnvctrl | (linux-(modules|objects|signatures)|kmod|xserver-xorg-video|firmware)-nvidia(?!-fs)
-    | (isert?|srp|knem|xpmem|kernel-mft)-(dkms|modules)
-    | doca- | mlnx- | rdma-core | librdmacm | libib(verbs|umad|mad|netdisc) | ibverbs- | infiniband-diags""",
-    re.VERBOSE | re.IGNORECASE,
-)
+_ALLOW_FIRMWARE = "which flashes the NICs' firmware. To allow that, add firmware to rdma_preflight_ignore."
 _HINTS = {
     "Conflicting values set": "Another source names the same repository. Delete it, or set the role's source to"
     " preconfigured.",
-    "Depends: dkms (>=": "NVIDIA's driver needs a newer dkms than the distribution's. The CUDA repository has one,"
-    " and so must a mirror of it.",
+    "Depends: dkms (>=": "That needs a newer dkms than the distribution's. NVIDIA's repositories have one, and so must"
+    " a mirror of them; or install one yourself first.",
+    FIRMWARE_UPDATER: f"DOCA needs {FIRMWARE_UPDATER} here, {_ALLOW_FIRMWARE}",
     "nothing provides": "Enable a source that has it, such as CRB: `dnf config-manager --set-enabled crb`.",
 }
 
 
 def rehearse(host: Host, steps: Collection[Step]) -> list[str]:
-    """Returns the causes to stop."""
-    items = [item for step in steps for item in step.items]
-    installs = [item for item in items if isinstance(item, Packages) and item.state == "present"]
-    names = set(map(name_of, items))
-    adds_apt_source = bool(fnmatch.filter(names, paths.APT_SOURCE.format("*")))
-    if host.resolve is None or any(step.errors for step in steps) or not (installs or adds_apt_source):
+    """Return the causes to stop. Each step is resolved with only the sources that it will have."""
+    if any(step.errors for step in steps):
         return []
+    so_far = []
+    for step in steps:
+        so_far.append(step)
+        adds_apt_source = fnmatch.filter(map(name_of, step.items), paths.APT_SOURCE.format("*"))
+        if (_installs([step]) or adds_apt_source) and (objections := _rehearse_together(host, so_far)):
+            return objections
+    return []
+
+
+def _installs(steps: Collection[Step]) -> list[Packages]:
+    return [item for step in steps for item in step.items if isinstance(item, Packages) and item.state == "present"]
+
+
+def _rehearse_together(host: Host, steps: Collection[Step]) -> list[str]:
+    if host.resolve is None:
+        return []
+    installs, names = _installs(steps), {name_of(item) for step in steps for item in step.items}
     specs = [] if names & _CHANGES_PACKAGES else [spec for item in installs for spec in item.specs]
     outcome = host.resolve(
         {
@@ -77,7 +85,11 @@ def _objections(outcome: Outcome, waived: Collection[str]) -> list[str]:
             f"The install would bring a new kernel ({listed(kernels)}). Upgrade the kernel and boot it first, or add"
             " new_kernel to rdma_preflight_ignore."
         )
-    lost = [name for name in outcome["removed"] if not _STACK.match(name)]
+    flashing = [name for name in (*outcome["added"], *outcome["changed_versions"]) if name.startswith(FIRMWARE_UPDATER)]
+    if flashing and "firmware" not in waived:
+        objections.append(f"The install would bring {listed(flashing)}, {_ALLOW_FIRMWARE}")
+    # Whoever asks for another driver or RDMA stack asks for the parts of the present one to go.
+    lost = [name for name in outcome["removed"] if not (is_rdma_part(name) or is_driver_part(name))]
     if lost and "removals" not in waived:
         objections.append(
             f"The install would remove {listed(lost)}. Remove or upgrade that yourself, or add removals to"

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError, listed
+from ....module_utils._gpufabric.probe.apt_sources import is_managed_source, source_id
 from ....module_utils._gpufabric.settings.variables import Settings
 from ..work.host import Host, Offered, Question
 from ..work.step import Step
@@ -85,11 +86,11 @@ def epel(platform: Platform, architecture: str | None, settings: Settings) -> Re
     )
 
 
-def ask(host: Host, repository: Repository | None, names: list[str]) -> Offered | None:
+def ask(host: Host, repository: Repository | None, names: list[str], more: Question | None = None) -> Offered | None:
     """The versions and keys that a repository of ours offers, or without one, the host's own sources."""
     if host.ask_repository is None:
         return None
-    question: Question = {"manager": package_manager(host.facts), "names": names}
+    question: Question = {"manager": package_manager(host.facts), "names": names, **(more or {})}
     remedy = "Repair the host's package sources."
     if repository:
         question.update({"url": repository.url, "key_urls": list(repository.key_urls), "login": repository.is_mirror})
@@ -147,6 +148,14 @@ def add_source(step: Step, repository: Repository) -> None:
         _add_to_apt(step, repository, login, proxy)
 
 
+def remove_all(step: Step, name: str) -> None:
+    """Remove the source, and its key and apt preferences too."""
+    remove_source(step, name)
+    step.delete(paths.APT_PREFERENCES.format(name))
+    for pattern in (paths.APT_KEY, paths.DNF_KEY):
+        step.delete_record(pattern.format(name))
+
+
 def remove_source(step: Step, name: str) -> None:
     for pattern in SOURCE_FILES:
         step.delete(pattern.format(name))
@@ -155,6 +164,7 @@ def remove_source(step: Step, name: str) -> None:
 def _add_to_dnf(step: Step, repository: Repository, login: bool, proxy: str | None) -> None:
     path, template = paths.DNF_SOURCE.format(repository.name), f"{repository.name}.repo.j2"
     variables = {"url": repository.url, "key_path": repository.key_path, "login": login, "proxy": bool(proxy)}
+    variables["firmware"] = "firmware" in step.host.settings.rdma_preflight_ignore
     if login:
         step.render_with_credentials(path, template, variables)
     elif proxy:
@@ -166,7 +176,14 @@ def _add_to_dnf(step: Step, repository: Repository, login: bool, proxy: str | No
 def _add_to_apt(step: Step, repository: Repository, login: bool, proxy: str | None) -> None:
     name, address = repository.name, urlsplit(repository.url)
     variables = {"url": repository.url, "key_path": repository.key_path, "login": login}
-    step.render(paths.APT_SOURCE.format(name), f"{name}.list.j2", variables)
+    naming_it = step.host.facts.get("apt_sources", {}).get(source_id(repository.url), [])
+    rival = next((path for path in naming_it if not is_managed_source(path)), None)
+    # Preflight stops a first install at such a source, which is often what a failed attempt by hand has left.
+    if rival and repository.key_path in step.host.facts["files"]:
+        step.notes.append(f"{rival} names the same repository, and apt allows only one such source. Yours is used.")
+        step.delete(paths.APT_SOURCE.format(name))
+    else:
+        step.render(paths.APT_SOURCE.format(name), f"{name}.list.j2", variables)
     if login:
         machine = f"{address.scheme}://{address.netloc}{address.path}"
         step.render_with_credentials(paths.APT_CREDENTIALS.format(name), f"{name}-auth.conf.j2", {"url": machine})

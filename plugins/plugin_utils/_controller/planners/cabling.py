@@ -5,7 +5,7 @@ from __future__ import annotations
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import short_name
 from ..install import packages
-from ..install.packages import Package
+from ..install.package import Package
 from ..work.step import Step
 
 _SERVICE = "gpufabric-node-descriptions"

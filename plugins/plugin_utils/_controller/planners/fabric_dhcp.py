@@ -13,7 +13,7 @@ from ....module_utils._gpufabric.documents import to_document
 from ....module_utils._gpufabric.settings.rails import MAX_NAME
 from ....module_utils._gpufabric.settings.variables import Settings
 from ..install import packages
-from ..install.packages import Package
+from ..install.package import Package
 from ..install.platform import package_manager
 from ..network import devices
 from ..work.items import Command

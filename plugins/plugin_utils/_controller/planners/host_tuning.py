@@ -8,7 +8,7 @@ from ....module_utils._gpufabric.fabric.plan import make_plan
 from ....module_utils._gpufabric.facts import is_our_file
 from ....module_utils._gpufabric.state.devices import has_data_direct
 from ..install import packages
-from ..install.packages import Package
+from ..install.package import Package
 from ..install.platform import package_manager
 from ..work.host import Host
 from ..work.items import Command

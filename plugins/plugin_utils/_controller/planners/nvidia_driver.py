@@ -3,107 +3,161 @@
 from __future__ import annotations
 
 from ....module_utils._gpufabric import paths
-from ....module_utils._gpufabric.common import InputError
-from ....module_utils._gpufabric.documents import to_document
+from ....module_utils._gpufabric.common import InputError, upstream
 from ....module_utils._gpufabric.facts import Facts
 from ....module_utils._gpufabric.state import devices, stack
 from ....module_utils._gpufabric.state.reboot import stale_modules
 from ..install import (
     build_tools,
     dkms,
+    dnf_locks,
     driver_lock,
+    driver_renames,
     driver_version,
-    earlier_version,
+    fleet_versions,
     initramfs,
     packages,
     repository,
     requirements,
+    sources,
+    way_back,
 )
 from ..install.driver_packages import DriverSet, driver_set
-from ..install.packages import Package
-from ..install.platform import Platform, platform_of
-from ..install.record import InstallRecord, install_record
+from ..install.package import Package
+from ..install.platform import Platform, any_platform, platform_of
+from ..install.record import DRIVER, INSTALLING, InstallRecord, install_record, is_managed, with_state
 from ..work.host import Host, Offered
 from ..work.items import Command
 from ..work.step import Step
-from . import ofed
 
-
-def source(host: Host) -> str:
-    if host.settings.nvidia_driver_source != "auto":
-        return host.settings.nvidia_driver_source
-    recorded = install_record(host, paths.DRIVER_RECORD).get("source")
-    if recorded:
-        return recorded
-    return "existing" if stack.has_driver(host.facts) or devices.has_only_other_gpus(host.facts) else "nvidia"
+_NOUVEAU = paths.MODPROBE.format("nouveau")
+_PERSISTENCED = paths.UNIT_OVERRIDE.format("nvidia-persistenced")
+_NVLSM = paths.MODULES_LOAD.format("nvlsm")
 
 
 def plan(step: Step) -> None:
-    host, facts, settings = step.host, step.host.facts, step.host.settings
-    chosen = source(host)
-    if chosen == "existing":
-        step.notes.append("The GPU driver is left as it is.")
-        step.delete_record(paths.DRIVER_EARLIER)
-        _refuse_prebuilt(step)
+    chosen, reason = sources.of_driver(step.host)
+    if chosen != "existing":
+        _manage(step, chosen, reason)
         return
-    platform, record = platform_of(facts), install_record(host, paths.DRIVER_RECORD)
-    requested_version = settings.nvidia_driver_version or str(settings.nvidia_driver_branch)
-    flavour = _flavour(host, record)
-    wanted = driver_set(host, platform, chosen, int(requested_version.partition(".")[0]), flavour)
-    version = driver_version.settled(host, wanted, requested_version, record)
-    pending = packages.missing(facts, wanted.at(version or requested_version))
+    step.choice = f"The GPU driver is left as it is, because {reason}."
+    if step.host.settings.nvidia_driver_source == "auto" and paths.DRIVER_RECORD in step.host.facts["files"]:
+        # It is from a run that never finished. Its lock would move someone else's driver.
+        step.delete_record(paths.DRIVER_RECORD)
+        _remove_repository(step)
+    step.delete_record(paths.DRIVER_EARLIER)
+    _refuse_prebuilt(step)
+
+
+def plan_restore(step: Step) -> None:
+    way_back.restore(step, DRIVER, plan, _remove_files)
+
+
+def _manage(step: Step, chosen: str, reason: str) -> None:
+    host, facts = step.host, step.host.facts
+    platform = platform_of(facts) if chosen == "nvidia" else any_platform(facts)
+    stored = install_record(host, DRIVER) if is_managed(host, DRIVER) else InstallRecord()
+    request, flavour = driver_version.requested(host, chosen, platform, stored), _flavour(host, stored)
+    wanted = driver_set(host, platform, chosen, request.branch, flavour)
+    version = driver_version.settled(host, wanted, request.version, stored)
+    pending = packages.missing(facts, wanted.at(version or request.version))
     is_new = any(package.name == wanted.locked[0] for package in pending)
+    step.choice = f"The GPU driver is managed, because {reason}."
     if is_new:
+        step.choice = f"A GPU driver is installed, because {reason}. It is {request.version}, because {request.reason}."
         requirements.before_installing(step)
         _require_ofed_first(step)
         _remove_runfile(step)
-    earlier_version.keep(step, paths.DRIVER_EARLIER, _working_version(facts, record) if is_new else None)
+    way_back.keep(step, DRIVER, _working_version(facts, stored) if is_new else None)
 
-    ours, key, offered = None, None, None
-    if chosen == "nvidia":
-        ours = repository.cuda(platform, facts["os"]["architecture"], settings)
-        key = repository.current_key(host, ours, record)
-    members = record.get("members", []) if record.get("version") == version else []
+    ours = repository.cuda(platform, facts["os"]["architecture"], host.settings) if chosen == "nvidia" else None
+    key, offered = repository.current_key(host, ours, stored) if ours else None, None
+    members = stored.get("members", []) if stored.get("version") == version else []
     with step.collecting_errors():
-        if pending or not members or (ours and not key):
-            offered = repository.ask(host, ours, driver_lock.MEMBERS + wanted.others)
+        if pending or not members or (ours and not key) or paths.DRIVER_EARLIER in facts["files"]:
+            offered = repository.ask(host, ours, [*driver_lock.MEMBERS, *wanted.others, "nvlsm"])
         if offered:
-            version = version or driver_version.newest_complete(wanted, requested_version, offered)
+            version = version or driver_version.newest_complete(wanted, request.version, offered)
             pending = packages.missing(facts, wanted.at(version))
-            where = ours.url if ours else packages.HOST_SOURCES
-            packages.require_offered(pending, offered, where, "Correct nvidia_driver_branch or nvidia_driver_version.")
+            remedy = (
+                f"Set nvidia_driver_version or nvidia_driver_branch. It is {request.version}, because {request.reason}."
+            )
+            packages.require_offered(pending, offered, ours.url if ours else packages.HOST_SOURCES, remedy)
             members = _members(wanted, version, offered)
     if ours and offered:
         key = repository.add_key(step, ours, offered)
 
+    # An image has nvlsm whatever hardware it boots on.
+    has_nvlsm = "nvlsm" in wanted.others or ("nvlsm" in stored and "nvlsm" in facts["packages"])
+    nvlsm = _nvlsm_version(host, stored, offered, version) if has_nvlsm else None
+    if nvlsm:
+        pending = [each for each in pending if each.name != "nvlsm"] + packages.missing(
+            facts, [Package("nvlsm", nvlsm)]
+        )
+    former = driver_renames.former_members(facts, stored, members)
+    if is_new:
+        names = [name for name in wanted.parts if name in members or not members]
+        names += [name for name in wanted.optional if name in members] + driver_renames.successors(former, members)
+        more = packages.missing(facts, [Package(name, version or request.version) for name in dict.fromkeys(names)])
+        pending += [package for package in more if package not in pending]
+    pending += _at_other_versions(facts, pending, version, members)
+
     if version and members and (key or not ours):
         record = InstallRecord(source=chosen, version=version, modules=flavour, members=members, key=key)
-        step.write(paths.DRIVER_RECORD, to_document(record))
-        driver_lock.lock(step, platform, version, flavour, members, bool(ours))
+        if former:
+            record["former_members"] = former
+        if nvlsm:
+            record["nvlsm"] = nvlsm
+        tree = dkms.driver_tree(facts)
+        is_built = not pending and (not tree or tree["installed"])
+        way_back.write_record(step, DRIVER, with_state(record, host, DRIVER, installs=is_new, is_built=is_built))
+        driver_lock.lock(step, platform, record)
     else:
         step.notes.append(
-            f"The key and the lock of driver {requested_version} follow from the repository when site runs."
+            f"The key and the lock of driver {request.version} follow from the repository when site runs."
         )
     if ours:
         repository.add_source(step, ours)
     else:
         repository.remove_source(step, "cuda")
     _configure(step, wanted)
-    if is_new:
-        pending += packages.missing(facts, [Package(name, version) for name in wanted.optional if name in members])
-    _install(step, platform, pending + _at_other_versions(facts, pending, version, members), offered, is_new)
+    _install(step, platform, pending, offered, is_new)
+    if not pending:
+        driver_renames.remove_former_members(step, former)
     _run_services(step, wanted)
 
 
-def plan_restore(step: Step) -> None:
-    earlier_version.restore(step, paths.DRIVER_EARLIER, plan)
+def _remove_repository(step: Step) -> None:
+    repository.remove_all(step, DRIVER.repository)
+    if dnf_locks.has(step.host.facts, dnf_locks.DRIVER):
+        dnf_locks.render(step, dnf_locks.DRIVER, [], "")
+
+
+def _remove_files(step: Step) -> None:
+    _remove_repository(step)
+    step.delete_record(paths.DNF_STREAM)
+    for path in (_NOUVEAU, paths.DRACUT, _PERSISTENCED, _NVLSM):
+        step.delete(path)
+
+
+def _nvlsm_version(host: Host, stored: InstallRecord, offered: Offered | None, driver: str | None) -> str | None:
+    """nvlsm has versions of its own. It keeps the one that it has until the driver changes."""
+    installed = upstream(packages.installed(host.facts).get("nvlsm", "")) or None
+    if stored.get("version") in (driver, None) and (settled := stored.get("nvlsm") or installed):
+        return settled
+    if offered is None:
+        return None
+    usual = fleet_versions.usual(host, "nvlsm", lambda each: packages.offered_versions(Package("nvlsm", each), offered))
+    newest = packages.newest(Package("nvlsm"), offered, any_platform(host.facts).manager)
+    return (None if installed else usual) or (upstream(newest) if newest else None)
 
 
 def _working_version(facts: Facts, record: InstallRecord) -> dict[str, str] | None:
-    """The variables that would install what the host has, if that is ours and built."""
+    """Return the variables that would install what the host has, if the collection manages that and it is built."""
     tree = dkms.driver_tree(facts)
-    # The record of a first install is written while someone else's driver is still there.
-    if tree and tree["installed"] and "modules" in record and Package("", record["version"]).accepts(tree["version"]):
+    is_complete = "modules" in record and record.get("state") != INSTALLING
+    # The record of a first install by 0.2.0 was written while someone else's driver was still there.
+    if tree and tree["installed"] and is_complete and Package("", record.get("version")).accepts(tree["version"]):
         return {
             "nvidia_driver_source": record["source"],
             "nvidia_driver_version": tree["version"],
@@ -120,7 +174,7 @@ def _flavour(host: Host, record: InstallRecord) -> str:
     }
     # Old GPUs with no OFED still get a driver, though no GPUDirect.
     dmabuf_is_optional = settings.rdma_gpudirect == "auto" and "proprietary" in needed_by
-    if ofed.intended_gpudirect(host) == "dmabuf" and not dmabuf_is_optional:
+    if sources.intended_gpudirect(host) == "dmabuf" and not dmabuf_is_optional:
         needed_by.setdefault("open", "GPUDirect through DMA-BUF")
     if settings.nvidia_driver_modules != "auto":
         needed_by.setdefault(settings.nvidia_driver_modules, "nvidia_driver_modules")
@@ -147,23 +201,29 @@ def _at_other_versions(facts: Facts, pending: list[Package], version: str | None
 def _require_ofed_first(step: Step) -> None:
     host = step.host
     ofed_is_there = host.facts["peer_memory"]["offered"] or host.earlier_steps_pending
-    if ofed.intended_gpudirect(host) == "peermem" and not ofed_is_there:
+    if sources.intended_gpudirect(host) == "peermem" and not ofed_is_there:
         step.errors.append(
             f"OFED is not built for {host.kernel}, so the driver's nvidia_peermem would be a stub. Run the ofed role"
-            " first, or set rdma_gpudirect=dmabuf."
+            " first, or set ofed_source=inbox."
         )
 
 
 def _refuse_prebuilt(step: Step) -> None:
     """The peermem role would refuse it too, but only once OFED is in."""
     host, facts = step.host, step.host.facts
-    gets_doca = host.earlier_steps_pending and ofed.installs_doca(host) and not stack.has_ofed(facts)
-    module = facts["modules"]["installed"].get("nvidia_peermem")
-    if gets_doca and module and not dkms.driver_tree(facts) and ofed.intended_gpudirect(host) == "peermem":
-        step.errors.append(
-            f"{module['path']} is a vendor's prebuilt module, which DKMS cannot rebuild against DOCA-OFED. Replace"
-            " the driver with nvidia_driver_source=nvidia, or keep it with rdma_gpudirect=dmabuf."
-        )
+    gets_doca = host.earlier_steps_pending and sources.installs_doca(host) and not stack.has_ofed(facts)
+    if not gets_doca or dkms.driver_tree(facts) or sources.intended_gpudirect(host) != "peermem":
+        return
+    if module := facts["modules"]["installed"].get("nvidia_peermem"):
+        cause = f"{module['path']} is a vendor's prebuilt module, which DKMS cannot rebuild against DOCA-OFED"
+    elif facts["driver"]["loaded_version"]:
+        cause = "The GPU driver that runs has no files on this host, so DKMS cannot rebuild it against DOCA-OFED"
+    else:
+        return
+    step.errors.append(
+        f"{cause}. Keep the driver and the distribution's RDMA stack with ofed_source=inbox, or replace the driver"
+        " with nvidia_driver_source=nvidia."
+    )
 
 
 def _remove_runfile(step: Step) -> None:
@@ -178,16 +238,15 @@ def _remove_runfile(step: Step) -> None:
 
 
 def _configure(step: Step, wanted: DriverSet) -> None:
-    step.render(paths.MODPROBE.format("nouveau"), "nouveau.conf.j2")
+    step.render(_NOUVEAU, "nouveau.conf.j2")
     if step.host.facts["kernel"]["initramfs"] and initramfs.uses_dracut(step.host.facts):
         step.render(paths.DRACUT, "dracut.conf.j2")
-    override = paths.UNIT_OVERRIDE.format("nvidia-persistenced")
     if "nvidia-persistenced" in wanted.services:
-        step.render(override, "nvidia-persistenced.conf.j2")
+        step.render(_PERSISTENCED, "nvidia-persistenced.conf.j2")
     else:
-        step.delete(override)
+        step.delete(_PERSISTENCED)
     if "nvlsm" in wanted.others:
-        step.render(paths.MODULES_LOAD.format("nvlsm"), "nvlsm.conf.j2")
+        step.render(_NVLSM, "nvlsm.conf.j2")
 
 
 def _install(step: Step, platform: Platform, pending: list[Package], offered: Offered | None, is_new: bool) -> None:
@@ -197,7 +256,7 @@ def _install(step: Step, platform: Platform, pending: list[Package], offered: Of
         tools += packages.missing(facts, [Package("python3-dnf-plugin-versionlock")])
     if devices.has_nvlink5(facts):
         tools += packages.missing(facts, [Package("infiniband-diags")])
-    packages.finish_interrupted(step)
+    packages.finish_interrupted(step, DRIVER.has_package)
     build_tools.install(step, for_new_modules=is_new, also=tools)
     packages.install(step, "driver", pending, offered, replaces=stack.has_driver(facts))
     tree = dkms.driver_tree(facts)

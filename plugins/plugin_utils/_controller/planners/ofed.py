@@ -2,17 +2,35 @@
 
 from __future__ import annotations
 
-import re
-
 from ....module_utils._gpufabric import paths
-from ....module_utils._gpufabric.common import InputError
+from ....module_utils._gpufabric.common import InputError, listed, upstream
 from ....module_utils._gpufabric.documents import to_document
-from ....module_utils._gpufabric.facts import Facts, is_our_file
+from ....module_utils._gpufabric.facts import is_our_file
 from ....module_utils._gpufabric.state import stack
-from ..install import build_tools, dkms, earlier_version, packages, repository, requirements
-from ..install.packages import Package
-from ..install.platform import Platform, package_manager, platform_of
-from ..install.record import InstallRecord, KeyRecord, install_record
+from ..install import (
+    build_tools,
+    dkms,
+    doca_packages,
+    doca_release,
+    kernel_hold,
+    packages,
+    repository,
+    requirements,
+    sources,
+    way_back,
+)
+from ..install.doca_release import Release
+from ..install.package import Package
+from ..install.platform import package_manager, platform_of, require_package_manager
+from ..install.record import (
+    INSTALLING,
+    OFED,
+    InstallRecord,
+    has_recorded_version,
+    install_record,
+    is_managed,
+    with_state,
+)
 from ..install.repository import Repository
 from ..work.host import Host, Offered
 from ..work.items import Command
@@ -22,163 +40,180 @@ _INBOX = {
     "apt": ("rdma-core", "ibverbs-providers", "ibverbs-utils", "infiniband-diags"),
     "dnf": ("rdma-core", "libibverbs", "libibverbs-utils", "infiniband-diags"),
 }
-_MEMBERS = ["doca-*", "mlnx-*"]
-# doca-ofed names some of these at an exact version. The distributions have packages of the same names.
-_BUNDLED = ["openmpi", "ucx", "ucx-*", "sharp", "hcoll", "mft", "kernel-mft*", "iser-dkms", "isert-dkms", "srp-dkms"]
-_BUILT_AFTER_OFED = ("iser", "isert", "srp")
-_DOCA_SOURCES = ("nvidia", "preconfigured")
-
-
-def source(host: Host) -> str:
-    if host.settings.ofed_source != "auto":
-        return host.settings.ofed_source
-    recorded = install_record(host, paths.OFED_RECORD).get("source")
-    if recorded not in _DOCA_SOURCES and stack.has_ofed(host.facts):
-        return "existing"
-    return recorded or "nvidia"
-
-
-def installs_doca(host: Host) -> bool:
-    return source(host) in _DOCA_SOURCES
-
-
-def intended_gpudirect(host: Host) -> str:
-    """`peermem` or `dmabuf`, once this step is done."""
-    if host.settings.rdma_gpudirect == "auto" and installs_doca(host):
-        return "peermem"
-    return stack.gpudirect(host.facts, host.settings)
-
-
-def intended_release(host: Host) -> str | None:
-    """The DOCA release that this step wants, if it is known."""
-    return _profile(host, source(host))[0].version if installs_doca(host) else None
 
 
 def plan(step: Step) -> None:
-    chosen = source(step.host)
+    chosen, reason = sources.of_rdma_stack(step.host)
     if chosen == "existing":
-        step.notes.append("The RDMA stack is left as it is.")
-        step.delete_record(paths.OFED_EARLIER)
+        _leave_alone(step, reason)
     elif chosen == "inbox":
-        _inbox(step, platform_of(step.host.facts))
+        _inbox(step, reason)
     else:
-        _doca(step, platform_of(step.host.facts), chosen)
-    step.delete_others([paths.DKMS_OVERRIDE.format(name) for name in _BUILT_AFTER_OFED])
+        _doca(step, chosen, reason)
+    step.delete_others([paths.DKMS_OVERRIDE.format(name) for name in dkms.BUILT_AFTER_OFED])
 
 
 def plan_restore(step: Step) -> None:
-    earlier_version.restore(step, paths.OFED_EARLIER, plan)
+    way_back.restore(
+        step, OFED, lambda earlier: _doca(earlier, sources.of_rdma_stack(earlier.host).source), _remove_files
+    )
 
 
-def _inbox(step: Step, platform: Platform) -> None:
-    if stack.has_ofed(step.host.facts):
+def _remove_files(step: Step) -> None:
+    repository.remove_all(step, OFED.repository)
+
+
+def _leave_alone(step: Step, reason: str) -> None:
+    step.choice = f"The RDMA stack is left as it is, because {reason}."
+    if step.host.settings.ofed_source == "auto":
+        # They are from a run that never finished, and would pass for proof that this OFED is the collection's.
+        step.delete_record(paths.OFED_RECORD)
+        _remove_files(step)
+    step.delete_record(paths.OFED_EARLIER)
+
+
+def _inbox(step: Step, reason: str) -> None:
+    host = step.host
+    step.choice = f"The RDMA stack is the distribution's own, because {reason}."
+    packages.installed(host.facts)  # a list that cannot be read could hide an OFED
+    if stack.has_ofed(host.facts):
         raise InputError("ofed_source is inbox, but OFED is installed. Remove OFED first, or set ofed_source=existing.")
     step.write(paths.OFED_RECORD, to_document(InstallRecord(source="inbox")))
-    packages.finish_interrupted(step)
-    wanted = packages.missing(step.host.facts, map(Package, _INBOX[platform.manager]))
-    packages.install_from_distribution(step, "inbox", wanted)
+    _remove_files(step)
+    # A host whose RDMA works is not drained for the sake of some tools.
+    if host.settings.ofed_source == "inbox" or not stack.has_verbs(host.facts):
+        wanted = packages.missing(host.facts, map(Package, _INBOX[require_package_manager(host.facts)]))
+        packages.finish_interrupted(step)
+        packages.install_from_distribution(step, "inbox", wanted)
 
 
-def _doca(step: Step, platform: Platform, chosen: str) -> None:
+def _doca(step: Step, chosen: str, reason: str | None = None) -> None:
+    """Without a `reason` the step goes back to a release that worked, and so needs no trial and no checks."""
     host, facts = step.host, step.host.facts
-    profile, release = _profile(host, chosen)
-    pending = packages.missing(facts, [profile])
-    if pending:
-        requirements.before_installing(step)
-        requirements.before_doca(step, profile.version or "", from_nvidia=chosen == "nvidia")
-        requirements.before_replacing_rdma(step)
-        _remove_legacy(step)
-    earlier_version.keep(step, paths.OFED_EARLIER, _working_version(host, profile.name) if pending else None)
-
-    ours, key, offered = None, None, None
+    require_package_manager(facts)
+    release = doca_release.choose(host)
+    is_new = bool(packages.missing(facts, [release.profile]))
+    if reason:
+        step.choice = _describe(release, reason, is_new)
+    way_back.keep(step, OFED, _working_version(host, release.profile.name) if is_new else None)
+    ours = None
     if chosen == "nvidia":
-        ours = repository.doca(platform, facts["os"]["architecture"], release, host.settings)
-        key = repository.current_key(host, ours, install_record(host, paths.OFED_RECORD))
-    with step.collecting_errors():
-        if pending or (ours and not key):
-            bundled = _BUNDLED if ours and stack.has_ofed(facts) else []
-            offered = repository.ask(host, ours, [profile.name, *_MEMBERS, *bundled])
-        if offered:
-            where = ours.url if ours else packages.HOST_SOURCES
-            packages.require_offered(pending, offered, where, "Correct ofed_version or doca_ofed_package.")
+        ours = repository.doca(platform_of(facts), facts["os"]["architecture"], release.directory, host.settings)
+    key = repository.current_key(host, ours, install_record(host, OFED)) if ours else None
+    pending = packages.missing(facts, [release.profile, *map(Package, host.settings.ofed_extra_packages)])
+    # After a power cut in a change of release, the profile can be at one release and its parts at the other.
+    is_unsettled = bool(pending) or paths.OFED_EARLIER in facts["files"]
+    offered = _ask(step, ours, pending) if is_unsettled or (ours and not key) else None
+    version = release.profile.version or _offered_release(host, release.profile, offered)
+    if is_new and reason:
+        _check(step, version or "", from_nvidia=bool(ours))
     if ours and offered:
         key = repository.add_key(step, ours, offered)
-    _record_and_repository(step, chosen, ours, key)
+    if offered and is_unsettled:
+        pending += doca_packages.at_other_versions(host, offered, release.profile)
 
-    packages.finish_interrupted(step)
-    build_tools.install(step, for_new_modules=bool(pending))
-    if pending:
-        others = _at_other_versions(facts, offered, profile) if offered else []
-        packages.install(step, "doca", pending + others, offered, replaces=stack.has_ofed(facts))
+    tree = dkms.ofed_tree(facts)
+    record = InstallRecord(source=chosen, key=key)
+    if recorded := (version if is_new else None) or install_record(host, OFED).get("version"):
+        record["version"] = (
+            release.directory if is_new and upstream(recorded) == upstream(release.directory) else recorded
+        )
+    record = with_state(record, host, OFED, installs=is_new, is_built=not pending and (not tree or tree["installed"]))
+    if ours and not key:
+        step.notes.append(f"The key of {ours.url} is fetched when site runs.")
     else:
-        dkms.build(step, "build_ofed", dkms.ofed_tree(facts))
+        way_back.write_record(step, OFED, record)
+    _add_repository(step, ours)
+
+    packages.finish_interrupted(step, OFED.has_package)
+    build_tools.install(step, for_new_modules=bool(pending))
+    _install(step, pending, offered, version or "", is_new=is_new and reason is not None)
+    if not pending:
+        dkms.build(step, "build_ofed", tree)
         step.delete_record(paths.OFED_EARLIER)
     _order_builds(step)
     step.service("openibd")
+    # This role may run without rdma_kernel, which also lifts the hold and moves it for an upgrade.
+    is_complete = record.get("state") != INSTALLING and not host.settings.rdma_kernel_upgrade
+    if is_complete and kernel_hold.is_wanted(host):
+        kernel_hold.plan(step, host.kernel)
+
+
+def _describe(release: Release, reason: str, is_new: bool) -> str:
+    if is_new and release.profile.version:
+        return f"DOCA-OFED is installed, because {reason}. It is {release.profile.version}, because {release.reason}."
+    return f"The RDMA stack is DOCA-OFED, because {reason}."
+
+
+def _ask(step: Step, ours: Repository | None, pending: list[Package]) -> Offered | None:
+    offered = None
+    with step.collecting_errors():
+        offered = doca_packages.ask(step.host, ours, [package.name for package in pending])
+        if offered:
+            remedy = "Correct ofed_version, doca_ofed_package or ofed_extra_packages."
+            packages.require_offered(pending, offered, ours.url if ours else packages.HOST_SOURCES, remedy)
+    return offered
+
+
+def _offered_release(host: Host, profile: Package, offered: Offered | None) -> str | None:
+    newest = packages.newest(profile, offered, package_manager(host.facts)) if offered else None
+    return upstream(newest) if newest else None
+
+
+def _check(step: Step, release: str, *, from_nvidia: bool) -> None:
+    host = step.host
+    requirements.before_installing(step)
+    requirements.before_doca(step, release, from_nvidia=from_nvidia)
+    requirements.before_replacing_rdma(step, {*host.settings.ofed_extra_packages, *host.facts["packages"]})
+    if host.facts["ofed"]["legacy"] and not host.settings.ofed_remove_existing:
+        step.errors.append(
+            f"MLNX_OFED {host.facts['ofed']['version']} is installed, and DOCA-OFED cannot go over it. Run"
+            " `/usr/sbin/ofed_uninstall.sh --force`, or set ofed_remove_existing=true to have that done."
+        )
+
+
+def _install(step: Step, pending: list[Package], offered: Offered | None, release: str, *, is_new: bool) -> None:
+    host = step.host
+    trial = doca_packages.trial(host, release, offered) if is_new else None
+    if is_new and offered:
+        packages.install(step, "dkms", doca_packages.newer_dkms(host, release, offered), offered)
+    if trial:
+        step.choice += f" It is not known to compile for {listed(trial.kernels)}, so a trial build comes first."
+    if is_new and host.facts["ofed"]["legacy"] and host.settings.ofed_remove_existing:
+        argv = ["/usr/sbin/ofed_uninstall.sh", "--force"]
+        step.add(Command("remove_mlnx_ofed", "remove MLNX_OFED", argv), disruptive=True)
+    packages.install(step, "doca", pending, offered, replaces=stack.has_ofed(host.facts), trial=trial)
 
 
 def _order_builds(step: Step) -> None:
     """For a new kernel DKMS builds its trees as their names sort, and these need OFED's symbols."""
     facts = step.host.facts
     rdma = dkms.ofed_tree(facts)
-    for name in _BUILT_AFTER_OFED:
+    for name in dkms.BUILT_AFTER_OFED:
         path = paths.DKMS_OVERRIDE.format(name)
         is_free = path not in facts["files"] or is_our_file(facts, path)
         if rdma and is_free and any(tree["name"] == name for tree in facts["dkms"]):
             step.render(path, "dkms-after-ofed.conf.j2", {"ofed_tree": rdma["name"]})
 
 
-def _profile(host: Host, chosen: str) -> tuple[Package, str]:
-    """The profile package, and the release whose repository has it."""
-    settings = host.settings
-    name, _, pin = settings.doca_ofed_package.partition("=")
-    pinned_release = re.match(r"\d+\.\d+\.\d+", pin)
-    release = pinned_release[0] if pinned_release else settings.ofed_version
-    if pin:
-        return Package(name, pin), release
-    release_is_known = chosen == "nvidia" and not settings.ofed_repo_url and name.startswith("doca-")
-    return Package(name, release if release_is_known else None), release
-
-
 def _working_version(host: Host, profile: str) -> dict[str, str] | None:
-    """The variables that would install what the host has, if that is ours and built."""
-    recorded, tree = install_record(host, paths.OFED_RECORD).get("source"), dkms.ofed_tree(host.facts)
+    """Return the variables that would install what the host has, if the collection manages that and it is built."""
+    record, tree = install_record(host, OFED), dkms.ofed_tree(host.facts)
     version = packages.installed(host.facts).get(profile)
-    if recorded and version and tree and tree["installed"]:
-        return {"ofed_source": recorded, "doca_ofed_package": f"{profile}={version}"}
-    return None
+    if not (version and tree and tree["installed"] and is_managed(host, OFED)) or record.get("state") == INSTALLING:
+        return None
+    variables = {"ofed_source": record["source"], "doca_ofed_package": f"{profile}={version}"}
+    has_directory_of_its_own = record.get("version", "") not in ("", upstream(version)) and has_recorded_version(
+        host, OFED
+    )
+    return {**variables, "ofed_version": record["version"]} if has_directory_of_its_own else variables
 
 
-def _record_and_repository(step: Step, chosen: str, ours: Repository | None, key: KeyRecord | None) -> None:
-    if ours and not key:
-        step.notes.append(f"The key of {ours.url} is fetched when site runs.")
-    else:
-        step.write(paths.OFED_RECORD, to_document(InstallRecord(source=chosen, key=key)))
+def _add_repository(step: Step, ours: Repository | None) -> None:
     if ours is None:
         repository.remove_source(step, "doca")
         return
     repository.add_source(step, ours)
     if ours.manager == "apt":
-        step.render(paths.APT_PREFERENCES.format("doca"), "doca.pref.j2")
-
-
-def _at_other_versions(facts: Facts, offered: Offered, profile: Package) -> list[Package]:
-    """Installed parts of another release, which a package manager would not downgrade unasked."""
-    others = []
-    for name, version in packages.on_disk(facts).items():
-        is_member = name != profile.name and name in offered["versions"]
-        if is_member and not packages.offered_versions(Package(name, version), offered):
-            others.append(Package(name, packages.newest(Package(name), offered, package_manager(facts))))
-    return others
-
-
-def _remove_legacy(step: Step) -> None:
-    ofed = step.host.facts["ofed"]
-    if ofed["legacy"] and step.host.settings.ofed_remove_existing:
-        argv = ["/usr/sbin/ofed_uninstall.sh", "--force"]
-        step.add(Command("remove_mlnx_ofed", "remove MLNX_OFED", argv), disruptive=True)
-    elif ofed["legacy"]:
-        step.errors.append(
-            f"MLNX_OFED {ofed['version']} is installed, and DOCA-OFED cannot go over it. Run"
-            " `/usr/sbin/ofed_uninstall.sh --force`, or set ofed_remove_existing=true to have that done."
-        )
+        firmware = "firmware" in step.host.settings.rdma_preflight_ignore
+        step.render(paths.APT_PREFERENCES.format("doca"), "doca.pref.j2", {"firmware": firmware})

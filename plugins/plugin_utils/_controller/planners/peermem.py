@@ -6,12 +6,11 @@ from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.state import devices, stack
 from ....module_utils._gpufabric.state.reboot import stale_modules
-from ..install import build_tools, dkms, packages, requirements
+from ..install import build_tools, dkms, packages, requirements, sources
 from ..install.platform import package_manager
 from ..work.host import Host
 from ..work.items import Command, Packages
 from ..work.step import Step
-from . import nvidia_driver, ofed
 
 _LEGACY_PACKAGES = ("nvidia-peer-memory", "nvidia-peer-memory-dkms", "nvidia_peer_memory")
 
@@ -21,7 +20,7 @@ def plan_build(step: Step) -> None:
     host, facts = step.host, step.host.facts
     driver, rdma = dkms.driver_tree(facts), dkms.ofed_tree(facts)
     wanted = _is_wanted(host)
-    if driver and rdma and wanted and nvidia_driver.source(host) != "existing":
+    if driver and rdma and wanted and sources.installs_driver(host):
         _order_builds(step, driver["name"], rdma["name"])
     step.delete_others([paths.DKMS_OVERRIDE.format("nvidia*")])
     fault = stack.peermem_fault(facts)
@@ -42,7 +41,7 @@ def plan_build(step: Step) -> None:
     if rdma is None and not facts["peer_memory"]["offered"]:
         raise InputError(
             f"No RDMA stack offers the peer-memory API for {host.kernel}."
-            " Run the ofed role first, or set rdma_gpudirect=dmabuf."
+            " Run the ofed role with ofed_source=nvidia first, or set rdma_gpudirect=dmabuf."
         )
     requirements.before_building(step)
     build_tools.install(step, for_new_modules=True)
@@ -70,7 +69,7 @@ def _load(step: Step) -> None:
         return
     name = module["modprobe_name"] if module else "nvidia-peermem"
     step.render(at_boot, "peermem.conf.j2", {"module": name})
-    if "openibd" in facts["services"] or (host.earlier_steps_pending and ofed.source(host) != "existing"):
+    if "openibd" in facts["services"] or (host.earlier_steps_pending and sources.installs_doca(host)):
         step.render(after_openibd, "openibd.conf.j2", {"module": name})
     _retire_legacy(step)
     can_load = host.runs_target_kernel and not stale_modules(facts)
@@ -82,13 +81,15 @@ def _start_fabric_manager(step: Step) -> None:
     """The driver's role could only enable it. At boot it waits for the network, and verification must not race it."""
     host, facts = step.host, step.host.facts
     can_start = host.runs_target_kernel and facts["os"]["systemd"] and not stale_modules(facts)
-    is_ours = paths.DRIVER_RECORD in facts["files"] and nvidia_driver.source(host) != "existing"
+    is_ours = paths.DRIVER_RECORD in facts["files"] and sources.installs_driver(host)
     if can_start and is_ours and devices.has_nvswitch(facts) and not host.earlier_steps_pending:
         step.service("nvidia-fabricmanager", state="started")
 
 
 def _is_wanted(host: Host) -> bool:
-    mode = ofed.intended_gpudirect(host) if host.earlier_steps_pending else stack.gpudirect(host.facts, host.settings)
+    mode = (
+        sources.intended_gpudirect(host) if host.earlier_steps_pending else stack.gpudirect(host.facts, host.settings)
+    )
     return mode == "peermem" and not devices.needs_no_gpudirect(host.facts)
 
 
@@ -116,12 +117,13 @@ def _retire_legacy(step: Step) -> None:
 
 def _check_dmabuf(step: Step) -> None:
     facts = step.host.facts
+    gets_driver = step.host.earlier_steps_pending and sources.installs_driver(step.host)
     if devices.has_only_other_gpus(facts):
         step.notes.append("These GPUs are not NVIDIA's, so nvidia_peermem does not apply.")
     elif devices.needs_no_gpudirect(facts):
         step.notes.append("This GPU works in the host's own memory, and has no GPUDirect to set up.")
-    elif stack.dmabuf_obstacles(facts) and not step.host.earlier_steps_pending:
+    elif obstacles := stack.dmabuf_obstacles(facts, with_driver=not gets_driver):
         step.errors.append(
-            f"GPUDirect cannot work through DMA-BUF: {listed(stack.dmabuf_obstacles(facts))}. Correct that, or install"
+            f"GPUDirect cannot work through DMA-BUF: {listed(obstacles)}. Correct that, or install"
             " DOCA-OFED (ofed_source=nvidia) for nvidia_peermem."
         )

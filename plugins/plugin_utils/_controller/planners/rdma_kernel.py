@@ -10,24 +10,33 @@ from ....module_utils._gpufabric.documents import to_document
 from ....module_utils._gpufabric.facts import Facts
 from ....module_utils._gpufabric.probe.tree import natural
 from ....module_utils._gpufabric.state import stack
-from ..install import dkms, initramfs, kernel_hold, kernel_packages, packages, repository, requirements
+from ..install import (
+    compatibility,
+    dkms,
+    doca_release,
+    initramfs,
+    kernel_hold,
+    kernel_packages,
+    packages,
+    repository,
+    requirements,
+    target_kernel,
+)
+from ..install.package import Package
 from ..install.package_record import PackageList
-from ..install.packages import Package
 from ..install.platform import package_manager
 from ..work.host import Host
 from ..work.items import Command, Packages
 from ..work.step import Step
-from . import ofed
 
 
 def plan(step: Step) -> None:
     host = step.host
-    wanted = host.settings.rdma_kernel_upgrade
-    if wanted in (None, host.kernel):
-        kernel_hold.plan(step, host.kernel)
+    wanted = _latest(step) if host.settings.rdma_kernel_upgrade == "latest" else host.settings.rdma_kernel_upgrade
+    if wanted is None or wanted == host.kernel:
+        kernel_hold.plan(step, target_kernel.to_build_for(host).kernel)
         step.delete_record(paths.KERNEL_UPGRADE)
         return
-    wanted = str(wanted)
     _require_possible(host, wanted)
     kernel_hold.plan(step, wanted)
     parts = kernel_packages.like_the_running_one(host.facts, wanted)
@@ -41,7 +50,7 @@ def plan(step: Step) -> None:
 
 
 def plan_restore(step: Step) -> None:
-    """Take away what the failed upgrade installed, so that the next boot takes a kernel that has its modules."""
+    """Remove what the failed upgrade installed, so that the next boot takes a kernel that has its modules."""
     host = step.host
     kernel_hold.plan(step, host.kernel)
     there = [name for name in _recorded(host) if name in packages.on_disk(host.facts)]
@@ -52,8 +61,37 @@ def plan_restore(step: Step) -> None:
 
 def outcome(host: Host, _earlier: str) -> str:
     if names := _recorded(host):
-        return f"The new kernel could not be taken away. Remove {listed(names)} before the host reboots."
-    return f"What the upgrade installed was taken away again, and {host.kernel} still runs."
+        return f"The new kernel could not be removed. Remove {listed(names)} before the host reboots."
+    return f"What the upgrade installed was removed again, and {host.kernel} still runs."
+
+
+def _latest(step: Step) -> str:
+    """Return the newest kernel on offer for which DOCA is expected to compile, or the newest that the host has."""
+    host, facts = step.host, step.host.facts
+    present = max(host.kernel, facts["next_kernel"]["release"] if "next_kernel" in facts else "", key=natural)
+    newer = [release for release in _on_offer(step) if natural(release) > natural(present)]
+    doca = doca_release.intended(host)
+    is_waived = doca is None or "doca_kernel" in host.settings.rdma_preflight_ignore
+    fitting = [release for release in newer if is_waived or not compatibility.remedy_for(str(doca), release)]
+    latest, newest = max([present, *fitting], key=natural), max([present, *newer], key=natural)
+    if newest != latest:
+        remedy = compatibility.remedy_for(str(doca), newest)
+        step.notes.append(f"Kernel {newest} is left out, as DOCA {doca} is not expected to compile for it. {remedy}.")
+    return latest
+
+
+def _on_offer(step: Step) -> list[str]:
+    """Return the kernels that an update would bring, and the later ones of the running kernel's series."""
+    host = step.host
+    flavour, series = kernel_packages.flavour_of(host.kernel), ".".join(host.kernel.split(".")[:2])
+    names = [f"linux-image-{series}.*-{flavour}"] if package_manager(host.facts) == "apt" else []
+    offered = repository.ask(host, None, names, {"kernels": True})
+    if offered is None:
+        step.notes.append("The latest kernel follows from the host's package sources when site runs.")
+        return []
+    of_series = [name.removeprefix("linux-image-") for name in offered["versions"]]
+    releases = [*offered.get("kernels", []), *of_series]
+    return [each for each in releases if not names or kernel_packages.flavour_of(each) == flavour]
 
 
 def _recorded(host: Host) -> list[str]:
@@ -82,11 +120,11 @@ def _require_possible(host: Host, wanted: str) -> None:
 def _install(step: Step, wanted: str, lacking: list[Package]) -> None:
     host = step.host
     requirements.before_building(step)
-    if release := ofed.intended_release(host):
+    if release := doca_release.intended(host):
         requirements.doca_compiles(step, release, wanted)
     names = list(map(kernel_packages.listed_name, lacking))
     step.write(paths.KERNEL_UPGRADE, to_document({"packages": sorted({*_recorded(host), *names})}))
-    packages.finish_interrupted(step)
+    packages.finish_interrupted(step, names.__contains__)
     if offered := repository.ask(host, None, [part.name for part in lacking]):
         packages.require_offered(lacking, offered, packages.HOST_SOURCES, "Correct rdma_kernel_upgrade.")
     step.add(Packages("kernel", package_manager(host.facts), "present", names), disruptive=True)
@@ -123,12 +161,5 @@ def _facts_under(facts: Facts, wanted: str) -> Facts:
             f"The boot loader takes {following['release']}, not {wanted}. Make the newest kernel its default, and run"
             " again."
         )
-    build = following["build"]
-    return {
-        **facts,
-        "kernel": build["kernel"],
-        "boot": {**facts["boot"], "initramfs_stale": build["initramfs_stale"]},
-        "modules": {"loaded": {}, "installed": build["modules"]},
-        "peer_memory": build["peer_memory"],
-        "dkms": build["dkms"],
-    }
+    coming = target_kernel.under_next_kernel(facts)
+    return {**coming, "modules": {**coming["modules"], "loaded": {}}}

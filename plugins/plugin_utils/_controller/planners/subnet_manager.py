@@ -13,7 +13,7 @@ from ....module_utils._gpufabric.fabric.ports import Port
 from ..infiniband import partitions
 from ..infiniband.survey import manager_ports, service_of
 from ..install import packages
-from ..install.packages import Package
+from ..install.package import Package
 from ..work.host import ManagerRecord, Subnet
 from ..work.items import Command
 from ..work.step import Step

@@ -17,6 +17,7 @@ _MOST_VARIANTS = 4
 
 class Outlook(TypedDict):
     kind: str  # its system and hardware
+    choices: list[str]  # where the RDMA stack and the driver come from, and why
     install: list[str]
     remove: list[str]
     build: list[str]
@@ -64,6 +65,7 @@ def plan_counts_text(hosts: dict[str, PlannedHost], unread: int) -> str:
 
 def _work(host: PlannedHost) -> Iterator[str]:
     outlook = host.outlook
+    yield from (_entry("Stack", choice) for choice in outlook["choices"])
     lists = {
         "Install": outlook["install"],
         "Remove": outlook["remove"],

@@ -12,8 +12,14 @@ from ..benchmark.model import StoredResults
 from ..shapes import misfit
 from .report import STATUSES, Report
 
-# What release 0.1.1 did not write.
-_NEW_IN_SUMMARY = {"gpus_settled": False, "rails_settled": False, "partition_settled": False}
+# What earlier releases did not write.
+_NEW_IN_SUMMARY = {
+    "gpus_settled": False,
+    "rails_settled": False,
+    "partition_settled": False,
+    "doca": None,
+    "nvlsm": None,
+}
 _NEW_IN_RAIL = ("subnet", "partition", "proven", "neighbour", "declared_switch", "hardware_address", "slot", "serial")
 _LAST_SECOND = 2**35
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Callable
 
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.settings.variables import Settings
-from ..install import dnf_locks, earlier_version
+from ..install import dnf_locks, target_kernel, way_back
+from ..install.record import DRIVER, OFED
 from ..planners import (
     cabling,
     fabric_dhcp,
@@ -38,6 +40,7 @@ class Planner:
     preflight: Callable[[Step], None] | None = None  # where that judges less than `plan` does
     continues_role: bool = False  # it is not the role's first step
     installs_stack: bool = False
+    builds_modules: bool = False  # it sees the host under the kernel that they are built for
     in_image: bool = True
     reboots_for: tuple[str, ...] = ()  # the roles whose causes for a reboot it answers for
     checks_initramfs: bool = False
@@ -46,15 +49,18 @@ class Planner:
     reads_driver_variables: bool = False  # other driver roles give some of those names another meaning
     reads_nic_settings: bool = False  # they are slow to read; verification takes the last step's facts
     reads_files: Callable[[Settings], list[str]] = lambda _: []
-    outcome: Callable[[Host, str], str] = earlier_version.outcome  # of a step that undoes a failed change
+    outcome: Callable[[Host, str], str] = lambda _host, _earlier: ""  # of a step that undoes a failed change
 
 
 CHAIN = {
-    "ofed": Planner("ofed", ofed.plan, installs_stack=True, reboots_for=("ofed",), checks_initramfs=True),
+    "ofed": Planner(
+        "ofed", ofed.plan, installs_stack=True, builds_modules=True, reboots_for=("ofed",), checks_initramfs=True
+    ),
     "nvidia_driver": Planner(
         "nvidia_driver",
         nvidia_driver.plan,
         installs_stack=True,
+        builds_modules=True,
         reboots_for=("nvidia_driver",),
         checks_initramfs=True,
         reads_driver_variables=True,
@@ -66,10 +72,11 @@ CHAIN = {
     "peermem_build": Planner(
         "peermem",
         peermem.plan_build,
+        builds_modules=True,
         reboots_for=("ofed", "nvidia_driver", "host_tuning", "ibgda"),
         checks_initramfs=True,
     ),
-    "peermem": Planner("peermem", peermem.plan_load, continues_role=True, checks_initramfs=True),
+    "peermem": Planner("peermem", peermem.plan_load, builds_modules=True, continues_role=True, checks_initramfs=True),
     "fabric_network": Planner("fabric_network", fabric_network.plan, in_image=False),
     "cabling_on_request": Planner("cabling", cabling.plan_on_request),
     "roce": Planner("roce", roce.plan, in_image=False, reads_nic_settings=True),
@@ -78,10 +85,21 @@ CHAIN = {
 }
 PLANNERS = {
     **CHAIN,
-    "ofed_restore": Planner("ofed", ofed.plan_restore, continues_role=True, checks_initramfs=True),
+    "ofed_restore": Planner(
+        "ofed",
+        ofed.plan_restore,
+        builds_modules=True,
+        outcome=partial(way_back.outcome, OFED),
+        reads_files=rdma_remove.files_to_read,
+        continues_role=True,
+        checks_initramfs=True,
+    ),
     "nvidia_driver_restore": Planner(
         "nvidia_driver",
         nvidia_driver.plan_restore,
+        builds_modules=True,
+        outcome=partial(way_back.outcome, DRIVER),
+        reads_files=rdma_remove.files_to_read,
         continues_role=True,
         checks_initramfs=True,
         reads_driver_variables=True,
@@ -113,6 +131,8 @@ def plan_steps(host: Host, names: Iterable[str], *, preflight: bool = False) -> 
     for name in names:
         planner, step = PLANNERS[name], Step(host)
         with step.collecting_errors():
+            if planner.builds_modules:
+                step.host = target_kernel.to_build_for(host)
             if preflight and planner.preflight:
                 planner.preflight(step)
             else:

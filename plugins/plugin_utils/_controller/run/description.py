@@ -29,7 +29,7 @@ class HostPlan(PlanDescription):
 
 def describe_host_plan(facts: Facts, fabric: Plan, steps: dict[str, Step]) -> HostPlan:
     described: dict[str, StepDescription] = {
-        name: {"work": batches(step.items, facts), "errors": step.errors, "notes": step.notes}
+        name: {"work": batches(step.items, facts), "errors": step.errors, "notes": step.all_notes}
         for name, step in steps.items()
     }
     following = facts.get("next_kernel")

@@ -18,16 +18,18 @@ from .reboot import owed_reboots
 def outlook(host: Host, fabric: Plan, steps: dict[str, Step]) -> Outlook:
     items = [item for step in steps.values() for item in step.items]
     packages = [item for item in items if isinstance(item, Packages)]
+    written = [item.path for item in items if isinstance(item, (Write, Program))]
     reboot = _reboot(host, steps)
     is_disruptive = bool(reboot) or any(step.disruptive for step in steps.values())
     needs_idle_host = is_disruptive or any(step.reloads_systemd for step in steps.values())
     busy = busy_with(host.facts, host.settings) if needs_idle_host else ""
     return {
         "kind": _kind(host, fabric),
+        "choices": [step.choice for step in steps.values() if step.choice],
         "install": list(dict.fromkeys(spec for item in packages if item.state == "present" for spec in item.specs)),
         "remove": [spec for item in packages if item.state == "absent" for spec in item.specs],
         "build": [f"{item.module} {item.version}" for item in items if isinstance(item, Build)],
-        "write": [item.path for item in items if isinstance(item, (Write, Program)) and not _is_record(item.path)],
+        "write": list(dict.fromkeys(path for path in written if not _is_record(path))),
         "delete": [item.path for item in items if isinstance(item, Delete) and not _is_record(item.path)],
         "has_work": bool(items),
         "reboot": reboot,
@@ -59,7 +61,7 @@ def _reboot(host: Host, steps: dict[str, Step]) -> list[str]:
         "the new driver": "driver" in work and loaded & {"nvidia", "nouveau"},
         "IOMMU passthrough": settings.host_tuning_iommu_passthrough and work & {"update_grub", "grubby"},
         "IBGDA": settings.rdma_ibgda and paths.IBGDA in work and "nvidia" in loaded,
-        f"kernel {settings.rdma_kernel_upgrade}": settings.rdma_kernel_upgrade not in (None, host.kernel),
+        "the new kernel": "kernel" in work or steps["rdma_kernel"].reboot or steps["ofed"].host.kernel != host.kernel,
     }
     owed = owed_reboots(host, ("ofed", "nvidia_driver", "host_tuning", "ibgda"))
     return [f"for {what}" for what, applies in coming.items() if applies] + [f"as {cause}" for cause in owed]

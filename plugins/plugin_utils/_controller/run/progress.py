@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.state.jobs import busy_with
-from ....module_utils._gpufabric.state.kernel import other_next_kernel
+from ....module_utils._gpufabric.state.kernel import awaited_upgrade
 from ....module_utils._gpufabric.state.reboot import reboot_causes
 from ..install import dkms, secure_boot
 from ..install.rehearsal import rehearse
+from ..install.target_kernel import to_build_for
 from ..work.host import Host
 from ..work.items import Item, Program, Write, name_of
 from . import chain
@@ -50,6 +51,7 @@ class Decision:
     request_initramfs: bool = False
     reboot: str = ""  # why the host should reboot now
     follow_up: bool = False
+    uninstalls: bool = False
 
     @property
     def pending(self) -> bool:
@@ -112,7 +114,7 @@ class Run:
             return Decision(memory)
         if jobs := self._standing_deferral(facts_reused):
             return _deferred(memory, "reboot", jobs)
-        stop_on(dkms.build_failures(host.facts))
+        stop_on(dkms.build_failures(to_build_for(host).facts))
         if not (self.can_reboot and host.runs_target_kernel):
             return Decision(
                 memory, notes=["The host is not rebooted: rdma_reboot is false, or it cannot be from here."]
@@ -120,9 +122,10 @@ class Run:
         if jobs := busy_with(host.facts, host.settings):
             return _deferred(memory, "reboot", jobs)
         require_bootable(host)
-        upgrade = host.settings.rdma_kernel_upgrade
-        if upgrade and upgrade == other_next_kernel(host.facts):
+        if upgrade := awaited_upgrade(host.facts, host.settings.rdma_kernel_upgrade):
             memory, causes = replace(memory, awaited_kernel=upgrade), [*causes, f"kernel {upgrade} is to run"]
+        elif (built_for := to_build_for(host).kernel) != host.kernel:
+            memory = replace(memory, awaited_kernel=built_for)
         return Decision(_resumed(memory, "reboot"), reboot=listed(causes) or "it was asked for")
 
     def refresh(self, rebooted: bool) -> Decision:
@@ -145,6 +148,10 @@ class Run:
 
     def _decide(self, name: str, memory: Memory, rehearses: bool = False) -> Decision:
         planner = chain.PLANNERS[name]
+        if planner.role == "rdma_remove" and not (self.host.settings.rdma_remove_confirm or self.check_mode):
+            raise InputError(
+                "Nothing was removed. See with --check what would be, and then pass -e rdma_remove_confirm=true."
+            )
         step = chain.plan_steps(replace(self.host, earlier_steps_pending=memory.earlier_steps_pending), [name])[name]
         if not self.check_mode and (key := secure_boot.key_to_make(self.host.facts, step.errors)):
             return Decision(memory, [key])  # the next look stops the role, with the command that enrols it
@@ -159,7 +166,15 @@ class Run:
             outstanding=[str(item) for item in items],
             earlier_version=memory.earlier_version or step.earlier_version,
         )
-        now = Decision(memory, items, step.notes, step.disruptive, step.reloads_systemd, follow_up=step.follow_up)
+        now = Decision(
+            memory,
+            items,
+            step.all_notes,
+            step.disruptive,
+            step.reloads_systemd,
+            follow_up=step.follow_up,
+            uninstalls=step.uninstalls,
+        )
         if now.reloads_systemd and busy_with(self.host.facts, self.host.settings):
             now.disruptive = True
         if planner.checks_initramfs and not items:
@@ -193,7 +208,8 @@ class Run:
 
 def diagnose(host: Host, failure: str) -> str:
     """The failure with any compiler's error before it, as a package manager buries that."""
-    return "\n".join([*dkms.build_failures(host.facts, host.settings.rdma_kernel_upgrade), failure])
+    builds = dkms.build_failures(to_build_for(host).facts, host.settings.rdma_kernel_upgrade, with_storage=True)
+    return "\n".join([*builds, failure])
 
 
 def _deferred(memory: Memory, name: str, jobs: str) -> Decision:

@@ -7,25 +7,28 @@ from collections.abc import Collection
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.facts import is_our_file
-from ....module_utils._gpufabric.state.kernel import describe_next_boot, lost_at_next_boot
+from ....module_utils._gpufabric.state.kernel import describe_next_boot, lost_at_next_boot, next_boot_lacks_initramfs
 from ....module_utils._gpufabric.state.reboot import reboot_causes
-from ..install import initramfs
+from ..install import initramfs, sources
+from ..install.target_kernel import to_build_for
 from ..work.host import Host
 
 
 def owed_reboots(host: Host, roles: Collection[str]) -> list[str]:
     """Why the host should reboot for these roles' sake."""
-    return [cause for role, cause in reboot_causes(host.facts).items() if role in roles and _may_reboot_for(host, role)]
+    causes = reboot_causes(host.facts).items()
+    return list(dict.fromkeys(cause for role, cause in causes if role in roles and _may_reboot_for(host, role)))
 
 
 def remaining_causes(host: Host) -> list[str]:
     """Why a reboot that a role asked for is still needed. A handler cannot see host_tuning's own parameters."""
-    causes = reboot_causes(host.facts)
-    return [cause for role, cause in causes.items() if role in ("host_tuning", "ibgda") or _may_reboot_for(host, role)]
+    causes = reboot_causes(host.facts).items()
+    tuning = ("host_tuning", "ibgda")
+    return list(dict.fromkeys(cause for role, cause in causes if role in tuning or _may_reboot_for(host, role)))
 
 
 def require_bootable(host: Host) -> None:
-    lost = lost_at_next_boot(host.facts)
+    lost = lost_at_next_boot(host.facts) or (["an initramfs"] if next_boot_lacks_initramfs(host.facts) else [])
     if lost and "next_kernel" not in host.settings.rdma_preflight_ignore:
         raise InputError(
             f"{describe_next_boot(host.facts)}, which lacks {listed(lost)}. So the host is not rebooted. Build for it"
@@ -37,7 +40,8 @@ def require_bootable(host: Host) -> None:
 def initramfs_command(host: Host) -> list[str] | None:
     """The command that rebuilds a stale initramfs, from which early boot would load the old modules."""
     is_ours = _manages(host, "ofed") or _manages(host, "nvidia_driver") or is_our_file(host.facts, paths.IBGDA)
-    return initramfs.rebuild(host.facts) if is_ours and host.facts["boot"]["initramfs_stale"] else None
+    facts = to_build_for(host).facts if is_ours else host.facts
+    return initramfs.rebuild(facts) if is_ours and facts["boot"]["initramfs_stale"] else None
 
 
 def _may_reboot_for(host: Host, role: str) -> bool:
@@ -48,9 +52,9 @@ def _manages(host: Host, role: str) -> bool:
     """Whether this part of the host is the role's. What someone else changes is theirs to reboot for."""
     settings, files = host.settings, host.facts["files"]
     if role == "ofed":
-        return paths.OFED_RECORD in files and settings.ofed_source != "existing"
+        return paths.OFED_RECORD in files and sources.installs_doca(host)
     if role == "nvidia_driver":
-        return paths.DRIVER_RECORD in files and settings.nvidia_driver_source != "existing"
+        return paths.DRIVER_RECORD in files and sources.installs_driver(host)
     if role == "ibgda":
         return settings.rdma_ibgda
     return settings.host_tuning_iommu_passthrough

@@ -33,9 +33,11 @@ class Work(TypedDict):
 def for_tasks(items: list[Item], facts: Facts, check_mode: bool, store: Callable[[bytes], str]) -> Work:
     """`store` puts a program in a file on the controller, and returns its path."""
     touched = [item.path for item in items if isinstance(item, (Write, Delete))]
+    touched += [item.replaces for item in items if isinstance(item, Command) and item.replaces]
     work: Work = {
         "directories": missing_directories(items, facts),
-        "back_up": [path for path in touched if needs_backup(facts, path)],
+        "back_up": [path for path in touched if needs_backup(facts, path)]
+        + [path for item in items if isinstance(item, Packages) for path in item.edited_files],
         "write": [],
         "write_secretly": [],
         "delete": [],

@@ -24,12 +24,31 @@ class Question(TypedDict, total=False):
     url: str
     key_urls: list[str]
     login: bool  # whether the mirror's credentials may be sent
+    ignored_sources: list[str]
+    kernels: bool
+    host_state: str  # a question whose answer depends on the installed packages is asked again when this changes
 
 
-class Offered(TypedDict):
+class _OptionalOffered(TypedDict, total=False):
+    installed: dict[str, str]  # the host's own versions of the offered packages
+    dependencies: list[str]  # those of them that apt installed for another package
+    kernels: list[str]
+
+
+class Offered(_OptionalOffered):
     versions: dict[str, list[str]]  # by package name
     keys: dict[str, str]  # in base64, by address
     error: str | None
+
+
+class PeerVersions(TypedDict):
+    """What some of the inventory's other hosts run."""
+
+    gpus: list[str]  # their models, each once
+    doca: str | None
+    driver: str | None
+    nvlsm: str | None
+    hosts: int
 
 
 class HostGuids(TypedDict):
@@ -57,11 +76,12 @@ class Subnet:
 class Host:
     facts: Facts
     settings: Settings
-    # These go through the host, and so are None where it may not be asked, as in the plan playbook.
+    # These go through the host, and so are None where it may not be asked, as for a copy of a host.
     ask_repository: Callable[[Question], Offered] | None = None
     fetch: Callable[[str], str] | None = None
     resolve: Callable[[Transaction], Outcome] | None = None
     resolve_removal: Callable[[Removal], RemovalOutcome] | None = None
+    peers: Callable[[], list[PeerVersions]] = list
     earlier_steps_pending: bool = False  # in a preview, their work is taken as done
     subnet: Subnet | None = None  # of a host that is to be a subnet manager
 

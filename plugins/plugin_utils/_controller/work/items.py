@@ -51,6 +51,7 @@ class Command:
     argv: list[str]
     subject: str | None = None
     may_fail: bool = False
+    replaces: str | None = None  # the path of a file that it overwrites
 
     def __str__(self) -> str:
         return f"run: {' '.join(self.argv)}"
@@ -75,6 +76,14 @@ class Build:
 
 
 @dataclass(frozen=True)
+class Trial:
+    """A build in a scratch directory that must succeed before some packages are installed."""
+
+    package: str
+    kernels: list[str]
+
+
+@dataclass(frozen=True)
 class Packages:
     name: str
     manager: str
@@ -83,6 +92,8 @@ class Packages:
     replaces: bool = False  # another version or flavour, whose parts may have to go
     purge: bool = False  # their configuration goes with them
     record: str | None = None  # the text of the record of our packages, if these change it
+    trial: Trial | None = None
+    edited_files: list[str] = field(default_factory=list)  # of theirs, which are copied before they are purged
 
     def __str__(self) -> str:
         if self.state == "absent":

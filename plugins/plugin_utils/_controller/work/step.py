@@ -29,8 +29,14 @@ class Step:
     items: list[Item] = field(default_factory=list)  # the work, in the order of the role's tasks
     disruptive: bool = False  # whether the work could harm a job
     earlier_version: str = ""  # what an upgrade that fails can go back to
+    uninstalls: bool = False  # the way back is a removal, which the tasks of rdma_remove carry out
+    choice: str = ""  # what the step chose to install, and why
     reboot: str = ""  # why the step wants one, beyond what the facts say that the host owes
     follow_up: bool = False  # whether another role's files have to follow this one's
+
+    @property
+    def all_notes(self) -> list[str]:
+        return [self.choice, *self.notes] if self.choice else self.notes
 
     @property
     def reloads_systemd(self) -> bool:

@@ -18,8 +18,11 @@ class NvidiaDriverVariables:
         " `distribution` or `existing` (no change). `auto` is `nvidia` on a bare host and `existing` where someone"
         " else installed a driver.",
     )
-    nvidia_driver_branch: int = variable(
-        580, integer(400, 999), "The branch. Its newest version is installed and locked, and later runs do not move it."
+    nvidia_driver_branch: int | None = variable(
+        None,
+        integer(400, 999),
+        "The branch. Unset, a host keeps the driver that it has. A new host gets the version of the other hosts with"
+        " the same GPUs, or else the newest of branch 580. The version is locked, and later runs do not move it.",
     )
     nvidia_driver_version: str | None = variable(
         None,

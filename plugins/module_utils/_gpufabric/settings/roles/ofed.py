@@ -8,6 +8,7 @@ from .. import values
 from ..declaration import variable
 from ..values import boolean, choice, list_of, matching
 
+_name = matching(r"[A-Za-z0-9][A-Za-z0-9.+_-]*", "a package name")
 _package = matching(r"[a-z0-9][a-z0-9.+_-]*(=[0-9][\w.+:~*-]*)?", "a package name, or name=version")
 
 
@@ -20,10 +21,21 @@ class OfedVariables:
         "auto",
         choice("auto", "nvidia", "preconfigured", "inbox", "existing"),
         "`nvidia` (its repository or a mirror), `preconfigured` (a repository that the host has), `inbox` or"
-        " `existing` (no change). `auto` is `nvidia` on a bare host and `existing` where someone else installed OFED.",
+        " `existing` (no change). `auto` is `existing` where someone else installed OFED, and `nvidia` in an image"
+        " and on a host with NVIDIA's NICs. It is `inbox` on other hosts, beside another vendor's RDMA device, and"
+        " where someone else's GPU driver has GPUDirect already.",
     )
-    ofed_version: str = variable(
-        "3.2.3", matching(r"\d+\.\d+\.\d+(-\d+)?", "a DOCA release, such as 3.2.3 or 3.2.1-044418"), "The DOCA release."
+    ofed_version: str | None = variable(
+        None,
+        matching(r"\d+\.\d+\.\d+(-\d+)?", "a DOCA release, such as 3.2.3 or 3.2.1-044418"),
+        "The DOCA release. Unset, a host keeps the release that it has. A new host gets that of the other hosts with"
+        " the same GPUs, or else the one that suits its kernel.",
+    )
+    ofed_extra_packages: tuple[str, ...] = variable(
+        [],
+        list_of(_name),
+        "More packages from DOCA's repository, which move with its release. `mlnx-nfsrdma-dkms` keeps NFS over RDMA"
+        " working, and `mlnx-nvme-dkms` NVMe over RDMA.",
     )
     ofed_mirror: str | None = variable(
         None, values.url, "A mirror of `https://linux.mellanox.com/public/repo/doca`, with the same layout."

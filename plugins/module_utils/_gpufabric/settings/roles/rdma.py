@@ -9,7 +9,7 @@ from ..declaration import variable
 from ..values import boolean, choice, integer, list_of, matching, text
 
 _batch = matching(r"[1-9][0-9]*|([1-9][0-9]?|100)%", "a number of hosts or a percentage, such as 4 or 25%")
-kernel_release = matching(r"[0-9][\w.+~-]*", "a kernel release, as `uname -r` prints it")
+_kernel_release = matching(r"[0-9][\w.+~-]*", "a kernel release, as `uname -r` prints it")
 _secret = matching(r"[^\s\"]+", "text without spaces or double quotes")
 _proxy = matching(
     r"https?://([\w.~%!*+,=:-]+@)?([\w.-]+|\[[0-9a-fA-F:]+\])(:[0-9]+)?/?",
@@ -46,8 +46,9 @@ class RdmaVariables:
     )
     rdma_kernel: str | None = variable(
         None,
-        kernel_release,
-        "The kernel release to build for. Unset, the running one; in an image, the newest.",
+        _kernel_release,
+        "The kernel release to build for. Unset, the running one; for a first install, a newer one that the next boot"
+        " takes; in an image, the newest.",
     )
     rdma_image: bool = variable(
         False, boolean, "The target is an image, so nothing is loaded, started or rebooted, and no hardware is read."
@@ -159,7 +160,17 @@ class RdmaVariables:
     rdma_preflight_ignore: tuple[str, ...] = variable(
         [],
         list_of(
-            choice("disk", "secure_boot", "ofed_dependents", "next_kernel", "doca_kernel", "removals", "new_kernel")
+            choice(
+                "disk",
+                "secure_boot",
+                "ofed_dependents",
+                "next_kernel",
+                "doca_kernel",
+                "removals",
+                "new_kernel",
+                "firmware",
+                "image_target",
+            )
         ),
         "Preflight stops to pass over.",
     )

@@ -1,0 +1,79 @@
+"""The installed packages that concern the stack."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from ..package_names import KERNEL_RPM, is_driver_part, is_rdma_part
+from .tree import ToolError, Tree
+
+_DPKG_STATUS = "/var/lib/dpkg/status"
+_ALSO_RELEVANT = re.compile(
+    r"nvidia|^libnv|^libcuda|doca|mlnx|ofed|rdma|ibverbs|^linux-|^kernel.*-(devel|core)|^gcc-[0-9]+$|^gcc-toolset-[0-9]+$"
+    r"|^dkms$|^gcc$|^make$|^pciutils$|^dnsmasq|versionlock|^lldpd$"
+)
+_DPKG_ENTRY = re.compile(r"^Package: (\S+)\n(?:.+\n)*?Status: \w+ (\w+ [\w-]+)\n(?:.+\n)*?Version: (\S+)", re.MULTILINE)
+_WHOLE = ("ok installed", "ok triggers-pending", "ok triggers-awaited")
+_ABSENT = ("ok not-installed", "ok config-files")
+
+
+class Entry(NamedTuple):
+    name: str
+    version: str
+    is_whole: bool
+
+
+def read_packages(tree: Tree, also: list[str]) -> tuple[dict[str, str], list[str]]:
+    """Return the versions of the fully installed packages, without the epoch, and the names of the unfinished ones."""
+    try:
+        entries = [entry for entry in list_packages(tree) if entry.name in also or _is_relevant(entry.name)]
+    except ToolError as error:
+        tree.failures["packages"] = str(error)
+        return {}, []
+    whole = [entry for entry in entries if entry.is_whole]
+    versions = {entry.name: entry.version.split(":")[-1] for entry in whole}
+    # rpm holds several kernels under one name, so each is also listed as NAME-VERSION.
+    versions.update({f"{name}-{version}": version for name, version, _ in whole if KERNEL_RPM.fullmatch(name)})
+    return versions, sorted({entry.name for entry in entries if not entry.is_whole})
+
+
+def list_packages(tree: Tree) -> list[Entry]:
+    """Return every package that has files on the host."""
+    if tree.exists(_DPKG_STATUS) and not tree.exists("/etc/redhat-release"):
+        status = tree.text(_DPKG_STATUS)
+        if status is None:
+            raise ToolError(f"{_DPKG_STATUS} cannot be read")
+        if status:
+            rows = _DPKG_ENTRY.findall(status)
+            return [Entry(name, version, state in _WHOLE) for name, state, version in rows if state not in _ABSENT]
+    listing = tree.run("rpm", "--query", "--all", "--nosignature", "--queryformat=%{NAME} %{VERSION}-%{RELEASE}\n")
+    rows = list(dict.fromkeys(re.findall(r"^(\S+) (\S+)$", listing or "", re.MULTILINE)))
+    # An upgrade that was cut short leaves both versions in rpm's database.
+    doubled = {
+        name for name, count in Counter(name for name, _ in rows).items() if count > 1 and _has_one_version(name)
+    }
+    return [Entry(name, version, name not in doubled) for name, version in rows]
+
+
+def read_dependencies(tree: Tree) -> list[str]:
+    """Return the packages that apt installed only because another needed them."""
+    pattern = r"^Package: (\S+)\n(?:.+\n)*?Auto-Installed: 1"
+    return re.findall(pattern, tree.text("/var/lib/apt/extended_states") or "", re.MULTILINE)
+
+
+def is_dpkg_running(tree: Tree) -> bool:
+    """While it runs, as for an unattended upgrade, an unfinished package is no fault."""
+    lock = tree.stat("/var/lib/dpkg/lock-frontend")
+    return bool(lock and re.search(rf":{os.minor(lock.st_dev):02x}:{lock.st_ino} ", tree.text("/proc/locks") or ""))
+
+
+def _is_relevant(name: str) -> bool:
+    return is_rdma_part(name) or is_driver_part(name) or bool(_ALSO_RELEVANT.search(name) or KERNEL_RPM.fullmatch(name))
+
+
+def _has_one_version(name: str) -> bool:
+    # EL installs one prebuilt module package for each kernel, all under one name.
+    return (is_rdma_part(name) or is_driver_part(name)) and not re.match(r"kmod-(?!.*-dkms$)", name)
