@@ -38,11 +38,15 @@ def at_other_versions(host: Host, offered: Offered, profile: Package) -> list[Pa
     return others
 
 
+def needs_newer_dkms(release: str) -> bool:
+    return version_of(release) >= _NEEDS_NEWER_DKMS
+
+
 def newer_dkms(host: Host, release: str, offered: Offered) -> list[Package]:
     """Return DOCA's own dkms where the release needs it. dnf finds one by itself."""
     installed = packages.installed(host.facts).get("dkms", "0")
     newest = packages.newest(Package("dkms"), offered, "apt")
-    is_needed = version_of(release) >= _NEEDS_NEWER_DKMS and version_of(installed) < _NEWER_DKMS
+    is_needed = needs_newer_dkms(release) and version_of(installed) < _NEWER_DKMS
     return [Package("dkms", newest)] if is_needed and newest and package_manager(host.facts) == "apt" else []
 
 
