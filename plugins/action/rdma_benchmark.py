@@ -19,7 +19,7 @@ from ..plugin_utils._controller.benchmark import endpoints
 from ..plugin_utils._controller.benchmark.model import Endpoints, StoredResults
 from ..plugin_utils._controller.benchmark.session import Session
 from ..plugin_utils._controller.reports.benchmark import benchmark_text
-from ..plugin_utils._controller.reports.hosts import run_failure
+from ..plugin_utils._controller.reports.failures import run_failure
 from ..plugin_utils._controller.reports.terminal import DETAILED_HOSTS, findings_across
 from ..plugin_utils._controller.work.host import Host
 
@@ -32,6 +32,8 @@ class ActionModule(Action):
     OPTIONS: ClassVar[Data] = {"hosts": {"type": "list", "elements": "str"}, "session": {"type": "dict"}}
 
     def act(self, options: Data) -> Data:
+        if self._task.check_mode:
+            return {"check_mode": True}
         settings = normalise(self.given(driver=False))
         if options["hosts"] is None:
             if not is_live(settings):
@@ -87,12 +89,13 @@ class ActionModule(Action):
                 "nccl_busbw": None,
                 "findings": [cause.to_data()],
             }
+        reports.update(self.secrets.hidden_in(reports))
         with self.output().opened() as output:
             for name, report in reports.items():
                 stored: StoredResults = {"host": name, "time": int(time.time()), **report}
                 output.write(f"{output.folder_of(name)}/benchmark.json", to_document({**stored, "version": VERSION}))
             if session.nccl:
-                output.write("nccl-tests.log", session.nccl["log"])
+                output.write("nccl-tests.log", self.secrets.hidden_in(session.nccl["log"]))
             else:
                 output.withdraw("nccl-tests.log")
         if len(reports) <= DETAILED_HOSTS:

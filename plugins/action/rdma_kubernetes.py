@@ -50,7 +50,7 @@ class ActionModule(Action):
             raise InputError("\n".join([*faults, "Mend these hosts, or leave them out with --limit."]))
         networks = Networks(shape.common_shape({host: result["shape"] for host, result in described.items()}), settings)
         if options["job"]:
-            return _judge(options["job"], options["log"] or "", networks, output)
+            return _judge(options["job"], self.secrets.hidden_in(options["log"] or ""), networks, output)
         warnings, files = review(networks), manifests(networks)
         texts: dict[str, str | bytes] = {
             f"kubernetes/{path}": _HEADER + yaml.dump_all(objects, Dumper=_Dumper, sort_keys=False, width=200)
@@ -62,6 +62,7 @@ class ActionModule(Action):
         return {
             "directory": str(output.directory / "kubernetes"),
             "jobs": [objects[0]["metadata"]["name"] for path, objects in files.items() if path.startswith("jobs/")],
+            "check_mode": self._task.check_mode,
             "settings": public(settings),
             **({"warnings": warnings} if warnings else {}),
         }

@@ -13,10 +13,12 @@ from ..module_utils._gpufabric.checks.verdict import Verdict
 from ..module_utils._gpufabric.common import VERSION, Data
 from ..module_utils._gpufabric.documents import to_document
 from ..module_utils._gpufabric.output.text import paragraphs
+from ..module_utils._gpufabric.settings.rails import shared_addresses
 from ..module_utils._gpufabric.snapshot.masking import Mask
 from ..plugin_utils._action import Action, plain
 from ..plugin_utils._console import failures, say
-from ..plugin_utils._controller.reports.hosts import Outcome, run_failure
+from ..plugin_utils._controller.reports.failures import run_failure
+from ..plugin_utils._controller.reports.hosts import Outcome
 from ..plugin_utils._controller.reports.plans import PlannedHost, fleet_plan_text, plan_counts_text
 from ..plugin_utils._controller.reports.report import Report
 from ..plugin_utils._controller.reports.terminal import findings_across, run_text
@@ -53,14 +55,15 @@ class ActionModule(Action):
             for path in {"nccl.conf", "plan.json"} - own.keys():
                 output.withdraw(f"{folder}/{path}")
         output.replace_folders({f"{output.folder_of(host)}/files" for host in results}, files)
-        planned = {host: _planned_host(result) for host, result in results.items() if "plan" in result}
+        clashes = shared_addresses({host: result.get("rails", []) for host, result in results.items()})
+        planned = {host: _planned_host(result, clashes) for host, result in results.items() if "plan" in result}
         unread = {host: [run_failure(result).to_data()] for host, result in results.items() if host not in planned}
         say(
             "\n" + paragraphs(fleet_plan_text(planned), findings_across(unread), plan_counts_text(planned, len(unread)))
         )
         output.announce()
-        unsafe = {host: results[host]["plan"]["findings"] for host in planned if planned[host].conf is None}
-        return failures({**unsafe, **unread})
+        refused = {host: f"site would stop: {each.stops[0]}" for host, each in planned.items() if each.stops}
+        return {**refused, **failures(unread)}
 
     def _snapshots(self, output: Output) -> dict[str, str]:
         results = self._results("_rdma_snapshot")
@@ -136,13 +139,8 @@ def _plan_files(host: str, result: Data) -> dict[str, str | bytes]:
     return files
 
 
-def _planned_host(result: Data) -> PlannedHost:
+def _planned_host(result: Data, clashes: list[str]) -> PlannedHost:
     plan: HostPlan = result["plan"]
-    stops = [error for name, step in plan["steps"].items() if name != "nccl" for error in step["errors"]]
-    if result["nccl_conf"] is not None:
-        stops += plan["steps"]["nccl"]["errors"]
-    elif plan["steps"]["nccl"]["errors"]:
-        stops.append("no nccl.conf is safe; see the findings below.")
     kernels = plan["kernel"]
     following = kernels["next_boot"] if kernels["next_boot"] != kernels["target"] else None
-    return PlannedHost(result["outlook"], plan, result["nccl_conf"], list(dict.fromkeys(stops)), following)
+    return PlannedHost(result["outlook"], plan, result["nccl_conf"], [*result["stops"], *clashes], following)

@@ -18,6 +18,7 @@ from ..plugin_utils._action import Action, is_live
 
 
 class ActionModule(Action):
+    RESULT_IS_OUTPUT = True
     OPTIONS: ClassVar[Data] = {
         "wait": {"type": "int"},
         "settings": {"type": "dict", "default": {}},

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Callable, ClassVar
 
+from ansible import context
 from ansible.errors import AnsibleConnectionFailure, AnsibleError, AnsibleUndefinedVariable
 from ansible.plugins.action import ActionBase
 
@@ -18,10 +20,12 @@ from ..module_utils._gpufabric.common import Data, InputError
 from ..module_utils._gpufabric.facts import Facts
 from ..module_utils._gpufabric.settings.nccl_keys import named_files
 from ..module_utils._gpufabric.settings.values import is_unset
-from ..module_utils._gpufabric.settings.variables import DEFAULTS, SECRETS, Settings, mistyped, normalise
-from ._console import note
+from ..module_utils._gpufabric.settings.variables import DECLARED, DEFAULTS, SECRETS, Settings, mistyped, normalise
+from . import _console
+from ._controller.secret_texts import Secrets, credentials_in, texts_in
 from ._controller.snapshot import load_snapshot
 from ._output import Output
+from ._vault import is_encrypted, vaulted_texts
 
 _POLL_SECONDS = 3
 
@@ -30,7 +34,7 @@ def plain(value: Any) -> Any:
     """Ordinary Python data, without Ansible's wrappers for lazy, tagged and vaulted values."""
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, str) or getattr(value, "__ENCRYPTED__", False) or type(value).__name__ == "EncryptedString":
+    if isinstance(value, str) or is_encrypted(value):
         return "".join(str(value))
     if isinstance(value, Sequence):
         return [plain(item) for item in value]
@@ -41,6 +45,8 @@ class Action(ActionBase):
     """Subclasses give OPTIONS and `act`. Bad input and a lost connection end as a failed task."""
 
     OPTIONS: ClassVar[Data] = {}
+    # Whether its result only ends in a report, so that secrets can be taken out of it. Otherwise it is not shown.
+    RESULT_IS_OUTPUT = False
     _requires_connection = False
 
     def act(self, options: Data) -> Data:
@@ -49,23 +55,54 @@ class Action(ActionBase):
     def run(self, tmp: None = None, task_vars: Data | None = None) -> Data:
         super().run(tmp, task_vars)
         self.variables = task_vars or {}
+        self._templated: Data = {}
+        self.secrets = _console.secrets = self._find_secrets()
         _, options = self.validate_argument_spec(self.OPTIONS)
         try:
             result = {"changed": False, **self.act(plain(options))}
         except AnsibleConnectionFailure as error:
             # An unreachable host would skip every rescue, and so be missing from the report.
-            result = {"failed": True, "host_unreachable": True, "msg": str(error)}
+            result = {"failed": True, "host_unreachable": True, "msg": str(error), "again": self.command_to_repeat()}
         except (InputError, AnsibleError) as error:
-            result = {"failed": True, "msg": str(error)}
+            result = {"failed": True, "msg": str(error), "again": self.command_to_repeat()}
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
-        typos = [f"{name} is not a variable of gpufabric.rdma. Did you mean {meant}?" for name, meant in self.typos()]
-        warnings = [*result.get("warnings", []), *typos]
+        if self.RESULT_IS_OUTPUT or result.get("failed"):
+            result = self.secrets.hidden_in(result)
+        elif self.secrets.are_in(result):
+            result.update(has_secrets=True, _ansible_no_log=True)
+        if result.get("failed") and self._task.no_log:
+            self.note(result["msg"])
+        warnings = [*result.get("warnings", []), *(typo for typo in self.typos() if typo not in result.get("msg", ""))]
         return {**result, "warnings": warnings} if warnings else result
 
-    def typos(self) -> list[tuple[str, str]]:
-        """Each variable that is nearly one of ours, with that one."""
-        return mistyped(self.variables)
+    def mistyped(self, *, driver: bool = True) -> list[tuple[str, str]]:
+        """Return each variable that is nearly one of the collection's, with that one."""
+        own = normalise({"rdma_own_variables": self.variable("rdma_own_variables")}).rdma_own_variables
+        names = [name for name in self.variables if driver or not name.startswith("nvidia_driver_")]
+        return mistyped(set(names).difference(own))
+
+    def typos(self, *, driver: bool = True) -> list[str]:
+        """Without `driver`, the variables of another driver role are not judged."""
+        try:
+            found = sorted(self.mistyped(driver=driver))
+        except InputError as error:
+            return [str(error)]
+        return [
+            f"{name} is not a variable of gpufabric.rdma. Did you mean {meant}? If it is a variable of your own, add"
+            " it to rdma_own_variables."
+            for name, meant in found
+        ]
+
+    def command_to_repeat(self) -> str:
+        """Return the command that runs the same playbook on this host alone, without its other options."""
+        inventories = [
+            word for source in self.variables.get("ansible_inventory_sources", []) for word in ("-i", source)
+        ]
+        playbooks = context.CLIARGS.get("args") or ["PLAYBOOK"]
+        return shlex.join(
+            ["ansible-playbook", *inventories, *playbooks, "--limit", self.variables["inventory_hostname"]]
+        )
 
     def given(self, overrides: Data | None = None, *, driver: bool = True) -> Data:
         """The host's variables that we know. Other driver roles give some `nvidia_driver_` names another meaning."""
@@ -73,6 +110,8 @@ class Action(ActionBase):
             name for name in DEFAULTS if name in self.variables and (driver or not name.startswith("nvidia_driver_"))
         ]
         given = {name: self.variable(name) for name in names}
+        for name in self._vaulted.intersection(given):
+            _require_usable_unseen(name, given[name])
         # "Leave the driver alone" binds every role.
         if not driver and str(self.variable("nvidia_driver_source")).strip().lower() == "existing":
             given["nvidia_driver_source"] = "existing"
@@ -89,14 +128,32 @@ class Action(ActionBase):
         return next((each["pkey"] for each in declared.subnet_manager_partitions if each["group"] in groups), None)
 
     def variable(self, name: str) -> Any:
-        try:
-            return plain(self._templar.template(self.variables[name])) if name in self.variables else None
-        except AnsibleError as error:
-            # Ansible's own message quotes the value, which may be a password.
-            is_undefined = isinstance(error, AnsibleUndefinedVariable) and name not in SECRETS
-            undefined = re.search(r"'[\w.]+' is undefined", str(error)) if is_undefined else None
-            cause = undefined[0] if undefined else "it is no valid Jinja, or names something undefined"
-            raise InputError(f"{name} cannot be templated: {cause}. Correct it, or mark plain text !unsafe.") from None
+        if name in self.variables and name not in self._templated:
+            try:
+                self._templated[name] = plain(self._templar.template(self.variables[name]))
+            except AnsibleError as error:
+                raise InputError(_why_unreadable(name, error)) from None
+        return self._templated.get(name)
+
+    def _find_secrets(self) -> Secrets:
+        secrets = Secrets()
+        self._vaulted: set[str] = set()
+        for name in DEFAULTS.keys() & self.variables.keys():
+            raw = self.variables[name]
+            if not is_encrypted(raw) and raw == DEFAULTS[name]:
+                continue
+            try:
+                value = self.variable(name)
+            except InputError:
+                continue  # it is reported when it is read
+            typed = " ".join(texts_in(value))
+            vaulted = [text for text in vaulted_texts(raw, self.variables, set()) if text.strip() in typed]
+            if vaulted:
+                self._vaulted.add(name)
+            found = [*(vaulted if DECLARED[name].read.takes_free_text else ()), *credentials_in(value)]
+            for text in [typed] if name == "rdma_mirror_password" else found:
+                secrets.add(name, text)
+        return secrets
 
     def output(self, *, also_in_check_mode: bool = False) -> Output:
         directory = normalise({"rdma_output_dir": self.variable("rdma_output_dir")}).rdma_output_dir
@@ -107,8 +164,11 @@ class Action(ActionBase):
             deletes=not self.variables.get("ansible_check_mode"),
         )
 
+    def has_modprobe(self) -> bool:
+        return bool(self._shared_loader_obj.module_loader.has_plugin("community.general.modprobe"))
+
     def note(self, text: str) -> None:
-        note(self.variables["inventory_hostname"], text)
+        _console.note(self.variables["inventory_hostname"], text)
 
     def wait_while(
         self, what: str, unsettled: Callable[[Facts], object], facts: Facts, read: Callable[[], Facts], seconds: int
@@ -144,7 +204,14 @@ class Action(ActionBase):
 
     def call(self, module: str, arguments: Data) -> Data:
         name = module if "." in module else f"gpufabric.rdma.{module}"
-        result: Data = plain(self._execute_module(name, arguments, task_vars=self.variables))
+        # The host would log the arguments, and the connection would print the answer.
+        shown = self._task.no_log, self._connection._play_context.no_log
+        if self.secrets.variables:
+            self._task.no_log = self._connection._play_context.no_log = True
+        try:
+            result: Data = plain(self._execute_module(name, arguments, task_vars=self.variables))
+        finally:
+            self._task.no_log, self._connection._play_context.no_log = shown
         if result.get("failed"):
             raise InputError(f"{result.get('msg')} {result.get('module_stderr') or ''}".strip())
         return result
@@ -178,6 +245,29 @@ class Action(ActionBase):
     def _play_variables(self) -> Data:
         own: Data = self._task.args.get("settings") or {}
         return {**self._task.get_play().vars, **own}
+
+
+def _why_unreadable(name: str, error: BaseException) -> str:
+    """Ansible's own message quotes the value, which may be a password."""
+    if re.search(r"(?i)undecryptable|to decrypt|decryption failed|no vault secret", str(error)):
+        return (
+            f"{name} cannot be decrypted. Give the vault's password, as with --ask-vault-pass or --vault-password-file."
+        )
+    is_undefined = isinstance(error, AnsibleUndefinedVariable) and name not in SECRETS
+    undefined = re.search(r"'[\w.]+' is undefined", str(error)) if is_undefined else None
+    cause = undefined[0] if undefined else "it is no valid Jinja, or names something undefined"
+    return f"{name} cannot be templated: {cause}. Correct it, or mark plain text !unsafe."
+
+
+def _require_usable_unseen(name: str, value: object) -> None:
+    """The reader's own message would quote the value."""
+    try:
+        if not is_unset(value):
+            DECLARED[name].read(value)
+    except InputError:
+        raise InputError(
+            f"{name} must be {DECLARED[name].read.takes}. Its value is vaulted, so it is not shown."
+        ) from None
 
 
 def is_live(settings: Settings) -> bool:

@@ -7,13 +7,17 @@ from ansible.utils.display import Display
 
 from ..module_utils._gpufabric.common import listed, printable
 from ..module_utils._gpufabric.findings import FindingData, finding_ids
+from ._controller.secret_texts import Secrets
+
+# Those of the task that this process runs.
+secrets = Secrets()
 
 
 def say(text: str) -> None:
     """Standard output is left to a callback that writes JSON or XML there."""
     callback = constants.DEFAULT_STDOUT_CALLBACK.lower()
     if text.strip():
-        Display().display(text, stderr=any(name in callback for name in ("json", "xml", "junit")))
+        Display().display(secrets.hidden_in(text), stderr=any(name in callback for name in ("json", "xml", "junit")))
 
 
 def show(title: str, body: str) -> None:

@@ -2,12 +2,15 @@
 
 import importlib
 from types import SimpleNamespace
+from unittest import mock
 
 from ansible.parsing.dataloader import DataLoader
 from ansible.playbook.task import Task
 from ansible.template import Templar
 
+from plugins.module_utils._gpufabric import paths
 from plugins.module_utils._gpufabric.probe.host import probe
+from plugins.modules import rdma_lock
 
 from .steps import OFFERED, TRUST, offering
 
@@ -19,7 +22,13 @@ class HostVars(dict):
 class Controller:
     def __init__(self, tree, **variables):
         self.tree = tree
-        self.variables = {"inventory_hostname": "node", "ansible_play_batch": ["node"], **TRUST, **variables}
+        self.variables = {
+            "inventory_hostname": "node",
+            "ansible_play_batch": ["node"],
+            "ansible_run_tags": ["all"],
+            **TRUST,
+            **variables,
+        }
         self.variables.setdefault("groups", {"all": ["node"]})
         self.variables.update(ansible_play_hosts=["node"], ansible_play_hosts_all=["node"])
         self.variables["hostvars"] = HostVars(node=self.variables)
@@ -31,7 +40,9 @@ class Controller:
         task = Task()
         task.action, task.args, task.check_mode = name, options, check_mode
         task.get_play = lambda: SimpleNamespace(vars={}, handlers=[], compile_roles_handlers=list)
-        connection = SimpleNamespace(transport="ssh", _shell=SimpleNamespace(tmpdir=None))
+        connection = SimpleNamespace(
+            transport="ssh", _shell=SimpleNamespace(tmpdir=None), _play_context=SimpleNamespace(no_log=False)
+        )
         plugin = importlib.import_module(f"plugins.action.{name}").ActionModule
         action = plugin(task, connection, None, DataLoader(), Templar())
         action._execute_module = self._execute
@@ -52,7 +63,16 @@ class Controller:
             return offering(OFFERED)(arguments)
         if name.endswith("rdma_transaction_info"):
             return {"added": [], "changed_versions": [], "removed": [], "error": None}
+        if name.endswith("rdma_lock"):
+            return self._swap_lock(**arguments)
+        if name.endswith(".uri"):
+            return {"failed": True, "msg": f"Request to {arguments['url']} failed: connection refused"}
         if name.endswith("rdma_selftest"):
             return {"outcome": {"skipped": "this host is a stand-in", "results": []}}
         assert name.endswith("rdma_facts")
         return {"ansible_facts": {"rdma": probe(str(self.tree.root), files=arguments["files"])}}
+
+    def _swap_lock(self, replaces, content=None):
+        with mock.patch.object(paths, "RUN_LOCK", str(self.tree.path(paths.RUN_LOCK))):
+            self.tree.path("/var/lib").mkdir(parents=True, exist_ok=True)
+            return {"other": rdma_lock.swap(replaces, content)}

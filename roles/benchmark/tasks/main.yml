@@ -1,13 +1,14 @@
 ---
+- name: Describe the rails
+  gpufabric.rdma.rdma_benchmark:
+  register: _benchmark_host
+  failed_when: false
+  tags: [benchmark]
+
 - name: Benchmark
   tags: [benchmark]
-  when: not ansible_check_mode
+  when: not _benchmark_host.check_mode | default(false)
   block:
-    - name: Describe the rails
-      gpufabric.rdma.rdma_benchmark:
-      register: _benchmark_host
-      failed_when: false
-
     - name: Set up the first round
       gpufabric.rdma.rdma_benchmark:
         hosts: "{{ ansible_play_batch }}"

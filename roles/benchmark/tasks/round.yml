@@ -1,6 +1,7 @@
 ---
 - name: Send traffic as the login user, whose keys and account a launcher needs
   become: false
+  no_log: "{{ _benchmark_round.has_secrets | default(false) }}"
   when: inventory_hostname in _benchmark_round.session.jobs
   # A host that hangs under load gives no result, and the others go on.
   timeout: "{{ _benchmark_round.timeout }}"

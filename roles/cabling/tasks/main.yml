@@ -1,6 +1,7 @@
 ---
 - name: Let the host and its switches name each other
   tags: [cabling]
+  no_log: "{{ _rdma_run.has_secrets | default(false) }}"
   block:
     - name: Load the shared variables and handlers
       ansible.builtin.import_role:

@@ -1,6 +1,7 @@
 ---
 - name: Serve DHCP on the fabric's VLANs
   tags: [fabric_dhcp]
+  no_log: "{{ _rdma_run.has_secrets | default(false) }}"
   block:
     - name: Load the shared variables and handlers
       ansible.builtin.import_role:

@@ -1,6 +1,7 @@
 ---
 - name: Give the RoCE rails their addresses and routes
   tags: [fabric_network]
+  no_log: "{{ _rdma_run.has_secrets | default(false) }}"
   block:
     - name: Load the shared variables and handlers
       ansible.builtin.import_role:

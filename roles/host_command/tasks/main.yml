@@ -1,6 +1,7 @@
 ---
 - name: Install the gpufabric command, and run it at boot
   tags: [host_command]
+  no_log: "{{ _rdma_run.has_secrets | default(false) }}"
   block:
     - name: Load the shared variables and handlers
       ansible.builtin.import_role:

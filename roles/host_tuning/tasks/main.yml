@@ -1,6 +1,7 @@
 ---
 - name: Tune locked memory, ACS and the IOMMU
   tags: [host_tuning]
+  no_log: "{{ _rdma_run.has_secrets | default(false) }}"
   block:
     - name: Load the shared variables and handlers
       ansible.builtin.import_role:

@@ -1,6 +1,7 @@
 ---
 - name: Have the kubelet keep a pod's CPUs, GPUs and NICs on one NUMA node
   tags: [kubelet_topology]
+  no_log: "{{ _rdma_run.has_secrets | default(false) }}"
   block:
     - name: Load the shared variables and handlers
       ansible.builtin.import_role:

@@ -16,6 +16,7 @@
   run_once: true  # noqa: run-once[task] (there is one cluster)
   delegate_to: localhost
   become: false
+  no_log: "{{ _kubernetes_fabric_output.has_secrets | default(false) }}"
   tags: [kubernetes_fabric]
   vars:
     ansible_become: false
@@ -40,7 +41,7 @@
       changed_when: true
 
     - name: Run the NCCL jobs
-      when: _kubernetes_fabric_settings.kubernetes_fabric_run_job and not ansible_check_mode
+      when: _kubernetes_fabric_settings.kubernetes_fabric_run_job and not _kubernetes_fabric_output.check_mode
       block:
         - name: Start with no verdict
           ansible.builtin.set_fact:

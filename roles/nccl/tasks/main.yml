@@ -1,6 +1,7 @@
 ---
 - name: Write nccl.conf from the host's own hardware
   tags: [nccl]
+  no_log: "{{ _rdma_run.has_secrets | default(false) }}"
   block:
     - name: Load the shared variables and handlers
       ansible.builtin.import_role:

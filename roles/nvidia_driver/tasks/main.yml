@@ -1,6 +1,7 @@
 ---
 - name: Install and lock the NVIDIA driver
   tags: [nvidia_driver]
+  no_log: "{{ _rdma_run.has_secrets | default(false) }}"
   block:
     - name: Load the shared variables and handlers
       ansible.builtin.import_role:

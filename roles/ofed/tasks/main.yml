@@ -1,6 +1,7 @@
 ---
 - name: Install DOCA-OFED or the distribution's RDMA stack
   tags: [ofed]
+  no_log: "{{ _rdma_run.has_secrets | default(false) }}"
   block:
     - name: Load the shared variables and handlers
       ansible.builtin.import_role:

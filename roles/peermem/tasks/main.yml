@@ -1,6 +1,7 @@
 ---
 - name: Load nvidia_peermem, or check what DMA-BUF needs
   tags: [peermem]
+  no_log: "{{ _rdma_run.has_secrets | default(false) }}"
   block:
     - name: Load the shared variables and handlers
       ansible.builtin.import_role:

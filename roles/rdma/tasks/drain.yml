@@ -35,14 +35,9 @@
         _rdma_drain: ""
 
     - name: Keep new work off the host
-      ansible.builtin.command:
-        argv: "{{ _rdma_run.scheduler.commands.drain }}"
-        expand_argument_vars: false
-      environment:
-        RDMA_NODE: "{{ _rdma_run.scheduler.node }}"
-      delegate_to: "{{ _rdma_run.settings.rdma_drain_host or inventory_hostname }}"
-      become: "{{ _rdma_run.settings.rdma_drain_host is none }}"
-      changed_when: true
+      ansible.builtin.include_tasks: ../../rdma/tasks/tell_scheduler.yml
+      vars:
+        _rdma_order: drain
 
 - name: Wait for its jobs to end, and defer it if they do not
   gpufabric.rdma.rdma_step:

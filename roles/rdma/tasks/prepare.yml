@@ -10,17 +10,12 @@
 # One command for all of them, where the file module would take a remote run for each.
 - name: Make the missing directories
   ansible.builtin.command:
-    argv: "{{ ['install', '--directory', '--mode=0755', '--'] + _rdma_directories }}"
+    argv: "{{ ['install', '--directory', '--mode=0755', '--'] + _rdma_run.directories }}"
     expand_argument_vars: false
-  vars:
-    _rdma_directories: "{{ _rdma_run.directories + (['/var/backups/gpufabric'] if _rdma_run.back_up else []) }}"
-  when: _rdma_directories | length > 0
+  when: _rdma_run.directories | length > 0
   changed_when: true
 
 - name: Back up the files that are to be replaced or deleted, as someone may have edited them
-  ansible.builtin.command:
-    argv: "{{ ['cp', '--parents', '--preserve', '--backup=numbered', '--target-directory=/var/backups/gpufabric', '--'] + _rdma_run.back_up }}"
-    expand_argument_vars: false
-    chdir: /  # coreutils 9.1 looks for the parents' modes in the working directory
+  gpufabric.rdma.rdma_backup:
+    paths: "{{ _rdma_run.back_up }}"
   when: _rdma_run.back_up | length > 0
-  changed_when: true

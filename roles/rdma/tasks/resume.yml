@@ -18,15 +18,10 @@
       check_mode: false
 
     - name: Resume the host
-      ansible.builtin.command:
-        argv: "{{ _rdma_run.scheduler.commands.resume }}"
-        expand_argument_vars: false
-      environment:
-        RDMA_NODE: "{{ _rdma_run.scheduler.node }}"
-      delegate_to: "{{ _rdma_run.settings.rdma_drain_host or inventory_hostname }}"
-      become: "{{ _rdma_run.settings.rdma_drain_host is none }}"
+      ansible.builtin.include_tasks: ../../rdma/tasks/tell_scheduler.yml
+      vars:
+        _rdma_order: resume
       when: _rdma_is_ours | bool
-      changed_when: true
 
     - name: Note for the report whether the host is still out of service
       ansible.builtin.set_fact:

@@ -8,6 +8,7 @@
     - name: Keep the cause
       ansible.builtin.set_fact:
         _rdma_upgrade_failure: "{{ ansible_failed_result }}"
+      no_log: true
 
     - name: Go back
       block:

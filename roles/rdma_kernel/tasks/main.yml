@@ -1,6 +1,7 @@
 ---
 - name: Hold the kernel, or upgrade it
   tags: [rdma_kernel]
+  no_log: "{{ _rdma_run.has_secrets | default(false) }}"
   block:
     - name: Load the shared variables and handlers
       ansible.builtin.import_role:

@@ -1,6 +1,7 @@
 ---
 - name: Take away what the collection installed and wrote
   tags: [rdma_remove]
+  no_log: "{{ _rdma_run.has_secrets | default(false) }}"
   block:
     - name: Load the shared variables and handlers
       ansible.builtin.import_role:

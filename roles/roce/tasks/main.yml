@@ -1,6 +1,7 @@
 ---
 - name: Set QoS and firmware on NVIDIA RoCE rails
   tags: [roce]
+  no_log: "{{ _rdma_run.has_secrets | default(false) }}"
   block:
     - name: Load the shared variables and handlers
       ansible.builtin.import_role:

@@ -1,6 +1,7 @@
 ---
 - name: Run OpenSM on the managers, and confirm it on every host
   tags: [subnet_manager]
+  no_log: "{{ _rdma_run.has_secrets | default(false) }}"
   block:
     - name: Load the shared variables and handlers
       ansible.builtin.import_role:

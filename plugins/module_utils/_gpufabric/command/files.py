@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
-import shutil
+import stat
 import tempfile
 import time
+from collections.abc import Collection
 from itertools import count
+from pathlib import Path
 
 from ..common import InputError
 
@@ -35,19 +37,29 @@ def back_up_beside(path: str) -> None:
     _copy(path, f"{path}.{os.getpid()}.{time.strftime('%Y-%m-%d@%H:%M:%S')}~")
 
 
-def back_up(path: str, copy: str) -> None:
-    """An earlier copy is numbered, as by `cp --backup=numbered`."""
+def back_up(path: str, copy: str, secrets: Collection[str] = ()) -> None:
+    """An earlier copy is numbered, as by `cp --backup=numbered`. The copy has a placeholder for each secret."""
     if os.path.exists(copy):
         _copy(copy, next(name for number in count(1) if not os.path.exists(name := f"{copy}.~{number}~")))
-    _copy(path, copy)
+    _copy(path, copy, secrets)
 
 
-def _copy(path: str, copy: str) -> None:
+def _copy(path: str, copy: str, secrets: Collection[str] = ()) -> None:
     try:
+        content, status = Path(path).read_bytes(), os.stat(path)
+        for secret in sorted(secrets, key=len, reverse=True):
+            content = content.replace(secret.encode(), b"<secret>")
         os.makedirs(os.path.dirname(copy), 0o755, exist_ok=True)
-        shutil.copy2(path, copy)
+        Path(copy).touch(0o600)
+        os.chmod(copy, 0o600)
+        Path(copy).write_bytes(content)
+        if os.geteuid() == 0:
+            os.chown(copy, status.st_uid, status.st_gid)
+        os.chmod(copy, stat.S_IMODE(status.st_mode))
+        os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))
     except OSError as error:
-        raise InputError(f"{path} cannot be backed up as {copy}: {error.strerror}. Run as root.") from error
+        remedy = "Run as root" if isinstance(error, PermissionError) else f"See `df -h {os.path.dirname(copy)}`"
+        raise InputError(f"{path} cannot be backed up as {copy}: {error.strerror}. {remedy}.") from error
 
 
 def delete(path: str) -> None:

@@ -24,13 +24,14 @@ class Reader(Generic[Value]):
 
     takes: str  # for the manual, such as "true or false"
     read: Callable[[object], Value]
+    takes_free_text: bool = True  # so that a vaulted value could be a secret, as `true` or `580.95.05` cannot
 
     def __call__(self, value: object) -> Value:
         return self.read(value)
 
 
-def reader(takes: str) -> Callable[[Callable[[object], Item]], Reader[Item]]:
-    return lambda read: Reader(takes, read)
+def reader(takes: str, *, takes_free_text: bool = True) -> Callable[[Callable[[object], Item]], Reader[Item]]:
+    return lambda read: Reader(takes, read, takes_free_text)
 
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -51,7 +52,7 @@ def text(value: object) -> str:
     return str(value).strip()
 
 
-@reader("true or false")
+@reader("true or false", takes_free_text=False)
 def boolean(value: object) -> bool:
     result = {"1": True, "0": False}.get(str(value).strip(), spelled_boolean(value))
     if result is None:
@@ -59,7 +60,7 @@ def boolean(value: object) -> bool:
     return result
 
 
-@reader("auto, true or false")
+@reader("auto, true or false", takes_free_text=False)
 def boolean_or_auto(value: object) -> bool | str:
     try:
         return "auto" if keyword(value) == "auto" else boolean(value)
@@ -76,7 +77,7 @@ def integer(lowest: int, highest: int | None = None) -> Reader[int]:
             raise InputError(f"must be a whole number {bounds}")
         return int(match[1])
 
-    return Reader(f"a whole number {bounds}", read)
+    return Reader(f"a whole number {bounds}", read, takes_free_text=False)
 
 
 def number(lowest: float, highest: float) -> Reader[float]:
@@ -88,7 +89,7 @@ def number(lowest: float, highest: float) -> Reader[float]:
             raise InputError(f"must be {takes}")
         return float(str(value))
 
-    return Reader(takes, read)
+    return Reader(takes, read, takes_free_text=False)
 
 
 @reader("a keyword")
@@ -103,7 +104,7 @@ def choice(*allowed: str) -> Reader[str]:
                 return option
         raise InputError(f"must be one of {listed(allowed)}")
 
-    return Reader(f"one of {listed(allowed)}", read)
+    return Reader(f"one of {listed(allowed)}", read, takes_free_text=False)
 
 
 def matching(pattern: str, description: str) -> Reader[str]:
@@ -113,7 +114,7 @@ def matching(pattern: str, description: str) -> Reader[str]:
             raise InputError(f"must be {description}")
         return str(value).strip()
 
-    return Reader(description, read)
+    return Reader(description, read, takes_free_text=not pattern.startswith(r"\d"))
 
 
 def items(value: object) -> list[object]:
@@ -148,7 +149,7 @@ def list_of(read_item: Reader[Item], takes: str = "") -> Reader[tuple[Item, ...]
                 raise InputError(f"holds {shown}, but each entry {error}") from error
         return tuple(result)
 
-    return Reader(takes or f"a list, each {read_item.takes}", read)
+    return Reader(takes or f"a list, each {read_item.takes}", read, read_item.takes_free_text)
 
 
 def _structure(value: object) -> object:

@@ -49,8 +49,9 @@ def scheduler(host: Host) -> Scheduler | None:
     elif method == "kubernetes":
         commands = _kubernetes(node)
     elif method == "command" and settings.rdma_resume_command:
-        drain = ["sh", "-c", settings.rdma_drain_command or "false"]
-        commands = Commands(ask=None, drain=drain, resume=["sh", "-c", settings.rdma_resume_command])
+        shell = ["env", f"RDMA_NODE={node}", "sh", "-c"]
+        drain = [*shell, settings.rdma_drain_command or "false"]
+        commands = Commands(ask=None, drain=drain, resume=[*shell, settings.rdma_resume_command])
     else:
         return None
     return Scheduler(

@@ -9,7 +9,7 @@ from typing import Callable, TypedDict
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import Data
 from ....module_utils._gpufabric.facts import Facts
-from ....module_utils._gpufabric.state.backups import needs_backup
+from ....module_utils._gpufabric.state.backups import has_password, needs_backup
 from .batches import missing_directories, reloads_systemd
 from .items import Build, Command, Delete, Item, KubeletConfig, Packages, Program, Service, Write
 
@@ -50,7 +50,8 @@ def for_tasks(items: list[Item], facts: Facts, check_mode: bool, store: Callable
     }
     for item in items:
         if isinstance(item, Write):
-            work["write_secretly" if _is_secret(item, facts) else "write"].append(item.path)
+            had_credentials = item.path.startswith(_REPOSITORIES) and has_password(facts, item.path)
+            work["write_secretly" if item.has_credentials or had_credentials else "write"].append(item.path)
             work["files"][item.path] = asdict(item)
             if item.template:
                 work["templates"][Path(item.template).name] = item.template
@@ -67,9 +68,3 @@ def for_tasks(items: list[Item], facts: Facts, check_mode: bool, store: Callable
         elif isinstance(item, (Command, Build, Packages, KubeletConfig)):
             work["todo"].setdefault(item.name, []).append({**asdict(item), "label": str(item)})
     return work
-
-
-def _is_secret(item: Write, facts: Facts) -> bool:
-    old = facts["files"].get(item.path)
-    had_credentials = item.path.startswith(_REPOSITORIES) and old is not None and old["mode"] == "0600"
-    return item.has_credentials or had_credentials
