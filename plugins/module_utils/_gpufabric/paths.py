@@ -24,6 +24,7 @@ DHCP_RECORD = f"{STATE}/dhcp.json"
 DHCP_APPLIED = f"{STATE}/dhcp-applied.json"
 MANAGER_RECORD = f"{STATE}/subnet_manager.json"
 MANAGER_APPLIED = f"{STATE}/subnet_manager-applied.json"
+RUN_LOCK = "/var/lib/gpufabric.lock"  # beside STATE, as it outlasts a reboot and the removal of that
 BACKUPS = "/var/backups/gpufabric"
 COMMAND = "/usr/local/bin/gpufabric"
 SETTINGS = "/etc/gpufabric/settings.json"
@@ -97,6 +98,7 @@ FOR_JOBS = [
 MANAGED = [
     *FOR_JOBS,
     f"{STATE}/*.json",
+    RUN_LOCK,
     COMMAND,
     SETTINGS,
     CHECK_TIMER,
