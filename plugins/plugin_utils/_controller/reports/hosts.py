@@ -16,13 +16,13 @@ from ..cabling.model import Cable
 from . import fleet
 from .cables import cables_of
 from .changes import state_before
+from .failures import run_failure
 from .report import Report, summaries_of
 
 _NOT_VERIFIED = finding("not_run", "host", "This run has not verified it.", "Run verify on it.")
 _NOT_REACHED = finding(
     "not_run", "host", "The roll stopped before this host's turn.", "Repair the failed hosts, and run again."
 )
-_LONGEST_DETAIL = 1500
 
 
 class Outcome(NamedTuple):
@@ -38,28 +38,6 @@ class Stamp(NamedTuple):
 
 
 _NO_STAMP = Stamp("run", 0)
-
-
-def failure_text(result: Data) -> str:
-    """What a failed task says, with what its command printed. Of a loop, the first item that failed speaks."""
-    failed_items = [item for item in result.get("results") or [] if isinstance(item, dict) and item.get("failed")]
-    failed = failed_items[0] if failed_items else result
-    lines = [str(failed.get("msg") or "A task failed.").strip()]
-    if "stdout" in failed:
-        lines[0] = lines[0][-_LONGEST_DETAIL:]  # a package manager's message holds all of its output
-    for key in ("failures", "stderr"):
-        detail = str(failed.get(key) or "").strip()[-_LONGEST_DETAIL:]
-        if detail not in lines[0]:
-            lines.append(detail)
-    return "\n".join(lines)
-
-
-def run_failure(result: Data) -> Finding:
-    """The finding for the result of a task that failed."""
-    message = failure_text(result)
-    if result.get("host_unreachable"):
-        return finding("host_unreachable", "host", message, "Check that the host is up and that Ansible can log in.")
-    return finding("run_failed", "host", message, "Correct the cause, and run again.")
 
 
 def make_reports(
