@@ -11,6 +11,7 @@ from ..module_utils._gpufabric.settings.rails import shared_addresses
 from ..module_utils._gpufabric.settings.variables import normalise
 from ..plugin_utils._action import Action, is_live, public
 from ..plugin_utils._controller.reports.ranges import host_ranges
+from ..plugin_utils._controller.run.preflight import stop_on
 from ..plugin_utils._controller.work import templates
 
 
@@ -24,6 +25,7 @@ class ActionModule(Action):
         if options["across"]:
             return self._compare(options["across"])
         settings = normalise(self.given(driver=options["driver"]))
+        stop_on(self.typos(driver=options["driver"]))
         templates.replacements(settings)
         try:
             if settings.hca:

@@ -8,7 +8,7 @@ short_description: Check and normalise the collection's variables
 version_added: 0.1.0
 author: The gpufabric.rdma maintainers
 description:
-  - Fails with every bad variable at once and what each allows, and warns of names that look mistyped.
+  - Fails with every bad variable at once and what each allows, and with each name that looks mistyped.
   - It does not connect to the host.
 extends_documentation_fragment: gpufabric.rdma._common
 options:

@@ -182,3 +182,8 @@ rdma_resume_command: null
 # Whether a host that is deferred, or still owes a reboot, fails at the end of the run.
 # Takes true or false.
 rdma_fail_unfinished: false
+
+# Variables of yours whose names are nearly those of this collection's. Any other such name is taken for a typing
+# mistake, and stops the run.
+# Takes a list.
+rdma_own_variables: []

@@ -202,11 +202,18 @@ argument_specs:
         description: With C(rdma_drain=command), a command that keeps new work off the host. C(RDMA_NODE) holds
           its name. Takes text.
         type: raw
+        no_log: true
       rdma_resume_command:
         description: The command that undoes C(rdma_drain_command). Takes text.
         type: raw
+        no_log: true
       rdma_fail_unfinished:
         description: Whether a host that is deferred, or still owes a reboot, fails at the end of the run. Takes
           true or false.
         type: raw
         default: false
+      rdma_own_variables:
+        description: Variables of yours whose names are nearly those of this collection's. Any other such name is
+          taken for a typing mistake, and stops the run. Takes a list.
+        type: raw
+        default: []

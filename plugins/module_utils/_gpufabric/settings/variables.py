@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -106,13 +107,17 @@ def normalise(variables: Mapping[str, object]) -> Settings:
 
 
 def mistyped(names: Iterable[str]) -> list[tuple[str, str]]:
-    """Of all the names that a host has, each that is nearly one of ours, with that one."""
-    found = []
-    for name in names:
-        if name not in DEFAULTS and not name.startswith(("ansible_", "_")):
-            candidates = [ours for ours in DEFAULTS if ours[0] == name[0].lower()]
-            found += [(name, meant) for meant in difflib.get_close_matches(name.lower(), candidates, 1, _NEARLY)]
-    return found
+    """Of all the names that a host has, return each that is nearly one of the collection's, with that one."""
+    others = [name for name in names if name not in DEFAULTS and not name.startswith(("ansible_", "_"))]
+    return [(name, meant) for name in others if (meant := _nearly(name.lower()))]
+
+
+def _nearly(name: str) -> str | None:
+    bare = re.sub(r"^(enable|use)_|_(enabled?|disabled?|list)$", "", name)
+    alike = [ours for ours in DEFAULTS if ours[0] == bare[:1] or ours[-4:] == bare[-4:]]
+    # Letters or whole words in another order are a mistake in a name of any length.
+    reordered = [ours for ours in DEFAULTS if len(ours) == len(bare) and sorted(ours) == sorted(bare)]
+    return next(iter(difflib.get_close_matches(bare, alike, 1, _NEARLY) + reordered), None)
 
 
 def as_typed(settings: Settings, names: list[str]) -> Data:

@@ -194,9 +194,18 @@ class RdmaVariables:
         "The host's name in the scheduler. Unset, its short host name.",
     )
     rdma_drain_command: str | None = variable(
-        None, text, "With `rdma_drain=command`, a command that keeps new work off the host. `RDMA_NODE` holds its name."
+        None,
+        text,
+        "With `rdma_drain=command`, a command that keeps new work off the host. `RDMA_NODE` holds its name.",
+        secret=True,
     )
-    rdma_resume_command: str | None = variable(None, text, "The command that undoes `rdma_drain_command`.")
+    rdma_resume_command: str | None = variable(None, text, "The command that undoes `rdma_drain_command`.", secret=True)
     rdma_fail_unfinished: bool = variable(
         False, boolean, "Whether a host that is deferred, or still owes a reboot, fails at the end of the run."
+    )
+    rdma_own_variables: tuple[str, ...] = variable(
+        [],
+        values.names,
+        "Variables of yours whose names are nearly those of this collection's. Any other such name is taken for a"
+        " typing mistake, and stops the run.",
     )
