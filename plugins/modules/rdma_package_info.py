@@ -180,11 +180,11 @@ def main() -> None:
                 versions = index.of_host_sources(tool, given["names"])
                 if given["kernels"]:
                     kernels = kernels_on_offer(
-                        tool.manager, read_packages(tree, [])[0], os.uname().release, tool.output
+                        tool.manager, read_packages(tree, []).versions, os.uname().release, tool.output
                     )
         keys = {url: base64.b64encode(fetch(url, given, deadline)).decode() for url in given["key_urls"]}
         installed = {
-            name: version if whole else "none" for name, version, whole in list_packages(tree) if name in versions
+            name: version if whole else "none" for name, version, whole, _ in list_packages(tree) if name in versions
         }
     except (SourceError, ToolError) as error:
         module.exit_json(changed=False, error=str(error))

@@ -49,6 +49,13 @@ class Container:
         run("podman", "rm", "--force", "--ignore", "--time=0", self.name)
         shutil.rmtree(self.directory, ignore_errors=True)
 
+    def cut_power(self):
+        """Kill every process at once, and start again."""
+        run("podman", "kill", self.name)
+        run("podman", "wait", self.name)
+        run("podman", "--runtime", "runc", "start", self.name)
+        self.wait_until("systemctl -q is-active lab-mirror")
+
     def inventory(self):
         connection = {
             "ansible_connection": "containers.podman.podman",

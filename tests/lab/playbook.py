@@ -3,8 +3,10 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -65,9 +67,26 @@ def command(*argv, cwd, env=None, fails=False):
 
 def play(playbook, inventory, *options, cwd, env=None, fails=False, **variables):
     """`playbook` is one of the collection's by its short name, or a path. Output lands in `cwd`/rdma-output."""
+    return command(*_argv(playbook, inventory, options, variables), cwd=cwd, env=env, fails=fails)
+
+
+@contextmanager
+def running(playbook, inventory, *options, cwd, **variables):
+    """Run a playbook in the background, and at the end kill it with its workers."""
+    with Path(cwd, "background.log").open("w") as log:
+        argv = list(map(str, _argv(playbook, inventory, options, variables)))
+        streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+        with subprocess.Popen(argv, cwd=cwd, env=environment(), start_new_session=True, **streams) as process:
+            try:
+                yield process
+            finally:
+                if process.poll() is None:
+                    os.killpg(process.pid, signal.SIGKILL)
+
+
+def _argv(playbook, inventory, options, variables):
     name = playbook if isinstance(playbook, Path) else f"gpufabric.rdma.{playbook}"
-    arguments = ["-i", inventory, name, "-e", json.dumps(variables), *options]
-    return command("ansible-playbook", *arguments, cwd=cwd, env=env, fails=fails)
+    return ["ansible-playbook", "-i", inventory, name, "-e", json.dumps(variables), *options]
 
 
 def report(cwd, host):

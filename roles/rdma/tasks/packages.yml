@@ -11,10 +11,24 @@
 
 - name: Change the packages
   block:
+    - name: Remove by force what a power cut left of a package  # noqa: command-instead-of-module (no module can)
+      ansible.builtin.command:
+        argv: "{{ _rdma_remove_by_force[item.manager] + item.remnants }}"
+      vars:
+        _rdma_remove_by_force:
+          apt: [dpkg, --remove, --force-remove-reinstreq, --force-depends]
+          dnf: [rpm, --erase, --nodeps]
+      environment:
+        DEBIAN_FRONTEND: noninteractive
+      loop: "{{ _rdma_run.todo[_rdma_work] | default([]) | selectattr('remnants') }}"
+      loop_control:
+        label: "{{ item.remnants | join(', ') }}"
+      changed_when: true
+
     - name: Have apt change packages
       ansible.builtin.apt:
         name: "{{ item.specs }}"
-        state: "{{ item.state }}"
+        state: "{{ 'fixed' if item.remnants and item.state == 'present' else item.state }}"
         update_cache: "{{ item.state == 'present' }}"
         purge: "{{ item.purge }}"
         allow_downgrade: true

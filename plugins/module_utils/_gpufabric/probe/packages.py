@@ -17,6 +17,7 @@ _ALSO_RELEVANT = re.compile(
 )
 _DPKG_ENTRY = re.compile(r"^Package: (\S+)\n(?:.+\n)*?Status: \w+ (\w+ [\w-]+)\n(?:.+\n)*?Version: (\S+)", re.MULTILINE)
 _WHOLE = ("ok installed", "ok triggers-pending", "ok triggers-awaited")
+_UNPACKING = re.compile(r"reinstreq|half-installed")
 _ABSENT = ("ok not-installed", "ok config-files")
 
 
@@ -24,20 +25,27 @@ class Entry(NamedTuple):
     name: str
     version: str
     is_whole: bool
+    remnant: str | None = None  # how to name it, if it must be removed by force before the package can be installed
 
 
-def read_packages(tree: Tree, also: list[str]) -> tuple[dict[str, str], list[str]]:
-    """Return the versions of the fully installed packages, without the epoch, and the names of the unfinished ones."""
+class Installed(NamedTuple):
+    versions: dict[str, str]  # of the fully installed packages, without the epoch
+    unfinished: list[str]
+    remnants: dict[str, str]
+
+
+def read_packages(tree: Tree, also: list[str]) -> Installed:
     try:
         entries = [entry for entry in list_packages(tree) if entry.name in also or _is_relevant(entry.name)]
     except ToolError as error:
         tree.failures["packages"] = str(error)
-        return {}, []
+        return Installed({}, [], {})
     whole = [entry for entry in entries if entry.is_whole]
     versions = {entry.name: entry.version.split(":")[-1] for entry in whole}
     # rpm holds several kernels under one name, so each is also listed as NAME-VERSION.
-    versions.update({f"{name}-{version}": version for name, version, _ in whole if KERNEL_RPM.fullmatch(name)})
-    return versions, sorted({entry.name for entry in entries if not entry.is_whole})
+    versions.update({f"{each.name}-{each.version}": each.version for each in whole if KERNEL_RPM.fullmatch(each.name)})
+    remnants = {entry.name: entry.remnant for entry in entries if entry.remnant}
+    return Installed(versions, sorted({entry.name for entry in entries if not entry.is_whole}), remnants)
 
 
 def list_packages(tree: Tree) -> list[Entry]:
@@ -48,14 +56,27 @@ def list_packages(tree: Tree) -> list[Entry]:
             raise ToolError(f"{_DPKG_STATUS} cannot be read")
         if status:
             rows = _DPKG_ENTRY.findall(status)
-            return [Entry(name, version, state in _WHOLE) for name, state, version in rows if state not in _ABSENT]
-    listing = tree.run("rpm", "--query", "--all", "--nosignature", "--queryformat=%{NAME} %{VERSION}-%{RELEASE}\n")
-    rows = list(dict.fromkeys(re.findall(r"^(\S+) (\S+)$", listing or "", re.MULTILINE)))
-    # An upgrade that was cut short leaves both versions in rpm's database.
-    doubled = {
-        name for name, count in Counter(name for name, _ in rows).items() if count > 1 and _has_one_version(name)
-    }
-    return [Entry(name, version, name not in doubled) for name, version in rows]
+            return [
+                Entry(name, version, state in _WHOLE, name if _UNPACKING.search(state) else None)
+                for name, state, version in rows
+                if state not in _ABSENT
+            ]
+    return _list_rpms(tree)
+
+
+def _list_rpms(tree: Tree) -> list[Entry]:
+    """An upgrade that was cut short leaves both versions in the database, and the files of the later install."""
+    query = "--queryformat=%{NAME} %{VERSION}-%{RELEASE} %{INSTALLTIME}\n"
+    listing = tree.run("rpm", "--query", "--all", "--nosignature", query)
+    found = sorted(re.findall(r"^(\S+) (\S+) (\d+)$", listing or "", re.MULTILINE), key=lambda row: int(row[2]))
+    rows = list(dict.fromkeys((name, version) for name, version, _ in found))
+    counts, latest = Counter(name for name, _ in rows), dict(rows)
+    return [
+        Entry(name, version, False, None if version == latest[name] else f"{name}-{version}")
+        if counts[name] > 1 and _has_one_version(name)
+        else Entry(name, version, True)
+        for name, version in rows
+    ]
 
 
 def read_dependencies(tree: Tree) -> list[str]:

@@ -25,17 +25,19 @@ def successors(former: list[str], members: list[str]) -> list[str]:
     return [name for name in members if _without_branch(name) in wanted]
 
 
-def remove_former_members(step: Step, former: list[str]) -> None:
-    """Left on the host, they would have no lock, and their libraries would not match the driver."""
+def removal(step: Step, former: list[str]) -> Packages | None:
+    """Left on the host, the former members would have no lock, and their libraries would not match the driver."""
     host = step.host
     if not former or host.resolve_removal is None:
-        return
+        return None
     manager = package_manager(host.facts)
     outcome = host.resolve_removal({"manager": manager, "names": former, "unless_needed": [], "spared": []})
     if cause := outcome["error"] or (outcome["dependents"] and f"{listed(outcome['dependents'])} needs them"):
         step.notes.append(f"{listed(former)} of the earlier driver could not be removed: {cause}.")
-    else:
-        step.add(Packages("former_members", manager, "absent", former), disruptive=True)
+        return None
+    return Packages(
+        "former_members", manager, "absent", former, remnants=packages.remnants(host.facts, former.__contains__)
+    )
 
 
 def _without_branch(name: str) -> str:

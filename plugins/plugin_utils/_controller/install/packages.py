@@ -66,17 +66,24 @@ def install(
     replaces: bool = False,
     disruptive: bool = True,
     trial: Trial | None = None,
+    is_part: Callable[[str], bool] = lambda _: False,
 ) -> None:
     if not wanted:
         return
     host, manager = step.host, require_package_manager(step.host.facts)
     specs = [spec(package, offered, manager) for package in wanted]
-    there = {*installed(host.facts), *(offered.get("installed", {}) if offered else ())}
+    there = {*on_disk(host.facts), *(offered.get("installed", {}) if offered else ())}
     names = [package.name for package in wanted]
     # A package that the host had stays the operator's. But apt forgets that one was a dependency once it is named.
     dependencies = set(offered.get("dependencies", []) if offered else ()).intersection(names)
     record = package_record.with_names(host, {name: set(names) - there, package_record.DEPENDENCIES: dependencies})
-    step.add(Packages(name, manager, "present", specs, replaces, record=record, trial=trial), disruptive=disruptive)
+    left = remnants(host.facts, lambda each: each in names or is_part(each))
+    work = Packages(name, manager, "present", specs, replaces, record=record, trial=trial, remnants=left)
+    step.add(work, disruptive=disruptive)
+
+
+def remnants(facts: Facts, is_concerned: Callable[[str], bool]) -> list[str]:
+    return [remnant for name, remnant in facts.get("package_remnants", {}).items() if is_concerned(name)]
 
 
 def install_from_distribution(step: Step, name: str, wanted: list[Package], *, disruptive: bool = True) -> None:
@@ -90,7 +97,7 @@ def install_from_distribution(step: Step, name: str, wanted: list[Package], *, d
     install(step, name, wanted, offered, disruptive=disruptive)
 
 
-def finish_interrupted(step: Step, is_part: Callable[[str], bool] = lambda _: False) -> None:
+def finish_interrupted(step: Step) -> None:
     if step.host.facts["dpkg_interrupted"]:
         # It may fail on the very package that is replaced next.
         argv = ["dpkg", "--configure", "--pending"]

@@ -18,7 +18,7 @@ from .platform import package_manager
 
 _CONFIGURATION = ("/etc/apt/", "/etc/yum.repos.d/", "/etc/dnf/plugins/", "/etc/pki/rpm-gpg/", paths.DNF_STREAM)
 # After these the host has other packages than it has now.
-_CHANGES_PACKAGES = {"remove_mlnx_ofed", "finish_dpkg", "repair_packages", "remove"}
+_CHANGES_PACKAGES = {"remove_mlnx_ofed", "finish_dpkg", "remove"}
 _KERNEL = re.compile(r"linux-image-(unsigned-)?[0-9].*|kernel(-64k|-rt|-debug|-uek)*(-core)?")
 _ALLOW_FIRMWARE = "which flashes the NICs' firmware. To allow that, add firmware to rdma_preflight_ignore."
 _HINTS = {
@@ -52,7 +52,8 @@ def _rehearse_together(host: Host, steps: Collection[Step]) -> list[str]:
     if host.resolve is None:
         return []
     installs, names = _installs(steps), {name_of(item) for step in steps for item in step.items}
-    specs = [] if names & _CHANGES_PACKAGES else [spec for item in installs for spec in item.specs]
+    cannot_foresee = names & _CHANGES_PACKAGES or any(item.remnants for item in installs)
+    specs = [] if cannot_foresee else [spec for item in installs for spec in item.specs]
     outcome = host.resolve(
         {
             "manager": package_manager(host.facts),

@@ -28,8 +28,7 @@ def remove_packages(step: Step, names: Iterable[str], unless_needed: Iterable[st
         {"manager": manager, "names": sorted(required), "unless_needed": sorted(optional), "spared": sorted(spared)}
     )
     if outcome["error"]:
-        hint = " `apt-mark showhold` lists the held packages." if "held" in outcome["error"].lower() else ""
-        raise InputError(f"The packages cannot be removed. {outcome['error']}{hint} Correct that, and run again.")
+        raise InputError(f"The packages cannot be removed. {outcome['error']} Correct that, and run again.")
     if outcome["dependents"] and "removals" not in host.settings.rdma_preflight_ignore:
         raise InputError(
             f"Removing OFED and the driver would take {listed(outcome['dependents'])} along. Remove that yourself, or"
@@ -39,7 +38,17 @@ def remove_packages(step: Step, names: Iterable[str], unless_needed: Iterable[st
         step.notes.append(f"Other software needs {listed(outcome['kept'])}, which is kept.")
     if removed := outcome["removed"]:
         record = package_record.with_names(host, {package_record.REMOVING: removed})
-        work = Packages("remove", manager, "absent", removed, purge=True, record=record, edited_files=outcome["edited"])
+        remnants = packages.remnants(host.facts, removed.__contains__)
+        work = Packages(
+            "remove",
+            manager,
+            "absent",
+            removed,
+            purge=True,
+            record=record,
+            remnants=remnants,
+            edited_files=outcome["edited"],
+        )
         step.add(work, disruptive=True)
     return outcome["removed"]
 

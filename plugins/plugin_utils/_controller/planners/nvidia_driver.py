@@ -101,6 +101,8 @@ def _manage(step: Step, chosen: str, reason: str) -> None:
         more = packages.missing(facts, [Package(name, version or request.version) for name in dict.fromkeys(names)])
         pending += [package for package in more if package not in pending]
     pending += _at_other_versions(facts, pending, version, members)
+    removal = None if pending else driver_renames.removal(step, former)
+    is_done = not pending and not removal
 
     if version and members and (key or not ours):
         record = InstallRecord(source=chosen, version=version, modules=flavour, members=members, key=key)
@@ -109,7 +111,7 @@ def _manage(step: Step, chosen: str, reason: str) -> None:
         if nvlsm:
             record["nvlsm"] = nvlsm
         tree = dkms.driver_tree(facts)
-        is_built = not pending and (not tree or tree["installed"])
+        is_built = is_done and (not tree or tree["installed"])
         way_back.write_record(step, DRIVER, with_state(record, host, DRIVER, installs=is_new, is_built=is_built))
         driver_lock.lock(step, platform, record)
     else:
@@ -122,8 +124,10 @@ def _manage(step: Step, chosen: str, reason: str) -> None:
         repository.remove_source(step, "cuda")
     _configure(step, wanted)
     _install(step, platform, pending, offered, is_new)
-    if not pending:
-        driver_renames.remove_former_members(step, former)
+    if removal:
+        step.add(removal, disruptive=True)
+    if is_done:
+        step.delete_record(paths.DRIVER_EARLIER)
     _run_services(step, wanted)
 
 
@@ -256,15 +260,13 @@ def _install(step: Step, platform: Platform, pending: list[Package], offered: Of
         tools += packages.missing(facts, [Package("python3-dnf-plugin-versionlock")])
     if devices.has_nvlink5(facts):
         tools += packages.missing(facts, [Package("infiniband-diags")])
-    packages.finish_interrupted(step, DRIVER.has_package)
+    packages.finish_interrupted(step)
     build_tools.install(step, for_new_modules=is_new, also=tools)
-    packages.install(step, "driver", pending, offered, replaces=stack.has_driver(facts))
+    packages.install(step, "driver", pending, offered, replaces=stack.has_driver(facts), is_part=DRIVER.has_package)
     tree = dkms.driver_tree(facts)
     if tree and not tree["installed"] and not pending:
         _require_ofed_first(step)
         dkms.build(step, "build_driver", tree)
-    if not pending:
-        step.delete_record(paths.DRIVER_EARLIER)
 
 
 def _run_services(step: Step, wanted: DriverSet) -> None:

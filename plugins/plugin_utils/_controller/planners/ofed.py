@@ -123,9 +123,9 @@ def _doca(step: Step, chosen: str, reason: str | None = None) -> None:
         step.notes.append(f"The key of {ours.url} is fetched when site runs.")
     else:
         way_back.write_record(step, OFED, record)
-    _add_repository(step, ours)
+    _add_repository(step, ours, (version or "") if is_new else facts["packages"][release.profile.name])
 
-    packages.finish_interrupted(step, OFED.has_package)
+    packages.finish_interrupted(step)
     build_tools.install(step, for_new_modules=bool(pending))
     _install(step, pending, offered, version or "", is_new=is_new and reason is not None)
     if not pending:
@@ -182,7 +182,9 @@ def _install(step: Step, pending: list[Package], offered: Offered | None, releas
     if is_new and host.facts["ofed"]["legacy"] and host.settings.ofed_remove_existing:
         argv = ["/usr/sbin/ofed_uninstall.sh", "--force"]
         step.add(Command("remove_mlnx_ofed", "remove MLNX_OFED", argv), disruptive=True)
-    packages.install(step, "doca", pending, offered, replaces=stack.has_ofed(host.facts), trial=trial)
+    packages.install(
+        step, "doca", pending, offered, replaces=stack.has_ofed(host.facts), trial=trial, is_part=OFED.has_package
+    )
 
 
 def _order_builds(step: Step) -> None:
@@ -209,11 +211,14 @@ def _working_version(host: Host, profile: str) -> dict[str, str] | None:
     return {**variables, "ofed_version": record["version"]} if has_directory_of_its_own else variables
 
 
-def _add_repository(step: Step, ours: Repository | None) -> None:
+def _add_repository(step: Step, ours: Repository | None, release: str) -> None:
     if ours is None:
         repository.remove_source(step, "doca")
         return
     repository.add_source(step, ours)
     if ours.manager == "apt":
-        firmware = "firmware" in step.host.settings.rdma_preflight_ignore
-        step.render(paths.APT_PREFERENCES.format("doca"), "doca.pref.j2", {"firmware": firmware})
+        allowed = {
+            "dkms": doca_packages.needs_newer_dkms(release),
+            "firmware": "firmware" in step.host.settings.rdma_preflight_ignore,
+        }
+        step.render(paths.APT_PREFERENCES.format("doca"), "doca.pref.j2", {**allowed})

@@ -55,7 +55,9 @@ def plan_restore(step: Step) -> None:
     kernel_hold.plan(step, host.kernel)
     there = [name for name in _recorded(host) if name in packages.on_disk(host.facts)]
     if there:
-        step.add(Packages("failed_kernel", package_manager(host.facts), "absent", there, purge=True), disruptive=True)
+        remnants = packages.remnants(host.facts, there.__contains__)
+        work = Packages("failed_kernel", package_manager(host.facts), "absent", there, purge=True, remnants=remnants)
+        step.add(work, disruptive=True)
     step.delete_record(paths.KERNEL_UPGRADE)
 
 
@@ -124,10 +126,11 @@ def _install(step: Step, wanted: str, lacking: list[Package]) -> None:
         requirements.doca_compiles(step, release, wanted)
     names = list(map(kernel_packages.listed_name, lacking))
     step.write(paths.KERNEL_UPGRADE, to_document({"packages": sorted({*_recorded(host), *names})}))
-    packages.finish_interrupted(step, names.__contains__)
+    packages.finish_interrupted(step)
     if offered := repository.ask(host, None, [part.name for part in lacking]):
         packages.require_offered(lacking, offered, packages.HOST_SOURCES, "Correct rdma_kernel_upgrade.")
-    step.add(Packages("kernel", package_manager(host.facts), "present", names), disruptive=True)
+    remnants = packages.remnants(host.facts, names.__contains__)
+    step.add(Packages("kernel", package_manager(host.facts), "present", names, remnants=remnants), disruptive=True)
     step.notes.append(f"OFED and the driver are then built for {wanted}, and the host reboots into it.")
 
 

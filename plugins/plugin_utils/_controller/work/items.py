@@ -93,6 +93,7 @@ class Packages:
     purge: bool = False  # their configuration goes with them
     record: str | None = None  # the text of the record of our packages, if these change it
     trial: Trial | None = None
+    remnants: list[str] = field(default_factory=list)  # of an install that was cut short, to remove by force first
     edited_files: list[str] = field(default_factory=list)  # of theirs, which are copied before they are purged
 
     def __str__(self) -> str:
