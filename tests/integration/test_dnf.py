@@ -9,7 +9,7 @@ import pytest
 
 from lab import enterprise, proxy
 from lab.image import kernel
-from lab.packages import BROKEN_DRIVER
+from lab.packages import BROKEN_DOCA, BROKEN_DRIVER
 
 LOCKS = "/etc/dnf/plugins/versionlock.list"
 SET = "nvidia-open nvidia-kernel-open-dkms nvidia-persistenced"
@@ -58,6 +58,11 @@ def test_preflight_knows_the_outcome(site, machine, variables, cause):
     assert is_bare(machine)
 
 
+def test_a_first_install_that_fails_leaves_the_host_bare(site, machine):
+    assert "no_such_symbol" in site(ofed_version=BROKEN_DOCA, fails=True).text
+    assert is_bare(machine)
+
+
 def test_the_chain_installs_signed_rpms_and_then_changes_nothing(site, machine):
     assert proxy.PASSWORD not in site("-vvv", "--diff").output
     assert versions(machine, "doca-ofed") == {"3.2.3"}
@@ -77,15 +82,17 @@ def test_the_distribution_cannot_replace_a_part_of_doca(machine):
     assert "ucx" not in machine.shell("dnf --quiet list --upgrades")
 
 
-def test_a_hold_hides_newer_kernels_and_leaves_the_drivers_lock_alone(site, machine):
-    held = {"rdma_kernel_hold": True, "rdma_kernel": f"{enterprise.KERNEL}-1.noarch"}
+def test_the_default_hold_hides_newer_kernels_and_leaves_other_locks_alone(site, machine):
+    machine.shell(f"mv {LOCKS} /srv/locks && ln -s /srv/locks {LOCKS}")
+    site("--tags=rdma_kernel", rdma_kernel_hold=False)
+    assert enterprise.NEWER_KERNEL in machine.shell("dnf --assumeno upgrade || true")
     locks = machine.shell(f"cat {LOCKS}")
-    site("--tags=rdma_kernel", **held)
+    site("--tags=rdma_kernel", rdma_kernel=f"{enterprise.KERNEL}-1.noarch")
     assert enterprise.NEWER_KERNEL not in machine.shell("dnf --assumeno upgrade || true")
     assert site("--tags=nvidia_driver").count("changed") == 0
-    site("--tags=rdma_kernel")
-    assert enterprise.NEWER_KERNEL in machine.shell("dnf --assumeno upgrade || true")
+    site("--tags=rdma_kernel", rdma_kernel_hold=False)
     assert machine.shell(f"cat {LOCKS}") == locks
+    machine.shell(f"test -L {LOCKS} && mv /srv/locks {LOCKS}")
 
 
 def test_an_upgrade_cannot_move_the_driver(machine):
@@ -104,6 +111,14 @@ def test_a_failed_build_that_rpm_hides_stops_the_run_and_is_undone(site, machine
     assert "no_such_symbol" in site(nvidia_driver_version=BROKEN_DRIVER, fails=True).text
     assert versions(machine, SET) == {"580.95.05"}
     assert machine.shell(f"modinfo -k {kernel()} -F version nvidia") == "580.95.05\n"
+
+
+def test_an_upgrade_that_was_cut_short_leaves_two_versions_and_site_settles_on_one(site, machine):
+    newer = "/srv/el/cuda/rhel9/x86_64/noarch/nvidia-persistenced-595.91.07-1.noarch.rpm"
+    machine.shell(f"rpm --install --replacefiles {newer}")
+    assert versions(machine, SET) == {"580.95.05", "595.91.07"}
+    site()
+    assert versions(machine, SET) == {"580.95.05"}
 
 
 def test_remove_leaves_the_host_bare_but_for_the_keys_that_rpm_took_in(play, machine):

@@ -21,7 +21,7 @@ def test_a_run_that_is_killed_after_each_change_ends_the_same(machine, provision
     assert run.status == 0, run.output
     assert run.count("changed") == 0
     kinds = [
-        "Record that this stack is ours",
+        "Record which RDMA stack is being installed",
         "Have apt change packages",
         "Start openibd at boot",
         "Rebuild the initramfs",

@@ -1,4 +1,4 @@
-"""A guest with a real GRUB gets a newer kernel, and at last has the stack removed.
+"""A guest with a real GRUB gets a newer kernel, has the stack removed, and gets it again.
 
 One host's story, in order.
 """
@@ -10,7 +10,7 @@ import pytest
 from lab import boot_loader, chroot, debian, manual, newer_kernel, playbook
 from lab.guest import Guest
 from lab.image import kernel
-from lab.playbook import report
+from lab.playbook import finding_ids, report
 
 OFED_SOURCE = "/usr/src/mlnx-ofed-kernel-25.10/mlx_compat.c"
 HOOKS = {
@@ -39,7 +39,7 @@ def newer(machine):
 @pytest.fixture
 def upgrade(play, newer):
     def run(*options, **variables):
-        variables = {"rdma_kernel_upgrade": newer, "rdma_kernel_hold": True, **chroot.MIRRORS, **HOOKS, **variables}
+        variables = {"rdma_kernel_upgrade": newer, **chroot.MIRRORS, **HOOKS, **variables}
         return play("site", *options, **variables)
 
     return run
@@ -71,17 +71,20 @@ def test_a_kernel_for_which_ofed_fails_is_taken_away_again(upgrade, newer, machi
     assert machine.shell("dpkg --audit") == ""
 
 
-def test_the_upgrade_takes_one_reboot_between_the_drain_and_the_resume(upgrade, newer, machine, tmp_path):
+def test_the_upgrade_takes_one_reboot_between_the_drain_and_the_resume(play, upgrade, newer, machine, tmp_path):
     boots = machine.boots()
-    *command, _version = manual.commands_on(machine.directory / "inventory.json", "docs/second-day.md")[0]
-    variables = json.dumps({"rdma_kernel_hold": True, **chroot.MIRRORS, **HOOKS})
-    playbook.command(*command, f"rdma_kernel_upgrade={newer}", "-e", variables, cwd=tmp_path)
+    play("verify")
+    assert "kernel_update_held" in finding_ids(tmp_path, machine.name)
+    command = manual.commands_on(machine.directory / "inventory.json", "docs/second-day.md")[0]
+    variables = json.dumps({**chroot.MIRRORS, **HOOKS})
+    playbook.command(*command, "-e", variables, cwd=tmp_path)
     assert report(tmp_path, machine.name)["status"] == "passed"
     assert machine.boots() == boots + 1
     assert machine.shell("uname -r; cat /sys/module/nvidia_peermem/initstate").split() == [newer, "live"]
     calls = machine.shell("uniq /root/calls").splitlines()
     assert calls == [f"drain on {kernel()}", f"resume on {newer}"]
-    assert upgrade().count("changed") == 0
+    assert "kernel_update_held" not in finding_ids(tmp_path, machine.name)
+    assert upgrade(rdma_kernel_upgrade="latest").count("changed") == 0
 
 
 def test_remove_takes_the_rails_down_and_reboots_without_the_modules(play, machine, node):
@@ -95,3 +98,12 @@ def test_remove_takes_the_rails_down_and_reboots_without_the_modules(play, machi
     loaded = {line.split()[0] for line in machine.shell("cat /proc/modules").splitlines()}
     assert loaded & {"nouveau", "nvidia", "mlx_compat"} == {"nouveau"}
     assert node.check_output("find /etc /var/lib /usr/local -name '*gpufabric*'") == ""
+
+
+def test_a_bare_host_with_a_newer_kernel_waiting_gets_its_modules_and_boots_it_once(play, newer, machine, tmp_path):
+    boot_loader.boot_once(machine, kernel())
+    boots = machine.boots()
+    play("site")
+    assert report(tmp_path, machine.name)["status"] == "passed"
+    assert machine.boots() == boots + 1
+    assert machine.shell("uname -r; cat /sys/module/nvidia_peermem/initstate").split() == [newer, "live"]

@@ -9,6 +9,7 @@ import pytest
 
 from lab import proxy
 from lab.payload import MIRROR
+from lab.playbook import finding_ids
 
 STATE = "find /etc /var/lib/apt /var/lib/dpkg /var/lib/gpufabric -type f -exec sha256sum {} + 2>&1 | sort"
 EARLIER_SOURCE = "/etc/apt/sources.list.d/doca.list"
@@ -63,7 +64,7 @@ def test_a_conflict_is_named(refused, machine):
 
 def test_a_mirror_of_the_driver_needs_the_newer_dkms_too(refused, play):
     waived = {"rdma_preflight_ignore": ["removals"]}
-    assert "and so must a mirror of it" in refused(nvidia_driver_repo_url=f"{MIRROR}/cuda-without-dkms", **waived)
+    assert "and so must a mirror of them" in refused(nvidia_driver_repo_url=f"{MIRROR}/cuda-without-dkms", **waived)
     assert (
         "Would install nvidia-open"
         in play("site", "--check", nvidia_driver_repo_url=f"{MIRROR}/cuda-with-dkms", **waived).text
@@ -111,11 +112,13 @@ def test_a_kernel_update_will_bring_its_headers(node):
     assert node.package("linux-headers-amd64").version == node.package("linux-image-amd64").version
 
 
-def test_a_hold_keeps_it_back_until_it_is_lifted(play, machine):
+def test_the_default_hold_keeps_it_back_and_verify_says_so(play, machine, tmp_path):
     machine.shell("echo 'deb [trusted=yes] file:/srv/lab/kernel-update ./' >> /etc/apt/sources.list && apt-get update")
-    for hold in (True, False):
-        play("site", "--tags=rdma_kernel", rdma_kernel_hold=hold)
-        assert ("Inst linux-image-" in machine.shell("apt-get --simulate dist-upgrade")) != hold
+    machine.shell("apt-get -qy install linux-modules-nvidia-580-amd64=6.1.0-1")
+    for hold in ("auto", False):
+        play("site", "--tags=rdma_kernel,verify", rdma_kernel_hold=hold)
+        assert ("Inst linux-image-" in machine.shell("apt-get --simulate dist-upgrade")) == (hold is False)
+        assert ("kernel_update_held" in finding_ids(tmp_path, machine.name)) == (hold == "auto")
 
 
 def test_other_users_can_still_ask_apt(machine):

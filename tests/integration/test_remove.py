@@ -9,8 +9,11 @@ import pytest
 
 from lab import playbook
 from lab.container import START_JOB
+from lab.packages import IMEX_CONF
 
 THEIR_CONF = "# Ours, since 2019\r\nNCCL_IB_HCA=mlx5_9\r\nNCCL_DEBUG=WARN\r\n"
+DKMS_CONF = "/etc/dkms/framework.conf"
+LIMITS = "/etc/security/limits.d/90-gpufabric.conf"
 STATE = """
 dpkg-query --show --showformat='${Package} ${Version} ${Status}\\n'
 find /etc /usr/local /var/lib/gpufabric ! -name '*~' ! -name ld.so.cache -printf '%p %m %l\\n' 2>/dev/null
@@ -35,12 +38,16 @@ def states(machine):
 
 @pytest.fixture
 def site(play, states):
-    return functools.partial(play, "site", nccl_adopt=True, host_command_install=True, rdma_kernel_hold=True)
+    return functools.partial(play, "site", nccl_adopt=True, host_command_install=True)
 
 
 @pytest.fixture
 def remove(play):
     return functools.partial(play, "remove", rdma_remove_confirm=True)
+
+
+def last_words(run):
+    return run.text.rpartition("TASK [Fail the hosts that failed]")[2]
 
 
 def state(machine):
@@ -55,6 +62,12 @@ def test_it_needs_a_confirmation(site, remove, machine, states):
     site()
     states["provisioned"] = state(machine)
     assert "pass -e rdma_remove_confirm=true" in remove(rdma_remove_confirm=False, fails=True).text
+    assert state(machine) == states["provisioned"]
+
+
+def test_so_does_the_role_in_a_play_that_turns_check_mode_off(own_play, machine, states):
+    run = own_play("  check_mode: false\n  roles: [gpufabric.rdma.rdma_remove]", "--check", fails=True)
+    assert "pass -e rdma_remove_confirm=true" in run.text
     assert state(machine) == states["provisioned"]
 
 
@@ -79,6 +92,21 @@ def test_software_that_needs_the_stack_stops_it(remove, machine, states):
     assert state(machine) == states["provisioned"]
 
 
+def test_a_held_package_is_named(remove, machine, states):
+    machine.shell("apt-mark hold ucx")
+    assert "ucx" in last_words(remove(fails=True))
+    machine.shell("apt-mark unhold ucx")
+    assert state(machine) == states["provisioned"]
+
+
+def test_a_backup_that_cannot_be_written_is_named_and_nothing_is_lost(remove, machine):
+    machine.shell("cp -a /etc/nccl.conf /root && echo NCCL_DEBUG_SUBSYS=NET >> /etc/nccl.conf")
+    machine.shell("mv /var/backups /root/backups && touch /var/backups && echo '# mine' >> " + LIMITS)
+    assert "/var/backups" in last_words(remove(fails=True))
+    assert "# mine" in machine.shell(f"cat {LIMITS}")
+    machine.shell("rm /var/backups && mv /root/backups /var/backups && mv /root/nccl.conf /etc")
+
+
 def test_the_host_ends_as_it_began_though_a_run_is_killed(remove, machine, node, states):
     remove(env=playbook.interrupting(before="Take the modules out of each initramfs"), fails=True)
     remove()
@@ -99,3 +127,20 @@ def test_what_has_become_the_operators_stays(remove, machine, node):
     assert node.package("site-modules").is_installed
     assert not node.package("nvidia-open").is_installed
     assert node.check_output("grep ^NCCL /etc/nccl.conf").split() == ["NCCL_IB_HCA=mlx5_9", "NCCL_DEBUG=INFO"]
+
+
+def test_a_part_of_the_driver_that_the_operator_added_stays_with_its_settings(site, remove, machine, node):
+    site()
+    machine.shell(f"apt-get -qy install nvlsm nvidia-imex && echo LOG_LEVEL=1 > {IMEX_CONF}")
+    remove()
+    assert [node.package(name).is_installed for name in ("nvlsm", "nvidia-imex", "nvidia-open")] == [True, True, False]
+    assert node.file(IMEX_CONF).content_string == "LOG_LEVEL=1\n"
+
+
+def test_an_edited_conffile_is_copied_before_its_package_is_purged(site, remove, machine, node):
+    machine.shell("apt-get -qy purge nvlsm nvidia-imex")
+    site()
+    machine.shell(f"echo parallel_jobs=3 >> {DKMS_CONF}")
+    remove()
+    assert not node.file(DKMS_CONF).exists
+    assert node.check_output(f"cat /var/backups/gpufabric{DKMS_CONF}*").endswith("parallel_jobs=3")

@@ -34,11 +34,12 @@ def test_each_command_does_what_the_page_says(containers, tmp_path):
     run(way_back)
     assert driver(first) == "580.178.04-1"
 
+    playbook.play("site", inventory, cwd=tmp_path, nvidia_driver_version="580.95.05")  # not the branch's newest
     written["gpu_nodes"]["hosts"]["gpu02"] = newcomer
     inventory.write_text(json.dumps(written))
     assert "1 to change" in run(plan).text
     run(add)
-    assert driver(second) == driver(first)
+    assert driver(second) == "580.95.05-1"
     assert "2 of 2 hosts passed" in (tmp_path / "rdma-output/report.html").read_text()
 
     benchmark = manual.commands_on(inventory, "docs/symptoms.md")[-1]

@@ -1,4 +1,4 @@
-"""The collection, installed away from the checkout: on a guest that release 0.1.1 provisioned, and on a bare host."""
+"""The collection, installed away from the checkout: on a guest that a release provisioned, and on a bare host."""
 
 import re
 
@@ -13,9 +13,13 @@ from released.changes import CHANGED_FILES
 DRAIN = {"rdma_drain": "command", "rdma_drain_command": "touch /root/drained", "rdma_resume_command": "true"}
 
 
-@pytest.fixture(scope="module")
-def machine():
+@pytest.fixture(scope="module", params=release.RELEASES)
+def machine(request, tmp_path_factory):
     with Guest.running("gpufabric-upgrade") as guest:
+        directory = tmp_path_factory.mktemp("released")
+        env = release.unpacked(directory, request.param)
+        playbook.play("site", guest.directory / "inventory.json", cwd=directory, env=env)
+        assert "state" not in guest.shell("cat /var/lib/gpufabric/ofed.json")  # as only those releases wrote it
         yield guest
 
 
@@ -25,7 +29,6 @@ def source(tmp_path_factory):
 
 
 def test_from_the_tarball_a_busy_guest_gets_files_and_no_drain_or_reboot(play, machine, node, source, tmp_path):
-    assert ": Plan ofed]" in play("site", env=release.unpacked(tmp_path)).output
     boots = machine.boots()
     machine.shell(START_JOB)
     upgrade = play("site", env=release.installed(release.tarball(source, tmp_path), tmp_path), **DRAIN)

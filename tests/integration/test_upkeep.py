@@ -7,7 +7,7 @@ import pytest
 
 from lab import debian, playbook
 from lab.image import kernel
-from lab.packages import BROKEN_DOCA, BROKEN_DRIVER
+from lab.packages import BROKEN_DOCA, BROKEN_DRIVER, DOCA_WITH_BROKEN_ISER
 from lab.playbook import finding_ids, report
 
 pytestmark = pytest.mark.usefixtures("provisioned")
@@ -27,7 +27,7 @@ def exported(node, release):
     return node.check_output("grep %s /usr/src/ofa_kernel/x86_64/%s/Module.symvers", SYMBOL, release).split()[0]
 
 
-@pytest.mark.parametrize("version", ["595.91.07", "580.95.05"], ids=["up", "down"])
+@pytest.mark.parametrize("version", ["620.40.02", "580.95.05"], ids=["up", "down"])
 def test_a_deliberate_change_moves_the_whole_set(play, node, version):
     play("site", nvidia_driver_version=version)
     assert {node.package(name).version for name in SET} == {f"{version}-1"}
@@ -80,8 +80,9 @@ def test_a_driver_built_against_another_kernels_ofed_is_mended(play, machine, no
     [
         ({"nvidia_driver_version": BROKEN_DRIVER, "ofed_version": "3.3.0"}, "nvidia_driver_version=580.95.05"),
         ({"ofed_version": BROKEN_DOCA}, "doca_ofed_package=doca-ofed=3.3.0-1"),
+        ({"ofed_version": DOCA_WITH_BROKEN_ISER}, "doca_ofed_package=doca-ofed=3.3.0-1"),
     ],
-    ids=["driver", "OFED"],
+    ids=["driver", "OFED, on trial", "iSER, halfway"],
 )
 def test_a_failed_build_gives_its_first_error_and_the_earlier_version_back(
     play, machine, node, tmp_path, variables, earlier

@@ -1,5 +1,6 @@
 """Real boot loaders for a guest, which QEMU otherwise hands its kernel."""
 
+import shlex
 import shutil
 from pathlib import Path
 
@@ -26,6 +27,16 @@ def use_grub(guest):
     """The guest's image needs grub-pc-bin."""
     guest.shell(_INSTALL_GRUB)
     guest.boot_from_disk()
+
+
+def boot_once(guest, release):
+    """Reboot into this kernel, and leave the newest as GRUB's default."""
+    options = guest.shell("cut -d' ' -f2- /proc/cmdline").strip()
+    script = f"linux /boot/vmlinuz-{release} {options}\ninitrd /boot/initrd.img-{release}\nboot"
+    guest.shell(f"cp /boot/grub/grub.cfg /root && echo {shlex.quote(script)} > /boot/grub/grub.cfg")
+    guest.reboot()
+    guest.shell("mv /root/grub.cfg /boot/grub")
+    assert guest.shell("uname -r").strip() == release
 
 
 def use_secure_boot(guest):

@@ -1,5 +1,6 @@
 """Debian 12's newer kernel series, to upgrade to. Its package is repacked with only the modules that a guest needs."""
 
+import re
 import tempfile
 from pathlib import Path
 
@@ -18,23 +19,29 @@ def offer(machine):
 
 
 def _release(directory):
-    (package,) = directory.glob("linux-image-*.deb")
+    (package,) = directory.glob("linux-image-*.*.*-amd64_*.deb")
     return package.name.partition("_")[0].removeprefix("linux-image-")
 
 
 def _build(directory):
     debian.download(directory, _METAPACKAGES)
-    for name in _METAPACKAGES:
-        next(directory.glob(f"{name}_*.deb")).unlink()
     for package in list(directory.glob("linux-*.deb")):
         with tempfile.TemporaryDirectory() as scratch:
             root = Path(scratch, "root")
             run("dpkg-deb", "--raw-extract", package, root)
-            if package.name.startswith("linux-image-"):
+            if package.name.startswith(_METAPACKAGES):
+                _rename_to_the_usual(root)
+            elif package.name.startswith("linux-image-"):
                 _prune(root, _release(directory))
             # An emulated guest takes minutes over xz.
             run("dpkg-deb", "-Zgzip", "-z1", "--build", root, package)
     write(directory / "Packages", run("apt-ftparchive", "packages", ".", cwd=directory))
+
+
+def _rename_to_the_usual(root):
+    """The newer kernel then comes as an update, as it does on Ubuntu."""
+    control = root / "DEBIAN/control"
+    control.write_text(re.sub(r"(?m)^(Package: linux-\w+)-6\.12", r"\1", control.read_text()))
 
 
 def _prune(root, release):

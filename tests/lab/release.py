@@ -1,18 +1,18 @@
-"""The collection as operators have it: release 0.1.1 from the history, and the working tree once installed."""
+"""The collection as operators have it: a release from the history, and the working tree once installed."""
 
 import shutil
 
 from . import playbook
 from .shell import CHECKOUT, run
 
-RELEASE = "c65d8ed040a3d8c034adff662db7f3e59baaf9f2"
+RELEASES = {"0.1.1": "c65d8ed040a3d8c034adff662db7f3e59baaf9f2", "0.2.0": "91933036810dc9eb5f8a35a23bef306cc0246dfe"}
 
 
-def unpacked(directory):
+def unpacked(directory, version="0.1.1"):
     """Returns the environment in which Ansible finds that release."""
     collection = directory / "released/ansible_collections/gpufabric/rdma"
     collection.mkdir(parents=True)
-    run("git", "-C", CHECKOUT, "archive", f"--output={directory}/release.tar", RELEASE)
+    run("git", "-C", CHECKOUT, "archive", f"--output={directory}/release.tar", RELEASES[version])
     run("tar", "-xf", directory / "release.tar", "-C", collection)
     return {"ANSIBLE_COLLECTIONS_PATH": str(directory / "released")}
 
