@@ -7,6 +7,7 @@
   vars:
     rdma_image: true
     _rdma_reuse_facts: true
+    _rdma_takes_all_hosts: true
   tasks:
     - name: Run the preflight checks
       ansible.builtin.import_role:

@@ -3,15 +3,32 @@
   hosts: "{{ rdma_hosts | default('gpu_nodes', true) }}"
   gather_facts: false
   become: "{{ rdma_sysroot | default('/', true) == '/' }}"
+  strategy: linear
   check_mode: false
   tasks:
+    - name: Read the host
+      gpufabric.rdma.rdma_plan:
+        only_read: true
+      register: _rdma_run
+      failed_when: false  # the next task for this host tries again, and fails with the cause
+      ignore_errors: true  # as when a connection variable cannot be templated
+
+    - name: Count the versions that the hosts run, for those that are new
+      gpufabric.rdma.rdma_roll:
+        task: peers
+      run_once: true
+      delegate_to: localhost
+      become: false
+      register: _rdma_peers
+
     - name: Plan
       gpufabric.rdma.rdma_plan:
+        facts: "{{ _rdma_run.facts | default(omit) }}"
       register: _rdma_plan
       failed_when: false
       ignore_errors: true  # as when a connection variable cannot be templated
 
-- name: Write the plans, and fail the hosts that have none
+- name: Write the plans, and fail the hosts on which site would stop
   hosts: "{{ rdma_hosts | default('gpu_nodes', true) }}"
   gather_facts: false
   strategy: linear
@@ -26,7 +43,7 @@
       delegate_to: localhost
       register: _rdma_report
 
-    - name: Fail the hosts that have no safe plan
+    - name: Fail the hosts on which site would stop
       ansible.builtin.fail:
         msg: "{{ _rdma_report.failures[inventory_hostname] }}"
       when: inventory_hostname in _rdma_report.failures

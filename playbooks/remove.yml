@@ -2,36 +2,87 @@
 - name: Check the variables
   ansible.builtin.import_playbook: parts/enrol.yml
 
-# Failures are recorded, not raised: a batch that failed whole would end the playbook before the report.
-- name: Take away what the collection installed and wrote, a batch at a time
+- name: Read every host before any changes
   hosts: "{{ rdma_hosts | default('gpu_nodes', true) }}"
-  serial: "{{ hostvars[groups.gpufabric_roll[0]]._rdma_variables.settings.rdma_serial if 'gpufabric_roll' in groups else 1 }}"
+  gather_facts: false
+  become: true
+  strategy: linear
+  ignore_unreachable: true
+  tasks:
+    - name: Forget any earlier run in this playbook
+      ansible.builtin.set_fact:
+        _rdma_run: {}
+        _rdma_failure: null
+        _rdma_verdict: {}
+        _rdma_skipped: true
+      tags: [always]
+
+    - name: Survey the host
+      tags: [always]
+      block:
+        - name: Stop if the removal is not confirmed or would not succeed, and see whether there is anything to remove
+          gpufabric.rdma.rdma_step:
+            step: remove_survey
+          register: _rdma_run
+
+        - name: Set rdma_remove_result on a host that has nothing to remove
+          ansible.builtin.set_fact:
+            _rdma_skipped: false
+            rdma_remove_result: "{{ _rdma_run.result }}"
+          when: _rdma_run.changes == 'nothing'
+      rescue:
+        - name: Record the failure
+          gpufabric.rdma.rdma_roll:
+            task: failure
+          register: _rdma_failure
+
+    - name: Order the hosts that have pending changes
+      gpufabric.rdma.rdma_roll:
+        task: order
+      run_once: true
+      delegate_to: localhost
+      register: _rdma_roll
+      tags: [always]
+
+- name: Remove the stack from a canary, and go on to the next until one has changed
+  hosts: >-
+    {{ _rdma_schedule.hosts or '!all' }}
+  serial: "{{ _rdma_schedule.first_batch }}"
   gather_facts: false
   become: true
   ignore_unreachable: true
+  vars_files: [parts/roll_variables.yml]
   vars:
-    _rdma_reuse_facts: true
+    _rdma_needs_canary: true
   tasks:
-    - name: Begin the batch
-      ansible.builtin.import_tasks: parts/begin_batch.yml
+    - name: Begin the turn
+      ansible.builtin.import_tasks: parts/begin_turn.yml
 
-    - name: Remove
-      when: not _rdma_skipped | bool
-      block:
-        - name: Remove the rails, the stack and our files
-          ansible.builtin.import_role:
-            name: gpufabric.rdma.rdma_remove
-      rescue:
-        - name: Record the failure
-          ansible.builtin.set_fact:
-            _rdma_failure: "{{ ansible_failed_result }}"
-          tags: [always]
+    - name: Remove the stack from the host
+      ansible.builtin.import_tasks: parts/remove.yml
 
-        - name: Count the host against the roll
-          ansible.builtin.group_by:
-            key: gpufabric_failed
-          changed_when: false
-          tags: [always]
+    - name: End the turn
+      ansible.builtin.import_tasks: parts/end_turn.yml
+
+- name: Remove the stack from the other hosts, a batch at a time
+  hosts: >-
+    {{ _rdma_schedule.hosts | reject('in', groups.gpufabric_tried | default([])) | list or '!all' }}
+  serial: "{{ _rdma_schedule.later_batches }}"
+  gather_facts: false
+  become: true
+  ignore_unreachable: true
+  vars_files: [parts/roll_variables.yml]
+  vars:
+    _rdma_needs_canary: false
+  tasks:
+    - name: Begin the turn
+      ansible.builtin.import_tasks: parts/begin_turn.yml
+
+    - name: Remove the stack from the host
+      ansible.builtin.import_tasks: parts/remove.yml
+
+    - name: End the turn
+      ansible.builtin.import_tasks: parts/end_turn.yml
 
 - name: Name the hosts that are not done
   hosts: "{{ rdma_hosts | default('gpu_nodes', true) }}"
@@ -46,9 +97,11 @@
     - name: Name the hosts that the roll did not reach
       ansible.builtin.debug:
         msg: The roll stopped before this host's turn.
-      when: _rdma_skipped | bool
+      when: _rdma_skipped | bool and _rdma_failure is not mapping
 
     - name: Fail the hosts that failed
       ansible.builtin.fail:
-        msg: "{{ _rdma_failure.msg | default('A task failed.') }}"
+        msg: |-
+          {{ _rdma_failure.msg }}
+          Correct that, then run `{{ _rdma_failure.again }}` with this run's other options.
       when: _rdma_failure is mapping

@@ -4,117 +4,115 @@
   vars:
     _rdma_writes_reports: true
 
-# Failures are recorded, not raised: a batch that failed whole would end the playbook before the report.
-# The roles' argument specs are left out: the first play has checked the same variables, more strictly.
-- name: Provision the hosts, a batch at a time
+- name: Read every host before any changes, and verify those that need no change
   hosts: "{{ rdma_hosts | default('gpu_nodes', true) }}"
-  serial: "{{ hostvars[groups.gpufabric_roll[0]]._rdma_variables.settings.rdma_serial if 'gpufabric_roll' in groups else 1 }}"
   gather_facts: false
   become: true
+  strategy: linear
   ignore_unreachable: true
   vars:
     _rdma_reuse_facts: true
   tasks:
-    - name: Begin the batch
-      ansible.builtin.import_tasks: parts/begin_batch.yml
+    - name: Forget any earlier run in this playbook
+      ansible.builtin.set_fact:
+        _rdma_run: {}
+        _rdma_failure: null
+        _rdma_verdict: {}
+        _rdma_skipped: true
+      tags: [always]
 
-    - name: Provision
-      when: not _rdma_skipped | bool
+    - name: Read the host
+      gpufabric.rdma.rdma_step:
+        step: read
+      register: _rdma_run
+      failed_when: false  # the survey tries again, and fails with the cause
+      ignore_errors: true  # as when a connection variable cannot be templated
+      tags: [always]
+
+    - name: Count the versions that the hosts run, for those that are new
+      gpufabric.rdma.rdma_roll:
+        task: peers
+      run_once: true
+      delegate_to: localhost
+      register: _rdma_peers
+      tags: [always]
+
+    - name: Survey the host
       block:
-        - name: Run the preflight checks
-          ansible.builtin.import_role:
+        - name: Run the preflight checks, and see whether the host has pending changes
+          gpufabric.rdma.rdma_step:
+            step: site_survey
+            reuse_facts: true
+          register: _rdma_run
+          tags: [always]
+
+        - name: Make a signing key for Secure Boot, and stop until it is enrolled
+          ansible.builtin.include_role:
             name: gpufabric.rdma.rdma
-            tasks_from: preflight
+            tasks_from: signing_key
+            apply:
+              tags: [preflight]
+          when: "'make_signing_key' in _rdma_run.todo"
           tags: [preflight]
 
-        - name: Install the RDMA stack
-          ansible.builtin.import_role:
-            name: gpufabric.rdma.ofed
-            rolespec_validate: false
-
-        - name: Reboot into OFED first, on request
-          ansible.builtin.meta: flush_handlers
-          when: _rdma_variables.settings.rdma_reboot_before_driver
+        - name: Verify a host that needs no change
+          ansible.builtin.include_tasks: parts/converged.yml
+          when: _rdma_run.changes == 'nothing'
           tags: [always]
-
-        - name: Install the driver
-          ansible.builtin.import_role:
-            name: gpufabric.rdma.nvidia_driver
-            rolespec_validate: false
-
-        - name: Tune the host
-          ansible.builtin.import_role:
-            name: gpufabric.rdma.host_tuning
-            rolespec_validate: false
-
-        - name: Hold or upgrade the kernel, on request
-          ansible.builtin.import_role:
-            name: gpufabric.rdma.rdma_kernel
-            rolespec_validate: false
-
-        - name: Reboot, and load nvidia_peermem
-          ansible.builtin.import_role:
-            name: gpufabric.rdma.peermem
-            rolespec_validate: false
-
-        - name: Bring up the rails, if any are listed
-          ansible.builtin.import_role:
-            name: gpufabric.rdma.fabric_network
-            rolespec_validate: false
-
-        - name: Let the host and its switches name each other, on request
-          ansible.builtin.import_role:
-            name: gpufabric.rdma.cabling
-            rolespec_validate: false
-          vars:
-            _cabling_step: cabling_on_request  # noqa: var-naming[no-role-prefix]
-
-        - name: Set QoS and firmware, on request
-          ansible.builtin.import_role:
-            name: gpufabric.rdma.roce
-            rolespec_validate: false
-
-        - name: Write nccl.conf
-          ansible.builtin.import_role:
-            name: gpufabric.rdma.nccl
-            rolespec_validate: false
-
-        - name: Install the gpufabric command, on request
-          ansible.builtin.import_role:
-            name: gpufabric.rdma.host_command
-            rolespec_validate: false
-          vars:
-            _host_command_step: host_command_on_request  # noqa: var-naming[no-role-prefix]
-
-        - name: Run what handlers are left while a failure can still be recorded
-          ansible.builtin.meta: flush_handlers
-          tags: [always]
-
-        - name: Verify
-          ansible.builtin.import_role:
-            name: gpufabric.rdma.verify
-            tasks_from: check
-          tags: [verify]
-
-        - name: Resume a host that we drained
-          ansible.builtin.import_role:
-            name: gpufabric.rdma.rdma
-            tasks_from: resume
-          tags: [verify]
       rescue:
         - name: Record the failure
-          ansible.builtin.set_fact:
-            _rdma_failure: "{{ ansible_failed_result }}"
+          gpufabric.rdma.rdma_roll:
+            task: failure
+          register: _rdma_failure
           tags: [always]
 
-    - name: Count a failed host against the roll
-      ansible.builtin.group_by:
-        key: gpufabric_failed
-      when: >-
-        _rdma_failure is mapping or
-        ('msg' in _rdma_verdict and not (_rdma_variables.settings.rdma_bringup and _rdma_verdict.only_link_faults | default(false)))
-      changed_when: false
+    - name: Order the hosts that have pending changes
+      gpufabric.rdma.rdma_roll:
+        task: order
+      run_once: true
+      delegate_to: localhost
+      register: _rdma_roll
       tags: [always]
+
+- name: Provision a canary, and go on to the next until one has changed and passed
+  hosts: >-
+    {{ _rdma_schedule.hosts or '!all' }}
+  serial: "{{ _rdma_schedule.first_batch }}"
+  gather_facts: false
+  become: true
+  ignore_unreachable: true
+  vars_files: [parts/roll_variables.yml]
+  vars:
+    _rdma_needs_canary: true
+  tasks:
+    - name: Begin the turn
+      ansible.builtin.import_tasks: parts/begin_turn.yml
+
+    - name: Provision the host
+      ansible.builtin.import_tasks: parts/provision.yml
+
+    - name: End the turn
+      ansible.builtin.import_tasks: parts/end_turn.yml
+
+- name: Provision the other hosts, a batch at a time
+  hosts: >-
+    {{ _rdma_schedule.hosts | reject('in', groups.gpufabric_tried | default([])) | list or '!all' }}
+  serial: "{{ _rdma_schedule.later_batches }}"
+  gather_facts: false
+  become: true
+  ignore_unreachable: true
+  vars_files: [parts/roll_variables.yml]
+  vars:
+    _rdma_needs_canary: false
+  tasks:
+    - name: Begin the turn
+      ansible.builtin.import_tasks: parts/begin_turn.yml
+
+    - name: Provision the host
+      ansible.builtin.import_tasks: parts/provision.yml
+
+    - name: End the turn
+      ansible.builtin.import_tasks: parts/end_turn.yml
 
 - name: Compare the hosts, report, and fail those with errors
   hosts: "{{ rdma_hosts | default('gpu_nodes', true) }}"

@@ -25,7 +25,7 @@
       run_once: true
       delegate_to: localhost
 
-    # A play's `serial` sees no inventory variable, except through a host of a known group.
+    # See roll_variables.yml.
     - name: Enrol the hosts
       ansible.builtin.group_by:
         key: gpufabric_roll

@@ -5,30 +5,52 @@ from __future__ import annotations
 import base64
 from typing import ClassVar
 
-from ..module_utils._gpufabric.common import Data
+from ..module_utils._gpufabric.common import Data, InputError
 from ..module_utils._gpufabric.fabric.plan import make_plan
 from ..module_utils._gpufabric.findings import explain
-from ..plugin_utils._action import Action
+from ..plugin_utils._action import Action, is_live
 from ..plugin_utils._controller.run import chain
 from ..plugin_utils._controller.run.description import describe_host_plan
-from ..plugin_utils._controller.run.outlook import outlook
+from ..plugin_utils._controller.run.outlook import outlook, stops
 from ..plugin_utils._controller.work.host import Host
+from ..plugin_utils._lock import RunLock
+from ..plugin_utils._remote import Remote
 
 
 class ActionModule(Action):
-    OPTIONS: ClassVar[Data] = {"settings": {"type": "dict", "default": {}}}
+    RESULT_IS_OUTPUT = True
+    OPTIONS: ClassVar[Data] = {
+        "settings": {"type": "dict", "default": {}},
+        "facts": {"type": "dict"},
+        "only_read": {"type": "bool", "default": False},
+    }
 
     def act(self, options: Data) -> Data:
-        facts, settings = self.read_host(self.given(options["settings"]))
-        fabric = make_plan(facts, settings)
-        host = Host(facts, settings)
-        steps = chain.plan_steps(host, chain.CHAIN)
+        facts, settings = self.read_host(self.given(options["settings"]), options["facts"])
+        if options["only_read"]:
+            self.RESULT_IS_OUTPUT = False
+            return {"facts": facts, "_ansible_no_log": True}
+        remote = Remote(self, settings, None)
+        # A copy of a host has no package manager to ask, and its modules are loaded from another controller.
+        host = remote.host(facts) if is_live(settings) else Host(facts, settings, peers=remote.peers)
+        fabric, steps = make_plan(facts, settings), chain.plan_steps(host, chain.CHAIN)
         programs = {path: content for step in steps.values() for path, content in step.programs.items()}
+        has_modprobe = self.has_modprobe() or not is_live(settings)
         result = {
             "plan": describe_host_plan(facts, fabric, steps),
             "outlook": outlook(host, fabric, steps),
+            "stops": [*self.typos(), *self._other_run(host), *stops(host, fabric, steps, has_modprobe)],
+            "rails": settings.fabric_network_rails or [],
             "nccl_conf": fabric.conf,
             "files": {path: content for step in steps.values() for path, content in step.files.items()},
             "programs": {path: base64.b64encode(content).decode() for path, content in programs.items()},
         }
         return {**result, "failed": True, "msg": explain(fabric.blockers)} if fabric.blockers else result
+
+    def _other_run(self, host: Host) -> list[str]:
+        try:
+            if is_live(host.settings):
+                RunLock(self).require_free(host.facts)
+        except InputError as error:
+            return [str(error)]
+        return []

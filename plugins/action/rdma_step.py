@@ -19,19 +19,22 @@ from ..module_utils._gpufabric.state.jobs import busy_with
 from ..plugin_utils._action import Action, is_live, plain, public
 from ..plugin_utils._controller.infiniband.survey import Inventory, subnet_of
 from ..plugin_utils._controller.planners.fabric_network import is_settling
-from ..plugin_utils._controller.reports.hosts import failure_text
-from ..plugin_utils._controller.run.chain import PLANNERS
-from ..plugin_utils._controller.run.preflight import preflight
+from ..plugin_utils._controller.reports.failures import failure_text
+from ..plugin_utils._controller.run.chain import PLANNERS, REMOVAL
+from ..plugin_utils._controller.run.preflight import preflight, require_image_builder, steps_to_run, stop_on
 from ..plugin_utils._controller.run.progress import Decision, Memory, Run, diagnose
 from ..plugin_utils._controller.run.result import role_result
+from ..plugin_utils._controller.run.roll import DISRUPTIVE, NOTHING, survey
 from ..plugin_utils._controller.run.scheduler import scheduler
 from ..plugin_utils._controller.work.batches import batches
 from ..plugin_utils._controller.work.for_tasks import for_tasks
-from ..plugin_utils._controller.work.host import Host, Subnet
+from ..plugin_utils._controller.work.host import Subnet
 from ..plugin_utils._controller.work.items import Build, Packages
+from ..plugin_utils._lock import RunLock
 from ..plugin_utils._remote import Remote
 
 _REBOOTS = ("reboot", "owed_reboot", "notified_reboot")
+_SURVEYS = ("site_survey", "remove_survey")
 _SOURCES = ("ofed_source", "nvidia_driver_source")
 _SETTLE_SECONDS = 30
 _ALL_AT_ONCE = -1  # the turn of every host whose work can meet no job
@@ -39,7 +42,7 @@ _ALL_AT_ONCE = -1  # the turn of every host whose work can meet no job
 
 class ActionModule(Action):
     OPTIONS: ClassVar[Data] = {
-        "step": {"required": True, "choices": ["preflight", *PLANNERS, *_REBOOTS, "refresh"]},
+        "step": {"required": True, "choices": ["preflight", *_SURVEYS, *PLANNERS, *_REBOOTS, "read", "refresh"]},
         "previous": {"type": "dict", "default": {}},
         "reuse_facts": {"type": "bool", "default": False},
         "after": {"choices": ["drain", "work", "reconfiguration", "all_work", "reboot", "restore"]},
@@ -51,28 +54,34 @@ class ActionModule(Action):
         self.step, self.planner = options["step"], PLANNERS.get(options["step"])
         previous = options["previous"] or plain(self.variables.get("_rdma_run", {}))
         if self.planner and options["after"] and self._task.check_mode and not options["failure"]:
-            return {**previous, "drain": False}  # nothing was done, so the gate's plan stands
+            return {**previous, "drain": False, "_ansible_no_log": True}  # nothing was done, so the gate's plan stands
         self.settings = self._settings(previous.get("settings", {}))
-        remote = Remote(self, self.settings, previous.get("answers"))
+        remote, self.lock = Remote(self, self.settings, previous.get("answers")), RunLock(self)
         reuse = options["reuse_facts"] and "facts" in previous and self._are_enough(previous["facts"])
-        facts = previous["facts"] if reuse else self._read()
-        self.host = Host(
-            facts, self.settings, remote.ask_repository, remote.fetch, remote.resolve, remote.resolve_removal
-        )
+        self.host = remote.host(previous["facts"] if reuse else self._read())
         if self.planner and self.planner.manages_subnet:
             self.host.subnet = self._subnet()
         before = Memory(**previous.get("memory", {}))
-        if self.planner and options["after"] == "restore":
-            outcome = self.planner.outcome(self.host, before.earlier_version)
-            raise InputError(f"{failure_text(options['failure'])}\n{outcome}".strip())
-        if options["failure"]:
-            raise InputError(diagnose(self.host, failure_text(options["failure"])))
-
-        now = self._decide(self._wait_for_host(before, options["after"]), options)
+        self.changes = DISRUPTIVE
+        try:
+            self._stop_with_failure(before, options)
+            if self.step != "read" and not self._task.check_mode:
+                self.lock.require_free(self.host.facts)
+            now = self._decide(self._wait_for_host(before, options["after"]), options)
+        except InputError:
+            self._keep_locked(before, has_work=False)
+            raise
+        now.memory = self._keep_locked(now.memory, has_work=now.pending or bool(now.initramfs))
         self._show_notes(now, before, options)
+        work = for_tasks(now.items, self.host.facts, self._task.check_mode, _scratch_file)
+        has_secrets = before.has_secrets or self.secrets.are_in([work, public(self.settings)])
+        now.memory = replace(now.memory, has_secrets=has_secrets)
         drains = scheduler(self.host)
         return {
-            **for_tasks(now.items, self.host.facts, self._task.check_mode, _scratch_file),
+            **work,
+            "_ansible_no_log": True,  # it is all for the role's tasks, and holds the commands that drain the host
+            "has_secrets": has_secrets,
+            "changes": self.changes,
             "step": self.step,
             "check_mode": self._task.check_mode,
             "pending": now.pending,
@@ -96,9 +105,27 @@ class ActionModule(Action):
             "settings": public(self.settings),
         }
 
+    def _stop_with_failure(self, memory: Memory, options: Data) -> None:
+        if self.planner and options["after"] == "restore":
+            outcome = self.planner.outcome(self.host, memory.earlier_version)
+            raise InputError(f"{failure_text(options['failure'])}\n{outcome}".strip())
+        if options["failure"]:
+            raise InputError(diagnose(self.host, failure_text(options["failure"])))
+
+    def _keep_locked(self, memory: Memory, *, has_work: bool) -> Memory:
+        """A playbook keeps the lock from a host's first change to the end of its turn, and a role for its own work."""
+        if self._task.check_mode or self.settings.rdma_image:
+            return memory
+        if has_work or (memory.locked_at and self.variables.get("_rdma_keeps_lock")):
+            return replace(memory, locked_at=self.lock.hold(self.host.facts, self.settings, memory.locked_at))
+        if memory.locked_at:
+            self.lock.release()
+        return replace(memory, locked_at=0)
+
     def _settings(self, earlier: Data) -> Settings:
-        with_driver = self.planner.reads_driver_variables if self.planner else self.step == "preflight"
+        with_driver = self.planner.reads_driver_variables if self.planner else self.step in ("preflight", "site_survey")
         settings = normalise(self.given(driver=with_driver))
+        stop_on(self.typos(driver=with_driver))
         if not is_live(settings):
             raise InputError("rdma_sysroot and rdma_snapshot are for plan and verify. Unset them to change a host.")
         # Given as one role's parameter, `existing` is out of sight of the later roles and handlers that reboot.
@@ -119,7 +146,7 @@ class ActionModule(Action):
 
     def _are_enough(self, facts: Facts) -> bool:
         if self.planner is None:
-            return True
+            return bool(self.step != "remove_survey")
         lacks_qos = self.settings.roce_qos and "qos" not in facts
         lacks_firmware = self.settings.roce_firmware and "firmware" not in facts
         if self.planner.reads_nic_settings and (lacks_qos or lacks_firmware):
@@ -128,8 +155,9 @@ class ActionModule(Action):
 
     def _read(self) -> Facts:
         if self.planner is None:
-            # After a handler has run, verification takes these facts.
-            return self.probe(self.settings, nic_settings=self.step != "preflight")
+            # Verification takes these facts, of a converged host or after a handler has run.
+            files = PLANNERS["remove_stack"].reads_files(self.settings) if self.step == "remove_survey" else []
+            return self.probe(self.settings, self.step not in ("preflight", "remove_survey"), files)
         return self.probe(self.settings, self.planner.reads_nic_settings, self.planner.reads_files(self.settings))
 
     def _wait_for_host(self, memory: Memory, after: str | None) -> Memory:
@@ -157,12 +185,15 @@ class ActionModule(Action):
         return worth_waiting and links_are_training(facts, self.settings)
 
     def _decide(self, memory: Memory, options: Data) -> Decision:
-        has_modprobe = self._shared_loader_obj.module_loader.has_plugin("community.general.modprobe")
-        run = Run(self.host, memory, self._task.check_mode, self._can_reboot(), has_modprobe)
-        if self.step == "preflight":
-            tags, skip_tags = self.variables.get("ansible_run_tags", ()), self.variables.get("ansible_skip_tags", ())
-            work = preflight(self.host, tags, skip_tags, has_modprobe, may_make_key=not self._task.check_mode)
-            return Decision(replace(memory, rehearsed=True), work)
+        run = Run(self.host, memory, self._task.check_mode, self._can_reboot(), self.has_modprobe())
+        if self.step in ("preflight", "site_survey"):
+            return self._preflight(run)
+        if self.step == "remove_survey":
+            checked = run.start("remove_preflight")
+            self.changes = survey(run, REMOVAL).changes
+            return Decision(memory, notes=checked.notes if self.changes == NOTHING else [])
+        if self.step == "read":
+            return Decision(memory)
         if self.step == "refresh":
             return run.refresh(rebooted=options["after"] == "reboot")
         if self.step == "notified_reboot" and self._play_has_handler("reboot node"):
@@ -174,6 +205,20 @@ class ActionModule(Action):
         if options["after"] == "all_work":
             return run.finish(self.step)
         return run.go_on(self.step, options["before"])
+
+    def _preflight(self, run: Run) -> Decision:
+        tags, skip_tags = self.variables.get("ansible_run_tags", ()), self.variables.get("ansible_skip_tags", ())
+        if self.variables.get("_rdma_takes_all_hosts"):
+            require_image_builder(self.host, len(self.variables["ansible_play_hosts_all"]))
+        memory, key = run.memory, []
+        # The survey runs under every tag. Without preflight's, each role finds its own causes to stop.
+        if self.step == "preflight" or ({"all", "preflight"} & set(tags) and "preflight" not in skip_tags):
+            key = preflight(self.host, tags, skip_tags, run.has_modprobe, not run.check_mode, not memory.rehearsed)
+            memory = replace(memory, rehearsed=True)
+        if self.step == "preflight" or key:
+            return Decision(memory, key)
+        self.changes, notes = survey(run, steps_to_run(self.settings, tags, skip_tags))
+        return Decision(memory, notes=notes)
 
     def _can_reboot(self) -> bool:
         # The controller can also be reached over SSH, under any name.

@@ -8,10 +8,21 @@ short_description: Work out a host's nccl.conf and everything else that site wou
 version_added: 0.1.0
 author: The gpufabric.rdma maintainers
 description:
-  - Changes nothing and asks no repository. The task fails if no nccl.conf is safe to write.
+  - Changes nothing. On a live host it asks the package sources, as C(site) would.
+  - The task fails if no nccl.conf is safe to write.
 extends_documentation_fragment:
   - gpufabric.rdma._common
   - gpufabric.rdma._common.settings
+options:
+  facts:
+    description: The host's facts, if an earlier task has read them.
+    type: dict
+    version_added: 0.3.0
+  only_read:
+    description: Return only C(facts), for a later task.
+    type: bool
+    default: false
+    version_added: 0.3.0
 """
 
 EXAMPLES = """
@@ -33,6 +44,12 @@ plan:
   description: The content of plan.json, with C(ports), C(gpus), C(gid), C(findings) and each of the C(steps).
   returned: when the host was read
   type: dict
+stops:
+  description: Why C(site) would stop on this host. It is empty if it would not.
+  returned: when the host was read
+  type: list
+  elements: str
+  version_added: 0.3.0
 files:
   description: The text of each file, by its path on the host. Credentials are placeholders.
   returned: when the host was read

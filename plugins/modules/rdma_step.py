@@ -13,7 +13,9 @@ extends_documentation_fragment: gpufabric.rdma._common
 options:
   step:
     description: >-
-      The name of a planner. Besides those, V(preflight) only checks and V(refresh) only reads. V(reboot) looks for
+      The name of a planner. Besides those, V(preflight) only checks, V(read) and V(refresh) only read, and
+      V(site_survey) and V(remove_survey) say whether that playbook would change the host.
+      V(reboot) looks for
       jobs before one, V(owed_reboot) does so if one is owed, and V(notified_reboot) unless the play has a
       C(reboot node) handler of its own.
     type: str

@@ -7,22 +7,35 @@ import json
 from typing import TypedDict
 
 from ..module_utils._gpufabric.common import Data, InputError
+from ..module_utils._gpufabric.facts import Facts
 from ..module_utils._gpufabric.package_manager.removal import Removal, RemovalOutcome
 from ..module_utils._gpufabric.package_manager.transaction import Outcome, Transaction
 from ..module_utils._gpufabric.settings.variables import Settings
 from ._action import Action
-from ._controller.work.host import Offered, Question
+from ._controller.work.host import Host, Offered, PeerVersions, Question
+from ._peers import peers_of
 
 
 class Answers(TypedDict):
     repositories: dict[str, Offered]  # by question
     documents: dict[str, str]  # by address
+    peers: list[PeerVersions] | None
 
 
 class Remote:
     def __init__(self, action: Action, settings: Settings, earlier: Answers | None) -> None:
         self._action, self._settings = action, settings
-        self.answers: Answers = earlier or {"repositories": {}, "documents": {}}
+        self.answers: Answers = earlier or {"repositories": {}, "documents": {}, "peers": None}
+
+    def host(self, facts: Facts) -> Host:
+        return Host(
+            facts, self._settings, self.ask_repository, self.fetch, self.resolve, self.resolve_removal, self.peers
+        )
+
+    def peers(self) -> list[PeerVersions]:
+        known = self.answers["peers"]
+        self.answers["peers"] = peers = peers_of(self._action) if known is None else known
+        return peers
 
     def ask_repository(self, question: Question) -> Offered:
         key, known = json.dumps(question, sort_keys=True), self.answers["repositories"]

@@ -5,7 +5,9 @@ import re
 import pytest
 
 from lab import playbook
+from lab.container import START_JOB
 from lab.host_tree import HostTree
+from lab.packages import BROKEN_DOCA
 from lab.playbook import report
 from lab.shell import LAB
 
@@ -18,13 +20,38 @@ def has_ofed(container):
     return container.testinfra().package("doca-ofed").is_installed
 
 
-def test_a_failed_canary_stops_the_roll_and_all_are_reported(containers, tmp_path):
-    hosts, inventory = containers("canary", "second", canary={"nvidia_driver_version": "580.1.02"})
+def test_a_host_that_preflight_refuses_stops_the_roll_before_any_host_changes(containers, tmp_path):
+    hosts, inventory = containers("first", "refused", refused={"nvidia_driver_version": "580.1.02"})
     run = playbook.play("site", inventory, cwd=tmp_path, fails=True)
-    assert statuses(tmp_path, "canary", "second") == ["failed", "not_run"]
+    assert statuses(tmp_path, "first", "refused") == ["not_run", "failed"]
     assert "does not offer nvidia-open 580.1.02" in run.text
     assert run.count("changed") == 0
     assert not any(map(has_ofed, hosts))
+    assert "does not offer nvidia-open 580.1.02" in playbook.play("plan", inventory, cwd=tmp_path, fails=True).text
+    playbook.play("plan", inventory, "--limit=first", cwd=tmp_path)
+
+
+def test_neither_a_converged_nor_a_busy_host_counts_as_the_canary(containers, tmp_path):
+    broken = {"ofed_version": BROKEN_DOCA}
+    hosts, inventory = containers("converged", "busy", "canary", "last", canary=broken, last=broken)
+    playbook.play("site", inventory, "--limit=converged", cwd=tmp_path)
+    hosts[1].shell(START_JOB)
+    run = playbook.play("site", inventory, cwd=tmp_path, rdma_serial=[1, "100%"], fails=True)
+    assert statuses(tmp_path, "converged", "busy", "canary", "last") == ["passed", "deferred", "failed", "not_run"]
+    assert run.count("changed", "last") == 0
+
+
+def test_a_second_run_is_refused_until_the_first_has_ended(containers, tmp_path):
+    (node,), inventory = containers("node")
+    drain = {"rdma_drain_command": "touch /run/draining; sleep infinity", "rdma_resume_command": "true"}
+    with playbook.running("site", inventory, cwd=tmp_path, rdma_drain="command", **drain):
+        node.wait_until("[ -e /run/draining ]")
+        for name in ("site", "remove"):
+            run = playbook.play(name, inventory, cwd=tmp_path, rdma_remove_confirm=True, fails=True)
+            assert "Another run is changing this host" in run.text
+            assert run.count("changed") == 0
+    assert playbook.play("site", inventory, "--tags=host_tuning", cwd=tmp_path).count("changed") > 0
+    assert not node.testinfra().file("/var/lib/gpufabric.lock").exists
 
 
 @pytest.mark.parametrize(("bringup", "second"), [(False, "not_run"), (True, "passed")])
@@ -66,6 +93,10 @@ def test_a_flaky_mirror_and_a_held_lock_are_waited_out_and_the_password_shows_no
     assert "b3BzOmh1bnRlcjI" not in logs
     holders = node.shell("grep -rls hunter2 /etc /var/lib/gpufabric /var/log /tmp | xargs stat -c '%a %n'")
     assert holders == "600 /etc/apt/auth.conf.d/gpufabric-doca.conf\n"
+    node.shell("chmod 640 /etc/apt/auth.conf.d/gpufabric-doca.conf")
+    playbook.play("site", inventory, "--tags", "ofed", cwd=tmp_path, **mirror)
+    playbook.play("remove", inventory, cwd=tmp_path, rdma_remove_confirm=True)
+    assert node.shell("grep -rls hunter2 /etc /var /tmp || true") == ""
 
 
 @pytest.mark.parametrize(("tag", "roles"), [("rdma_fabric", ["ofed", "peermem", "nccl", "verify"]), ("ofed", ["ofed"])])

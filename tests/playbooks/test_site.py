@@ -24,7 +24,15 @@ def test_one_hosts_bad_variable_stops_every_host(fleet):
     run = fleet.play("site", fails=True)
     assert "nccl_net_gdr_level must be one of LOC, PIX, PXB, PHB, SYS" in run.text
     assert "rdma_reboot must be true or false" in run.text
-    assert "a batch at a time" not in run.text
+    assert "Read every host" not in run.text
+
+
+def test_so_does_one_hosts_mistyped_variable(fleet):
+    fleet.add("good")
+    fleet.add("bad", nvidia_driver_verison="580.95.05")
+    run = fleet.play("site", fails=True)
+    assert "Did you mean nvidia_driver_version?" in run.text
+    assert "Read every host" not in run.text
 
 
 def test_an_address_that_two_hosts_share_stops_every_host(fleet):
@@ -32,14 +40,13 @@ def test_an_address_that_two_hosts_share_stops_every_host(fleet):
     fleet.add("b")
     run = fleet.play("site", fabric_network_rails=[{"interface": "fabric0", "address": "192.0.2.10/24"}], fails=True)
     assert "192.0.2.10 is given to a, b" in run.text
-    assert "a batch at a time" not in run.text
+    assert "Read every host" not in run.text
 
 
 def test_a_copy_of_a_host_is_never_provisioned(fleet):
-    fleet.add("node", ansible_become=False, nccl_ib_hcas="mlx5_0")
+    fleet.add("node", ansible_become=False)
     run = fleet.play("site", fails=True)
     assert "Unset them to change a host" in run.text
-    assert "Did you mean nccl_ib_hca?" in run.text
     assert run.count("changed") == 0
 
 
@@ -57,5 +64,5 @@ def test_a_copy_of_a_host_is_never_provisioned(fleet):
 )
 def test_a_tag_runs_its_steps_in_order_and_still_reports(fleet, tag, steps):
     listing = fleet.play("site", "--list-tasks", "--tags", tag).output
-    assert re.findall(r": Set \w+_result.*TAGS: \[(\w+)\]", listing) == steps
+    assert re.findall(r": Set \w+_result.*TAGS: \[(\w+)\]", listing) == steps * 2  # for the canary, and for the rest
     assert listing.rindex("Run what handlers are left") < listing.rindex("write their reports")

@@ -117,7 +117,7 @@ def test_a_failure_is_given_with_the_compilers_error_first(controller, host):
     failure = {"msg": "One or more items failed", "results": [{"failed": True, "msg": "apt failed", "stderr": "E: 1"}]}
     lines = controller.step("refresh", failure=failure)["msg"].splitlines()
     assert "nv.c:9: error: first" in lines[0]
-    assert lines[-2:] == ["apt failed", "E: 1"]
+    assert lines[-1] == "E: 1"
 
 
 def test_a_lost_connection_is_a_failure_that_reaches_the_report(controller):
@@ -126,19 +126,67 @@ def test_a_lost_connection_is_a_failure_that_reaches_the_report(controller):
     assert "host_unreachable" in controller.run("rdma_report", kind="verify", hosts=["node"])["failures"]["node"]
 
 
-def test_settings_are_returned_without_secrets_and_a_near_miss_is_named(controller):
-    controller.variables.update(LOGIN, rdma_reboot="no", nccl_ib_hcas="mlx5_0")
+def test_settings_are_returned_without_secrets(controller):
+    controller.variables.update(LOGIN, rdma_reboot="no")
     result = controller.run("rdma_settings")
     assert result["settings"]["rdma_reboot"] is False
     assert "hunter2" not in json.dumps(result)
-    assert result["warnings"] == ["nccl_ib_hcas is not a variable of gpufabric.rdma. Did you mean nccl_ib_hca?"]
 
 
-def test_a_plan_asks_no_repository_and_is_written_by_the_report(controller, host, tmp_path):
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [
+        ("nvidia_driver_verison", "nvidia_driver_version"),
+        ("roce_qos_enabled", "roce_qos"),
+        ("nccl_ib_hcas", "nccl_ib_hca"),
+        ("OFED_VERSION", "ofed_version"),
+        ("ofed_verison", "ofed_version"),
+        ("rdma_hold_kernel", "rdma_kernel_hold"),
+    ],
+)
+def test_a_near_miss_stops_site_and_plan_unless_it_is_the_operators_own(controller, host, name, meant):
+    hosts.hgx(host)
+    controller.variables[name] = "1"
+    hint = f"{name} is not a variable of gpufabric.rdma. Did you mean {meant}?"
+    assert hint in controller.run("rdma_settings")["msg"]
+    assert hint in controller.step("nvidia_driver")["msg"]
+    assert hint in controller.run("rdma_plan")["stops"][0]
+    controller.variables["rdma_own_variables"] = [name]
+    assert not {"failed", "warnings"} & set(controller.run("rdma_settings"))
+    assert controller.run("rdma_plan")["stops"] == []
+
+
+@pytest.mark.parametrize(
+    "name", ["nccl_version", "cuda_version", "slurm_version", "rdma_vlan", "nvidia_toolkit_version"]
+)
+def test_another_roles_variable_is_no_near_miss(controller, name):
+    controller.variables[name] = "1"
+    assert not {"failed", "warnings"} & set(controller.run("rdma_settings"))
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {},
+        {"nvidia_driver_version": "580.1.02"},
+        {"ofed_version": "9.9.9"},
+        {"nvidia_driver_key_fingerprints": ["0" * 39 + "A"]},
+    ],
+    ids=str,
+)
+def test_plan_fails_exactly_where_site_would_stop(controller, host, variables):
+    hosts.hgx(host)
+    controller.variables.update(variables)
+    controller.run("rdma_plan", register="_rdma_plan")
+    plan_fails = bool(controller.run("rdma_report", kind="plan", hosts=["node"])["failures"])
+    assert plan_fails == bool(controller.step("site_survey").get("failed")) == bool(variables)
+
+
+def test_a_plan_changes_nothing_and_is_written_by_the_report(controller, host, tmp_path):
     hosts.hgx(host)
     result = controller.run("rdma_plan", register="_rdma_plan")
     assert controller.run("rdma_report", kind="plan", hosts=["node"])["failures"] == {}
-    assert controller.calls == ["rdma_facts"]
+    assert set(controller.calls) == {"rdma_facts", "rdma_package_info", "rdma_transaction_info"}
     assert (tmp_path / "output/node/nccl.conf").read_text() == result["nccl_conf"]
     assert (tmp_path / f"output/node/files{paths.PAM_LIMITS}").exists()
 

@@ -370,7 +370,9 @@ class _OptionalFacts(TypedDict, total=False):
     next_kernel: NextKernel  # of a host that boots from its own disk
     kernel_compiler: str | None  # such as gcc-12, where the target kernel names one
     has_update_initramfs: bool
+    package_remnants: dict[str, str]  # by name, what an install that was cut short left, and that blocks the next
     dpkg_running: bool
+    image_builder: str  # of an image: container, vm or metal
     apt_sources: dict[str, list[str]]  # by the hash of its address, the files that name a flat repository
     kernel_on_offer: str | None  # of a host whose kernel is held: the newest that its package lists know
     nccl_backup: str  # the path of the file that ours replaced; `files` has its text

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TypedDict
 
-from ..common import short_name, upstream
+from ..common import short_name
 from ..fabric.nccl_model import Environment
 from ..fabric.plan import Plan
 from ..fabric.ports import ETHERNET, NO_FUNCTION, Port
 from ..facts import Facts, Neighbour, PciFunction
 from ..state.devices import can_have_gpudirect
-from ..state.stack import doca_profile, gpudirect
+from ..state.stack import gpudirect, versions
 from .cabling import neighbour_of
 from .links import roce_mtu
 from .subnets import partition
@@ -76,14 +76,15 @@ def summarise(facts: Facts, plan: Plan, environment: Environment, proven: dict[s
     settings, record = plan.settings, plan.record.hardware
     excluded = [port for port in plan.ports if any(map(port.answers_to, settings.rdma_exclude))]
     excludes_a_rail = any(port.kind == rail.kind for port in excluded for rail in plan.rails)
+    running = versions(facts)
     firmware = {device["name"]: device["firmware"] for device in facts["devices"]}
     return {
         "node": settings.rdma_drain_node or short_name(facts["hostname"]),
         "gpus": [gpu["model"] for gpu in facts["gpus"]],
-        "driver": facts["driver"]["loaded_version"] or facts["driver"]["installed_version"],
+        "driver": running.driver,
         "ofed": facts["ofed"]["version"],
-        "doca": upstream(doca_profile(facts) or "") or None,
-        "nvlsm": upstream(facts["packages"].get("nvlsm", "")) or None,
+        "doca": running.doca,
+        "nvlsm": running.nvlsm,
         "gpudirect": gpudirect(facts, settings) if can_have_gpudirect(facts) else None,
         "hca": plan.hca,
         "layout": _layout(facts, plan),

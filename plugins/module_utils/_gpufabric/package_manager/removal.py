@@ -46,7 +46,7 @@ def resolve_removal(wanted: Removal) -> RemovalOutcome:
 
 
 def _resolve(tool: Scratch, wanted: Removal) -> RemovalOutcome:
-    installed, on_purpose = installed_names(tool)
+    installed, on_purpose = _installed(tool)
     names, optional = installed & set(wanted["names"]), installed & set(wanted["unless_needed"])
     others = (on_purpose | set(wanted["spared"])) - names - optional
     dependents = _try(tool, names).forced & others
@@ -82,7 +82,7 @@ def _edited_configuration(manager: str, names: list[str]) -> list[str]:
     return re.findall(r"^..5\S* +c (/.*)$", done.stdout, re.MULTILINE)
 
 
-def installed_names(tool: Scratch) -> tuple[set[str], set[str]]:
+def _installed(tool: Scratch) -> tuple[set[str], set[str]]:
     """Return all names, and those that did not come as a dependency."""
     if tool.manager == "apt":
         on_purpose = set(re.findall(r"^[^\s:]+", tool.output("apt-mark", "showmanual"), re.MULTILINE))
@@ -116,5 +116,9 @@ def _unused_already(tool: Scratch) -> set[str]:
 
 def _apt_removes(tool: Scratch, *arguments: str) -> set[str]:
     # By default a package stays while any other merely suggests it.
-    said = tool.output("apt-get", "--simulate", "--yes", "-oAPT::AutoRemove::SuggestsImportant=false", *arguments)
-    return set(re.findall(r"^(?:Remv|Purg) ([^\s:]+)", said, re.MULTILINE))
+    done = tool.run("apt-get", "--simulate", "--yes", "-oAPT::AutoRemove::SuggestsImportant=false", *arguments)
+    if held := re.search(r"held packages will be changed:\n((?: .*\n)+)", done.stdout):
+        raise SourceError(f"apt holds {one_line(held[1])}. `apt-mark unhold {one_line(held[1])}` lifts that.")
+    if done.returncode:
+        raise SourceError(one_line(f"apt-get failed: {done.stdout.partition('unmet dependencies:')[2]} {done.stderr}"))
+    return set(re.findall(r"^(?:Remv|Purg) ([^\s:]+)", done.stdout, re.MULTILINE))

@@ -57,7 +57,7 @@ def probe(
     backup, rccl_backup = (find_backup(tree, path) for path in (nccl_conf, paths.RCCL_CONF))
     environment, library_environment = job_environment.read_environment(tree)
     named = [nccl_conf, *files, *job_environment.find_named_files(tree, nccl_conf, environment)]
-    versions, half_installed = read_packages(tree, list(packages))
+    versions, half_installed, remnants = read_packages(tree, list(packages))
     processes, slurm_jobs = workload.read_work(at_work)
 
     facts: Facts = {
@@ -86,6 +86,7 @@ def probe(
         "driver": software.read_driver(tree, loaded, installed),
         "packages": versions,
         "half_installed": half_installed,
+        "package_remnants": remnants,
         "dpkg_running": is_dpkg_running(tree),
         "dpkg_interrupted": bool(tree.names("/var/lib/dpkg/updates")),
         "apt_sources": read_apt_sources(tree),
@@ -109,6 +110,9 @@ def probe(
         facts["next_kernel"] = following
     if gpu_health and tree.is_live and not image and (manager := hold_manager(facts)):
         add_kernel_on_offer(tree, facts, manager)
+    if image:
+        builder = system.read_os(Tree(root))
+        facts["image_builder"] = "container" if builder["contained"] else "vm" if builder["virtual"] else "metal"
     if backup:
         facts["nccl_backup"] = backup
     if rccl_backup:

@@ -23,7 +23,7 @@ Rule = Callable[[Any], object]  # from a value to what stands in its place
 PLAIN_FACTS = """
     schema exclusive_namespaces netplan gpus numa_nodes os kernel kernel_compiler has_update_initramfs modules
     peer_memory ofed driver packages half_installed dpkg_interrupted memlock uptime free_mib rocm_version xids firmware
-    dpkg_running kernel_on_offer
+    package_remnants dpkg_running kernel_on_offer image_builder
 """
 PLAIN_VARIABLES = """
     rdma_gpudirect rdma_libraries rdma_containers rdma_ibgda rdma_expected_rails rdma_expected_gpus rdma_expected_rate

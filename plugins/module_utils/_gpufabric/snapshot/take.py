@@ -21,5 +21,5 @@ def take_snapshot(facts: Facts, settings: Settings) -> Snapshot:
 
 
 def _without_secret(file: File) -> File:
-    # The hash of a file that only root reads would let anyone guess at the password in it.
-    return {**file, "sha256": None} if file["mode"] == "0600" else file
+    # The hash would let anyone guess at the password.
+    return {**file, "sha256": None} if file["mode"] == "0600" or file.get("has_password") else file

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from ..common import version_of
+from typing import NamedTuple
+
+from ..common import upstream, version_of
 from ..facts import Facts
 from ..package_names import DOCA_PROFILE, is_driver
 from ..settings.variables import Settings
@@ -42,6 +44,20 @@ def has_verbs(facts: Facts) -> bool:
 def doca_profile(facts: Facts) -> str | None:
     """Return the version of the installed DOCA profile, such as 3.2.3-019000."""
     return next((version for name, version in facts["packages"].items() if DOCA_PROFILE.fullmatch(name)), None)
+
+
+class Versions(NamedTuple):
+    doca: str | None
+    driver: str | None
+    nvlsm: str | None
+
+
+def versions(facts: Facts) -> Versions:
+    return Versions(
+        upstream(doca_profile(facts) or "") or None,
+        facts["driver"]["loaded_version"] or facts["driver"]["installed_version"],
+        upstream(facts["packages"].get("nvlsm", "")) or None,
+    )
 
 
 def runs_peermem(facts: Facts) -> bool:

@@ -12,7 +12,7 @@ from ....module_utils._gpufabric.fabric.plan import Plan, make_plan
 from ....module_utils._gpufabric.findings import LINK_FAULTS, explain
 from ....module_utils._gpufabric.jobs.files import JobFiles, job_files, mode_of, unwritable
 from ....module_utils._gpufabric.settings.variables import Settings
-from ....module_utils._gpufabric.state.devices import has_amd_gpus
+from ....module_utils._gpufabric.state import devices
 from ....module_utils._gpufabric.state.reboot import stale_modules
 from ..work.host import Host
 from ..work.items import Delete
@@ -52,7 +52,7 @@ def preflight(step: Step) -> None:
     facts, settings = step.host.facts, step.host.settings
     if _is_left_to_first_boot(step.host):
         return
-    for path in dict.fromkeys([settings.nccl_conf_path, *([paths.RCCL_CONF] if has_amd_gpus(facts) else [])]):
+    for path in dict.fromkeys([settings.nccl_conf_path, *([paths.RCCL_CONF] if devices.has_amd_gpus(facts) else [])]):
         with step.collecting_errors():
             _check_existing_file(step, replace(settings, nccl_conf_path=path))
     if causes := unwritable(facts, settings):
@@ -81,6 +81,17 @@ def _check_existing_file(step: Step, settings: Settings) -> None:
             " the stack is installed. Set nccl_adopt=true to let them be replaced. The file is backed up and its other"
             " keys are kept."
         )
+
+
+def would_stop(host: Host, fabric: Plan) -> bool:
+    """Whether these blockers would still be there once the steps before this one are done."""
+    settings, cured = host.settings, set()
+    has_nics = devices.nvidia_nics(host.facts) or devices.other_vendors_nics(host.facts)
+    if has_nics and _stack_is_to_come(host):
+        cured.add("no_rdma_device")
+    if settings.fabric_network_rails or settings.fabric_network_file or settings.fabric_network_url:
+        cured.add("gid_missing")
+    return not _is_left_to_first_boot(host) and any(blocker.id not in cured for blocker in fabric.blockers)
 
 
 def _is_left_to_first_boot(host: Host) -> bool:

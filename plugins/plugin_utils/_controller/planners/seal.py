@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ....module_utils._gpufabric.state.backups import has_password
 from ..install import repository
 from ..work.items import Command
 from ..work.step import Step
@@ -10,9 +11,8 @@ from ..work.step import Step
 def plan(step: Step) -> None:
     facts = step.host.facts
     for name in ("doca", "cuda", "epel"):
-        files = [facts["files"].get(pattern.format(name)) for pattern in repository.SOURCE_FILES]
         # Without its password the source would fail every later update.
-        if any(file and file["mode"] == "0600" for file in files):
+        if any(has_password(facts, pattern.format(name)) for pattern in repository.SOURCE_FILES):
             repository.remove_source(step, name)
     for path in facts["signing_keys"]["generated"]:
         step.add(Command("delete_key", "delete the key that DKMS made", ["rm", "--force", "--", path], subject=path))

@@ -83,6 +83,7 @@ CHAIN = {
     "nccl": Planner("nccl", nccl.plan, nccl.preflight, waits_for_links=True, reads_nic_settings=True),
     "host_command_on_request": Planner("host_command", host_command.plan_on_request, reads_nic_settings=True),
 }
+REMOVAL = ("remove_rails", "remove_passthrough", "remove_stack", "remove_records")
 PLANNERS = {
     **CHAIN,
     "ofed_restore": Planner(

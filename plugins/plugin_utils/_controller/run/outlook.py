@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections import Counter
 
 from ....module_utils._gpufabric import paths
-from ....module_utils._gpufabric.common import listed
+from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.fabric.plan import Plan
 from ....module_utils._gpufabric.state.jobs import busy_with
+from ..planners import nccl
 from ..reports.plans import Outlook
 from ..work.host import Host
 from ..work.items import Build, Delete, Packages, Program, Write, name_of
 from ..work.step import Step
-from .reboot import owed_reboots
+from .preflight import preflight
+from .reboot import owed_reboots, require_bootable
 
 
 def outlook(host: Host, fabric: Plan, steps: dict[str, Step]) -> Outlook:
@@ -37,6 +39,22 @@ def outlook(host: Host, fabric: Plan, steps: dict[str, Step]) -> Outlook:
         "busy": busy,
         "drains": bool(host.settings.rdma_drain) and (is_disruptive or bool(busy)),
     }
+
+
+def stops(host: Host, fabric: Plan, steps: dict[str, Step], has_modprobe: bool) -> list[str]:
+    """Return why `site` would stop on this host, in preflight or later."""
+    found = []
+    try:
+        preflight(host, has_modprobe=has_modprobe)
+        if _reboot(host, steps) and host.settings.rdma_reboot and not any(step.disruptive for step in steps.values()):
+            require_bootable(host)
+    except InputError as error:
+        found = str(error).splitlines()
+    if fabric.conf is not None:
+        found += steps["nccl"].errors
+    elif nccl.would_stop(steps["nccl"].host, fabric):
+        found.append("no nccl.conf is safe; see the findings below.")
+    return list(dict.fromkeys(found))
 
 
 def _kind(host: Host, fabric: Plan) -> str:

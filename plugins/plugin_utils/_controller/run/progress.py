@@ -30,6 +30,8 @@ class Memory:
     deferred: str = ""  # the jobs that keep the present step from going on
     deferrals: dict[str, str] = field(default_factory=dict)  # the same for each step that is still undone
     drained: bool = False
+    locked_at: int = 0  # when the run last wrote its lock on the host
+    has_secrets: bool = False  # a role's parameter is out of sight of later roles, though its traces are not
     initramfs_requested: bool = False
     awaited_kernel: str = ""  # what the reboot that is under way must bring
     links_reset: bool = False  # by a reboot or a new configuration, so they need time to train
@@ -169,7 +171,7 @@ class Run:
         now = Decision(
             memory,
             items,
-            step.all_notes,
+            step.all_notes if items else step.notes,
             step.disruptive,
             step.reloads_systemd,
             follow_up=step.follow_up,

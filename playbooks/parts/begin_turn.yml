@@ -1,0 +1,13 @@
+---
+- name: End the play if too many hosts have failed, or if this play is for the canary and there is one
+  ansible.builtin.meta: end_play
+  when: >-
+    100 * groups.gpufabric_failed | default([]) | length
+    > _rdma_variables.settings.rdma_max_fail_percentage * groups.gpufabric_tried | default([]) | length
+    or (_rdma_needs_canary and 'gpufabric_proven' in groups)
+  tags: [always]
+
+- name: Note that the host's turn has come
+  ansible.builtin.set_fact:
+    _rdma_skipped: false
+  tags: [always]

@@ -1,0 +1,14 @@
+---
+- name: Release the host's lock, and judge its turn
+  gpufabric.rdma.rdma_roll:
+    task: end_turn
+  register: _rdma_turn_ended
+  failed_when: false  # a lock that cannot be released expires
+  tags: [always]
+
+- name: Count the host as failed, or as proof that the change works
+  ansible.builtin.group_by:
+    key: "{{ _rdma_turn_ended.group | default('gpufabric_failed') }}"
+    parents: [gpufabric_tried]
+  changed_when: false
+  tags: [always]

@@ -1,0 +1,91 @@
+---
+# Failures are recorded, not raised: a batch that failed whole would end the playbook before the report.
+# The roles' argument specs are left out: the first play has checked the same variables, more strictly.
+- name: Provision
+  block:
+    - name: Read the host and run the preflight checks again, as its turn may have been long in coming
+      gpufabric.rdma.rdma_step:
+        step: site_survey
+      register: _rdma_run
+      tags: [always]
+
+    - name: Install the RDMA stack
+      ansible.builtin.import_role:
+        name: gpufabric.rdma.ofed
+        rolespec_validate: false
+
+    - name: Reboot into OFED first, on request
+      ansible.builtin.meta: flush_handlers
+      when: _rdma_variables.settings.rdma_reboot_before_driver
+      tags: [always]
+
+    - name: Install the driver
+      ansible.builtin.import_role:
+        name: gpufabric.rdma.nvidia_driver
+        rolespec_validate: false
+
+    - name: Tune the host
+      ansible.builtin.import_role:
+        name: gpufabric.rdma.host_tuning
+        rolespec_validate: false
+
+    - name: Hold the kernel, or upgrade it on request
+      ansible.builtin.import_role:
+        name: gpufabric.rdma.rdma_kernel
+        rolespec_validate: false
+
+    - name: Reboot, and load nvidia_peermem
+      ansible.builtin.import_role:
+        name: gpufabric.rdma.peermem
+        rolespec_validate: false
+
+    - name: Bring up the rails, if any are listed
+      ansible.builtin.import_role:
+        name: gpufabric.rdma.fabric_network
+        rolespec_validate: false
+
+    - name: Let the host and its switches name each other, on request
+      ansible.builtin.import_role:
+        name: gpufabric.rdma.cabling
+        rolespec_validate: false
+      vars:
+        _cabling_step: cabling_on_request  # noqa: var-naming[no-role-prefix]
+
+    - name: Set QoS and firmware, on request
+      ansible.builtin.import_role:
+        name: gpufabric.rdma.roce
+        rolespec_validate: false
+
+    - name: Write nccl.conf
+      ansible.builtin.import_role:
+        name: gpufabric.rdma.nccl
+        rolespec_validate: false
+
+    - name: Install the gpufabric command, on request
+      ansible.builtin.import_role:
+        name: gpufabric.rdma.host_command
+        rolespec_validate: false
+      vars:
+        _host_command_step: host_command_on_request  # noqa: var-naming[no-role-prefix]
+
+    - name: Run what handlers are left while a failure can still be recorded
+      ansible.builtin.meta: flush_handlers
+      tags: [always]
+
+    - name: Verify
+      ansible.builtin.import_role:
+        name: gpufabric.rdma.verify
+        tasks_from: check
+      tags: [verify]
+
+    - name: Resume a host that we drained
+      ansible.builtin.import_role:
+        name: gpufabric.rdma.rdma
+        tasks_from: resume
+      tags: [verify]
+  rescue:
+    - name: Record the failure
+      gpufabric.rdma.rdma_roll:
+        task: failure
+      register: _rdma_failure
+      tags: [always]

@@ -1,0 +1,75 @@
+"""See modules/rdma_roll.py."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any, ClassVar
+
+from ansible.errors import AnsibleConnectionFailure
+
+from ..module_utils._gpufabric.common import Data, InputError, counted
+from ..plugin_utils._action import Action, plain
+from ..plugin_utils._console import say
+from ..plugin_utils._controller.reports.failures import failure_text
+from ..plugin_utils._controller.run.roll import NOTHING, order
+from ..plugin_utils._lock import RunLock
+from ..plugin_utils._peers import count_versions
+
+
+class ActionModule(Action):
+    OPTIONS: ClassVar[Data] = {"task": {"required": True, "choices": ["peers", "order", "failure", "end_turn"]}}
+
+    def act(self, options: Data) -> Data:
+        tasks = {"peers": self._peers, "order": self._order, "failure": self._failure, "end_turn": self._end_turn}
+        return tasks[options["task"]]()
+
+    def _hosts(self) -> dict[str, Any]:
+        """Return the variables of each host of the play. Nothing of them is templated."""
+        return {host: self.variables["hostvars"].raw_get(host) for host in self.variables["ansible_play_hosts"]}
+
+    def _peers(self) -> Data:
+        results = {host: own.get("_rdma_run", {}) for host, own in self._hosts().items()}
+        return {"peers": count_versions(self, {host: run["facts"] for host, run in results.items() if "facts" in run})}
+
+    def _order(self) -> Data:
+        hosts, settings = self._hosts(), self.variables["_rdma_variables"]["settings"]
+        failed = [host for host, own in hosts.items() if _has_failed(own)]
+        changes = {host: NOTHING if host in failed else str(own["_rdma_run"]["changes"]) for host, own in hosts.items()}
+        roll = order(changes, plain(settings["rdma_serial"]))
+        if roll["hosts"] and 100 * len(failed) > settings["rdma_max_fail_percentage"] * len(hosts):
+            say(
+                f"No host is changed, as {counted(len(failed), 'host')} failed already. Leave them out with --limit, or"
+                " raise rdma_max_fail_percentage."
+            )
+            roll["hosts"] = []
+        elif roll["hosts"]:
+            say(f"{len(roll['hosts'])} of {counted(len(hosts), 'host')} to change, starting with {roll['hosts'][0]}.")
+        return dict(roll)
+
+    def _failure(self) -> Data:
+        failed = plain(self.variables["ansible_failed_result"])
+        is_unreachable = bool(failed.get("host_unreachable"))
+        if not (is_unreachable or self._task.check_mode):
+            # The failed task has taken the run's memory with it, so the host may be locked.
+            with contextlib.suppress(InputError, AnsibleConnectionFailure):  # the lock then expires
+                RunLock(self).release()
+        message = self.secrets.hidden_in(failure_text(failed))
+        return {"msg": message, "host_unreachable": is_unreachable, "again": self.command_to_repeat()}
+
+    def _end_turn(self) -> Data:
+        own = self.variables
+        failure, run = own.get("_rdma_failure"), own.get("_rdma_run", {})
+        memory = run.get("memory", {})
+        if memory.get("locked_at") and not failure:
+            RunLock(self).release()
+        if _has_failed(own):
+            return {"group": "gpufabric_failed"}
+        is_proof = run.get("changed_in_run") and not memory.get("deferrals")
+        return {"group": "gpufabric_proven" if is_proof else "gpufabric_unproven"}
+
+
+def _has_failed(own: Any) -> bool:
+    """In a bring-up, faults of cables and switches fail their hosts only at the end."""
+    verdict = own.get("_rdma_verdict", {})
+    is_excused = own["_rdma_variables"]["settings"]["rdma_bringup"] and verdict.get("only_link_faults")
+    return bool(own.get("_rdma_failure") or ("msg" in verdict and not is_excused))

@@ -1,0 +1,32 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: rdma_roll
+short_description: Keep the books of a rolling update (internal)
+version_added: 0.3.0
+author: The gpufabric.rdma maintainers
+description:
+  - The C(site), C(remove) and C(plan) playbooks call this. Its options and results may change in any release.
+extends_documentation_fragment: gpufabric.rdma._common
+options:
+  task:
+    description: >-
+      V(peers) counts the versions that the hosts run. V(order) says which hosts enter the roll, and in what batches.
+      V(failure) sums up the task that has just failed, and V(end_turn) says how a host's turn went. Both release the
+      host's lock.
+    type: str
+    choices: [peers, order, failure, end_turn]
+    required: true
+"""
+
+EXAMPLES = """
+- name: Order the hosts that have pending changes
+  gpufabric.rdma.rdma_roll:
+    task: order
+  run_once: true
+  register: _rdma_roll
+"""
+
+RETURN = ""

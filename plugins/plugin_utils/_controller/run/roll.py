@@ -1,0 +1,51 @@
+"""Which hosts enter the rolling update, in what order and in what batches."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple, TypedDict
+
+from ....module_utils._gpufabric.common import InputError
+from .progress import Memory, Run
+
+# What a run would do to a host, the most first.
+DISRUPTIVE, FILES, NOTHING = "disruptive", "files", "nothing"
+
+
+class Survey(NamedTuple):
+    changes: str
+    notes: list[str]
+
+
+class Roll(TypedDict):
+    hosts: list[str]
+    first_batch: int
+    later_batches: list[int]
+
+
+def survey(run: Run, steps: Iterable[str]) -> Survey:
+    """Return what the steps would do to the host, as their gates would decide it."""
+    run = replace(run, memory=Memory(rehearsed=True))
+    changes, notes = NOTHING, []
+    for name in steps:
+        try:
+            now = run.start(name)
+        except InputError:
+            changes = FILES  # the role will say so, unless an earlier one removes the cause
+            continue
+        if now.disruptive or now.drain or now.reboot or now.memory.deferred:
+            return Survey(DISRUPTIVE, [])
+        if now.pending or now.initramfs or (now.follow_up and run.start("command_update").pending):
+            changes = FILES
+        notes += now.notes
+    return Survey(changes, notes if changes == NOTHING else [])
+
+
+def order(changes: Mapping[str, str], serial: Sequence[str]) -> Roll:
+    """A host that only gets a file would prove nothing about a new driver, so the others come first."""
+    hosts = [host for kind in (DISRUPTIVE, FILES) for host in changes if changes[host] == kind]
+    sizes = [max(1, len(changes) * int(size[:-1]) // 100) if size.endswith("%") else int(size) for size in serial] or [
+        1
+    ]
+    return {"hosts": hosts, "first_batch": sizes[0], "later_batches": sizes[1:] or sizes}
