@@ -30,7 +30,12 @@ EXAMPLES = """
     paths: [/etc/nccl.conf]
 """
 
-RETURN = ""
+RETURN = """
+changed:
+  description: Always true, as the files are copied whatever they hold.
+  returned: success
+  type: bool
+"""
 
 import os
 

@@ -29,4 +29,19 @@ EXAMPLES = """
   register: _rdma_roll
 """
 
-RETURN = ""
+RETURN = """
+peers:
+  description: How many hosts run each set of versions, by their GPU models.
+  returned: when O(task=peers)
+  type: list
+  elements: dict
+hosts:
+  description: The hosts that have pending changes, those with disruptive ones first.
+  returned: when O(task=order)
+  type: list
+  elements: str
+group:
+  description: The group that records how the host's turn went.
+  returned: when O(task=end_turn)
+  type: str
+"""

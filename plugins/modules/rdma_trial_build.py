@@ -36,7 +36,12 @@ EXAMPLES = """
     kernels: [6.8.0-147-generic]
 """
 
-RETURN = ""
+RETURN = """
+msg:
+  description: The compiler's first error, and what to do about it.
+  returned: failure
+  type: str
+"""
 
 from ansible.module_utils.basic import AnsibleModule
 
