@@ -56,7 +56,11 @@ class ActionModule(Action):
                 output.withdraw(f"{folder}/{path}")
         output.replace_folders({f"{output.folder_of(host)}/files" for host in results}, files)
         clashes = shared_addresses({host: result.get("rails", []) for host, result in results.items()})
-        planned = {host: _planned_host(result, clashes) for host, result in results.items() if "plan" in result}
+        planned = {
+            host: _planned_host(result, [message for message, hosts in clashes.items() if host in hosts])
+            for host, result in results.items()
+            if "plan" in result
+        }
         unread = {host: [run_failure(result).to_data()] for host, result in results.items() if host not in planned}
         say(
             "\n" + paragraphs(fleet_plan_text(planned), findings_across(unread), plan_counts_text(planned, len(unread)))

@@ -105,7 +105,7 @@ def test_the_plan_for_24_bare_hosts_fits_one_screen(fleet):
 @pytest.mark.parametrize("name", ["plan", "verify", "snapshot", "kubernetes"])
 def test_a_mistyped_variable_is_named_with_its_nearest_match(fleet, name):
     add(fleet, "node")
-    run = fleet.play(name, rdma_snapshot_masked=True, fails=name == "snapshot")
+    run = fleet.play(name, rdma_snapshot_masked=True, fails=name in ("plan", "snapshot"))
     assert "Did you mean rdma_snapshot_mask?" in run.text
     assert not (fleet.output / "node/snapshot.json").exists()
 

@@ -33,7 +33,7 @@ def plans(directory):
         local = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
         fleet.hosts[name] = {**local, "rdma_sysroot": str(host.root), **variables}
     fleet.hosts["hgx-h100"] = {"rdma_snapshot": str(CHECKOUT / "inventory/examples/hgx_h100/snapshot.json")}
-    fleet.play("plan")
+    fleet.play("plan", fails=None)  # site would refuse some of them, and a plan is written all the same
     return {name: (fleet.output / name / "plan.json").read_text() for name in fleet.hosts}
 
 

@@ -156,7 +156,9 @@ def test_a_bad_list_is_refused(given, advice):
 
 
 def test_one_address_on_two_hosts_is_refused():
-    assert "192.0.2.10 is given to a, b" in rails.shared_addresses({"a": [ONE], "b": [ONE], "c": []})[0]
+    [(message, hosts)] = rails.shared_addresses({"a": [ONE], "b": [ONE], "c": []}).items()
+    assert "192.0.2.10 is given to a, b" in message
+    assert hosts == ["a", "b"]
 
 
 def test_a_file_with_its_own_field_names(node, tmp_path):

@@ -144,16 +144,17 @@ def problems(rails: tuple[Rail, ...], layout: str, routes: tuple[str, ...]) -> I
         yield f"Rails share {listed(shared)}, so one would answer for all. Set fabric_network_layout to policy or vrf."
 
 
-def shared_addresses(rails_by_host: Mapping[str, list[Rail]]) -> list[str]:
+def shared_addresses(rails_by_host: Mapping[str, list[Rail]]) -> dict[str, list[str]]:
+    """Return an error message for each address that is given twice, with the hosts that it is about."""
     holders = defaultdict(list)
     for host, rails in rails_by_host.items():
         for rail in filter(static_address, rails):
             holders[static_address(rail)].append(host)
-    return [
-        f"{address} is given to {listed(hosts)}. Set fabric_network_rails for each host."
+    return {
+        f"{address} is given to {listed(hosts)}. Set fabric_network_rails for each host.": hosts
         for address, hosts in holders.items()
         if len(hosts) > 1
-    ]
+    }
 
 
 def _routing_problems(rail: Rail, layout: str, routes: tuple[str, ...]) -> Iterator[str]:
