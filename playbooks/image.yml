@@ -29,7 +29,7 @@
           ansible.builtin.import_role:
             name: gpufabric.rdma.host_tuning
 
-        - name: Hold the kernel, on request
+        - name: Hold the kernel
           ansible.builtin.import_role:
             name: gpufabric.rdma.rdma_kernel
 

@@ -1,7 +1,7 @@
 ---
 # Nothing here has to be set: each host's hardware decides. docs/variables.md lists every variable.
 
-# Versions. A branch is locked at its newest version on the first run.
+# Versions. Unset, a host keeps those that it has, and a new host gets those of the others.
 # ofed_version: "3.2.3"
 # nvidia_driver_branch: 580
 # nvidia_driver_version: "580.178.04"

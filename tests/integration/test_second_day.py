@@ -27,10 +27,10 @@ def test_each_command_does_what_the_page_says(containers, tmp_path):
         return container.testinfra().package("nvidia-open").version
 
     playbook.play("site", inventory, cwd=tmp_path)
-    assert "595.91.07" in run(preview).text
+    assert "620.40.02" in run(preview).text
     assert driver(first) == "580.178.04-1"
     run(upgrade)
-    assert driver(first) == "595.91.07-1"
+    assert driver(first) == "620.40.02-1"
     run(way_back)
     assert driver(first) == "580.178.04-1"
 

@@ -17,6 +17,7 @@ rdma:
   result: >-
     None. It fails on a bad variable.
   files:
+    - /var/lib/gpufabric.lock
     - /var/lib/gpufabric/drain.json
     - /var/lib/gpufabric/packages.json
     - /var/lib/gpufabric/packages-before.json
@@ -27,7 +28,8 @@ ofed:
   summary: Install DOCA-OFED or the distribution's RDMA stack
   purpose: >-
     It also installs the kernel's headers, and asks for the reboot that a new OFED needs. That reboot comes with the
-    play's handlers, or earlier in the peermem role. An OFED that someone else installed is left as it is.
+    play's handlers, or earlier in the peermem role. An OFED that someone else installed is left as it is. See [what gets
+    installed](../../docs/what-gets-installed.md).
   example: |
     - name: Install DOCA-OFED
       hosts: gpu_nodes
@@ -71,8 +73,8 @@ host_tuning:
 rdma_kernel:
   summary: Hold the kernel, or upgrade it
   purpose: >-
-    It does nothing unless you ask. An upgrade installs the kernel, builds OFED and the driver for it, checks the
-    modules and reboots. See [kernels](../../docs/kernels.md).
+    By default it holds the kernel where this collection installed DOCA-OFED. An upgrade installs the kernel, builds
+    OFED and the driver for it, checks the modules and reboots. See [kernels](../../docs/kernels.md).
   example: |
     - name: Keep routine updates from bringing a new kernel
       hosts: gpu_nodes
@@ -195,7 +197,7 @@ rdma_fabric:
           rdma_stage: peermem
 
 rdma_remove:
-  summary: Take away what the collection installed and wrote
+  summary: Remove what the collection installed and wrote
   purpose: >-
     The `remove` playbook runs it a batch at a time. It touches the files of every other role. See
     [removing](../../docs/remove.md).

@@ -3,8 +3,8 @@
 argument_specs:
   main:
     short_description: Hold the kernel, or upgrade it
-    description: It does nothing unless you ask. An upgrade installs the kernel, builds OFED and the driver for
-      it, checks the modules and reboots. See kernels.
+    description: By default it holds the kernel where this collection installed DOCA-OFED. An upgrade installs the
+      kernel, builds OFED and the driver for it, checks the modules and reboots. See kernels.
     options:
       rdma_kernel_hold:
         description: Whether to keep routine updates from bringing a new kernel. C(auto) holds it where this collection
