@@ -83,7 +83,8 @@ def test_the_transfer_takes_the_planned_gid_class_and_gpu():
 )
 @pytest.mark.parametrize(("busbw", "failed"), [(90, 0), (70, 1)])
 def test_nccl_tests_is_gated_on_its_largest_message(launcher, placing, busbw, failed):
-    output = f"# size count type time algbw busbw\n1 1 float 9 1 99\n8 2 float 9 1 {busbw}\n# Avg bus bandwidth : 85"
+    rows = f"1 1 float 9 1 99 9 1 99\n8 2 float 9 1 {busbw} 9 1 {busbw}"
+    output = f"# size count type time algbw busbw time algbw busbw\n{rows}\n# Avg bus bandwidth : 85"
     output = f"gpu0:1:1 [0] NCCL INFO Channel 00/0 : 0[0] -> 8[0] [send] via NET/IB/0/GDRDMA\n{output}"
     hosts = fleet(2, programs={launcher: f"/bin/{launcher}", "all_reduce_perf": "/opt/all_reduce_perf"})
     reports, rounds = run(hosts, nccl=output)

@@ -7,7 +7,8 @@ from plugins.plugin_utils._controller.parsers import nccl_log, nccl_tests, perft
 
 
 def log(*messages):
-    return nccl_log.parse("".join(f"gpu01:7:9 [0] NCCL INFO {message}\r\n" for message in messages))
+    levels = ["WARN" if message.startswith("Call to") else "INFO" for message in messages]
+    return nccl_log.parse("".join(f"gpu01:7:9 [0] NCCL {level} {text}\r\n" for level, text in zip(levels, messages)))
 
 
 @pytest.mark.parametrize(

@@ -57,14 +57,46 @@ _CAUSES = [
         "Pin no GID index in a pod.",
     ),
     Cause(
-        r"ibv_(reg|create_cq).*Cannot allocate memory",
-        "Locked memory ran out, usually because it is limited.",
-        "Check `ulimit -l` where the job runs, and lift the limit.",
+        # Older releases do not print the errno.
+        r"ibv_(reg_mr|reg_dmabuf|create|alloc)\w* failed(.*(Cannot allocate memory|Resource temporarily)|$)",
+        "Locked memory probably ran out, because it is limited.",
+        "Check `ulimit -l` where the job runs, as under srun it can differ from a login's, and lift the limit.",
     ),
     Cause(
         r"ibv_reg_dmabuf_mr .*not supported",
         "The RDMA stack would not register GPU memory as a DMA-BUF.",
         "Load nvidia_peermem and set NCCL_DMABUF_ENABLE=0, or take the open driver and Linux 5.12 or newer.",
+    ),
+    Cause(
+        r"ibv_reg_mr.*(Bad address|Invalid argument)",
+        "The RDMA stack would not register the memory, usually because GPUDirect is not set up.",
+        "Run verify on the host, with verify_selftest=true.",
+    ),
+    Cause(
+        r"nvls\.cc|NVLS|NVLink SHARP|Cuda failure 802|system not yet initialized",
+        "NVLink's multicast or fabric could not be set up.",
+        "Check that fabric manager runs. If it was restarted, reset the GPUs or reboot the host.",
+    ),
+    Cause(
+        r"/dev/shm|shared memory|Bus error",
+        "Shared memory probably ran out.",
+        "Give the job a larger /dev/shm, as `docker run --shm-size=1g` does.",
+    ),
+    Cause(r"out of memory|oom[-_]kill", "Memory ran out.", "Give the job more memory, or have it use less."),
+    Cause(
+        r"(?i)(cuda|hip) (failure|error)",
+        "A call to the GPU's driver failed.",
+        "Run verify on the host, and look for Xids in `dmesg`.",
+    ),
+    Cause(
+        r"Connection (closed|reset)|Broken pipe|Watchdog caught|ncclRemoteError",
+        "A peer has ended or does not answer.",
+        "Look for the first error in the other ranks' logs.",
+    ),
+    Cause(
+        r"(?i)socket|bootstrap",
+        "The ranks could not connect over TCP, which NCCL needs to start.",
+        "Set NCCL_SOCKET_IFNAME to an interface that all hosts reach, and check the firewall.",
     ),
     Cause(r"", "The log does not tell the cause.", "Run verify on the host, and read `dmesg`."),
 ]
@@ -87,8 +119,8 @@ def diagnose(log: Log, hcas: Hcas = None) -> Iterator[Finding]:
     if log["errors"]:
         # Flushes follow the error that matters.
         error = next((error for error in log["errors"] if _cause(error["text"]) is not _FLUSHED), log["errors"][0])
-        cause = _cause(error["text"])
-        yield finding("nccl_error", error["host"], f"{cause.message} NCCL said: {error['text'][:300]}", cause.remedy)
+        cause = _cause(f"{error['place']} {error['text']}")
+        yield finding("nccl_error", error["host"], f"{cause.message} The log says: {error['text'][:300]}", cause.remedy)
 
 
 def _transport(log: Log) -> Iterator[Finding]:
@@ -102,6 +134,10 @@ def _transport(log: Log) -> Iterator[Finding]:
     if using < count:
         message = f"Only {using} of {count} {what} use GPUDirect."
         yield finding("gpudirect_unused", "NCCL", message, "Run verify, and check nccl_net_gdr_level.")
+        return
+    for host, devices in log["without_gpudirect"].items():
+        message = f"NCCL has no GPUDirect for {listed(devices)}, so it copies through host memory."
+        yield finding("gpudirect_unused", host, message, "Run verify on the host, which checks peermem and DMA-BUF.")
 
 
 def _ports(log: Log, hcas: Hcas) -> Iterator[Finding]:

@@ -12,7 +12,7 @@ from .pasted import Line
 _LONGEST_HOST = 64
 # What follows the host's name: the process, the thread, the GPU, and for a warning the place in the source.
 _IDS = r":\d{1,10}:\d{1,10} \[-?\d{1,3}\] (?:\S{1,80} ){0,2}?"
-_START = re.compile(rf"({_IDS})?NCCL (?:INFO|WARN) ")
+_START = re.compile(rf"({_IDS})?NCCL (INFO|WARN) ")
 _NAME = re.compile(r"[\w.-]*")
 _RANK_HOST = re.compile(r"#\s+Rank\s[^#]{1,80}? on\s+([\w.-]+)\s")
 
@@ -20,6 +20,9 @@ _RANK_HOST = re.compile(r"#\s+Rank\s[^#]{1,80}? on\s+([\w.-]+)\s")
 class Message(NamedTuple):
     host: str
     text: str
+    is_warning: bool = False
+    process: str = ""  # its id, where the line has one
+    place: str = ""  # in NCCL's source
 
 
 def separate(lines: list[Line]) -> Iterator[tuple[Line, bool, list[Message]]]:
@@ -30,7 +33,13 @@ def separate(lines: list[Line]) -> Iterator[tuple[Line, bool, list[Message]]]:
         hosts = [_host_before(start, known) for start in starts]
         ends = [start.start() - len(host) for start, host in zip(starts, hosts)] + [len(line.text)]
         messages = [
-            Message(host or line.source or "host", line.text[start.end() : end][: limits.LINE].strip())
+            Message(
+                host or line.source or "host",
+                line.text[start.end() : end][: limits.LINE].strip(),
+                is_warning=start[2] == "WARN",
+                process=start[1].split(":")[1] if start[1] else "",
+                place=(start[1] or "").partition("] ")[2].strip(),
+            )
             for start, host, end in zip(starts, hosts, ends[1:])
         ]
         yield line._replace(text=line.text[: ends[0]]), bool(starts), messages

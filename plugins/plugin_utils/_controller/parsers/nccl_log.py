@@ -8,19 +8,24 @@ from collections import defaultdict
 from typing import TypedDict
 
 from ....module_utils._gpufabric.common import InputError
+from . import nccl_errors
 from .interleaved import Message, separate
-from .pasted import read_lines
+from .nccl_errors import Error
+from .pasted import plain_text, read_lines
+from .wrapping import require_whole_lines
 
 _GID = re.compile(r"\bGID (\d{1,5}) \(([0-9A-Fa-f]{1,16})/([0-9A-Fa-f]{1,16})\)")
 _VERSION = re.compile(r"[NR]CCL version ([0-9]+\.[0-9]+\.[0-9]+)")
 _NETWORK = re.compile(r"Using network (\w+(?: [A-Z]\w*)*)")
 # A line that was torn before it could say GDRDMA does not match, and so counts neither way.
 _CHANNEL = re.compile(
-    r"\[(send|receive)\] via NET/(\w[\w ]{0,40})/\d+(?:\(\d+\))?(?:(/GDRDMA)|(?:/Shared)?(?: comm \S+ nRanks \d+)?$)"
+    r"\[(send|receive)\] via NET/(\w[\w ]{0,40})/\d+(?:\(\d+\))?"
+    r"(?:(/GDRDMA)|(?:/Shared)?(?:/flush=\w+)?(?: comm \S+ nRanks \d+)?$)"
 )
-_PORT = re.compile(r"\[\d+\] ?([\w.-]+?)(?:_dma)?:(\d+)/(IB|RoCE)(?:/SHARP)?")
+# After the port's number may come its rail and its plane.
+_PORT = re.compile(r"\[\d+\] ?([\w.-]+?)(?:_dma)?:(\d+)(?::-?\d*){0,2}/(IB|RoCE)(?:/SHARP)?")
 _AROUND_PORTS = re.compile(r"[\s\d\[\]{}=,]*(RO\]\s*)?")
-_ERROR = re.compile(r"Got completion|Call to ibv_\w+ failed|async fatal event")
+_NO_GPUDIRECT = re.compile(r"GPU Direct RDMA Disabled for HCA \d+ '([\w.-]+)'")
 _PORT_ERROR = re.compile(r"async (?:\w+ )?event ?: port error")
 
 
@@ -29,17 +34,13 @@ class Gid(TypedDict):
     address: str
 
 
-class Error(TypedDict):
-    host: str
-    text: str
-
-
 class Log(TypedDict):
     version: str | None
     networks: list[str]
     hcas: dict[str, list[str]]  # by host
     link_layers: dict[str, dict[str, list[str]]]  # by host, the ports of `IB` and of `RoCE`
     unopened: dict[str, list[str]]  # by host, the devices that NCCL saw and could not open
+    without_gpudirect: dict[str, list[str]]  # by host, the RDMA devices for which NCCL says that it has none
     port_errors: dict[str, int]  # by host, how often a link went down
     channels: int
     gpudirect_channels: int
@@ -54,6 +55,7 @@ class Log(TypedDict):
 
 
 def parse(given: object) -> Log:
+    require_whole_lines(plain_text("NCCL", given))
     log = parse_if_any(given)
     if log is None:
         raise InputError(
@@ -64,7 +66,8 @@ def parse(given: object) -> Log:
 
 def parse_if_any(given: object) -> Log | None:
     lines = read_lines("NCCL", given)
-    messages = [message for _, _, found in separate(lines) for message in found]
+    parts = list(separate(lines))
+    messages = [message for _, _, found in parts for message in found]
     if not messages:
         return None
     text = "\n".join(message.text for message in messages)
@@ -72,6 +75,7 @@ def parse_if_any(given: object) -> Log | None:
     receiving = [gpudirect for way, _, gpudirect in channels if way == "receive"]
     ece = re.findall(r"_ece=\{supported=(\d)", text)
     link_layers = _link_layers(messages)
+    rdma_messages = [message for message in messages if not message.text.startswith("NET/Socket")]
     port_errors = _by_host(messages, _PORT_ERROR)
     unopened = _by_host(messages, re.compile(r"Unable to open device ([\w.-]+)$"))
     queue_pairs = _by_host(messages, re.compile(r"IbDev \d+ Port \d+ qp\w+ \d+"))
@@ -82,6 +86,9 @@ def parse_if_any(given: object) -> Log | None:
         "hcas": {host: sorted(port for ports in own.values() for port in ports) for host, own in link_layers.items()},
         "link_layers": link_layers,
         "unopened": {host: sorted(set(devices)) for host, devices in unopened.items()},
+        "without_gpudirect": {
+            host: sorted(set(devices)) for host, devices in _by_host(rdma_messages, _NO_GPUDIRECT).items()
+        },
         "port_errors": {host: len(events) for host, events in port_errors.items()},
         "channels": len(channels),
         "gpudirect_channels": sum(bool(gpudirect) for _, _, gpudirect in channels),
@@ -94,11 +101,7 @@ def parse_if_any(given: object) -> Log | None:
         "queue_pairs": sum(len(set(pairs)) for pairs in queue_pairs.values()),
         "ece": "1" in ece if ece else None,
         "settings": dict(re.findall(r"\b(NCCL_\w+) set (?:by environment )?to (\S*[^.\s])", text)),
-        "errors": [
-            {"host": message.host, "text": message.text}
-            for message in messages
-            if _ERROR.search(message.text) and "retrying" not in message.text
-        ],
+        "errors": nccl_errors.from_nccl(messages) or nccl_errors.from_program([line for line, _, _ in parts]),
     }
 
 
@@ -112,7 +115,7 @@ def _by_host(messages: list[Message], pattern: re.Pattern[str]) -> dict[str, lis
 
 def _link_layers(messages: list[Message]) -> dict[str, dict[str, list[str]]]:
     found: dict[str, dict[str, set[str]]] = {}
-    for host, text in messages:
+    for host, text, *_ in messages:
         said = re.match(r"NET/IB ?: (?:Using|No device found)([^;]*)(;?)", text)
         if said is None:
             continue

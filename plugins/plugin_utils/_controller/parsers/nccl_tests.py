@@ -19,6 +19,7 @@ _CELL = re.compile(rf"-?({_NUMBER.pattern}|nan|inf)|N/A")
 _TYPE = r"(?:u?int\d*|half|b?float\d*|double|char|fp?8\w*)"
 # The redop can be blank, so the measurements are counted from after it.
 _ROW = re.compile(rf"(?<!\S)(\d{{1,20}})\s+\d{{1,20}}\s+{_TYPE}\b\s*(?:[a-z]+\s+)?(.*)")
+_RANK_LABEL = re.compile(r"\[\d+\]")  # `mpiexec -l` puts it before each write, and a row takes three
 _START_OF_ROW = re.compile(r"\s*\d+(\s+\d+|\s*$)")
 _MENDABLE = re.compile(r"\s*(\d|#\s+(Rank|size|Out|Avg))")
 
@@ -95,6 +96,8 @@ class _Reader:
     broken_row: Line | None = None
 
     def begin_table(self, line: Line) -> _Table:
+        if line.text.split().count("busbw") < 2:
+            refuse(_TOOL, line, "is a header that is wrapped or cut off", "Give the log file, not a terminal's screen.")
         if self.rows_seen or not self.expects_more_tables:
             self.open_tables = []
         ranks = self.rank_lists.pop(0) if self.rank_lists else {}
@@ -129,7 +132,7 @@ class _Reader:
             self._require_no_broken_row()
             self.open_tables.pop(0).run.update({"complete": True, "average_busbw": float(match[1])})
         elif row := _ROW.search(line.text):
-            self._read_row(line, int(row[1]), row[2].split())
+            self._read_row(line, int(row[1]), _RANK_LABEL.sub(" ", row[2]).split())
         elif _START_OF_ROW.fullmatch(line.text):
             self.broken_row = self.broken_row or line
 

@@ -31,8 +31,9 @@ def parse(text: object) -> Data:
     nics = [name for name in columns if name not in gpus]
     if devices and set(devices) != set(nics):
         pasted.refuse(pasted.lines[-1], "ends the NIC legend before it names every NIC")
+    headings = sum(heading in header.text for heading in ("CPU Affinity", "NUMA Affinity", "GPU NUMA ID"))
     return {
-        "gpus": {name: _affinity(rows[name][len(columns) :]) for name in gpus},
+        "gpus": {name: _affinity(rows[name][len(columns) :], headings) for name in gpus},
         # Old drivers put the device's name in the header, and have no legend.
         "nics": {name: devices.get(name, None if name.startswith("NIC") else name) for name in nics},
         "links": {name: dict(zip(columns, row)) for name, row in rows.items()},
@@ -46,6 +47,10 @@ def _row(pasted: Pasted, line: Line, name: str, width: int) -> list[str]:
     return cells
 
 
-def _affinity(cells: list[str]) -> Data:
+def _affinity(cells: list[str], headings: int) -> Data:
+    """nvidia-smi leaves the CPUs empty if the caller may use none of them, and can leave the NUMA node empty too."""
+    if cells and len(cells) < headings:
+        has_cpus = re.search(r"[-,]", cells[0])
+        cells = [cells[0], "N/A"] if has_cpus else ["N/A", *cells]
     cpus, node, *_ = [*cells, "N/A", "N/A"]
     return {"cpus": None if cpus == "N/A" else cpus, "numa_node": int(node) if node.isdecimal() else None}

@@ -25,6 +25,7 @@ _ZONE = r"[+-]\d\d:?\d\d"
 _PREFIX = re.compile(
     rf"""(?:\[[^\]\n]{{1,40}}\])? \[([\w.@-]+,\d+)\]<std(?:out|err)>:  # mpirun --tag-output
     | \ {{0,5}}(\d+):(?:\ |$)  # srun --label
+    | \[(\d{{1,7}})\](?:\ (?!\s*")|$)  # mpiexec -l, but not a port in the output of ibnetdiscover
     | (?:{_TIME}{_ZONE} | [A-Z][a-z]{{2}}\ [\ \d]\d\ [\d:.]{{8,15}}) \ (\S+\ [^\s:]+):(?:\ |$)  # the journal
     | \[(pod/[^\]\s]+)\](?:\ |$)  # kubectl logs --prefix
     | {_TIME}(?:Z|{_ZONE}) (?:\ std(?:out|err)\ [FP])? (?:\ |$)  # kubectl logs --timestamps
@@ -32,6 +33,7 @@ _PREFIX = re.compile(
     re.VERBOSE,
 )
 _HOST_LABEL = re.compile(r"(\w[\w.-]*):(?: |$)")  # pdsh and clush
+_QUOTED = re.compile(r'\s*".*",?\s*')
 _MOST_PREFIXES = 4
 
 
@@ -45,7 +47,7 @@ def read_lines(tool: str, given: object) -> list[Line]:
     """The lines that are not blank, each without its prefix. Takes text, its lines, or a registered command."""
     lines = [
         _without_prefixes(Line(number, text))
-        for number, whole in enumerate(_plain_text(tool, given).split("\n"), 1)
+        for number, whole in enumerate(plain_text(tool, given).split("\n"), 1)
         for text in whole.split("\r")
         if text.strip()
     ]
@@ -89,7 +91,7 @@ class Pasted:
         refuse(self.tool, line, f"has {what} for the second time", "Give the output of one run at a time.")
 
 
-def _plain_text(tool: str, given: object) -> str:
+def plain_text(tool: str, given: object) -> str:
     if isinstance(given, Mapping) and "stdout" in given:
         given = given["stdout"]
     if isinstance(given, (list, tuple)) and all(isinstance(line, str) for line in given):
@@ -99,6 +101,12 @@ def _plain_text(tool: str, given: object) -> str:
     limits.require_size(len(given), limits.PASTED_TEXT, "The text")
     if "\0" in given[:4]:
         raise InputError("Line 1 has a zero byte, as text in UTF-16 has. Save it as UTF-8.")
+    in_json = sum(len(line) for line in given.split("\n") if "\\n" in line or _QUOTED.fullmatch(line))
+    if 2 * in_json > len(given):
+        raise InputError(
+            "The text was copied from JSON, such as Ansible's output: its lines are in quotes, or end in \\n as two"
+            " characters. Give the registered result itself, or the text that the program printed."
+        )
     return _ESCAPE.sub("", given).replace("\ufeff", "").replace("\xa0", " ")
 
 
