@@ -5,7 +5,7 @@ from pathlib import Path
 
 from . import debian, packages
 from .image import kernel
-from .package import Package
+from .packages import Package
 from .shell import write
 
 MIRROR = "http://127.0.0.1:8082"

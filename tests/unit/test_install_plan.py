@@ -229,4 +229,4 @@ def test_a_package_list_that_cannot_be_read_is_not_an_empty_one(tmp_path, monkey
     assert planned.items == []
     assert "unreadable" in {item["id"] for item in verify(broken.facts, broken.settings)["findings"]}
     monkeypatch.setattr(tree, "_TOOL_SECONDS", 60)
-    assert read_with("echo doca-ofed 3.2.3-1") == {"packages": {"doca-ofed": "3.2.3-1"}, "read_failures": {}}
+    assert read_with("echo doca-ofed 3.2.3-1 1700000000") == {"packages": {"doca-ofed": "3.2.3-1"}, "read_failures": {}}
