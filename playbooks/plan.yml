@@ -1,4 +1,7 @@
 ---
+- name: Require a host
+  ansible.builtin.import_playbook: parts/require_hosts.yml
+
 - name: Plan the hosts, changing nothing on them
   hosts: "{{ rdma_hosts | default('gpu_nodes', true) }}"
   gather_facts: false

@@ -1,4 +1,7 @@
 ---
+- name: Require a host
+  ansible.builtin.import_playbook: parts/require_hosts.yml
+
 - name: Check the variables
   ansible.builtin.import_playbook: parts/enrol.yml
   vars:

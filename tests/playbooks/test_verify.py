@@ -2,7 +2,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from lab import hosts
+from lab import hosts, playbook
 from lab.host_tree import ROCE
 
 
@@ -58,3 +58,11 @@ def test_a_snapshot_plans_and_verifies_as_its_host_does(fleet, masked):
     assert fleet.conf("laptop")[1:] == ["NCCL_IB_GID_INDEX=3"]
     fleet.play("verify", fails=True)
     assert fleet.findings("laptop", "error") == {"rate_low"}
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("verify", []), ("site", []), ("verify", ["-e", "rdma_hosts=login", "-l", "gpus"])]
+)
+def test_a_run_with_no_host_fails(tmp_path, name, options):
+    (tmp_path / "hosts.ini").write_text("[gpus]\ngpu01\n[login]\nlogin01\n")
+    assert "-e rdma_hosts=GROUP" in playbook.play(name, tmp_path / "hosts.ini", *options, cwd=tmp_path, fails=True).text
