@@ -171,6 +171,8 @@ class ActionModule(Action):
         if after == "reconfiguration":
             self._wait("the rails to take their addresses", is_settling, _SETTLE_SECONDS)
             return replace(memory, links_reset=True)
+        if self.planner and self.planner.resets_links and after == "all_work":
+            return replace(memory, links_reset=True)
         if self.planner and self.planner.waits_for_links and not after and self.host.runs_target_kernel:
             may_come = partial(self._links_may_come, links_reset=memory.links_reset)
             self._wait("links to come up", may_come, settings.rdma_link_timeout)

@@ -58,12 +58,14 @@ def _qos(step: Step, fabric: Plan) -> None:
         {
             "interfaces": names,
             "rails": [{"device": port.device, "port": port.number} for port in rails],
+            "states": [f"{port.device}/ports/{port.number}/state" for port in rails if not fabric.is_uncabled(port)],
             "priority": settings.roce_priority,
             "pfc": [int(settings.roce_pfc and number == settings.roce_priority) for number in range(8)],
             "dscp": settings.roce_dscp,
             "ecn": settings.roce_ecn,
             "cnp_dscp": settings.roce_cnp_dscp,
             "tos": settings.roce_tos,
+            "link_timeout": max(1, settings.rdma_link_timeout),
         },
     )
     drifted = any(qos_faults(qos, settings) for name, qos in (live or {}).items() if name in names)

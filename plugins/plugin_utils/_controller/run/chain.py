@@ -45,6 +45,7 @@ class Planner:
     reboots_for: tuple[str, ...] = ()  # the roles whose causes for a reboot it answers for
     checks_initramfs: bool = False
     waits_for_links: bool = False
+    resets_links: bool = False  # its changes can take the links down for a while
     manages_subnet: bool = False  # it needs the other hosts' GUIDs, and its hosts work one at a time
     reads_driver_variables: bool = False  # other driver roles give some of those names another meaning
     reads_nic_settings: bool = False  # they are slow to read; verification takes the last step's facts
@@ -79,7 +80,7 @@ CHAIN = {
     "peermem": Planner("peermem", peermem.plan_load, builds_modules=True, continues_role=True, checks_initramfs=True),
     "fabric_network": Planner("fabric_network", fabric_network.plan, in_image=False),
     "cabling_on_request": Planner("cabling", cabling.plan_on_request),
-    "roce": Planner("roce", roce.plan, in_image=False, reads_nic_settings=True),
+    "roce": Planner("roce", roce.plan, in_image=False, resets_links=True, reads_nic_settings=True),
     "nccl": Planner("nccl", nccl.plan, nccl.preflight, waits_for_links=True, reads_nic_settings=True),
     "host_command_on_request": Planner("host_command", host_command.plan_on_request, reads_nic_settings=True),
 }
