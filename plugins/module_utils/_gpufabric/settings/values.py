@@ -227,7 +227,14 @@ def interface(value: object) -> str:
     return text(value)
 
 
-names = list_of(text, "a list")
+@reader("text")
+def _name(value: object) -> str:
+    if isinstance(value, float):
+        raise InputError('must be in quotes, as YAML takes a PCI address such as "0000:18:00.0" for a number')
+    return text(value)
+
+
+names = list_of(_name, "a list")
 file_path = matching(r"/[^\n]*[^/\n]", "the absolute path of a file")
 gdr_level = choice("LOC", "PIX", "PXB", "PHB", "SYS")
 _pci = matching(r"(?i)([0-9a-f]{4}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]", 'a PCI address in quotes, such as "0000:86:00.0"')
