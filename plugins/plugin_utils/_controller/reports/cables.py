@@ -34,7 +34,9 @@ def cables_of(summaries: dict[str, Summary]) -> list[Cable]:
 def documents(summaries: dict[str, Summary]) -> dict[str, str]:
     """By name, the files that follow from the cables, if any rail knows its switch."""
     cables = cables_of(summaries)
-    moves, nodes = find_moves(cables), {host: summary["node"] for host, summary in summaries.items()}
+    moves, users = find_moves(cables), Counter(summary["node"] for summary in summaries.values())
+    # Slurm's names are unique, so hosts such as gpu1.rack1 and gpu1.rack2 cannot go by their short names there.
+    nodes = {host: summary["node"] if users[summary["node"]] == 1 else host for host, summary in summaries.items()}
     return dict(zip(DOCUMENTS, (moves_csv(cables, moves), topology_conf(cables, moves, nodes)))) if cables else {}
 
 
