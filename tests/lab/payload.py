@@ -54,6 +54,7 @@ def _build(directory):
     say("building the stand-in repositories")
     tree = directory / "tree"
     shutil.copytree(LAB / "boot", tree / "boot")
+    run("gcc", "-shared", "-fPIC", "-o", tree / "libcuda.so.1", LAB / "standins/libraries/cuda.c")
     run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", directory / "ssh_key")
     shutil.copy(directory / "ssh_key.pub", tree)
     doca, cuda = tree / "mirror/doca", tree / "mirror/cuda"
