@@ -23,6 +23,7 @@ def metrics_text(verdict: Verdict, facts: Facts, now: float) -> str:
         ("findings", "The last check's findings."): [
             ({"id": name, "severity": severity}, count) for (name, severity), count in counts.items()
         ],
+        ("unchecked", "The checks that could not run."): [({"check": check}, 1) for check in verdict["unchecked"]],
         ("rail_up", "Whether a rail is active."): [
             ({"rail": rail["name"]}, int(rail["state"] == "ACTIVE")) for rail in rails
         ],

@@ -117,7 +117,7 @@ def rails_text(summary: Summary) -> str:
 
 
 def unchecked_text(unchecked: list[str]) -> str:
-    return f"Not checked, as the facts lack them: {listed(unchecked)}." if unchecked else ""
+    return f"Not checked: {listed(unchecked)}." if unchecked else ""
 
 
 def verdict_text(verdict: Verdict) -> str:

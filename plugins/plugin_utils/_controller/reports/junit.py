@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 from ....module_utils._gpufabric.common import VERSION, listed, printable
 from ....module_utils._gpufabric.findings import finding_ids
-from ....module_utils._gpufabric.output.text import findings_text
+from ....module_utils._gpufabric.output.text import findings_text, paragraphs, unchecked_text
 from .report import Report
 
 _ELEMENTS = {"failed": "failure", "unreachable": "error"}
@@ -17,7 +17,7 @@ def junit(reports: list[Report]) -> str:
     ElementTree.SubElement(ElementTree.SubElement(suite, "properties"), "property", name="version", value=VERSION)
     for report in reports:
         case = ElementTree.SubElement(suite, "testcase", classname="gpufabric.rdma", name=printable(report["host"]))
-        details = findings_text(report["findings"])
+        details = paragraphs(findings_text(report["findings"]), unchecked_text(report["unchecked"]))
         if report["status"] != "passed":
             errors = listed(finding_ids(report["findings"], "error"))
             kind = _ELEMENTS.get(report["status"], "skipped")

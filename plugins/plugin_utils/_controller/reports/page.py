@@ -47,6 +47,7 @@ def page(reports: list[Report], benchmarks: dict[str, StoredResults], now: float
     body = [
         tag("h1", tag("span", SIGNS[state], class_=f"badge {state}"), f" {verdict}"),
         tag("p", " · ".join(filter(None, notes)), class_="aside"),
+        _not_checked(reports),
         _heat_map(reports, int(now)),
         causes(reports),
         _changes(reports, int(now)),
@@ -58,6 +59,13 @@ def page(reports: list[Report], benchmarks: dict[str, StoredResults], now: float
         tag("script", Markup(SCRIPT)),
     ]
     return "<!doctype html>\n" + tag("html", tag("head", head), tag("body", body), lang="en") + "\n"
+
+
+def _not_checked(reports: list[Report]) -> Iterator[Markup]:
+    counts = Counter(check for report in reports for check in report["unchecked"])
+    if counts:
+        checks = listed(f"{check} ({counted(count, 'host')})" for check, count in counts.items())
+        yield tag("p", tag("span", f"{SIGNS['warning']} Not checked", class_="badge warning"), f" {checks}")
 
 
 def _heat_map(reports: list[Report], now: int) -> Iterator[Markup]:
@@ -142,7 +150,7 @@ def _coverage(reports: list[Report]) -> Iterator[Markup]:
     ]
     if rows:
         yield tag("h2", "Proven and unchecked")
-        yield table(["Hosts", "The self-test wrote to", "Not checked, as the facts lack them"], rows)
+        yield table(["Hosts", "The self-test wrote to", "Not checked"], rows)
 
 
 def _benchmarks(benchmarks: dict[str, StoredResults]) -> Iterator[Markup]:

@@ -31,7 +31,7 @@ def run_text(reports: list[Report]) -> str:
         for report in reports
     }
     rails = _rails(reports) if is_detailed else ()
-    return text.paragraphs(*rails, findings_across(notable), _changes(reports), _verdicts(reports))
+    return text.paragraphs(*rails, findings_across(notable), _changes(reports), _verdicts(reports), _unchecked(reports))
 
 
 def counts_text(reports: list[Report]) -> str:
@@ -51,12 +51,17 @@ def findings_across(findings: Mapping[str, list[FindingData]]) -> str:
 
 def _cause(found: Found) -> Iterator[str]:
     first, hosts = found[0][1], {host for host, _ in found}
-    subjects = list(dict.fromkeys(name for host, item in found for name in item["subject"].split(", ") if name != host))
-    where = f" ({some(subjects, _MOST_WORDINGS)})" if subjects and subjects != ["host"] else ""
-    yield printable(f"{first['severity'].upper()} {first['id']}{where} on {host_ranges(hosts)}")
-    wordings: dict[str, Found] = defaultdict(list)
+    by_host: dict[str, dict[str, None]] = defaultdict(dict)
     for host, item in found:
-        wordings[item["message"]].append((host, item))
+        by_host[host].update(dict.fromkeys(name for name in item["subject"].split(", ") if name not in (host, "host")))
+    # Hosts may name their devices differently, and a name must not be shown for a host that lacks it.
+    named = {host: tuple(subjects) for host, subjects in by_host.items()}
+    shared = named[found[0][0]] if len(set(named.values())) == 1 else ()
+    where = f" ({some(shared, _MOST_WORDINGS)})" if shared else ""
+    yield printable(f"{first['severity'].upper()} {first['id']}{where} on {host_ranges(hosts)}")
+    wordings: dict[tuple[str, tuple[str, ...]], Found] = defaultdict(list)
+    for host, item in found:
+        wordings[item["message"], named[host]].append((host, item))
     shown = sorted(wordings.values(), key=len, reverse=True)[:_MOST_WORDINGS]
     for alike in shown:
         label = _label(alike, len(hosts) > 1) if len(wordings) > 1 else ""
@@ -80,8 +85,7 @@ def _rails(reports: list[Report]) -> Iterator[str]:
     alike = defaultdict(list)
     for report in reports:
         if report["summary"]:
-            body = text.paragraphs(text.rails_text(report["summary"]), text.unchecked_text(report["unchecked"]))
-            alike[body].append(report["host"])
+            alike[text.rails_text(report["summary"])].append(report["host"])
     return (f"== {printable(host_ranges(hosts))} ==\n{body}" for body, hosts in alike.items() if body)
 
 
@@ -104,6 +108,17 @@ def _verdicts(reports: list[Report]) -> str:
     header = ["HOSTS", "VERDICT", "RAILS UP", "GPUDIRECT", "DRIVER", "OFED", "ERRORS", "WARNINGS"]
     others = sum(map(len, list(alike.values())[_MOST_ROWS:]))
     return text.table(header, rows[:_MOST_ROWS]) + (f"\nAnd {counted(others, 'other host')}." if others else "")
+
+
+def _unchecked(reports: list[Report]) -> str:
+    alike = defaultdict(list)
+    for report in reports:
+        if report["unchecked"]:
+            alike[listed(report["unchecked"])].append(report["host"])
+    lines = [f"Not checked on {host_ranges(hosts)}: {checks}." for checks, hosts in alike.items()]
+    if len(lines) > _MOST_WORDINGS:
+        lines[_MOST_WORDINGS:] = ["The report says what was not checked on the other hosts."]
+    return "\n".join(text.indented(*lines, indent=0))
 
 
 def _row(report: Report) -> tuple[object, ...]:
