@@ -7,8 +7,8 @@ from typing import ClassVar
 import yaml
 
 from ..module_utils._gpufabric import paths
+from ..module_utils._gpufabric.checks.waivers import apply_waivers
 from ..module_utils._gpufabric.common import Data, InputError
-from ..module_utils._gpufabric.findings import reviewed
 from ..module_utils._gpufabric.output.text import findings_text, paragraphs
 from ..module_utils._gpufabric.settings.variables import normalise
 from ..plugin_utils._action import Action, public
@@ -72,6 +72,7 @@ def _judge(job: str, log: str, networks: Networks, output: Output) -> Data:
     with output.opened():
         output.write(f"kubernetes-logs/{job}.log", log)
     busbw, found = judge_job(job, log, networks)
-    findings = [item.to_data() for item in reviewed(found, networks.settings.verify_ignore)]
+    found = apply_waivers(found, networks.settings.verify_ignore, networks.settings.verify_waivers)
+    findings = [item.to_data() for item in found]
     show(job, paragraphs(f"Bus bandwidth: {busbw or 0:g} GB/s", findings_text(findings)))
     return {"busbw": busbw, "findings": findings, "failure": failures({job: findings}).get(job)}

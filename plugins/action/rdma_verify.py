@@ -6,14 +6,17 @@ from functools import partial
 from typing import ClassVar
 
 from ..module_utils._gpufabric import paths
+from ..module_utils._gpufabric.checks.selftest import is_due
 from ..module_utils._gpufabric.checks.verdict import gpus_are_joining, is_running, links_are_training, verify
 from ..module_utils._gpufabric.common import Data, InputError
 from ..module_utils._gpufabric.fabric.plan import make_plan
 from ..module_utils._gpufabric.facts import Facts
 from ..module_utils._gpufabric.findings import Finding, explain
 from ..module_utils._gpufabric.selftest.model import Outcome
+from ..module_utils._gpufabric.selftest.record import earlier_results, stack_of
 from ..module_utils._gpufabric.selftest.targets import choose_targets, reason_not_to_test
 from ..module_utils._gpufabric.settings.variables import Settings, normalise
+from ..module_utils._gpufabric.state.jobs import busy_with
 from ..plugin_utils._action import Action, is_live
 
 
@@ -40,10 +43,16 @@ class ActionModule(Action):
             facts = self.wait_while(
                 "the GPUs to join the NVLink fabric", gpus_are_joining, facts, read, joining_seconds
             )
-        choices = (options["selftest"], settings.verify_selftest, options["changed"])
-        is_wanted = next(choice for choice in choices if choice is not None)
+        # A role that has run earlier in this playbook has registered its memory. Only site passes facts on.
+        provisioning = options["changed"] or bool(self.variables.get("_rdma_run", {}).get("memory"))
+        choices = (options["selftest"], settings.verify_selftest)
+        is_wanted = next((choice for choice in choices if choice is not None), None)
+        if is_wanted is None:
+            is_wanted = options["changed"] or (
+                provisioning and bool(options["facts"]) and self._selftest_is_due(facts, settings)
+            )
         tested = self._selftest(facts, settings) if is_wanted and is_running(facts, settings) else None
-        verdict = verify(facts, settings, options["deferred"], tested)
+        verdict = verify(facts, settings, options["deferred"], tested, provisioning)
         result = {
             **verdict,
             "drained": paths.DRAIN_RECORD in facts["files"],
@@ -62,11 +71,24 @@ class ActionModule(Action):
             version = {}  # other driver roles give the name another meaning
         return self.given({**version, **overrides}, driver=False)
 
+    def _selftest_is_due(self, facts: Facts, settings: Settings) -> bool:
+        """An earlier run may have failed the test, or ended before it."""
+        plan = make_plan(facts, settings)
+        if self._task.check_mode or busy_with(facts, settings) or reason_not_to_test(facts, plan):
+            return False
+        return is_due(facts, plan)
+
     def _selftest(self, facts: Facts, settings: Settings) -> Outcome:
         plan = make_plan(facts, settings)
         reason = reason_not_to_test(facts, plan) if is_live(settings) else "this is a copy or a snapshot of a host"
         if reason:
             return {"skipped": reason, "results": []}
-        arguments = {"targets": choose_targets(facts, plan), "busy_ignore": list(settings.rdma_busy_ignore)}
+        targets = choose_targets(facts, plan)
+        arguments = {
+            "targets": targets,
+            "busy_ignore": list(settings.rdma_busy_ignore),
+            "stack": stack_of(facts, targets),
+            "earlier": earlier_results(facts),
+        }
         outcome: Outcome = self.call("rdma_selftest", arguments)["outcome"]
         return outcome

@@ -9,7 +9,7 @@ version_added: 0.2.0
 author: The gpufabric.rdma maintainers
 description:
   - M(gpufabric.rdma.rdma_verify) calls it and judges the outcome. Use that module's C(selftest) option.
-  - It does nothing on a busy host, and leaves nothing behind.
+  - It does nothing on a busy host, and leaves only a record of the outcome behind.
 extends_documentation_fragment: gpufabric.rdma._common
 options:
   targets:
@@ -21,6 +21,15 @@ options:
     description: As C(rdma_busy_ignore).
     type: list
     elements: str
+    default: []
+  stack:
+    description: A hash of the software that is tested, for the record.
+    type: str
+    required: true
+  earlier:
+    description: The recorded results. Their failures stay in the record until they are tried again.
+    type: list
+    elements: dict
     default: []
 """
 
@@ -39,6 +48,10 @@ outcome:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._gpufabric import paths
+from ..module_utils._gpufabric.command import files
+from ..module_utils._gpufabric.common import InputError
+from ..module_utils._gpufabric.selftest.record import record_text
 from ..module_utils._gpufabric.selftest.run import run_unless_busy
 from ..module_utils._gpufabric.settings.variables import Settings
 
@@ -48,11 +61,21 @@ def main() -> None:
         argument_spec={
             "targets": {"type": "list", "elements": "dict", "required": True},
             "busy_ignore": {"type": "list", "elements": "str", "default": []},
+            "stack": {"type": "str", "required": True},
+            "earlier": {"type": "list", "elements": "dict", "default": []},
         },
         supports_check_mode=True,
     )
     settings = Settings(rdma_busy_ignore=tuple(module.params["busy_ignore"]))
-    module.exit_json(changed=False, outcome=run_unless_busy(module.params["targets"], settings))
+    targets = module.params["targets"]
+    outcome = run_unless_busy(targets, settings)
+    if outcome["results"] and not module.check_mode:
+        text = record_text(module.params["stack"], module.params["earlier"], targets, outcome["results"])
+        try:
+            files.replace(paths.SELFTEST_RECORD, text)
+        except InputError as error:
+            module.warn(f"The self-test's outcome is kept only in the report. {error}")
+    module.exit_json(changed=False, outcome=outcome)
 
 
 if __name__ == "__main__":

@@ -73,10 +73,18 @@ unchecked:
   type: list
   elements: str
 waivers:
-  description: Those of C(verify_waivers) that took effect.
+  description: C(verify_waivers), with each port under its full name.
   returned: when the host was read
   type: list
   elements: dict
+strict:
+  description: The value of C(verify_strict).
+  returned: when the host was read
+  type: bool
+selftest_recorded:
+  description: Whether the host has a record of its last self-test.
+  returned: when the host was read
+  type: bool
 waived:
   description: The ids in C(verify_ignore).
   returned: when the host was read

@@ -157,6 +157,12 @@ def verdict(host, facts=None, **variables):
     return verify({**probe(str(host.root)), **(facts or {})}, normalise(variables))
 
 
+def found_by_site(host):
+    """The ids that a run which is provisioning the host would report, without information."""
+    found = verify(probe(str(host.root)), normalise({}), provisioning=True)["findings"]
+    return {item["id"] for item in found if item["severity"] != "info"}
+
+
 def only(host, facts=None, **variables):
     """The one finding of a host."""
     found = findings(host, facts, **variables)

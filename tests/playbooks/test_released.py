@@ -9,7 +9,7 @@ from lab import hosts
 from plugins.module_utils._gpufabric.findings import SEVERITY
 from plugins.plugin_utils._controller.install.archive import archive
 from released import RECORDED, outputs
-from released.changes import CHANGED_DEFAULTS, keys_in, without_additions, without_changed_output
+from released.changes import CHANGED_DEFAULTS, NOW_AUTO, NOW_ERRORS, keys_in, without_additions, without_changed_output
 
 
 def test_every_plan_json_has_its_keys_and_its_ports(tmp_path):
@@ -33,7 +33,8 @@ def test_no_public_name_or_default_is_lost(tmp_path):
     (tmp_path / "gpufabric").write_bytes(archive())
     released = set((RECORDED / "names.txt").read_text().splitlines())
     names = set(outputs.public_names(tmp_path, SEVERITY, command_help))
-    assert released - names == CHANGED_DEFAULTS
+    assert released - names == {*CHANGED_DEFAULTS, NOW_AUTO, *NOW_ERRORS}
+    assert {NOW_AUTO.replace("false", '"auto"'), *(line.replace("warning", "error") for line in NOW_ERRORS)} <= names
     assert {f"{line.partition(' = ')[0]} = null" for line in CHANGED_DEFAULTS} <= names
 
 

@@ -21,6 +21,11 @@ _CHANGED_OUTPUT = ("*/kubernetes/jobs/*", "onyx/switches/leafm?.cfg")
 
 # Unset, each now follows the host and its fleet.
 CHANGED_DEFAULTS = {'variable ofed ofed_version = "3.2.3"', "variable nvidia_driver nvidia_driver_branch = 580"}
+NOW_AUTO = "variable host_tuning host_tuning_acs = false"
+NOW_ERRORS = {
+    f"finding {name} warning"
+    for name in ("acs_enabled", "iommu_translating", "link_errors", "memlock_limited", "pcie_degraded")
+}
 
 
 def keys_in(document, place=""):
@@ -38,7 +43,7 @@ def without_additions(report_text):
     summary = report["summary"]
     del report["unchecked"], report["version"], report["time"], report["run"], report["previous"]
     del summary["node"], summary["gpus_settled"], summary["rails_settled"], summary["partition_settled"]
-    del summary["doca"], summary["nvlsm"]
+    del summary["doca"], summary["nvlsm"], summary["rate_settled"]
     for rail in summary["rails"]:
         del rail["subnet"], rail["partition"], rail["proven"], rail["neighbour"], rail["declared_switch"]
         del rail["hardware_address"], rail["slot"], rail["serial"]

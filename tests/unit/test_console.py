@@ -36,7 +36,7 @@ def test_errors_come_first_and_the_counts_add_up():
     headings = [line.split()[0] for line in run_text(reports).splitlines() if line.startswith(("ERROR", "WARNING"))]
     assert headings == sorted(headings)
     assert {"ERROR", "WARNING"} == set(headings)
-    assert counts_text(reports) == "10 hosts: 6 passed, 3 failed, 1 unreachable."
+    assert counts_text(reports) == "10 hosts: 5 passed, 4 failed, 1 unreachable."
 
 
 def test_a_port_that_went_down_has_its_ticket_and_is_told_as_new(host):

@@ -36,12 +36,22 @@ def test_one_old_error_is_no_finding(host):
 
 
 @pytest.mark.parametrize(
-    ("counter", "count", "remedy"),
-    [("counters/link_downed", 47, "cable"), ("hw_counters/out_of_sequence", 9000000, "PFC")],
+    ("counter", "harmless", "count", "expected", "remedy"),
+    [
+        ("counters/link_downed", 4, 5, ("link_flapping", "error"), "cable"),
+        ("counters/symbol_error", 9, 120, ("link_errors", "warning"), "cable"),
+        ("counters/symbol_error", 9, 121, ("link_errors", "error"), "cable"),
+        ("counters/local_link_integrity_errors", 0, 1, ("link_errors", "error"), "cable"),
+        ("counters/excessive_buffer_overrun_errors", 0, 1, ("link_errors", "error"), "cable"),
+        ("hw_counters/out_of_sequence", 1000, 9000000, ("link_errors", "warning"), "PFC"),
+        ("hw_counters/local_ack_timeout_err", 1024, 3600, ("link_errors", "warning"), "PFC"),
+    ],
 )
-def test_many_errors_warn_until_a_reading_shows_that_they_are_old(host, counter, count, remedy):
+def test_errors_count_from_the_boot_until_there_is_a_reading(host, counter, harmless, count, expected, remedy):
+    host.write(f"{PORT}/{counter}", harmless)
+    assert findings(host) == []
     host.write(f"{PORT}/{counter}", count)
-    assert (only(host).id, only(host).subject) == ("link_errors", "mlx5_1:1")
+    assert (only(host).id, only(host).severity, only(host).subject) == (*expected, "mlx5_1:1")
     assert remedy in only(host).remedy
     check(host)
     assert findings(host) == []

@@ -6,7 +6,7 @@ from lab import hosts
 from lab.host_tree import IB, ROCE, Bus, HostTree
 from lab.hosts import gpu_switches, rails
 from plugins.module_utils._gpufabric.findings import Finding
-from plugins.plugin_utils._controller.reports.hosts import Outcome, make_reports
+from plugins.plugin_utils._controller.reports.hosts import Outcome, Stamp, make_reports
 
 
 @pytest.fixture
@@ -101,3 +101,39 @@ def test_another_partition_and_another_ofed(make):
             tree.write(f"/sys/class/infiniband/mlx5_{number}/ports/1/pkeys/0", pkey)
     trees[1].write("/usr/bin/ofed_info", "echo OFED-internal-24.10-1.1.4:")
     assert odd(*trees) == {"odd": ["subnet_mismatch"], "usual": ["ofed_mismatch"]}
+
+
+@pytest.mark.parametrize(
+    ("worse", "expected"),
+    [({"mtu": 1500}, "mtu_mismatch"), ({"rate": 200}, "rate_low"), ({"count": 3}, "rail_missing")],
+)
+def test_the_better_value_wins_over_the_majority(make, worse, expected):
+    assert odd(make("one", **worse), make("two", **worse), make("good")) == {"one": [expected], "two": [expected]}
+
+
+def test_a_declared_rate_is_no_fault(make):
+    assert odd(make("slow", rate=200), make("fast"), rdma_expected_rate=200) == {}
+
+
+def test_a_waiver_for_one_port_does_not_cover_the_others(make):
+    waiver = {"id": "rate_low", "subject": "mlx5_3", "reason": "cable on order"}
+    slow = make("slow", rate=200, odd={3: {"rate": 100}})
+    assert odd(slow, make("usual"), verify_waivers=[waiver]) == {"slow": ["rate_low"]}
+
+
+def test_a_waived_loss_excuses_one_gpu(make):
+    host, usual = make("odd"), make("usual")
+    first, second = hosts.plan(host).topology.gpus[:2]
+    waivers = [{"id": "gpu_missing", "subject": first, "reason": "sent for repair"}]
+    hosts.unplug(host, first)
+    assert odd(host, usual, verify_waivers=waivers) == {}
+    hosts.unplug(host, second)
+    assert odd(host, usual, verify_waivers=waivers) == {"odd": ["gpu_missing"]}
+
+
+@pytest.mark.parametrize(("days", "votes"), [(1, True), (1000, False)])
+def test_an_old_report_does_not_vote(make, days, votes):
+    (earlier,) = make_reports({"fast": Outcome(hosts.verdict(make("fast")))})
+    now = {"slow": Outcome(hosts.verdict(make("slow", rate=200)))}
+    (report,) = make_reports(now, {"fast": earlier}, Stamp("later", days * 86400))
+    assert bool(report["odd"]) == votes

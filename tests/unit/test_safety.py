@@ -233,9 +233,9 @@ def test_a_host_that_cannot_be_rebooted_reports_it(host):
     hosts.apply(host)
     install_doca(host)
     assert not advance(host, "ofed", can_reboot=False).reboot
-    assert {item.id for item in hosts.findings(host) if item.severity != "info"} == {
-        "reboot_pending",
-    }
+    assert hosts.found_by_site(host) == {"reboot_pending"}
+    # To anyone who only asks whether a job can run, the answer is no.
+    assert not hosts.verdict(host)["passed"]
 
 
 def test_a_job_that_starts_late_still_stops_the_reboot(host):

@@ -9,11 +9,13 @@ from lab.actions import Controller
 from lab.host_tree import IB, ROCE
 from lab.shell import run
 from lab.steps import step, write_files
+from plugins.module_utils._gpufabric import paths
 from plugins.module_utils._gpufabric.checks.verdict import verify
 from plugins.module_utils._gpufabric.probe.host import probe
 from plugins.module_utils._gpufabric.selftest import run as runner
 from plugins.module_utils._gpufabric.selftest import verbs, verbs_types
-from plugins.module_utils._gpufabric.selftest.targets import choose_targets
+from plugins.module_utils._gpufabric.selftest.record import earlier_results, record_text, stack_of
+from plugins.module_utils._gpufabric.selftest.targets import choose_targets, untested
 from plugins.module_utils._gpufabric.settings.variables import Settings
 from plugins.plugin_utils._controller.reports.hosts import Outcome, make_reports
 from plugins.plugin_utils._controller.reports.page import page
@@ -157,3 +159,112 @@ def test_a_change_by_one_role_is_remembered_to_the_end(host):
     write_files(host, step(host, "nccl"))
     controller.step("nccl", after="all_work")
     assert controller.step("host_command_on_request")["changed_in_run"]
+
+
+def failing(rail, method, call, error="EINVAL", is_lack=False):
+    attempts = [{"method": each, "failure": None} for each in METHODS[: METHODS.index(method)]]
+    attempts.append({"method": method, "failure": {"call": call, "error": error, "is_lack": is_lack}})
+    return {"skipped": None, "results": [{"rail": rail, "gpu": None, "attempts": attempts}]}
+
+
+METHODS = ["host memory", "peermem", "DMA-BUF"]
+PASSING = {
+    "skipped": None,
+    "results": [{"rail": "mlx5_0:1", "gpu": None, "attempts": [{"method": each, "failure": None} for each in METHODS]}],
+}
+
+
+def judged(host, outcome=None, facts=None):
+    verdict = verify({**probe(str(host.root)), **(facts or {})}, Settings(), tested=outcome)
+    return [item["id"] for item in verdict["findings"]]
+
+
+def store(host, outcome):
+    facts = probe(str(host.root))
+    text = record_text(stack_of(facts, targets(host)), earlier_results(facts), targets(host), outcome["results"])
+    host.write(paths.SELFTEST_RECORD, text)
+
+
+def test_what_would_stop_nccl_is_an_error(host):
+    build(host)
+    assert judged(host, failing("mlx5_0:1", "DMA-BUF", "ibv_reg_dmabuf_mr")) == ["selftest_failed"]
+    assert judged(host, failing("mlx5_0:1", "host memory", "loading libibverbs.so.1", is_lack=True)) == [
+        "selftest_failed"
+    ]
+    host.append("/etc/nccl.conf", "NCCL_DMABUF_ENABLE=0")
+    assert targets(host)[0]["methods"] == ["host memory", "peermem"]
+
+
+def test_a_failure_stands_on_the_host_until_that_method_passes(host):
+    build(host)
+    store(host, failing("mlx5_0:1", "peermem", "the comparison"))
+    assert judged(host) == ["selftest_failed"]
+    untried = failing("mlx5_0:1", "peermem", "cuInit", "CUDA_ERROR_DEVICE_UNAVAILABLE", is_lack=True)
+    assert "selftest_failed" in judged(host, untried)
+    store(host, untried)
+    assert judged(host) == ["selftest_failed"]
+    assert judged(host, PASSING) == []
+    store(host, PASSING)
+    assert judged(host) == []
+    assert "the self-test" not in hosts.verdict(host)["unchecked"]
+    host.write(paths.SELFTEST_RECORD, '{"schema": 1, "results": 7}')
+    assert judged(host) == ["unreadable"]
+
+
+def test_a_failure_stands_in_the_report_of_a_host_without_a_record(host):
+    build(host)
+    earlier, statuses = {}, []
+    for outcome in (failing("mlx5_0:1", "peermem", "the comparison"), None, None, PASSING, None):
+        verdict = verify(probe(str(host.root)), Settings(), tested=outcome)
+        (earlier["node"],) = make_reports({"node": Outcome(verdict)}, earlier)
+        statuses.append(earlier["node"]["status"])
+    assert statuses == ["failed", "failed", "failed", "passed", "passed"]
+
+
+@pytest.mark.parametrize(
+    ("recorded", "runs"), [(None, True), (failing("mlx5_0:1", "peermem", "the comparison"), True), (PASSING, False)]
+)
+def test_a_site_that_changes_nothing_tests_a_host_that_has_not_passed(host, recorded, runs):
+    build(host)
+    if recorded:
+        store(host, recorded)
+    controller = Controller(host)
+    controller.run("rdma_verify", facts=controller.step("host_command_on_request")["facts"])
+    assert ("rdma_selftest" in controller.calls) == runs
+
+
+def test_with_mig_only_host_memory_is_tested_and_that_is_said(host):
+    build(host, count=2)
+    gpus = {hosts.plan(host).topology.gpus[0]: {"mig": True, "name": "H100"}}
+    facts = {**probe(str(host.root)), "gpu_query": {"is_installed": True, "failure": None, "gpus": gpus}}
+    assert [target["methods"] for target in choose_targets(facts, hosts.plan(host))] == [["host memory"]] * 2
+    assert "MIG" in next(untested(facts, hosts.plan(host)))
+
+
+def test_a_gpu_beyond_the_jobs_level_is_not_tried(host):
+    host.gpu(host.socket(0))
+    hosts.rails(host, [host.socket(0)])
+    hosts.provision(host)
+    assert targets(host)[0]["gpu"] is None
+    hosts.apply(host, nccl_net_gdr_level="PHB")
+    assert targets(host)[0]["gpu"]
+
+
+@pytest.mark.parametrize(("ofed", "expected"), [("25.07", "selftest_incomplete"), ("25.10", "selftest_failed")])
+def test_a_rail_in_a_vrf_reaches_itself_only_with_a_new_stack(host, ofed, expected):
+    build(host, netdev="eth0")
+    host.netdev("red", kind="vrf", on=["eth0"])
+    host.write("/usr/bin/ofed_info", f"echo OFED-internal-{ofed}-1.7.1:")
+    assert judged(host, failing("mlx5_0:1", "host memory", "ibv_poll_cq", "retry counter exceeded")) == [expected]
+
+
+def test_an_infiniband_port_that_needs_a_route_header(host, standins):
+    build(host, IB)
+    assert proven(with_selftest(host, standins, "needs_grh")) == ["GPU memory"]
+    assert libraries.connections(host) == {("mlx5_0", 0)}
+
+
+def test_two_rails_of_one_gpu_both_get_their_turn(host, standins):
+    hosts.rails(host, hosts.gpu_switches(host, 1) * 2)
+    hosts.provision(host)
+    assert proven(with_selftest(host, standins)) == ["GPU memory"] * 2

@@ -164,7 +164,7 @@ class TestNvlinkServices:
         hgx.path(f"/run/systemd/units/invocation:{name}.service").unlink()
         assert expected in hosts.ids(hosts.findings(hgx))
         hosts.load(hgx, "nouveau")
-        assert {"reboot_pending", expected} & set(hosts.ids(hosts.findings(hgx))) == {"reboot_pending"}
+        assert {"reboot_pending", expected} & hosts.found_by_site(hgx) == {"reboot_pending"}
 
     def test_our_fabric_manager_is_started_after_the_reboot(self, hgx):
         service(hgx, "nvidia-fabricmanager", running=False)

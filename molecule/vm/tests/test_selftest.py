@@ -5,13 +5,12 @@ import shlex
 
 import pytest
 
-from lab import libraries
 from lab.container import START_JOB
 from lab.playbook import finding_ids, report
 from plugins.module_utils._gpufabric.checks.selftest import judge
 from plugins.plugin_utils._controller.install.archive import archive
 
-COMMAND = "env LD_LIBRARY_PATH=/opt/standin python3 /opt/standin/gpufabric selftest --json"
+COMMAND = "python3 /opt/standin/gpufabric selftest --json"
 ONE_TARGET = """
 import json, sys
 sys.path.insert(0, "/opt/standin/gpufabric")
@@ -22,7 +21,7 @@ print(json.dumps(run([json.loads(sys.argv[1])])))
 
 @pytest.fixture(scope="module", autouse=True)
 def standin(machine, tmp_path_factory):
-    directory = libraries.build(tmp_path_factory.mktemp("standin"), "cuda")
+    directory = tmp_path_factory.mktemp("standin")
     (directory / "gpufabric").write_bytes(archive())
     machine.shell("rm -rf /opt/standin")
     machine.upload(directory, "/opt/standin")
@@ -37,13 +36,33 @@ def named(outcome, name):
     return [item for item in outcome["findings"] if item["id"] == name]
 
 
-def test_a_site_that_changes_the_host_tests_it_and_claims_no_more_than_it_saw(play, machine, tmp_path):
+def test_a_site_that_changes_the_host_tests_it_and_ends_with_no_warning(play, machine, tmp_path):
     machine.shell("rm /etc/nccl.conf")
     play("site")
-    written = report(tmp_path, machine.name)
-    assert proven(written) == {"mlx5_0:1": "host memory only", "mlx5_2:1": "host memory only"}
-    assert all("loading libcuda" in item["message"] for item in named(written, "selftest_incomplete"))
-    assert "selftest_incomplete" in finding_ids(tmp_path, machine.name, "warning")
+    assert proven(report(tmp_path, machine.name)) == {"mlx5_0:1": "GPU memory", "mlx5_2:1": "GPU memory"}
+    assert finding_ids(tmp_path, machine.name, "error", "warning") == set()
+
+
+def test_a_failed_test_stays_failed_until_site_has_repeated_it(play, node, machine, tmp_path):
+    assert node.run(f"env LAB_FAULT=not_ready {COMMAND}").rc == 1
+    play("verify", fails=True)
+    assert finding_ids(tmp_path, machine.name, "error") == {"selftest_failed"}
+    assert play("site").count("changed") == 0
+    assert finding_ids(tmp_path, machine.name, "error") == set()
+
+
+def test_what_a_job_lacks_is_found_by_asking(node, machine):
+    """A profile hides its settings from any pattern, and libibverbs loses the provider of Soft-RoCE."""
+    machine.shell(
+        "echo 'for key in IB_DISABLE; do export NCCL_$key=1; done' > /etc/profile.d/site.sh &&"
+        " echo '* - memlock 64' > /etc/security/limits.d/99-site.conf && mv /etc/libibverbs.d/rxe.driver /root"
+    )
+    done = node.run(COMMAND.replace("selftest", "check"))
+    machine.shell(
+        "rm /etc/profile.d/site.sh /etc/security/limits.d/99-site.conf; mv /root/rxe.driver /etc/libibverbs.d"
+    )
+    errors = {item["id"] for item in json.loads(done.stdout)["findings"] if item["severity"] == "error"}
+    assert errors == {"nccl_misconfigured", "memlock_limited", "rdma_device_unusable"}
 
 
 def test_each_rail_writes_to_the_memory_that_cuda_gives(node):

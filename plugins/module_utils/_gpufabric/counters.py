@@ -1,27 +1,49 @@
-"""The error counters that are read, each with the growth in WINDOW_SECONDS that counts as a fault.
+"""The error counters that are read, and how fast each may grow.
 
-No vendor publishes such limits. These are set so that one event, such as a switch's reboot, stays below them.
+The limits by the hour are NVSentinel's. Those by the window are set so that one event, such as the reboot of a switch,
+stays below them.
 """
 
-WINDOW_SECONDS = 12 * 3600
+from __future__ import annotations
+
+from typing import NamedTuple
+
+HOUR = 3600
+WINDOW_SECONDS = 12 * HOUR
+
+
+class Limit(NamedTuple):
+    growth: int
+    seconds: int  # over a longer time, more is allowed in proportion
+    severity: str
+
 
 LINK_DOWNED = "link_downed"
+CARRIER_DOWN = "carrier_down_count"  # of a RoCE port's interface, which also counts each reconfiguration
+FLAPS = {LINK_DOWNED: [Limit(3, WINDOW_SECONDS, "error")], CARRIER_DOWN: [Limit(10, WINDOW_SECONDS, "error")]}
+# Bringing a host up takes its links down a few times.
+FLAPS_AT_BOOT = 2
 PHYSICAL = {
-    "symbol_error": 10,
-    "link_error_recovery": 3,
-    "port_rcv_errors": 10,
-    "local_link_integrity_errors": 3,
-    "excessive_buffer_overrun_errors": 3,
+    "symbol_error": [Limit(121, HOUR, "error"), Limit(10, WINDOW_SECONDS, "warning")],
+    "link_error_recovery": [Limit(3, WINDOW_SECONDS, "warning")],
+    "port_rcv_errors": [Limit(10 * HOUR, HOUR, "warning")],
+    "local_link_integrity_errors": [Limit(1, WINDOW_SECONDS, "error")],
+    "excessive_buffer_overrun_errors": [Limit(1, WINDOW_SECONDS, "error")],
 }
 # From hw_counters. On RoCE these are the signs of lost packets.
 TRANSPORT = {
-    "out_of_sequence": 100_000,
-    "packet_seq_err": 100_000,
-    "roce_adp_retrans": 100_000,
-    "local_ack_timeout_err": 1000,
+    "out_of_sequence": [Limit(100_000, WINDOW_SECONDS, "warning")],
+    "packet_seq_err": [Limit(100_000, WINDOW_SECONDS, "warning")],
+    "roce_adp_retrans": [Limit(100_000, WINDOW_SECONDS, "warning")],
+    "local_ack_timeout_err": [Limit(HOUR, HOUR, "warning")],
 }
-AER = {"correctable": 1000, "nonfatal": 10, "fatal": 1}
-LIMITS = {LINK_DOWNED: 3, **PHYSICAL, **TRANSPORT, **AER}
+REORDERING = ("out_of_sequence", "packet_seq_err")  # on InfiniBand, adaptive routing causes these
+AER = {
+    "correctable": [Limit(1000, WINDOW_SECONDS, "warning")],
+    "nonfatal": [Limit(10, WINDOW_SECONDS, "warning")],
+    "fatal": [Limit(1, WINDOW_SECONDS, "error")],
+}
+LIMITS = {**FLAPS, **PHYSICAL, **TRANSPORT, **AER}
 
 # InfiniBand's counters are narrow, and stop when they are full.
 FULL = {LINK_DOWNED: 255, "symbol_error": 65535, "link_error_recovery": 255, "port_rcv_errors": 65535}

@@ -39,6 +39,7 @@ class RdmaPort(_OptionalRdmaPort):
 
 class _OptionalRdmaDevice(TypedDict, total=False):
     software: bool  # Soft-RoCE, which runs on any NIC
+    node: str  # what a job finds in /dev/infiniband: open, private or missing
 
 
 class RdmaDevice(_OptionalRdmaDevice):
@@ -54,6 +55,10 @@ class RdmaDevice(_OptionalRdmaDevice):
 
 class _OptionalNetdev(TypedDict, total=False):
     strict_arp: bool  # whether it leaves requests for another interface's address unanswered
+    index: int | None
+    link_local: bool  # whether it has an address in 169.254/16
+    has_gateway: bool  # whether a route leaves through it to a router
+    bond_mode: str  # such as 802.3ad
 
 
 class Netdev(_OptionalNetdev):
@@ -92,6 +97,9 @@ class PciFunction(_PciIdentity, total=False):
     driver: str | None
     physical_function: str | None
     iommu: str | None
+    iommu_group: str
+    bar1_mib: int  # of a GPU
+    overheated: bool  # a NIC that has reached its critical temperature
     is_dead: bool  # its config space reads all ones
     nvswitch_management: bool | None
     # Of an RDMA card, where it tells.
@@ -107,7 +115,11 @@ class Gpu(TypedDict):
     numa_node: int | None
 
 
-class GpuHealth(TypedDict):
+class _OptionalGpuHealth(TypedDict, total=False):
+    flags: list[str]  # those of nvidia_smi.BAD_FLAGS that are set
+
+
+class GpuHealth(_OptionalGpuHealth):
     """What nvidia-smi says of one GPU. None stands for what this GPU or driver does not have."""
 
     name: str
@@ -129,7 +141,12 @@ class GpuQuery(TypedDict):
     gpus: dict[str, GpuHealth]  # by PCI address
 
 
-class Xid(TypedDict):
+class _OptionalXid(TypedDict, total=False):
+    fatal: bool  # the line itself says so
+    of_switch: bool  # an SXid, from an NVSwitch
+
+
+class Xid(_OptionalXid):
     slot: str  # a PCI address without the function
     number: int
 
@@ -149,7 +166,12 @@ class ManagerAnswer(TypedDict):
     priority: int | None
 
 
-class NumaNode(TypedDict):
+class _OptionalNumaNode(TypedDict, total=False):
+    memory_mib: int
+    held_at_lowest_clock: bool
+
+
+class NumaNode(_OptionalNumaNode):
     cores: list[list[int]]  # each as the numbers of its threads
     cpus: str | None
     socket: int | None
@@ -308,6 +330,9 @@ class ContainerRuntime(TypedDict):
 
 class _OptionalMemlock(TypedDict, total=False):
     units: dict[str, str]  # by service that starts jobs, the limit that its own unit sets
+    inheriting: list[str]  # those services that are installed and set none
+    login: str  # what `ulimit -l` says in a real login shell: KiB, or unlimited
+    pam_exceptions: bool  # whether some users or groups have a limit of their own
 
 
 class Memlock(_OptionalMemlock):
@@ -356,6 +381,28 @@ class Firmware(TypedDict):
     cards: dict[str, dict[str, FirmwareValue]]  # by PCI address, then by setting
 
 
+class Libraries(TypedDict):
+    """What a process finds when it loads the libraries that NCCL loads."""
+
+    missing: list[str]
+    unopened: dict[str, str]  # by RDMA device, why libibverbs cannot open it
+
+
+class JobNeeds(TypedDict, total=False):
+    """What a job opens, apart from its settings. A key is absent where it could not be read."""
+
+    libraries: Libraries  # of a live host
+    providers: list[str]  # of libibverbs, such as mlx5
+    driver_in_container: bool  # as under NVIDIA's GPU operator, so that the host has no libcuda of its own
+    shared_memory_mib: int
+    blocked_modules: dict[str, str]  # by module of the GPU's driver, the file that keeps it from loading
+    excluded_gpus: list[str]
+    memory_peers: list[str]  # the peer-memory clients that sysfs shows, such as nv_mem or amdkfd
+    # Of a host with AMD's GPUs.
+    has_peer_memory_symbol: bool
+    has_p2p_dmabuf: bool
+
+
 class ReadFailures(TypedDict, total=False):
     """Why some facts are empty though the host has more to tell."""
 
@@ -379,9 +426,14 @@ class _OptionalFacts(TypedDict, total=False):
     rccl_backup: str
     rocm_version: str
     library_environment: list[EnvironmentVariable]  # as nccl_environment, for UCX, NVSHMEM and Mooncake
+    cuda_environment: list[EnvironmentVariable]
+    asked_login_shell: bool  # whether these variables come from a real shell, and not from reading its files
+    job_needs: JobNeeds
+    isolates_devices: bool  # whether the host has a virtual function, or a device that is bound to VFIO
     container_runtimes: dict[str, ContainerRuntime]  # those that are installed
     driver_parameters: dict[str, str]  # those of the running driver that IBGDA needs
     driver_registry: dict[str, str]  # by each file of someone else that sets NVreg_RegistryDwords, the value
+    memory_mib: int | None
     uptime: float | None  # in seconds
     nccl_topology_files: list[str]  # those that exist, of NCCL's default and those that NCCL_TOPO_FILE names
     node_descriptions: dict[str, str]  # by InfiniBand device

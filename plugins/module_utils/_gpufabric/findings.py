@@ -10,22 +10,25 @@ from typing import TypedDict
 _IDS = {
     "error": """
         host_unreachable run_failed package_unconfigured next_kernel_unbootable
-        gpu_missing gpu_unusable gpu_xid gpu_unhealthy driver_missing gpu_query_failed
-        no_rdma_device rail_missing rail_changed port_down port_initializing link_flapping rail_miscabled rate_low
-        peermem_legacy peermem_stub peermem_mismatch peermem_missing dmabuf_unavailable ibgda_inactive
-        fabric_manager_mismatch fabric_manager_down nvlink_down gpu_fabric_down
-        bgp_peer_down switch_mismatch gid_missing subnet_mismatch mtu_mismatch no_safe_plan
+        gpu_missing gpu_unusable gpu_xid gpu_unhealthy gpu_slowed driver_missing library_missing gpu_query_failed
+        socket_without_memory cpu_slowed nic_overheated pcie_degraded pcie_errors iommu_translating acs_enabled
+        no_rdma_device rail_missing rail_changed port_down port_initializing link_flapping link_errors rail_miscabled
+        rail_degraded rate_low rate_unusual rdma_device_unusable memlock_limited shared_memory_small
+        peermem_legacy peermem_stub peermem_mismatch peermem_missing dmabuf_unavailable data_direct_unusable
+        ibgda_inactive nvswitch_missing fabric_manager_mismatch fabric_manager_down nvlink_down gpu_fabric_down
+        bgp_peer_down switch_mismatch gid_missing route_missing subnet_mismatch pkey_limited mtu_mismatch no_safe_plan
         nccl_conf_foreign nccl_conf_drift gid_mismatch nccl_misconfigured library_drift container_drift
         selftest_failed rail_unreachable bandwidth_low
         nccl_tcp_fallback gpudirect_unused nccl_hca_mismatch nccl_error nccl_test_failed
+        unchecked
     """,
     "warning": """
-        pcie_degraded acs_enabled iommu_translating memlock_limited link_errors gpu_far_from_nic
+        gpu_far_from_nic bar1_small nccl_interface_unreachable
         hca_ambiguous gid_ambiguous gid_link_local reboot_pending deferred not_run no_gpu unreadable
         efa_plugin_needed nccl_setting_unknown nccl_line_ignored nccl_env_override
         firmware_mismatch driver_mismatch hardware_unchecked qos_drift planes_joined not_measured
         imex_down next_kernel_unbuilt upgrade_unfinished ofed_mismatch kernel_update_held apt_source_conflict
-        gpudirect_off gpudirect_unsupported gpu_slowed pcie_errors rate_unusual mtu_low pkey_limited arp_flux
+        gpudirect_off gpudirect_unsupported mtu_low arp_flux
         selftest_incomplete container_unconfigured subnet_manager_down
         nccl_device_unopened exclude_unmatched left_drained
     """,
@@ -42,11 +45,26 @@ LINK_FAULTS = {
     "gid_missing",
     "rail_missing",
     "link_flapping",
+    "link_errors",
+    "rail_degraded",
+    "rate_unusual",
     "subnet_mismatch",
     "rail_miscabled",
 }
 # Work that was put off explains none of these.
-HARDWARE_FAULTS = {*LINK_FAULTS, "rail_changed", "gpu_missing", "gpu_unhealthy", "gpu_xid"}
+HARDWARE_FAULTS = {
+    *LINK_FAULTS,
+    "rail_changed",
+    "gpu_missing",
+    "gpu_unhealthy",
+    "gpu_xid",
+    "gpu_slowed",
+    "nic_overheated",
+    "pcie_degraded",
+    "pcie_errors",
+    "nvswitch_missing",
+    "socket_without_memory",
+}
 
 
 class PortDetails(TypedDict):
@@ -96,8 +114,13 @@ class Finding:
         }
 
 
-def finding(name: str, subject: str, message: str, remedy: str) -> Finding:
-    return Finding(name, SEVERITY[name], subject, message, remedy)
+def finding(name: str, subject: str, message: str, remedy: str, severity: str | None = None) -> Finding:
+    """SEVERITY has the worst that an id can be. A check passes a milder `severity` where the consequence is milder."""
+    return Finding(name, severity or SEVERITY[name], subject, message, remedy)
+
+
+def error_if(is_serious: object) -> str:
+    return "error" if is_serious else "warning"
 
 
 class NoSafePlanError(Exception):
@@ -126,12 +149,10 @@ def by_cause(findings: Iterable[FindingData]) -> list[FindingData]:
     return sorted(findings, key=cause_order)
 
 
-def reviewed(findings: Iterable[Finding], waived: Iterable[str]) -> list[Finding]:
-    """Each finding once, the worst first. A waived one stays in sight as information."""
-    kept = [
-        replace(item, severity="info", message=f"Waived by verify_ignore: {item.message}")
-        if item.id in waived
-        else item
-        for item in dict.fromkeys(findings)
-    ]
-    return sorted(kept, key=lambda item: list(_IDS).index(item.severity))
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    """Return each finding once, errors first."""
+    return sorted(dict.fromkeys(findings), key=lambda item: list(_IDS).index(item.severity))
+
+
+def with_warnings_as_errors(findings: Iterable[Finding]) -> list[Finding]:
+    return [replace(item, severity="error") if item.severity == "warning" else item for item in findings]

@@ -10,6 +10,7 @@ AMD = "1002"
 AMAZON = "1d0f"
 BROADCOM_SWITCH = "1000"
 DATA_DIRECT = (MELLANOX, "2100")
+NVSWITCHES_ON_A_BOARD = {"1af1": 6, "22a3": 4}  # by device id: HGX A100, and HGX H100 or H200
 
 
 class Nic(NamedTuple):
@@ -72,6 +73,8 @@ GPUS = [
     Gpu("NVIDIA Blackwell or newer", NVIDIA, "2900", "ffff", "open"),
     Gpu("AMD GPU", AMD, "0000", "ffff"),
 ]
+# The modules that always have NVLink: V100, A100, H100, H200, B200 and B300.
+SXM = ("1db1", "1db5", "20b0", "20b2", "2330", "2335", "2901", "2941", "3182", "31c2")
 # The RTX 2080 Ti, 3080, 3090, 4080, 4090, 5080 and 5090. nvidia-smi names the other GeForce cards.
 GEFORCE = ("1e04", "1e07", "2206", "2203", "2204", "2704", "2684", "2685", "2c02", "2b85", "2b87")
 

@@ -10,6 +10,13 @@ from .facts import GpuHealth
 _ABSENT = ("", "N/A", "Not Supported")
 _ERROR = re.compile(r"error|ERR!|GPU is lost|requires reset|insufficient permissions", re.IGNORECASE)
 _JUDGED = ("ecc_errors/volatile", "remapped_rows", "retired_pages", "gpu_recovery_action")
+# By nvidia-smi's name under `ecc_errors`: what the flag means, and whether only a replacement helps.
+BAD_FLAGS = {
+    "sram_threshold_exceeded": ("its SRAM has had more errors than the field diagnostic allows", True),
+    "unrepairable_memory": ("it has memory that cannot be repaired", True),
+    "channel_repair_pending": ("a memory channel awaits repair by a reset", False),
+    "tpc_repair_pending": ("a processing cluster awaits repair by a reset", False),
+}
 _SLOWDOWNS = {"hw_thermal_slowdown": "heat", "hw_power_brake_slowdown": "the power brake"}
 
 
@@ -53,6 +60,7 @@ def _health(gpu: ElementTree.Element, links: dict[str, tuple[int, int]]) -> GpuH
         "remap_pending": _is_yes(gpu, *pending),
         "remap_failed": _is_yes(gpu, "remapped_rows/remapped_row_failure"),
         "uncorrected_ecc": _uncorrected_ecc(gpu),
+        "flags": [name for name, text in _values(gpu, "ecc_errors").items() if name in BAD_FLAGS and text == "Yes"],
         "slowdowns": [cause for reason, cause in _SLOWDOWNS.items() if _is_slowed(gpu, reason)],
         "fabric": _values(gpu, "fabric", leave_out=("cliqueId", "clusterUuid")),
         "nvlinks_up": up,

@@ -8,6 +8,7 @@ STATE = "/var/lib/gpufabric"
 RAIL_RECORD = f"{STATE}/rails.json"
 HARDWARE_RECORD = f"{STATE}/hardware.json"
 COUNTER_RECORD = f"{STATE}/counters.json"
+SELFTEST_RECORD = f"{STATE}/selftest.json"
 OFED_RECORD = f"{STATE}/ofed.json"
 DRIVER_RECORD = f"{STATE}/nvidia_driver.json"
 OFED_EARLIER = f"{STATE}/ofed-earlier.json"
@@ -65,6 +66,7 @@ OPENSM_CONF = "/etc/gpufabric/opensm.conf"
 PARTITIONS = "/etc/gpufabric/partitions.conf"
 NODE_FEATURES = "/etc/kubernetes/node-feature-discovery/features.d/gpufabric"
 
+CONF_KEY = "NCCL_CONF_FILE"  # it names a file whose keys win over those of nccl.conf
 FILE_KEYS = ("NCCL_TOPO_FILE", "NCCL_GRAPH_FILE")  # those that name a file for NCCL to read
 TOPOLOGY = "/etc/gpufabric/nccl-topology.xml"
 LIBRARY_ENVIRONMENT = "/etc/gpufabric/libraries.env"

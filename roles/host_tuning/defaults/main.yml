@@ -5,9 +5,10 @@
 # Takes true or false.
 host_tuning_memlock: true
 
-# Whether to turn ACS redirect off between each GPU and its NIC, at each boot. Refused in VMs and with Data Direct.
-# Takes true or false.
-host_tuning_acs: false
+# Whether to turn ACS redirect off between each GPU and its NIC, at each boot. `auto` does so where that costs no
+# isolation. `true` is refused in VMs and with Data Direct.
+# Takes auto, true or false.
+host_tuning_acs: auto
 
 # Whether to put IOMMU passthrough on the kernel's command line. It needs a reboot.
 # Takes true or false.

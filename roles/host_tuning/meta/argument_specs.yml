@@ -11,10 +11,10 @@ argument_specs:
         type: raw
         default: true
       host_tuning_acs:
-        description: Whether to turn ACS redirect off between each GPU and its NIC, at each boot. Refused in VMs
-          and with Data Direct. Takes true or false.
+        description: Whether to turn ACS redirect off between each GPU and its NIC, at each boot. C(auto) does so
+          where that costs no isolation. C(true) is refused in VMs and with Data Direct. Takes auto, true or false.
         type: raw
-        default: false
+        default: auto
       host_tuning_iommu_passthrough:
         description: Whether to put IOMMU passthrough on the kernel's command line. It needs a reboot. Takes true
           or false.

@@ -14,6 +14,10 @@ verify_waivers: []
 # Takes true or false.
 verify_selftest: null
 
+# Whether warnings, and checks that could not run, fail a host too.
+# Takes true or false.
+verify_strict: false
+
 # Seconds to wait for links to train.
 # Takes a whole number of 0 or more.
 verify_wait: 0

@@ -18,6 +18,10 @@ argument_specs:
         description: Whether to write to GPU memory through each rail of an idle host. Unset, only after C(site)
           has changed it. Takes true or false.
         type: raw
+      verify_strict:
+        description: Whether warnings, and checks that could not run, fail a host too. Takes true or false.
+        type: raw
+        default: false
       verify_wait:
         description: Seconds to wait for links to train. Takes a whole number of 0 or more.
         type: raw

@@ -13,9 +13,9 @@ from ..fabric.nccl_conf import unreadable_lines
 from ..fabric.plan import Plan
 from ..facts import Facts
 from ..findings import Finding, finding
+from ..paths import CONF_KEY
 from ..settings.nccl_keys import FABRIC_KEYS, GDR_LEVEL
 
-_SOCKET_IFNAME = "NCCL_SOCKET_IFNAME"
 _PORT_KEYS = (*FABRIC_KEYS, "NCCL_IB_ROCE_VERSION_NUM", "NCCL_IB_DISABLE", "NCCL_NET")
 
 
@@ -68,7 +68,7 @@ def check_environment(facts: Facts, plan: Plan, job: JobSettings) -> Iterator[Fi
         key, value = variable["key"], variable["value"]
         if key in FABRIC_KEYS and ports_are_right and job.environment.get(key) == value:
             continue
-        if (key in in_file or key in FABRIC_KEYS or key == "NCCL_CONF_FILE") and in_file.get(key) != value:
+        if (key in in_file or key in FABRIC_KEYS or key == CONF_KEY) and in_file.get(key) != value:
             message = f"It sets {key}={value}, and the environment wins over {plan.settings.nccl_conf_path}."
             yield finding("nccl_env_override", variable["path"], message, f"Remove {key} from {variable['path']}.")
 
@@ -79,17 +79,3 @@ def check_mode(facts: Facts, plan: Plan) -> Iterator[Finding]:
     if mode and not int(mode, 8) & (stat.S_IRGRP | stat.S_IROTH):
         message = f"Its mode is {mode}, so NCCL passes it over without a word in every other user's job."
         yield finding("nccl_misconfigured", path, message, f"Run `chmod 644 {path}`.")
-
-
-def check_bootstrap(facts: Facts, job: JobSettings) -> Iterator[Finding]:
-    value = job.environment.get(_SOCKET_IFNAME, "")
-    # NCCL ignores a value of one character.
-    if len(value) < 2 or not facts["netdevs"]:
-        return
-    wanted = nccl_model.parse_hca(value)
-    # The probe leaves out the loopback interface.
-    usable = [name for name, netdev in facts["netdevs"].items() if netdev["addresses"] or netdev["networks"]]
-    if not any(map(wanted.takes_interface, ["lo", *usable, *facts["default_route"]])):
-        source = job.sources[_SOCKET_IFNAME]
-        message = f"{_SOCKET_IFNAME}={value} matches no interface that has an address, so no job can start."
-        yield finding("nccl_misconfigured", source, message, f"Name one of {listed(usable)} in {source}, or unset it.")

@@ -6,15 +6,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..common import listed
-from ..counters import FULL, LIMITS, LINK_DOWNED, TRANSPORT, WINDOW_SECONDS
+from ..counters import FLAPS, FLAPS_AT_BOOT, FULL, LIMITS, REORDERING, TRANSPORT
 from ..fabric.plan import Plan
 from ..fabric.ports import ETHERNET, Port
 from ..facts import Facts
-from ..findings import Finding, finding
+from ..findings import Finding, error_if, finding
 from ..state.readings import AT_BOOT, Reading, stored_readings
 
 _CABLE = "Clean, reseat or replace the cable."
-_FORGET = "After the repair, `gpufabric check --forget-errors` starts the count anew."
+_LOSS = "Packets are lost: check PFC and ECN on the host and the switches."
+_TIMEOUTS = "Peers do not answer in time: look for jobs that died, and for congestion."
+_FORGET = "After the repair, reboot or run `gpufabric check --forget-errors`, which starts the count anew."
 
 
 @dataclass(frozen=True)
@@ -23,10 +25,18 @@ class _Period:
     seconds: float
 
     def excesses(self, subject: str, counts: dict[str, int]) -> dict[str, int]:
-        """The growth of each counter that is at its limit. Over a longer time than the window, more is allowed."""
-        windows = max(1, self.seconds / WINDOW_SECONDS)
+        """Return the growth of each counter that has reached a limit."""
         growth = {name: self.start.growth(subject, name, count) for name, count in counts.items() if name in LIMITS}
-        return {name: grown for name, grown in growth.items() if grown >= LIMITS[name] * windows}
+        return {name: grown for name, grown in growth.items() if self._reached(name, grown)}
+
+    def severity(self, growth: dict[str, int]) -> str:
+        return error_if(any("error" in self._reached(name, grown) for name, grown in growth.items()))
+
+    def _reached(self, counter: str, grown: int) -> list[str]:
+        if counter in FLAPS and self.start is AT_BOOT:
+            grown -= FLAPS_AT_BOOT
+        limits = LIMITS[counter]
+        return [limit.severity for limit in limits if grown >= limit.growth * max(1, self.seconds / limit.seconds)]
 
     def describe(self, growth: dict[str, int]) -> str:
         when = "since boot" if self.start is AT_BOOT else f"in the last {self.seconds / 3600:.1f} hours"
@@ -44,19 +54,23 @@ def check_errors(facts: Facts, plan: Plan) -> Iterator[Finding]:
     for address in dict.fromkeys(endpoints + bridges):
         if growth := period.excesses(address, facts["pci"][address].get("aer", {})):
             message = f"Its PCIe link has errors: {period.describe(growth)}."
-            yield finding("pcie_errors", address, message, f"Reseat the card and its riser. {_FORGET}")
+            yield finding(
+                "pcie_errors", address, message, f"Reseat the card and its riser. {_FORGET}", period.severity(growth)
+            )
 
 
 def _check_port(port: Port, period: _Period) -> Iterator[Finding]:
-    growth = period.excesses(port.name, port.counters)
-    # Without a reading, the link may have flapped once, long ago.
-    if LINK_DOWNED in growth and period.start is not AT_BOOT:
-        message = f"The link keeps going down: {period.describe({LINK_DOWNED: growth.pop(LINK_DOWNED)})}."
+    is_roce = port.link_layer == ETHERNET
+    counts = {name: count for name, count in port.counters.items() if is_roce or name not in REORDERING}
+    growth = period.excesses(port.name, counts)
+    if flaps := {name: growth.pop(name) for name in FLAPS if name in growth}:
+        message = f"The link keeps going down: {period.describe(flaps)}."
         yield finding("link_flapping", port.name, message, f"{_CABLE} {_FORGET}")
     if growth:
-        is_loss = port.link_layer == ETHERNET and growth.keys() <= TRANSPORT.keys()
-        remedy = "Packets are lost: check PFC and ECN on the host and the switches." if is_loss else _CABLE
-        yield finding("link_errors", port.name, f"It has errors: {period.describe(growth)}.", f"{remedy} {_FORGET}")
-    elif full := [name for name, top in FULL.items() if port.counters.get(name) == top and port.link_layer != ETHERNET]:
+        remedy = _CABLE if growth.keys() - TRANSPORT.keys() else _LOSS if is_roce else _TIMEOUTS
+        message = f"It has errors: {period.describe(growth)}."
+        yield finding("link_errors", port.name, message, f"{remedy} {_FORGET}", period.severity(growth))
+    elif full := [name for name, top in FULL.items() if port.counters.get(name) == top and not is_roce]:
         message = f"Its counter {listed(full)} is full, so new errors do not show."
-        yield finding("link_errors", port.name, message, "Reset the counters with `perfquery -R`.")
+        remedy = f"Reset the counters with `perfquery -R -C {port.device} -P {port.number}`."
+        yield finding("link_errors", port.name, message, remedy, "warning")

@@ -4,23 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from .. import paths
 from ..common import listed
 from ..fabric import nccl_model
 from ..fabric.job import JobSettings
 from ..fabric.plan import Plan
 from ..fabric.topology import DISTANCES
-from ..facts import Facts
+from ..facts import Facts, text_of
 from ..findings import Finding, finding
 from ..settings.nccl_keys import GDR_LEVEL
 from ..state import devices, stack
 
 _COPIES = "NCCL copies through host memory"
+_SMALL_BAR1_MIB = 8192  # every GPU with GPUDirect that is sold for jobs has more memory than this
 
 
 def check_gdr(facts: Facts, plan: Plan, job: JobSettings) -> Iterator[Finding]:
     if geforce := devices.geforce_gpus(facts):
         message = f"GeForce cards have no GPUDirect RDMA, so {_COPIES}."
         yield finding("gpudirect_unsupported", listed(geforce), message, "Use other GPUs, or waive this finding.")
+    if plan.rails and devices.has_amd_gpus(facts):
+        yield from _check_amd(facts)
     if not (plan.rails and devices.nvidia_gpus(facts) and devices.can_have_gpudirect(facts)):
         return
     environment, settings = job.environment, plan.settings
@@ -37,20 +41,58 @@ def check_gdr(facts: Facts, plan: Plan, job: JobSettings) -> Iterator[Finding]:
             continue
         source, message = job.sources[key], f"With {key}={environment[key]}, {_COPIES}."
         if asked.get(key) == environment[key]:
-            yield finding("gpudirect_off", source, message, "Take that out of the variables, or waive this finding.")
+            yield finding("gpudirect_off", source, message, "None needed, as your variables ask for that.", "info")
         else:
             yield finding("nccl_misconfigured", source, message, f"Remove {key} from {source}.")
+    yield from _check_bar1(facts)
+    yield from _check_peermem_is_seen(facts, plan)
     if level != "LOC" and not _has_topology_file(facts, environment):
         yield from _check_distances(facts, plan, environment, level)
 
 
+def _check_bar1(facts: Facts) -> Iterator[Finding]:
+    exempt = (*devices.gpus_on_cpu_link(facts), *devices.geforce_gpus(facts))
+    for gpu in devices.nvidia_compute_gpus(facts):
+        size = facts["pci"][gpu].get("bar1_mib")
+        if size and size <= _SMALL_BAR1_MIB and gpu not in exempt:
+            message = f"Its BAR1 is {size} MiB, and NICs cannot register more of its memory than that in all."
+            remedy = "Turn Resizable BAR on in the BIOS, or switch the GPU to compute mode, if it has either."
+            yield finding("bar1_small", gpu, message, remedy)
+
+
+def _check_peermem_is_seen(facts: Facts, plan: Plan) -> Iterator[Finding]:
+    peers = facts.get("job_needs", {}).get("memory_peers")
+    is_only_path = stack.runs_peermem(facts) and stack.dmabuf_obstacles(facts)
+    is_unseen = peers is not None and not any(name.startswith("nv_mem") for name in peers)
+    if is_only_path and is_unseen and plan.settings.nccl_min_version < nccl_model.SEES_PEERMEM_MODULE_SINCE:
+        message = f"Before 2.23, {_COPIES}: it looks for peermem only in /sys/kernel/mm/memory_peers, which lacks it."
+        remedy = "Use the open driver, which has DMA-BUF. If no job has an older NCCL, set nccl_min_version=2.23."
+        yield finding("gpudirect_off", "nvidia_peermem", message, remedy)
+
+
+def _check_amd(facts: Facts) -> Iterator[Finding]:
+    needs = facts.get("job_needs", {})
+    if "amdkfd" in needs.get("memory_peers", []) or needs.get("has_peer_memory_symbol") is not False:
+        return
+    keys = nccl_model.parse_conf(text_of(facts, paths.RCCL_CONF))
+    keys.update({variable["key"]: variable["value"] for variable in facts["nccl_environment"]})
+    if not (nccl_model.integer(keys, "NCCL_DMABUF_ENABLE", 0) and needs.get("has_p2p_dmabuf", True)):
+        message = "RCCL finds neither peer memory nor DMA-BUF, so it copies through host memory."
+        remedy = (
+            "Build amdgpu-dkms after OFED. Or set NCCL_DMABUF_ENABLE=1 in nccl_settings, on a kernel with"
+            " CONFIG_PCI_P2PDMA and CONFIG_DMABUF_MOVE_NOTIFY."
+        )
+        yield finding("gpudirect_off", "amdgpu", message, remedy)
+
+
 def _check_distances(facts: Facts, plan: Plan, environment: nccl_model.Environment, level: str) -> Iterator[Finding]:
     topology = plan.topology
-    # Since NCCL 2.27, a NIC on the CPU to which a GPU has a link of its own counts as near.
-    uses_cpu_link = nccl_model.integer(environment, "NCCL_NET_GDR_C2C", 1) != 0 and level != "PIX"
+    # A NIC on the CPU to which a GPU has a link of its own can count as near. Blackwell's trays need a new NCCL anyway.
+    by_default = plan.settings.nccl_min_version >= nccl_model.C2C_IS_NEAR_SINCE or devices.has_imex(facts)
+    uses_cpu_link = nccl_model.integer(environment, "NCCL_NET_GDR_C2C", int(by_default)) != 0 and level != "PIX"
     excused = devices.gpus_on_cpu_link(facts) if uses_cpu_link else []
     too_far = {}
-    for gpu in devices.nvidia_gpus(facts):
+    for gpu in devices.nvidia_compute_gpus(facts):
         nics, distance = topology.nearest(gpu, plan.rail_addresses)
         crosses_sockets = distance == "SYS" and not any(topology.on_one_socket(gpu, nic) for nic in nics)
         # gpu_far_from_nic names those that cross sockets.
@@ -65,6 +107,8 @@ def _check_distances(facts: Facts, plan: Plan, environment: nccl_model.Environme
         needed = max(too_far.values(), key=DISTANCES.index)
         message = f"The nearest rail is at {needed}, and beyond {level} {_COPIES}."
         remedy = f"Set nccl_net_gdr_level={needed} if the benchmark is faster with it"
+        if not by_default and set(too_far) <= set(devices.gpus_on_cpu_link(facts)):
+            remedy += ", or nccl_min_version=2.27 if no job has an older NCCL"
         if facts["os"]["virtual"]:
             remedy += ", or name the provider's topology file as NCCL_TOPO_FILE in nccl_settings"
         yield finding("gpudirect_off", listed(too_far), message, f"{remedy}.")

@@ -4,27 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from .. import hardware
 from ..common import counted, listed
 from ..fabric.plan import Plan
-from ..facts import Facts, GpuHealth
-from ..findings import Finding, finding
+from ..fabric.ports import NO_FUNCTION
+from ..facts import Facts, GpuHealth, is_bound
+from ..findings import Finding, error_if, finding
+from ..nvidia_smi import BAD_FLAGS
 from ..state import devices
 
-# Those that both gpud and Azure's node health checks take as serious.
-SERIOUS_XIDS = {
-    48: "an uncorrectable memory error",
-    62: "a halted microcontroller",
-    63: "memory that awaits remapping",
-    64: "a failed remapping of memory",
-    65: "a video processor's exception",
-    68: "a video decoder's exception",
-    69: "a graphics engine's error",
-    74: "an NVLink error",
-    79: "it fell off the bus",
-    81: "a VGA subsystem's error",
-    119: "its firmware timed out",
-    120: "an error in its firmware",
-}
 # By nvidia-smi's name, the value of a GPU that is well.
 _HEALTHY_FABRIC = {
     "state": "Completed",
@@ -35,7 +23,8 @@ _HEALTHY_FABRIC = {
     "route_unhealthy": "False",
     "access_timeout_recovery": "False",
 }
-_RESET = "Drain the host and reboot it. If that comes back, have the GPU replaced."
+_REPLACE = "Drain the host, and have the GPU replaced."
+RESET = "Drain the host and reboot it. If that comes back, have the GPU replaced."
 
 
 def check_count(facts: Facts, plan: Plan) -> Iterator[Finding]:
@@ -49,6 +38,7 @@ def check_count(facts: Facts, plan: Plan) -> Iterator[Finding]:
 
 
 def check_binding(facts: Facts) -> Iterator[Finding]:
+    bound = [gpu["device"] for gpu in facts["gpus"] if is_bound(facts, gpu["pci"])]
     for gpu in facts["gpus"]:
         function = facts["pci"][gpu["pci"]]
         if function.get("is_dead"):
@@ -57,14 +47,27 @@ def check_binding(facts: Facts) -> Iterator[Finding]:
         elif function.get("driver") in ("vfio-pci", "pci-stub"):
             message = f"It is bound to {function['driver']}, so no job on this host can use it."
             yield finding("gpu_unusable", gpu["pci"], message, "Give it back to its driver, or waive this finding.")
+        elif gpu["pci"] in facts.get("job_needs", {}).get("excluded_gpus", []):
+            remedy = "Remove NVreg_ExcludedGpus from /etc/modprobe.d, and reboot."
+            yield finding("gpu_unusable", gpu["pci"], "The driver's options exclude it, so no job can use it.", remedy)
+        elif function.get("driver") is None and 2 * bound.count(gpu["device"]) >= len(facts["gpus"]):
+            message = "The driver has taken the other GPUs of its model, and not this one."
+            yield finding("gpu_unusable", gpu["pci"], message, "Look for the driver's reason in `dmesg`, and reboot.")
 
 
 def check_driver(facts: Facts) -> Iterator[Finding]:
     """An installed driver need not be loaded, as CUDA loads it."""
     modules = facts["modules"]
-    if not devices.nvidia_gpus(facts) or _driver_runs(facts):
+    if not devices.nvidia_gpus(facts):
         return
-    if "nouveau" in modules["loaded"]:
+    for module, path in facts.get("job_needs", {}).get("blocked_modules", {}).items():
+        message = f"{path} keeps the module from loading, and CUDA cannot start without it."
+        yield finding(
+            "driver_missing", module, message, f"Remove what blocks it in {path}, and run `modprobe {module}`."
+        )
+    if _driver_runs(facts):
+        yield from _check_versions(facts)
+    elif "nouveau" in modules["loaded"]:
         message = "nouveau runs in place of NVIDIA's driver, so CUDA finds no GPU."
         yield finding("driver_missing", "nvidia", message, "Run the site playbook, which blocks nouveau, and reboot.")
     elif "nvidia" not in modules["installed"]:
@@ -72,12 +75,12 @@ def check_driver(facts: Facts) -> Iterator[Finding]:
         yield finding("driver_missing", "nvidia", message, "Run the site playbook or the nvidia_driver role.")
 
 
-def check_xids(facts: Facts) -> Iterator[Finding]:
-    addresses = {address.rpartition(".")[0]: address for address in devices.nvidia_gpus(facts)}
-    for xid in facts.get("xids", []):
-        if xid["number"] in SERIOUS_XIDS:
-            message = f"The driver has logged Xid {xid['number']} since boot: {SERIOUS_XIDS[xid['number']]}."
-            yield finding("gpu_xid", addresses.get(xid["slot"], f"{xid['slot']}.0"), message, _RESET)
+def _check_versions(facts: Facts) -> Iterator[Finding]:
+    """Where nvidia-smi was asked, it has said this itself."""
+    loaded, installed = facts["driver"]["loaded_version"], facts["driver"]["installed_version"]
+    if loaded and installed and loaded != installed and "gpu_query" not in facts:
+        message = f"Driver {loaded} is loaded and {installed} is installed, so CUDA fails with a version mismatch."
+        yield finding("gpu_query_failed", "nvidia", message, "Drain the host and reboot it.")
 
 
 def check_health(facts: Facts) -> Iterator[Finding]:
@@ -85,8 +88,9 @@ def check_health(facts: Facts) -> Iterator[Finding]:
     if query is None:
         return
     if not query["is_installed"]:
-        message = "The GPUs' health is not known, as nvidia-smi is not installed."
-        yield finding("unreadable", "nvidia-smi", message, "Install the driver's package that has it.")
+        if not facts.get("job_needs", {}).get("driver_in_container"):
+            message = "It is not installed, so the driver is incomplete and the GPUs' health is not known."
+            yield finding("library_missing", "nvidia-smi", message, "Install the driver's package that has it.")
         return
     if query["failure"]:
         message = f"The driver does not answer for the GPUs: {query['failure']}."
@@ -99,7 +103,7 @@ def check_health(facts: Facts) -> Iterator[Finding]:
         elif address not in unusable:
             message = "It is on the PCI bus, but nvidia-smi does not list it."
             yield finding("gpu_unusable", address, message, "Look for the driver's reason in `dmesg`, and reboot.")
-    yield from _check_nvlinks(query["gpus"], devices.has_nvswitch(facts))
+    yield from _check_nvlinks(facts, query["gpus"])
 
 
 def _driver_runs(facts: Facts) -> bool:
@@ -114,9 +118,11 @@ def _check_gpu(address: str, gpu: GpuHealth) -> Iterator[Finding]:
         "a remapping of faulty memory has failed": gpu["remap_failed"],
         f"it has had {counted(gpu['uncorrected_ecc'] or 0, 'uncorrected ECC error')}": gpu["uncorrected_ecc"],
         f"it gives an error in place of {listed(gpu['unreadable'])}": gpu["unreadable"],
+        **{BAD_FLAGS[flag][0]: True for flag in gpu.get("flags", [])},
     }
+    remedy = _REPLACE if any(BAD_FLAGS[flag][1] for flag in gpu.get("flags", [])) else RESET
     if found := [fault for fault, applies in faults.items() if applies]:
-        yield finding("gpu_unhealthy", address, f"nvidia-smi says that {listed(found)}.", _RESET)
+        yield finding("gpu_unhealthy", address, f"nvidia-smi says that {listed(found)}.", remedy)
     if gpu["slowdowns"]:
         message = f"Its clocks are at half speed or less, because of {listed(gpu['slowdowns'])}."
         yield finding("gpu_slowed", address, message, "Check the host's cooling and power supplies.")
@@ -127,15 +133,27 @@ def _check_gpu(address: str, gpu: GpuHealth) -> Iterator[Finding]:
         yield finding("gpu_fabric_down", address, message, "Read `journalctl -u nvidia-fabricmanager`.")
 
 
-def _check_nvlinks(gpus: dict[str, GpuHealth], has_nvswitch: bool) -> Iterator[Finding]:
-    """Cards with no bridge, and boards with no switch, leave links unused. Each of a kind has as many, though."""
+def _check_nvlinks(facts: Facts, gpus: dict[str, GpuHealth]) -> Iterator[Finding]:
+    """With NVSwitches every link must be up. Without, links go unused, but each GPU of a model has as many."""
     linked = {address: gpu for address, gpu in gpus.items() if not gpu["mig"]}  # MIG turns NVLink off
     for address, gpu in linked.items():
+        # The switches of an NVL72 rack are not on the tray's bus, and show only in the fabric's state.
+        is_in_rack = devices.has_imex(facts)
+        is_switched = devices.has_nvswitch(facts) or (is_in_rack and "state" in gpu["fabric"])
         up = gpu["nvlinks_up"]
         most = max(other["nvlinks_up"] for other in linked.values() if other["name"] == gpu["name"])
-        if has_nvswitch:
+        if is_switched:
             most = max(most, up + gpu["nvlinks_down"])
         if up < most:
-            yield finding("nvlink_down", address, f"Only {up} of its {most} NVLinks are up.", _RESET)
-        elif has_nvswitch and not up and len(gpus) > 1:
-            yield finding("nvlink_down", address, "It has NVSwitches, and no NVLink that is up.", _RESET)
+            # A bridge between two PCIe cards is optional.
+            may_lack_bridge = not (
+                up or is_switched or facts["pci"].get(address, NO_FUNCTION).get("device") in hardware.SXM
+            )
+            remedy = "If it has no NVLink bridge, waive this finding." if may_lack_bridge else RESET
+            message = f"Only {up} of its {most} NVLinks are up."
+            yield finding("nvlink_down", address, message, remedy, error_if(not may_lack_bridge))
+        elif is_switched and not up and len(gpus) > 1:
+            yield finding("nvlink_down", address, "It has NVSwitches, and no NVLink that is up.", RESET)
+        elif is_in_rack and not up:
+            message = "It has no NVLink that is up, and is in no NVLink fabric."
+            yield finding("nvlink_down", address, message, "Check the rack's switch trays.", "warning")

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from .. import paths
 from ..common import listed
 from ..fabric.job import job_settings
 from ..fabric.judge import REWRITE
 from ..fabric.nccl_model import Environment
-from ..fabric.plan import Plan
+from ..fabric.plan import Plan, make_plan
 from ..facts import Facts, is_our_file, text_of
 from ..findings import Finding, finding
 from ..jobs.containers import has_cri_o
@@ -23,10 +24,15 @@ _RENEW = "Run the site playbook or the nccl role."
 
 
 def check_job_files(facts: Facts, plan: Plan) -> Iterator[Finding]:
+    if any(item.id == "nccl_conf_foreign" for item in plan.blockers):
+        # Whose file it is says nothing of the others, so they are compared with the plan that adopting it would give.
+        plan = make_plan(facts, replace(plan.settings, nccl_adopt=True))
     files = job_files(facts, plan)
     yield from (item for item in files.blockers if item.id != "nccl_conf_foreign")
     if files.rccl:
         yield from check_conf(files.rccl, job_settings(facts, files.rccl))
+    if any(item.id == "nccl_conf_foreign" for item in files.blockers):
+        files = job_files(facts, replace(plan, settings=replace(plan.settings, nccl_adopt=True)))
     if files.blockers or plan.conf is None:
         return
     yield from _check_topology(facts, plan)

@@ -6,16 +6,16 @@ from collections.abc import Iterator
 
 from ..common import listed
 from ..fabric.plan import Plan
-from ..fabric.ports import Port
 from ..fabric.topology import NEAR, gigabits
 from ..facts import Facts, PcieLink
-from ..findings import Finding, finding
-from ..state.devices import gpus_on_cpu_link, has_data_direct
+from ..findings import Finding, error_if, finding
+from ..probe.pci import without_console
+from ..state.devices import compute_gpus, gpus_on_cpu_link, has_data_direct
 
 
 def check_placement(plan: Plan) -> Iterator[Finding]:
     topology, rails = plan.topology, plan.rail_addresses
-    nearest = {gpu: topology.nearest(gpu, rails) for gpu in topology.gpus}
+    nearest = {gpu: topology.nearest(gpu, rails) for gpu in without_console(topology.functions, topology.gpus)}
     served = [gpu for gpu, (_, distance) in nearest.items() if distance in NEAR]
     for gpu, (nics, distance) in nearest.items():
         if distance == "SYS" and not any(topology.on_one_socket(gpu, nic) for nic in nics):
@@ -28,15 +28,8 @@ def check_placement(plan: Plan) -> Iterator[Finding]:
             )
 
 
-def check_pcie(facts: Facts, plan: Plan) -> Iterator[Finding]:
-    subjects = {**{gpu: gpu for gpu in plan.topology.gpus}, **{port.pci: port.name for port in plan.rails if port.pci}}
-    yield from _check_links(facts, plan, subjects)
-    # A guest cannot change either, and Data Direct needs both.
-    if not facts["os"]["virtual"] and not has_data_direct(facts):
-        yield from _check_redirection(facts, plan, list(subjects))
-
-
-def _check_links(facts: Facts, plan: Plan, subjects: dict[str, str]) -> Iterator[Finding]:
+def check_links(facts: Facts, plan: Plan) -> Iterator[Finding]:
+    subjects = {**{gpu: gpu for gpu in compute_gpus(facts)}, **{port.pci: port.name for port in plan.rails if port.pci}}
     functions, virtual = facts["pci"], facts["os"]["virtual"]
     for address, lower in _lower_ends(facts, subjects).items():
         link, own = functions[address].get("link"), functions[address].get("max_link")
@@ -53,14 +46,24 @@ def _check_links(facts: Facts, plan: Plan, subjects: dict[str, str]) -> Iterator
             "Its PCIe link" if address in subjects else f"The PCIe link above {listed(subjects[end] for end in lower)}"
         )
         subject = subjects.get(address, address)
+        rate = _rate_through(lower, facts, plan)
         if is_slow or link["width"] < best["width"]:
-            message = f"{whose} runs at {_link(link)} of {_link(best)}."
-            yield finding(
-                "pcie_degraded", subject, message, f"Reseat the card at {address}, and check the slot and riser."
-            )
-        elif best != own and gigabits(best) < (rate := _rate_through(address, rails, facts)):
+            carries = gigabits(link if rails else {"speed": best["speed"], "width": link["width"]})
+            starves_gpu = len(rails) < len(lower) and 4 * link["width"] <= best["width"]
+            message = f"{whose} runs at {_link(link)} of {_link(best)}"
+            message += f", which cannot carry {rate:g} Gb/s." if carries < rate else "."
+            remedy = f"Reseat the card at {address}, and check the slot and riser."
+            yield finding("pcie_degraded", subject, message, remedy, error_if(carries < rate or starves_gpu))
+        elif rails and best != own and gigabits(best) < rate:
             message = f"{whose} is held to {_link(best)} by its slot, which cannot carry {rate:g} Gb/s."
-            yield finding("pcie_degraded", subject, message, f"Move the card at {address} to a {_link(own)} slot.")
+            remedy = (
+                f"Move the card at {address} to a {_link(own)} slot, or set rdma_expected_rate to what it can carry."
+            )
+            yield finding("pcie_degraded", subject, message, remedy)
+        elif not rails and 4 * best["width"] <= own["width"]:
+            message = f"{whose} is held to {_link(best)} by its slot, and the card can do {_link(own)}."
+            remedy = f"Move the card at {address} to a wider slot, or check the BIOS's bifurcation."
+            yield finding("pcie_degraded", subject, message, remedy, error_if(gigabits(best) < rate))
 
 
 def _lower_ends(facts: Facts, subjects: dict[str, str]) -> dict[str, list[str]]:
@@ -80,29 +83,19 @@ def _common(one: PcieLink, other: PcieLink) -> PcieLink:
     return {"speed": min(one["speed"], other["speed"]), "width": min(one["width"], other["width"])}
 
 
-def _rate_through(address: str, rails: list[Port], facts: Facts) -> float:
-    """The fastest rail whose traffic takes this link. That to a GPU under the same switch does not."""
-    crossing = [port for port in rails if not any(address in facts["pci"][gpu]["parents"] for gpu in port.near_gpus)]
-    return max((port.rate or 0 for port in crossing if port.is_active), default=0)
-
-
-def _check_redirection(facts: Facts, plan: Plan, endpoints: list[str]) -> Iterator[Finding]:
-    bridges = {
-        bridge: facts["pci"][bridge].get("acs_redirect")
-        for bridge in plan.topology.bridges_to_nearest(plan.rail_addresses)
-    }
-    redirecting = [bridge for bridge, state in bridges.items() if state]
-    if redirecting:
-        message = "ACS sends traffic between GPU and NIC up to the CPU, which slows or stops GPUDirect."
-        yield finding(
-            "acs_enabled", listed(redirecting), message, "Turn ACS off in the BIOS, or set host_tuning_acs=true."
-        )
-    if None in bridges.values():
-        message = "ACS is unknown: the extended config space of a bridge between GPU and NIC cannot be read."
-        yield finding("acs_unknown", "host", message, "Run as root on the live host.")
-    if any((facts["pci"][address].get("iommu") or "").startswith("DMA") for address in endpoints):
-        message = "The IOMMU translates the addresses of GPUs or rails, which can slow or hang GPUDirect."
-        yield finding("iommu_translating", "host", message, "Set host_tuning_iommu_passthrough=true.")
+def _rate_through(lower: list[str], facts: Facts, plan: Plan) -> float:
+    """Return the rate that a link must carry. `lower` are the GPUs and NICs beneath it."""
+    if has_data_direct(facts):
+        return 0  # the data takes a path of its own
+    crossing = [
+        port
+        for port in plan.rails
+        # Traffic between a GPU and a rail takes the link only if exactly one of them is beneath it.
+        for gpu in (port.near_gpus or plan.topology.nearest(port.pci, compute_gpus(facts))[0] or [""])
+        if port.is_active and (port.pci in lower) != (gpu in lower)
+    ]
+    fastest = max((port.rate or 0 for port in crossing), default=0)
+    return min(fastest, plan.settings.rdma_expected_rate or fastest)
 
 
 def _link(link: PcieLink) -> str:

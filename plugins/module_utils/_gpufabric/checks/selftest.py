@@ -2,19 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
+from .. import paths
+from ..common import InputError
 from ..fabric.plan import Plan
+from ..facts import Facts
 from ..findings import Finding, finding
 from ..selftest.model import DMABUF, HOST, PEERMEM, Failure, Outcome, Result
+from ..selftest.record import is_fault, merged, read_record, stack_of
+from ..selftest.targets import choose_targets, rails_that_cannot_loop
 
 GPU_MEMORY, HOST_MEMORY, NOTHING = "GPU memory", "host memory only", "nothing"
 
 _REDIRECTED = "ACS or the IOMMU probably misdirects traffic between the NIC and the GPU. See the other findings."
+_DMABUF_FAILS = (
+    "NCCL prefers DMA-BUF, and stops if it fails. Read `dmesg`. Where peermem works, set NCCL_DMABUF_ENABLE=0 in"
+    " nccl_settings."
+)
+_IN_VRF = "None needed. Before DOCA 3.2 and Linux 6.18, a rail in a VRF cannot reach itself; use the benchmark."
+_EARLIER = "An earlier self-test failed, and none has passed since. "
 # A part of the call or the error, the method that it applies to, and the likely cause. The first that fits is taken.
 _CAUSES = [
     ("in time", None, "The driver or the device probably hangs. Read `dmesg`, and reboot."),
     ("loading libibverbs", None, "Install libibverbs and its provider for this NIC."),
+    ("STUB_LIBRARY", None, "The toolkit's stub hides the driver's libcuda. Remove its `stubs` from the library path."),
     ("loading libcuda", None, "Install the driver's CUDA library."),
     ("SYSTEM_NOT_READY", None, "Fabric manager is probably not running, or not done yet."),
     ("DRIVER_MISMATCH", None, "The loaded driver is probably not the installed one. Reboot."),
@@ -29,7 +42,9 @@ _CAUSES = [
     ("to INIT", None, "NCCL_IB_PKEY probably names no slot of the port's table."),
     ("ENOMEM", HOST, "The limit on locked memory is probably too low. See `ulimit -l`."),
     ("ibv_reg_mr", PEERMEM, "nvidia_peermem is probably not registered with this RDMA stack. Run the site playbook."),
-    ("ibv_reg_dmabuf_mr", None, "The kernel or the NIC's driver probably cannot map this GPU's DMA-BUF. Read `dmesg`."),
+    ("ENOTSUPP", None, "The driver allows no direct path between this GPU and this NIC. Lower nccl_net_gdr_level."),
+    ("ibv_reg_dmabuf_mr", None, _DMABUF_FAILS),
+    ("cuMemGetHandleForAddressRange", None, _DMABUF_FAILS),
     ("ibv_poll_cq", HOST, "The port does not reach its own address. Check its address, VRF and partition."),
     ("ibv_poll_cq", None, _REDIRECTED),
     ("comparison", PEERMEM, _REDIRECTED),
@@ -44,12 +59,51 @@ def proven(outcome: Outcome, plan: Plan) -> dict[str, str]:
     return {port.name: tested.get(port.name, NOTHING) for port in plan.rails}
 
 
-def judge(outcome: Outcome) -> Iterator[Finding]:
+def judge(outcome: Outcome, cannot_loop: Collection[str] = ()) -> Iterator[Finding]:
+    """`cannot_loop` names the rails that cannot reach their own address, however healthy they are."""
     if outcome["skipped"]:
         message = f"The self-test did not run, as {outcome['skipped']}."
         yield finding("selftest_incomplete", "host", message, "Once that has passed, verify with verify_selftest=true.")
     for result in outcome["results"]:
-        yield from _judge_rail(result)
+        yield from _judge_rail(result, result["rail"] in cannot_loop)
+
+
+def check_selftest(facts: Facts, plan: Plan, tested: Outcome | None) -> Iterator[Finding]:
+    """Judge this run's test, if there was one, and the recorded failures that it has not cleared."""
+    cannot_loop, rails = rails_that_cannot_loop(facts, plan), {port.name for port in plan.rails}
+    now = list(judge(tested, cannot_loop)) if tested else []
+    yield from now
+    results = tested["results"] if tested else []
+    try:
+        record = read_record(facts)
+    except InputError as error:
+        if not results:
+            yield finding("unreadable", paths.SELFTEST_RECORD, str(error), "Verify with verify_selftest=true.")
+        return
+    standing = merged(record.results, choose_targets(facts, plan), results) if record else []
+    for item in judge({"skipped": None, "results": standing}, cannot_loop):
+        if item.id == "selftest_failed" and item.subject in rails and item not in now:
+            yield as_earlier_failure(item)
+
+
+def as_earlier_failure(item: Finding) -> Finding:
+    if item.message.startswith(_EARLIER):
+        return item
+    return replace(
+        item, message=_EARLIER + item.message, remedy=f"{item.remedy} Then verify with verify_selftest=true."
+    )
+
+
+def is_due(facts: Facts, plan: Plan) -> bool:
+    """Return whether the host has rails, and they have not passed a self-test with the software that runs now."""
+    try:
+        record = read_record(facts)
+    except InputError:
+        return True
+    targets = choose_targets(facts, plan)
+    if record is None or record.stack != stack_of(facts, targets):
+        return bool(targets)
+    return any(item.id == "selftest_failed" for item in check_selftest(facts, plan, None))
 
 
 def _proven(result: Result) -> str:
@@ -59,16 +113,20 @@ def _proven(result: Result) -> str:
     return HOST_MEMORY if passed else NOTHING
 
 
-def _judge_rail(result: Result) -> Iterator[Finding]:
+def _judge_rail(result: Result, cannot_loop: bool) -> Iterator[Finding]:
     rail, reached = result["rail"], _proven(result)
     failures = {attempt["method"]: attempt["failure"] for attempt in result["attempts"] if attempt["failure"]}
-    faults = {method: failure for method, failure in failures.items() if not failure["is_lack"]}
+    faults = {each["method"]: failures[each["method"]] for each in result["attempts"] if is_fault(each)}
     for method, failure in faults.items():
-        # A job falls back to the other method where it cannot register, but not where a write goes wrong.
-        has_fallback = reached == GPU_MEMORY and failure["call"].startswith("ibv_reg")
-        name = "selftest_incomplete" if has_fallback else "selftest_failed"
         message = f"A write {_through(method, result)} failed at {failure['call']}: {failure['error']}."
-        yield finding(name, rail, message, _likely_cause(method, failure))
+        if cannot_loop and method == HOST and failure["call"] in ("ibv_modify_qp to RTR", "ibv_poll_cq"):
+            yield finding("selftest_incomplete", rail, message, _IN_VRF)
+            continue
+        # NCCL takes DMA-BUF where it can, and so never finds out that peermem cannot register.
+        is_unused = method == PEERMEM and reached == GPU_MEMORY and failure["call"].startswith("ibv_reg")
+        yield finding(
+            "selftest_incomplete" if is_unused else "selftest_failed", rail, message, _likely_cause(method, failure)
+        )
     if faults or reached == GPU_MEMORY:
         return
     if failures:

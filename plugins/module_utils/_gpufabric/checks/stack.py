@@ -96,22 +96,6 @@ def check_nvlink_services(facts: Facts) -> Iterator[Finding]:
         yield finding("imex_down", "nvidia-imex", "IMEX is not running, so NVLink does not reach other hosts.", remedy)
 
 
-def check_memlock(facts: Facts) -> Iterator[Finding]:
-    limits = [
-        ("pam", "login sessions", facts["memlock"]["pam"], "unlimited"),
-        ("systemd", "services such as slurmd", facts["memlock"]["systemd"], "infinity"),
-    ]
-    for subject, who, limit, unlimited in limits:
-        if limit not in (None, unlimited):
-            message = f"The locked-memory limit of {who} is {limit}, and RDMA pins every buffer."
-            yield finding("memlock_limited", subject, message, "Run the site playbook or the host_tuning role.")
-    for service, limit in facts["memlock"].get("units", {}).items():
-        if limit != "infinity":
-            message = f"The unit of {service} limits its jobs' locked memory to {limit}, and RDMA pins every buffer."
-            remedy = f"Set LimitMEMLOCK=infinity with `systemctl edit {service}`, and restart it."
-            yield finding("memlock_limited", service, message, remedy)
-
-
 def check_ibgda(facts: Facts, settings: Settings) -> Iterator[Finding]:
     if not settings.rdma_ibgda or "ibgda" in reboot_causes(facts):
         return

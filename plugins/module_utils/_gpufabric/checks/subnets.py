@@ -8,29 +8,26 @@ from collections.abc import Iterator
 from ..common import Network
 from ..fabric import nccl_model
 from ..fabric.judge import REWRITE
-from ..fabric.partition import FULL_MEMBER, PKEY
+from ..fabric.partition import FULL_MEMBER, PKEY, PKEY_VALUE, index_on
 from ..fabric.plan import Plan
 from ..fabric.ports import ETHERNET, Port, names
 from ..facts import Facts, is_vrf
 from ..findings import Finding, finding
 
 
-def pkey_index(environment: nccl_model.Environment) -> int:
-    return nccl_model.integer(environment, PKEY, 0)
-
-
 def partition(port: Port, environment: nccl_model.Environment) -> str | None:
     """The one that NCCL uses on this port."""
-    index = pkey_index(environment)
+    index = index_on(port, environment)
     return f"0x{port.pkeys[index] | FULL_MEMBER:04x}" if 0 <= index < len(port.pkeys) and port.pkeys[index] else None
 
 
 def check_partitions(plan: Plan, environment: nccl_model.Environment) -> Iterator[Finding]:
-    index = pkey_index(environment)
     for port in plan.rails:
+        index = index_on(port, environment)
         full = [number for number, pkey in enumerate(port.pkeys) if pkey & FULL_MEMBER]
         if port.is_active and port.pkeys and index not in full:
-            message = f"NCCL uses P_Key index {index}, where this port is no full member and so cannot reach its like."
+            used = f"P_Key index {index}" if index >= 0 else f"partition {environment[PKEY_VALUE]}"
+            message = f"NCCL uses {used}, where this port is no full member, so it cannot reach the other hosts."
             if full:
                 remedy = f"Set NCCL_IB_PKEY={full[0]} in nccl_settings, for partition 0x{port.pkeys[full[0]]:04x}."
             else:
@@ -40,8 +37,13 @@ def check_partitions(plan: Plan, environment: nccl_model.Environment) -> Iterato
 
 def check_chosen_partition(plan: Plan, environment: nccl_model.Environment) -> Iterator[Finding]:
     planned = nccl_model.parse_conf(plan.conf or "")
-    if plan.settings.nccl_ib_partition and PKEY in planned and pkey_index(planned) != pkey_index(environment):
-        message = f"NCCL takes P_Key index {pkey_index(environment)}, and the rails' partition is at {planned[PKEY]}."
+    taken = {index_on(port, environment) for port in plan.rails if port.is_active and port.pkeys}
+    if (
+        plan.settings.nccl_ib_partition
+        and PKEY in planned
+        and (others := taken - {nccl_model.integer(planned, PKEY, 0)})
+    ):
+        message = f"NCCL takes P_Key index {min(others)}, and the rails' partition is at {planned[PKEY]}."
         yield finding("nccl_conf_drift", plan.settings.nccl_conf_path, message, REWRITE)
 
 
@@ -54,8 +56,10 @@ def check_managers(facts: Facts, plan: Plan) -> Iterator[Finding]:
         yield finding("subnet_manager_down", names(silent), message, remedy)
 
 
-def check_prefixes(plan: Plan) -> Iterator[Finding]:
+def check_prefixes(plan: Plan, environment: nccl_model.Environment) -> Iterator[Finding]:
     """Planes may each have a prefix, so only a lone rail among several that agree is odd."""
+    if nccl_model.integer(environment, "NCCL_CROSS_NIC", 2) == 0:
+        return  # each rail then talks only to the same rail of the other hosts
     ports = [port for port in plan.rails if port.is_active and port.subnet_prefix]
     counts = Counter(port.subnet_prefix for port in ports)
     for port in ports:

@@ -69,6 +69,7 @@ class Summary(TypedDict):
     # Whether the operator has settled how many there should be, so that peers have no say.
     gpus_settled: bool
     rails_settled: bool
+    rate_settled: bool
     partition_settled: bool
 
 
@@ -115,6 +116,7 @@ def summarise(facts: Facts, plan: Plan, environment: Environment, proven: dict[s
         ],
         "gpus_settled": settings.rdma_expected_gpus is not None or record.accepted_fewer_gpus,
         "rails_settled": bool(settings.rdma_expected_rails) or record.accepted_fewer_rails or excludes_a_rail,
+        "rate_settled": bool(settings.rdma_expected_rate),
         "partition_settled": settings.nccl_ib_partition is not None,
     }
 

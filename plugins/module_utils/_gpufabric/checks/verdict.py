@@ -2,28 +2,48 @@
 
 from __future__ import annotations
 
-import datetime
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TypedDict
 
+from .. import paths
+from ..common import listed
 from ..fabric import nccl_model
 from ..fabric.job import JobSettings, job_settings
 from ..fabric.judge import REWRITE
 from ..fabric.plan import Plan, make_plan
 from ..facts import Facts, Kernel
-from ..findings import HARDWARE_FAULTS, LINK_FAULTS, Finding, FindingData, finding, reviewed
-from ..probe.held_kernel import hold_manager
+from ..findings import HARDWARE_FAULTS, LINK_FAULTS, Finding, FindingData, finding, with_warnings_as_errors
 from ..selftest.model import Outcome
 from ..settings.roles.verify import Waiver
 from ..settings.variables import Settings
-from ..state.devices import nvidia_gpus
-from ..state.reboot import stale_modules
-from . import cabling, conf, error_counters, gdr, gpus, links, nic_settings, pcie, selftest, stack, subnets
+from ..state.reboot import reboot_causes, stale_modules
+from . import (
+    cabling,
+    conf,
+    error_counters,
+    gdr,
+    gpus,
+    isolation,
+    links,
+    nic_settings,
+    pcie,
+    rail_paths,
+    selftest,
+    stack,
+    subnets,
+)
+from .board import check_board
+from .bootstrap import check_bootstrap
 from .job_files import check_job_files
+from .job_needs import check_job_needs
+from .leftovers import check_leftovers
+from .memlock import check_memlock
 from .summary import Summary, summarise
+from .unchecked import unchecked_of
 from .updates import check_updates
-from .waivers import for_cabling, with_waivers
+from .waivers import apply_waivers, by_port_name
+from .xids import check_xids
 
 
 class Verdict(TypedDict):
@@ -33,36 +53,54 @@ class Verdict(TypedDict):
     summary: Summary
     unchecked: list[str]  # the checks that these facts cannot feed
     waived: list[str]
-    waivers: list[Waiver]  # those that took effect, or may once the hosts are compared
+    waivers: list[Waiver]  # each port under its full name, for the comparison of hosts
+    strict: bool
+    selftest_recorded: bool  # whether the host itself remembers its last self-test
 
 
-def verify(facts: Facts, settings: Settings, deferred: str | None = None, tested: Outcome | None = None) -> Verdict:
-    """`deferred` says why this run left its work on the host undone, if it did. `tested` is from the self-test."""
+def verify(
+    facts: Facts,
+    settings: Settings,
+    deferred: str | None = None,
+    tested: Outcome | None = None,
+    provisioning: bool = False,
+) -> Verdict:
+    """Judge a host. `tested` is the outcome of a self-test.
+
+    A run that is `provisioning` may have put its changes off, for the reason in `deferred`, or left the reboot to the
+    operator. What follows from that is then reported as such, and is no error.
+    """
     plan = make_plan(facts, settings)
     job = job_settings(facts, plan)
     running = is_running(facts, settings)
     found = [
         *(_fabric(facts, plan, job) if plan.ports or running else _profile(plan)),
         *(_gpus(facts) if running else []),
+        *(check_job_needs(facts, plan) if running else []),
         *stack.check_gpudirect(facts, settings, running),
         *(stack.check_ibgda(facts, settings) if running else []),
         *stack.check_fabric_manager(facts),
         *(stack.check_nvlink_services(facts) if running else []),
         *stack.check_versions(facts, settings),
         *check_updates(facts),
-        *stack.check_memlock(facts),
+        *check_memlock(facts),
         *stack.check_reboot(facts, settings),
         *stack.check_readable(facts),
-        *(selftest.judge(tested) if tested else []),
+        *selftest.check_selftest(facts, plan, tested),
     ]
-    expected = _expected_until_reboot(facts)
+    expected = _expected_until_reboot(facts) if provisioning or deferred else set()
     found = [item for item in found if item.id not in expected]
     if deferred:
         found = [_softened(item) for item in found]
         remedy = "Run site again when the host is idle."
         found.append(finding("deferred", "host", f"Its work was put off: {deferred}.", remedy))
-    found, waivers = with_waivers(found, settings.verify_waivers, plan.ports, datetime.date.today())
-    findings = reviewed(found, settings.verify_ignore)
+    unchecked = list(unchecked_of(facts, plan, running, tested))
+    if settings.verify_strict and unchecked:
+        message = f"verify_strict is set, and these could not be checked: {listed(unchecked)}."
+        found.append(finding("unchecked", "host", message, "Supply what they need; docs/health.md lists it."))
+    findings = apply_waivers(found, settings.verify_ignore, settings.verify_waivers, plan.ports)
+    if settings.verify_strict:
+        findings = with_warnings_as_errors(findings)
     errors = {item.id for item in findings if item.severity == "error"}
     return {
         "passed": not errors,
@@ -70,33 +108,17 @@ def verify(facts: Facts, settings: Settings, deferred: str | None = None, tested
         "only_link_faults": bool(errors & LINK_FAULTS) and errors <= {*LINK_FAULTS, "nccl_conf_drift", "gid_mismatch"},
         "findings": [item.to_data() for item in findings],
         "summary": summarise(facts, plan, job.environment, selftest.proven(tested, plan) if tested else {}),
-        "unchecked": [*(_unchecked(facts) if running else []), *cabling.unchecked(facts, plan)],
+        "unchecked": unchecked,
         "waived": list(settings.verify_ignore),
-        "waivers": waivers + for_cabling(settings.verify_waivers, plan.rails, datetime.date.today()),
+        "waivers": by_port_name(settings.verify_waivers, plan.ports),
+        "selftest_recorded": paths.SELFTEST_RECORD in facts["files"],
+        "strict": settings.verify_strict,
     }
 
 
 def is_running(facts: Facts, settings: Settings) -> bool:
     """Whether the hardware and the loaded modules belong to the system that is being judged."""
     return not settings.rdma_image and _runs_judged_kernel(facts["kernel"])
-
-
-def _unchecked(facts: Facts) -> list[str]:
-    is_from_0_1_1 = "uptime" not in facts
-    lacking = {
-        "GPU health": bool(nvidia_gpus(facts)) and "gpu_query" not in facts,
-        "Xids": bool(nvidia_gpus(facts)) and "xids" not in facts,
-        "dead GPUs": is_from_0_1_1,
-        "PCIe errors": is_from_0_1_1,
-        "PCIe bridges' links": is_from_0_1_1,
-        "link flaps and packet loss": is_from_0_1_1,
-        "partitions": is_from_0_1_1,
-        "ARP settings": is_from_0_1_1,
-        "the scheduler's unit": is_from_0_1_1,
-        "kernel updates": hold_manager(facts) is not None and "kernel_on_offer" not in facts,
-        "container runtimes": "container_runtimes" not in facts,
-    }
-    return [check for check, lacks_facts in lacking.items() if lacks_facts]
 
 
 def _runs_judged_kernel(kernel: Kernel) -> bool:
@@ -116,10 +138,15 @@ def _expected_until_reboot(facts: Facts) -> set[str]:
         "gpu_query_failed",
         "gpu_fabric_down",
         "nvlink_down",
+        "nvswitch_missing",
+        "rdma_device_unusable",
     }
+    expected = set(not_started) if stale else set()
     if "ofed" in stale:
-        return {*not_started, "no_rdma_device"}
-    return not_started if stale else set()
+        expected.add("no_rdma_device")
+    if "host_tuning" in reboot_causes(facts):
+        expected |= {"iommu_translating", "acs_enabled"}
+    return expected
 
 
 def _softened(item: Finding) -> Finding:
@@ -134,8 +161,8 @@ def links_are_training(facts: Facts, settings: Settings) -> bool:
     plan = make_plan(facts, settings)
     passing = {"no_rdma_device", "port_down", "port_initializing", "gid_missing", "rail_missing"}
     found = [item for item in (*plan.findings, *links.check_links(plan)) if item.id in passing]
-    found, _ = with_waivers(found, settings.verify_waivers, plan.ports, datetime.date.today())
-    return any(item.severity == "error" for item in reviewed(found, settings.verify_ignore))
+    found = apply_waivers(found, settings.verify_ignore, settings.verify_waivers, plan.ports)
+    return any(item.severity == "error" for item in found)
 
 
 def gpus_are_joining(facts: Facts) -> bool:
@@ -148,7 +175,7 @@ def _gpus(facts: Facts) -> Iterator[Finding]:
     yield from gpus.check_binding(facts)
     yield from gpus.check_driver(facts)
     yield from gpus.check_health(facts)
-    yield from gpus.check_xids(facts)
+    yield from check_xids(facts)
 
 
 def _fabric(facts: Facts, plan: Plan, job: JobSettings) -> Iterator[Finding]:
@@ -167,8 +194,11 @@ def _fabric(facts: Facts, plan: Plan, job: JobSettings) -> Iterator[Finding]:
         )
     yield from gpus.check_count(facts, plan)
     yield from links.check_links(plan)
+    yield from rail_paths.check_unbound_cards(facts, plan)
+    yield from rail_paths.check_bonds(facts, plan)
+    yield from rail_paths.check_routes(facts, plan)
     yield from error_counters.check_errors(facts, plan)
-    yield from subnets.check_prefixes(plan)
+    yield from subnets.check_prefixes(plan, job.environment)
     yield from subnets.check_partitions(plan, job.environment)
     yield from subnets.check_chosen_partition(plan, job.environment)
     yield from subnets.check_managers(facts, plan)
@@ -178,10 +208,14 @@ def _fabric(facts: Facts, plan: Plan, job: JobSettings) -> Iterator[Finding]:
     yield from check_job_files(facts, plan)
     yield from conf.check_environment(facts, plan, job)
     yield from conf.check_mode(facts, plan)
-    yield from conf.check_bootstrap(facts, job)
+    yield from check_bootstrap(facts, plan, job)
+    yield from check_leftovers(facts, plan, job)
     yield from gdr.check_gdr(facts, plan, job)
     yield from pcie.check_placement(plan)
-    yield from pcie.check_pcie(facts, plan)
+    yield from pcie.check_links(facts, plan)
+    yield from isolation.check_isolation(facts, plan)
+    yield from isolation.check_data_direct(facts, job.environment)
+    yield from check_board(facts, plan)
     yield from nic_settings.check_qos(facts, plan)
     yield from nic_settings.check_firmware(facts)
 

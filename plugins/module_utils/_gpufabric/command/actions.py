@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import datetime
 import secrets
 import time
 from argparse import Namespace
@@ -14,12 +13,12 @@ from typing import NamedTuple
 from .. import paths
 from ..checks.tickets import with_ports
 from ..checks.verdict import Verdict, is_running, links_are_training, verify
-from ..checks.waivers import with_waivers
+from ..checks.waivers import apply_waivers
 from ..common import VERSION, InputError, listed
 from ..documents import from_document, to_document
 from ..fabric.plan import make_plan
 from ..facts import Facts, is_current
-from ..findings import Finding, finding, finding_ids, reviewed
+from ..findings import Finding, finding, finding_ids
 from ..jobs.files import JobFiles, job_files, mode_of
 from ..output import text
 from ..output.metrics import metrics_text
@@ -27,6 +26,7 @@ from ..output.plan import describe_plan
 from ..probe.host import probe
 from ..probe.tree import Tree
 from ..selftest.model import Outcome as SelftestOutcome
+from ..selftest.record import earlier_results, record_text, stack_of
 from ..selftest.run import run_unless_busy
 from ..selftest.targets import choose_targets, reason_not_to_test
 from ..settings.nccl_keys import named_files
@@ -70,7 +70,13 @@ def selftest(options: Namespace) -> Outcome:
     if reason:
         tested: SelftestOutcome = {"skipped": reason, "results": []}
     else:
-        tested = run_unless_busy(choose_targets(facts, fabric), settings)
+        targets = choose_targets(facts, fabric)
+        tested = run_unless_busy(targets, settings)
+        # Anyone may test, but only root keeps the outcome.
+        with contextlib.suppress(InputError):
+            if tested["results"]:
+                record = record_text(stack_of(facts, targets), earlier_results(facts), targets, tested["results"])
+                files.replace(paths.SELFTEST_RECORD, record)
     verdict = verify(facts, settings, tested=tested)
     outcome = _judged(facts, verdict, ("error",))
     if outcome.good and "selftest_incomplete" in finding_ids(verdict["findings"], "warning"):
@@ -138,9 +144,10 @@ def apply(options: Namespace) -> Outcome:
         summary += f" Deleted {listed(wanted.delete)}."
     if wanted.blockers:
         summary += " The files of the other libraries and of containers stay as they are."
-    noticed = [*fabric.findings, *wanted.notes]
-    noticed, _ = with_waivers(noticed, settings.verify_waivers, fabric.ports, datetime.date.today())
-    found = [item.to_data() for item in (*wanted.blockers, *reviewed(noticed, settings.verify_ignore))]
+    noticed = apply_waivers(
+        [*fabric.findings, *wanted.notes], settings.verify_ignore, settings.verify_waivers, fabric.ports
+    )
+    found = [item.to_data() for item in (*wanted.blockers, *noticed)]
     result = {"written": written, "deleted": wanted.delete, "findings": found}
     return Outcome(
         not wanted.blockers and not finding_ids(found, "error"),
@@ -169,7 +176,7 @@ def _write(tree: Tree, facts: Facts, wanted: JobFiles) -> list[str]:
 
 
 def has(options: Namespace) -> Outcome:
-    present = HARDWARE[options.hardware](probe(options.root, gpu_health=False))
+    present = HARDWARE[options.hardware](probe(options.root, gpu_health=False, login_shell=False))
     return Outcome(present, {options.hardware: present}, "yes" if present else "no")
 
 

@@ -1,10 +1,11 @@
-"""NCCL's settings as a job gets them: the environment first, then nccl.conf."""
+"""NCCL's settings as a job gets them: the environment first, then the file of NCCL_CONF_FILE, then nccl.conf."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..facts import Facts
+from ..facts import Facts, text_of
+from ..paths import CONF_KEY
 from . import nccl_model
 from .plan import Plan
 
@@ -24,7 +25,10 @@ def job_settings(facts: Facts, plan: Plan) -> JobSettings:
     last = {variable["key"]: variable for variable in facts["nccl_environment"]}
     # What a shell would expand cannot be known from here.
     known = [variable for variable in last.values() if not set("$`") & set(variable["value"])]
+    named = next((variable["value"] for variable in known if variable["key"] == CONF_KEY), "")
+    in_named = "" if named == plan.settings.nccl_conf_path else text_of(facts, named)
     sources = dict.fromkeys(nccl_model.parse_conf(in_file or ""), plan.settings.nccl_conf_path)
+    sources.update(dict.fromkeys(nccl_model.parse_conf(in_named), named))
     sources.update({variable["key"]: variable["path"] for variable in known})
     lines = "".join(f"{variable['key']}={variable['value']}\n" for variable in known)
-    return JobSettings(lines + (in_file or "") if known else in_file, sources)
+    return JobSettings(f"{lines}{in_named}\n{in_file or ''}" if known else in_file, sources)

@@ -11,7 +11,10 @@ from ..common import Network, Version
 from ..settings.nccl_keys import ADDR_FAMILY, ADDR_RANGE, GDR_LEVEL, GID_INDEX, HCA, MAX_VALUE_BYTES
 from .ports import ETHERNET, INFINIBAND, Gid, Port
 
-NEWEST = (2, 30, 7)
+NEWEST = (2, 32, 7)
+SEES_PEERMEM_MODULE_SINCE = (2, 23)
+C2C_IS_NEAR_SINCE = (2, 27)
+_EMPTY_PORT_IS_ANY_SINCE = (2, 30, 7)
 AUTO_GID_SINCE = (2, 21)
 _STRIPS_CR_SINCE = (2, 30, 3)
 _32_PORTS_SINCE = (2, 18, 5)
@@ -91,7 +94,7 @@ def parse_hca(value: str, version: Version = NEWEST) -> HcaFilter:
         port = fields.partition(":")[0]
         if not name:
             continue
-        if not colon or (not port and version >= NEWEST):
+        if not colon or (not port and version >= _EMPTY_PORT_IS_ANY_SINCE):
             entries.append(Entry(name, -1))
         else:
             digits = re.match(r"\s*[+-]?[0-9]+", port)

@@ -4,10 +4,22 @@ from __future__ import annotations
 
 from ..common import listed
 from ..findings import Finding, NoSafePlanError, finding
+from . import nccl_model
 from .ports import INFINIBAND, Port, names
 
 FULL_MEMBER = 0x8000
 PKEY = "NCCL_IB_PKEY"
+PKEY_VALUE = "NCCL_IB_PKEY_VALUE"  # NCCL 2.32 reads it, and it wins over the index
+
+
+def index_on(port: Port, environment: nccl_model.Environment) -> int:
+    """Return the P_Key index that NCCL uses on this port, or -1 if NCCL_IB_PKEY_VALUE is not in its table."""
+    value = nccl_model.integer(environment, PKEY_VALUE, -1)
+    if value < 0:
+        return nccl_model.integer(environment, PKEY, 0)
+    # Full membership comes first.
+    held = [pkey for pkey in (value | FULL_MEMBER, value & ~FULL_MEMBER) if pkey in port.pkeys]
+    return port.pkeys.index(held[0]) if held else -1
 
 
 def partition_keys(rails: list[Port], pkey: int) -> tuple[dict[str, str], list[Finding]]:
@@ -23,5 +35,7 @@ def partition_keys(rails: list[Port], pkey: int) -> tuple[dict[str, str], list[F
     if outside := [port for port in active if port not in indexes]:
         message = f"No manager has made them full members of partition 0x{pkey:04x}."
         remedy = "Run the infiniband playbook, or correct nccl_ib_partition."
+        if int(str(pkey), 16) | FULL_MEMBER in outside[0].pkeys:
+            remedy = f"nccl_ib_partition={pkey} is read as a decimal number. Write it as 0x{pkey}."
         found.append(finding("subnet_mismatch", names(outside), message, remedy))
     return {PKEY: str(min(indexes.values()))} if indexes else {}, found

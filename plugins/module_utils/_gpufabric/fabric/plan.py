@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from .. import hardware, paths
 from ..common import counted, listed, printable
-from ..facts import Facts, exact_text, text_of
+from ..facts import Facts, exact_text
 from ..findings import Finding, NoSafePlanError, finding
 from ..settings.nccl_keys import (
     FABRIC_KEYS,
@@ -150,9 +150,13 @@ def _partition_sections(plan: Plan) -> list[Section]:
 
 
 def _note_idle_exclusions(plan: Plan, facts: Facts) -> None:
-    recorded = text_of(facts, paths.RAIL_RECORD)  # a lost rail is excluded by the address that it had
+    # A lost rail, or a card without a driver, is excluded by its address.
+    models = {port.ids for port in plan.ports}
+    cards = [address for address, each in facts["pci"].items() if (each["vendor"], each["device"]) in models]
+    addresses = [*cards, *plan.record.excluded]
+    known = {*addresses, *(address.partition(":")[2] for address in addresses)}
     for name in plan.settings.rdma_exclude:
-        if not any(port.answers_to(name) for port in plan.ports) and f'{name.lower()}"' not in recorded:
+        if not any(port.answers_to(name) for port in plan.ports) and name.lower() not in known:
             message = "rdma_exclude names it, and no RDMA port of this host has that name, interface or address."
             plan.notes.append(finding("exclude_unmatched", name, message, "Correct rdma_exclude for this host."))
 
@@ -255,7 +259,7 @@ def _other_topology_file(plan: Plan, facts: Facts) -> str | None:
 def _operator_sections(plan: Plan) -> list[Section]:
     settings = plan.settings
     for key in settings.nccl_settings.keys() - KNOWN:
-        message = f"NCCL 2.30.7 does not read {key}; the nearest key that it reads is {nearest_known(key)}."
+        message = f"NCCL 2.32.7 does not read {key}; the nearest key that it reads is {nearest_known(key)}."
         remedy = "Correct nccl_settings, unless a plugin or another release reads this key."
         plan.notes.append(finding("nccl_setting_unknown", key, message, remedy))
     lossless = settings.roce_qos and not any(port.link_layer == INFINIBAND for port in plan.rails)

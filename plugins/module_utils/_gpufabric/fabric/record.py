@@ -54,6 +54,7 @@ class Record:
     hardware: HardwareRecord = field(default_factory=HardwareRecord)
     lost_gpus: dict[str, str] = field(default_factory=dict)
     orphans: list[Port] = field(default_factory=list)  # rails whose GPU was lost before any GPU was recorded
+    excluded: list[str] = field(default_factory=list)  # the addresses of lost rails that rdma_exclude names
     problem: Finding | None = None
 
     @property
@@ -145,6 +146,7 @@ def _held_against_host(facts: Facts, ports: list[Port], gpus: dict[str, str], se
             record.present.append(rail)
         elif excluded & {rail.location, rail.location.partition(":")[2]}:
             record.hardware.accepted_fewer_rails = True
+            record.excluded.append(rail.location)
         elif _is_inside_pod(rail, facts, ports):
             record.lent.append(rail)
         else:

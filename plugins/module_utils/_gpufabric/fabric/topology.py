@@ -63,12 +63,12 @@ class Topology:
     def on_one_socket(self, one: str, other: str) -> bool:
         return self.socket(one) is not None and self.socket(one) == self.socket(other)
 
-    def bridges_to_nearest(self, nics: list[str]) -> list[str]:
+    def bridges_to_nearest(self, nics: list[str], within: tuple[str, ...] = (*NEAR, "PHB")) -> list[str]:
         """The bridges that traffic crosses between each GPU and its nearest NICs on the same NUMA node."""
         bridges: set[str] = set()
         for gpu in self.gpus:
             closest, level = self.nearest(gpu, nics)
-            if level == "SYS":
+            if level not in within:
                 continue
             for nic in closest:
                 bridges |= set(self.functions[gpu]["parents"]) ^ set(self.functions[nic]["parents"])

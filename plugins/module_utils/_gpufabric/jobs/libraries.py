@@ -10,6 +10,7 @@ from typing import Callable
 
 from ..fabric import nccl_model
 from ..fabric.nccl_model import Environment
+from ..fabric.partition import FULL_MEMBER, index_on
 from ..fabric.plan import Plan
 from ..fabric.ports import Gid, Port, names
 from ..facts import Facts
@@ -23,6 +24,7 @@ from ..state import devices, stack
 class Library:
     title: str
     class_key: str  # of the traffic class
+    partition_key: str
     port_keys: Callable[[Plan, Facts], Environment]
     gid_options: Callable[[Plan], Iterable[Environment]]  # the best first
     gid_index: Callable[[Environment, Port], int | None]  # None where it cannot be told
@@ -49,7 +51,20 @@ class Library:
                 remedy = "Rename the device with `rdma dev set`, or empty rdma_libraries."
                 raise NoSafePlanError(finding("no_safe_plan", device, message, remedy))
         traffic_class = nccl_model.integer(nccl_model.parse_conf(plan.conf or ""), "NCCL_IB_TC", -1)
-        return {**self.port_keys(plan, facts), **({self.class_key: str(traffic_class)} if traffic_class >= 0 else {})}
+        class_keys = {self.class_key: str(traffic_class)} if traffic_class >= 0 else {}
+        return {**self.port_keys(plan, facts), **class_keys, **self._partition_keys(plan)}
+
+    def _partition_keys(self, plan: Plan) -> Environment:
+        """UCX takes the partition itself, and the others take its index."""
+        environment = nccl_model.parse_conf(plan.conf or "")
+        places = [(port, index_on(port, environment)) for port in plan.rails if port.is_active]
+        chosen = [(index, port.pkeys[index]) for port, index in places if 0 < index < len(port.pkeys)]
+        if not chosen:
+            return {}
+        index, pkey = chosen[0]
+        return {
+            self.partition_key: str(index) if self.partition_key.endswith("INDEX") else f"0x{pkey & ~FULL_MEMBER:x}"
+        }
 
     def _gid_keys(self, plan: Plan) -> Environment:
         for keys in self.gid_options(plan):
@@ -160,7 +175,14 @@ def _mooncake_gid(environment: Environment, port: Port) -> int | None:
 
 
 LIBRARIES = {
-    "ucx": Library("UCX", "UCX_IB_TRAFFIC_CLASS", _ucx_ports, _ucx_gid_options, _ucx_gid),
-    "nvshmem": Library("NVSHMEM", "NVSHMEM_IB_TRAFFIC_CLASS", _nvshmem_ports, _nvshmem_gid_options, _nvshmem_gid),
-    "mooncake": Library("Mooncake", "MC_IB_TC", _mooncake_ports, _mooncake_gid_options, _mooncake_gid),
+    "ucx": Library("UCX", "UCX_IB_TRAFFIC_CLASS", "UCX_IB_PKEY", _ucx_ports, _ucx_gid_options, _ucx_gid),
+    "nvshmem": Library(
+        "NVSHMEM",
+        "NVSHMEM_IB_TRAFFIC_CLASS",
+        "NVSHMEM_IB_PKEY_INDEX",
+        _nvshmem_ports,
+        _nvshmem_gid_options,
+        _nvshmem_gid,
+    ),
+    "mooncake": Library("Mooncake", "MC_IB_TC", "MC_PKEY_INDEX", _mooncake_ports, _mooncake_gid_options, _mooncake_gid),
 }

@@ -7,7 +7,7 @@ from typing import TypedDict
 from ..checks.pcie import check_placement
 from ..fabric.plan import Plan
 from ..fabric.ports import Port
-from ..findings import FindingData, reviewed
+from ..findings import FindingData, worst_first
 
 
 class PortChoice(TypedDict):
@@ -52,7 +52,7 @@ class PlanDescription(TypedDict):
 
 def describe_plan(plan: Plan) -> PlanDescription:
     topology = plan.topology
-    findings = reviewed([*plan.findings, *check_placement(plan)], ())
+    findings = worst_first([*plan.findings, *check_placement(plan)])
     return {
         "safe": plan.conf is not None,
         "nccl_ib_hca": plan.hca,

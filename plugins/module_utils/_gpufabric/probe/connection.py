@@ -14,7 +14,7 @@ from .tree import ToolError, Tree
 def read_addresses(tree: Tree) -> dict[str, list[str]]:
     return {
         link["ifname"]: [f"{entry['local']}/{entry['prefixlen']}" for entry in link.get("addr_info", []) if entry]
-        for link in _ip(tree, "address", "show", "scope", "global")
+        for link in ask_ip(tree, "address", "show", "scope", "global")
         if "ifname" in link
     }
 
@@ -29,7 +29,7 @@ def read_connection(tree: Tree, netdevs: dict[str, Netdev]) -> list[str]:
         for name, netdev in netdevs.items()
         if any(address.startswith(f"{server}/") for address in netdev["addresses"])
     }
-    return sorted(holders | {route["dev"] for route in _ip(tree, "route", "get", client, "from", server)})
+    return sorted(holders | {route["dev"] for route in ask_ip(tree, "route", "get", client, "from", server)})
 
 
 def _ssh_ends(tree: Tree) -> tuple[str, str] | None:
@@ -44,7 +44,7 @@ def _ssh_ends(tree: Tree) -> tuple[str, str] | None:
     return None
 
 
-def _ip(tree: Tree, *arguments: str) -> list[Data]:
+def ask_ip(tree: Tree, *arguments: str) -> list[Data]:
     try:
         return list(json.loads(tree.run("ip", "-json", *arguments) or "[]"))
     except (ToolError, ValueError) as error:

@@ -10,8 +10,11 @@ from .tree import ToolError, Tree
 
 _SECONDS = 30
 _SLOT = r"([0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2})"
-_XID = re.compile(rf"NVRM: Xid \((?:PCI:)?{_SLOT}[^)]*\): ([0-9]+)")
-_FALLEN = re.compile(rf"NVRM: GPU (?:at )?{_SLOT}\S* (?:GPU )?has fallen off the bus")
+_XID = re.compile(rf"NVRM: Xid \((?:PCI:)?{_SLOT}[^)]*\): ([0-9]+)(.*)")
+_SXID = re.compile(rf"SXid \((?:PCI:)?{_SLOT}[^)]*\): ([0-9]+), Fatal")
+_FALLEN = re.compile(
+    rf"NVRM: (?:The NVIDIA )?GPU (?:at )?{_SLOT}\S*(?: (?:GPU )?has|(?:.*\n){{1,3}}.*NVRM:) fallen off the bus"
+)
 _FALLEN_XID = 79
 
 
@@ -39,6 +42,11 @@ def read_xids(tree: Tree) -> list[Xid]:
     if log is None:
         tree.failures["xids"] = "`dmesg` is not installed"
         return []
-    events = [(slot, int(number)) for slot, number in _XID.findall(log)]
-    events += [(slot, _FALLEN_XID) for slot in _FALLEN.findall(log)]
-    return [{"slot": slot, "number": number} for slot, number in dict.fromkeys(events)]
+    events = [(slot, int(number), " Fatal " in rest) for slot, number, rest in _XID.findall(log)]
+    events += [(slot, _FALLEN_XID, False) for slot in _FALLEN.findall(log)]
+    xids: list[Xid] = [
+        {"slot": slot, "number": number, "fatal": fatal} for slot, number, fatal in dict.fromkeys(events)
+    ]
+    for slot, number in dict.fromkeys(_SXID.findall(log)):
+        xids.append({"slot": slot, "number": int(number), "fatal": True, "of_switch": True})
+    return xids

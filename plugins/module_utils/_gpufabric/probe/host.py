@@ -13,6 +13,7 @@ from .apt_sources import read_apt_sources
 from .containers import read_runtimes
 from .gpu_health import query_gpus, read_xids
 from .held_kernel import add_kernel_on_offer, hold_manager
+from .job_needs import read_job_needs
 from .neighbours import read_fabric
 from .next_kernel import read_next_kernel
 from .packages import is_dpkg_running, read_packages
@@ -31,10 +32,11 @@ def probe(
     firmware: Iterable[str] = (),
     files: Iterable[str] = (),
     gpu_health: bool = True,
+    login_shell: bool = True,
 ) -> Facts:
     """For an `image`, the running kernel and the hardware are the builder's, and are not read.
 
-    Without `gpu_health`, the GPUs' driver, the fabric and the package manager are not asked anything.
+    Without `gpu_health`, the GPUs' driver, the libraries, the fabric and the package manager are not asked anything.
     """
     if not os.path.isdir(root):
         raise InputError(
@@ -55,7 +57,9 @@ def probe(
     loaded = modules.read_loaded(tree)
     installed = modules.read_installed(tree, target, dependencies)
     backup, rccl_backup = (find_backup(tree, path) for path in (nccl_conf, paths.RCCL_CONF))
-    environment, library_environment = job_environment.read_environment(tree)
+    asks_shell = login_shell and tree.is_live and not image
+    inherited = job_environment.read_environment(tree, asks_shell, with_pam=not operating_system["contained"])
+    environment = inherited.nccl
     named = [nccl_conf, *files, *job_environment.find_named_files(tree, nccl_conf, environment)]
     versions, half_installed, remnants = read_packages(tree, list(packages))
     processes, slurm_jobs = workload.read_work(at_work)
@@ -94,18 +98,23 @@ def probe(
         "files": software.read_managed_files(tree, [*named, *filter(None, (backup, rccl_backup))]),
         "directories": software.read_managed_directories(tree, nccl_conf),
         "nccl_environment": environment,
-        "library_environment": library_environment,
+        "library_environment": inherited.libraries,
+        "cuda_environment": inherited.cuda,
+        "asked_login_shell": inherited.login is not None,
+        "isolates_devices": pci.isolates_devices(tree),
         "container_runtimes": read_runtimes(tree),
         "driver_parameters": software.read_driver_parameters(tree),
         "driver_registry": software.read_driver_registry(tree),
         "nccl_topology_files": job_environment.find_topology_files(tree, nccl_conf, environment),
-        "memlock": job_environment.read_memlock(tree),
+        "memlock": job_environment.read_memlock(tree, inherited.login),
+        "memory_mib": system.read_memory_mib(tree),
         "uptime": system.read_uptime(tree),
         "signing_keys": boot.read_signing_keys(tree),
         "free_mib": system.read_free_mib(tree),
         "processes": processes,
         "slurm_jobs": slurm_jobs,
     }
+    facts["job_needs"] = read_job_needs(tree, facts, asks_libraries=gpu_health and tree.is_live and not image)
     if not (image or operating_system["contained"]) and (following := read_next_kernel(tree, kernels)):
         facts["next_kernel"] = following
     if gpu_health and tree.is_live and not image and (manager := hold_manager(facts)):
@@ -124,6 +133,7 @@ def probe(
         facts["xids"] = read_xids(tree)
     if gpu_health and tree.is_live and devices:
         read_fabric(tree, facts)
+        network.add_gateways_of_all_tables(tree, netdevs)
     if tree.failures:
         facts["read_failures"] = tree.failures
     if qos and tree.is_live:

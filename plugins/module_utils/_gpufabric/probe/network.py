@@ -50,7 +50,10 @@ def _netdev(tree: Tree, name: str, routes: list[_Route], addresses: list[str]) -
     lowers = [entry.removeprefix("lower_") for entry in entries if entry.startswith("lower_")]
     members = (tree.value(f"{directory}/bonding/slaves") or "").split()
     on_link = [route.network for route in routes if route.netdev == name and not route.flags & _RTF_GATEWAY]
-    return {
+    netdev: Netdev = {
+        "index": tree.number(f"{directory}/ifindex"),
+        "link_local": any(network.version == 4 and network.is_link_local for network in on_link),
+        "has_gateway": any(route.netdev == name and route.flags & _RTF_GATEWAY for route in routes),
         "kind": _kind(tree, directory, entries),
         "state": tree.value(f"{directory}/operstate", r"([a-z]+)"),
         "carrier": tree.number(f"{directory}/carrier") != 0,  # unreadable while the interface is down
@@ -72,6 +75,17 @@ def _netdev(tree: Tree, name: str, routes: list[_Route], addresses: list[str]) -
             for setting in ("arp_ignore", "arp_filter")
         ),
     }
+    if netdev["kind"] == "bond" and (mode := tree.value(f"{directory}/bonding/mode", r"(\S+).*")):
+        netdev["bond_mode"] = mode
+    return netdev
+
+
+def add_gateways_of_all_tables(tree: Tree, netdevs: dict[str, Netdev]) -> None:
+    """/proc/net/route has only the main table, and rails often have one each."""
+    for route in connection.ask_ip(tree, "route", "show", "table", "all"):
+        for hop in route.get("nexthops", [route]):
+            if hop.get("dev") in netdevs and ("gateway" in hop or "via" in hop):
+                netdevs[hop["dev"]]["has_gateway"] = True
 
 
 def _kind(tree: Tree, directory: str, entries: list[str]) -> str | None:

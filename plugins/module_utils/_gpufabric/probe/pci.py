@@ -20,6 +20,7 @@ _ACS_ID = 0x000D
 _ACS_REDIRECT = 0x04 | 0x08
 _EXTENDED_CONFIG = 0x100
 _HEADER_BYTES = 16
+_IS_MEMORY = 0x200
 _ETHERNET_CLASS = "0200"
 
 
@@ -67,6 +68,8 @@ def _label_cards(tree: Tree, functions: dict[str, PciFunction], directories: lis
             continue
         if card not in serials:
             serials[card] = serial_number(tree.data(f"{directory}/vpd") or b"")
+        if not function.get("nvswitch_management") and _is_overheated(tree, directory):
+            function["overheated"] = True
         if serials[card]:
             function["serial"] = serials[card]
         # A card with a switch of its own sits in the slot of that switch.
@@ -117,14 +120,40 @@ def find_gpus(functions: dict[str, PciFunction]) -> list[Gpu]:
     return gpus
 
 
+def without_console(functions: dict[str, PciFunction], gpus: list[str]) -> list[str]:
+    """Return the GPUs that jobs use. A lone display card beside several data-centre GPUs drives the console."""
+    displays = [address for address in gpus if (functions[address]["class"] or "").startswith("0300")]
+    others = [address for address in gpus if address not in displays]
+    models = {functions[address]["device"] for address in others}
+    is_console = len(displays) == 1 and len(others) > 1 and functions[displays[0]]["device"] not in models
+    return others if is_console else gpus
+
+
 def read_numa_nodes(tree: Tree) -> dict[str, NumaNode]:
     nodes: dict[str, NumaNode] = {}
     for directory in tree.glob("/sys/devices/system/node/node[0-9]*"):
         cpus = tree.value(f"{directory}/cpulist", r"([0-9][0-9,-]*)")
         first = re.split(r"[,-]", cpus or "")[0]
         socket = tree.number(f"/sys/devices/system/cpu/cpu{first}/topology/physical_package_id")
-        nodes[directory.rpartition("node")[2]] = {"cpus": cpus, "socket": socket, "cores": _cores(tree, cpus)}
+        node: NumaNode = {"cpus": cpus, "socket": socket, "cores": _cores(tree, cpus)}
+        if memory := re.search(r"MemTotal:\s*([0-9]+) kB", tree.text(f"{directory}/meminfo") or ""):
+            node["memory_mib"] = int(memory[1]) // 1024
+        if cpus and _is_held_at_lowest_clock(tree, f"/sys/devices/system/cpu/cpu{first}/cpufreq"):
+            node["held_at_lowest_clock"] = True
+        nodes[directory.rpartition("node")[2]] = node
     return nodes
+
+
+def _is_held_at_lowest_clock(tree: Tree, policy: str) -> bool:
+    lowest, highest, allowed = (
+        tree.number(f"{policy}/{name}_freq") for name in ("cpuinfo_min", "cpuinfo_max", "scaling_max")
+    )
+    if not (lowest and highest) or 3 * lowest > 2 * highest:
+        return False
+    # The drivers that set the clock themselves have a `powersave` that still follows the load.
+    follows_load = tree.value(f"{policy}/scaling_driver") in (None, "intel_pstate", "amd-pstate-epp", "amd_pstate_epp")
+    is_pinned = tree.value(f"{policy}/scaling_governor") == "powersave" and not follows_load
+    return is_pinned or (allowed is not None and allowed <= lowest)
 
 
 def _cores(tree: Tree, cpus: str | None) -> list[list[int]]:
@@ -190,6 +219,10 @@ def _function(tree: Tree, directory: str, parents: list[str], is_bridge: bool) -
     may_manage = function["vendor"] in (hardware.MELLANOX, None) and not (is_ethernet or physical_function)
     if tree.data(f"{directory}/config", _HEADER_BYTES) == b"\xff" * _HEADER_BYTES:
         function["is_dead"] = True
+    if group := tree.link_name(f"{directory}/iommu_group"):
+        function["iommu_group"] = group
+    if function["vendor"] == hardware.NVIDIA and (size := _bar1_mib(tree, directory)):
+        function["bar1_mib"] = size
     vpd = _vpd(tree, directory) if may_manage else b""
     if serial := serial_number(vpd or b""):
         function["serial"] = serial
@@ -217,6 +250,27 @@ def _aer(tree: Tree, directory: str) -> dict[str, int]:
         if total and int(total[1]):
             counts[severity] = int(total[1])
     return counts
+
+
+def _bar1_mib(tree: Tree, directory: str) -> int | None:
+    """The second row of `resource` has BAR1's first and last address, and its flags."""
+    rows = re.findall(r"^0x([0-9a-f]+) 0x([0-9a-f]+) 0x([0-9a-f]+)$", tree.text(f"{directory}/resource") or "", re.M)
+    first, last, flags = (int(number, 16) for number in rows[1]) if len(rows) > 1 else (0, 0, 0)
+    return (last + 1 - first) // 2**20 if flags & _IS_MEMORY else None
+
+
+def _is_overheated(tree: Tree, directory: str) -> bool:
+    for path in tree.glob(f"{directory}/hwmon/*/temp*_crit"):
+        critical, now = tree.number(path), tree.number(f"{path.removesuffix('crit')}input")
+        if critical and now and now >= critical:
+            return True
+    return False
+
+
+def isolates_devices(tree: Tree) -> bool:
+    """Return whether any device may be given to a VM or a pod, which ACS keeps apart from the others."""
+    is_passed_on = any(map(ADDRESS.fullmatch, tree.names("/sys/bus/pci/drivers/vfio-pci")))
+    return is_passed_on or any(tree.link(f"{_DEVICES}/{address}/physfn") for address in tree.names(_DEVICES))
 
 
 def _vpd(tree: Tree, directory: str) -> bytes | None:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+import stat
 
-from ..counters import LINK_DOWNED, PHYSICAL, TRANSPORT
+from ..counters import CARRIER_DOWN, LINK_DOWNED, PHYSICAL, TRANSPORT
 from ..facts import GidEntry, Netdev, PciFunction, RdmaDevice, RdmaPort
 from . import pci
 from .tree import Tree
@@ -45,7 +46,20 @@ def read_devices(tree: Tree, netdevs: dict[str, Netdev]) -> tuple[list[RdmaDevic
             devices[-1]["software"] = True
         if function:
             directories.append(function)
-    return devices, directories
+    return _with_verbs_nodes(tree, devices), directories
+
+
+def _with_verbs_nodes(tree: Tree, devices: list[RdmaDevice]) -> list[RdmaDevice]:
+    """Note each device's node, and leave out the SMI devices of XDR cards, which have none and carry no data."""
+    nodes = {tree.value(path): path.split("/")[-2] for path in tree.glob("/sys/class/infiniband_verbs/*/ibdev")}
+    with_verbs = {device["pci"] for device in devices if device["pci"] and device["name"] in nodes}
+    kept = [device for device in devices if device["name"] in nodes or device["pci"] not in with_verbs]
+    # A copy of a host may lack /dev or that part of sysfs.
+    for device in kept if tree.is_live or (nodes and tree.exists("/dev")) else ():
+        node = tree.stat(f"/dev/infiniband/{nodes[device['name']]}") if device["name"] in nodes else None
+        is_private = node and stat.S_ISCHR(node.st_mode) and not node.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+        device["node"] = "missing" if node is None else "private" if is_private else "open"
+    return kept
 
 
 def add_port_details(tree: Tree, devices: list[RdmaDevice], functions: dict[str, PciFunction]) -> None:
@@ -58,6 +72,9 @@ def add_port_details(tree: Tree, devices: list[RdmaDevice], functions: dict[str,
             directory = f"{_CLASS}/{device['name']}/ports/{port['number']}"
             counts = {name: tree.number(f"{directory}/counters/{name}") for name in (LINK_DOWNED, *PHYSICAL)}
             counts.update({name: tree.number(f"{directory}/hw_counters/{name}") for name in TRANSPORT})
+            if port["link_layer"] == "Ethernet" and port["netdevs"]:
+                drops = [tree.number(f"/sys/class/net/{name}/{CARRIER_DOWN}") for name in port["netdevs"]]
+                counts[CARRIER_DOWN] = max((count for count in drops if count is not None), default=None)
             port["counters"] = {name: count for name, count in counts.items() if count is not None}
             port["errors"] = {name: count for name, count in port["counters"].items() if count and name in PHYSICAL}
             if port["link_layer"] == "InfiniBand":

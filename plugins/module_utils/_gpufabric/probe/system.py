@@ -57,6 +57,11 @@ def read_uptime(tree: Tree) -> float | None:
     return float(seconds) if seconds else None
 
 
+def read_memory_mib(tree: Tree) -> int | None:
+    total = re.search(r"^MemTotal:\s*([0-9]+) kB", tree.text("/proc/meminfo") or "", re.MULTILINE)
+    return int(total[1]) // 1024 if total else None
+
+
 def read_free_mib(tree: Tree) -> dict[str, int]:
     free = {}
     for directory in ("/usr", "/var", "/boot", paths.DKMS_STATE):

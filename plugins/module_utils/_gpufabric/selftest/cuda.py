@@ -10,8 +10,8 @@ from .model import CallError
 _GPUDIRECT_SUPPORTED = 116
 _DMABUF_SUPPORTED = 124
 _HANDLE_IS_DMABUF = 1
-# As with MIG, a compute mode that shuts us out, or the toolkit's stub in place of the driver's library.
-_LACKS = ("CUDA_ERROR_NOT_SUPPORTED", "CUDA_ERROR_DEVICE_UNAVAILABLE", "CUDA_ERROR_STUB_LIBRARY")
+# As with a compute mode that shuts the test out.
+_LACKS = ("CUDA_ERROR_NOT_SUPPORTED", "CUDA_ERROR_DEVICE_UNAVAILABLE")
 
 
 class GpuMemory:

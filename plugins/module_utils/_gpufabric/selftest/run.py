@@ -20,12 +20,23 @@ SECONDS = 90
 
 
 def run_unless_busy(targets: list[Target], settings: Settings) -> Outcome:
-    if jobs := busy_with(probe(gpu_health=False), settings):
+    if jobs := busy_with(probe(gpu_health=False, login_shell=False), settings):
         return {"skipped": f"the host is busy: {jobs}", "results": []}
     return {"skipped": None, "results": run(targets)}
 
 
 def run(targets: list[Target], seconds: float = SECONDS) -> list[Result]:
+    """The rails of one GPU take turns, as an exclusive compute mode admits one process."""
+    gpus = [target["gpu"] for target in targets]
+    turns = [gpus[:position].count(gpu) if gpu else 0 for position, gpu in enumerate(gpus)]
+    results: dict[int, Result] = {}
+    for turn in sorted(set(turns)):
+        positions = [position for position, own in enumerate(turns) if own == turn]
+        results.update(zip(positions, _run_at_once([targets[position] for position in positions], seconds)))
+    return [results[position] for position in sorted(results)]
+
+
+def _run_at_once(targets: list[Target], seconds: float) -> list[Result]:
     deadline = time.monotonic() + seconds
     with contextlib.ExitStack() as cleanup:
         logs = [cleanup.enter_context(tempfile.TemporaryFile("w+")) for _ in targets]

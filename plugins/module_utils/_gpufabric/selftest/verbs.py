@@ -15,6 +15,7 @@ from .model import CallError, Target
 CONSTANTS = {
     "ACCESS_LOCAL_WRITE": 1,
     "ACCESS_REMOTE_WRITE": 2,
+    "QPF_GRH_REQUIRED": 1,
     "QPT_RC": 2,
     "QPS_INIT": 1,
     "QPS_RTR": 2,
@@ -44,6 +45,7 @@ _STATES = {
     "RTS": "TIMEOUT RETRY_CNT RNR_RETRY SQ_PSN MAX_QP_RD_ATOMIC",
 }
 _UNSUPPORTED = (errno.EOPNOTSUPP, errno.EPROTONOSUPPORT)
+_KERNEL_ERRORS = {524: "ENOTSUPP"}  # not meant for programs, but NVIDIA's driver returns it
 _ACK_TIMEOUT = 18  # about a second
 _RETRIES = 7
 
@@ -109,9 +111,11 @@ class Loopback:
         number, port = target["port"], types.PortAttributes()
         self._do("ibv_query_port", self._context, number, byref(port))
         path = types.Path(dlid=port.lid, port_num=number)
-        if target["gid_index"] is not None:
-            self._do("ibv_query_gid", self._context, number, target["gid_index"], byref(path.grh.dgid))
-            path.is_global, path.grh.sgid_index, path.grh.hop_limit = 1, target["gid_index"], 64
+        # Some InfiniBand ports, such as virtual functions, need a global route header too.
+        if target["gid_index"] is not None or port.flags & CONSTANTS["QPF_GRH_REQUIRED"]:
+            index = target["gid_index"] or 0
+            self._do("ibv_query_gid", self._context, number, index, byref(path.grh.dgid))
+            path.is_global, path.grh.sgid_index, path.grh.hop_limit = 1, index, 64
         attributes = types.QueuePairAttributes(
             pkey_index=target["pkey_index"],
             port_num=number,
@@ -151,4 +155,4 @@ def _region(pointer: c_void_p) -> types.MemoryRegion:
 def _errno_name(status: int) -> str:
     """Some calls return errno, and some return -1 and set it."""
     number = status if status > 0 else ctypes.get_errno()
-    return errno.errorcode.get(number, f"error {number}")
+    return {**errno.errorcode, **_KERNEL_ERRORS}.get(number, f"error {number}")

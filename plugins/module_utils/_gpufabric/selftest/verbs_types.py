@@ -63,7 +63,10 @@ class PortAttributes(Structure):
         ("_counts", c_uint32 * 5),
         ("pkey_tbl_len", c_uint16),
         ("lid", c_uint16),
-        ("_rest", c_uint8 * 92),
+        ("_between", c_uint8 * 10),
+        ("link_layer", c_uint8),
+        ("flags", c_uint8),
+        ("_rest", c_uint8 * 80),
     )
 
 

@@ -36,7 +36,7 @@ _HASHED = {
 }
 # They hold PCI addresses, counts, versions and the names of our packages, and some the names of devices.
 _RECORDS = (
-    *(paths.RAIL_RECORD, paths.HARDWARE_RECORD, paths.COUNTER_RECORD),
+    *(paths.RAIL_RECORD, paths.HARDWARE_RECORD, paths.COUNTER_RECORD, paths.SELFTEST_RECORD),
     *(paths.OFED_RECORD, paths.DRIVER_RECORD, *paths.EARLIER_VERSIONS),
 )
 _OUR_LOCKS = re.compile(rf"^# {re.escape(paths.MARKER)}: .*?^# End of [^\n]*\n", re.MULTILINE | re.DOTALL)
@@ -44,6 +44,7 @@ _OUR_LOCKS = re.compile(rf"^# {re.escape(paths.MARKER)}: .*?^# End of [^\n]*\n",
 
 def masked_files(facts: Facts, settings: Settings, masked: MaskedText) -> dict[str, File]:
     files: dict[str, File] = {}
+    own_confs = [variable["value"] for variable in facts["nccl_environment"] if variable["key"] == paths.CONF_KEY]
     for path, file in facts["files"].items():
         entry: File = {"sha256": None, "mode": file["mode"], "ours": file["ours"]}
         if path in _HASHED:
@@ -54,7 +55,7 @@ def masked_files(facts: Facts, settings: Settings, masked: MaskedText) -> dict[s
             files[path] = _with_text(entry, _record(path, text_of(facts, path), masked))
         elif path == paths.DNF_LOCKS:
             files[path] = _with_text(entry, "".join(_OUR_LOCKS.findall(text_of(facts, path))))
-        elif path in (settings.nccl_conf_path, *paths.FOR_JOBS):
+        elif path in (settings.nccl_conf_path, *own_confs, *paths.FOR_JOBS):
             files[masked.path(path)] = _with_text(entry, masked.file(text_of(facts, path)))
             if exact_text(facts, path) is None:
                 # It stays a file that could not be written back whole.
@@ -91,6 +92,9 @@ def _record(path: str, text: str, masked: MaskedText) -> str:
         if path == paths.RAIL_RECORD:
             for rail in stored["rails"]:
                 rail.update(location=masked.device(rail["location"]), device=masked.device(rail["device"]))
+        if path == paths.SELFTEST_RECORD:
+            for result in stored["results"]:
+                result["rail"] = masked.device(result["rail"])
         if path == paths.COUNTER_RECORD:
             stored["boot"] = None
             for reading in stored["readings"]:

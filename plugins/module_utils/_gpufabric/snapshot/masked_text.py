@@ -16,17 +16,19 @@ _DEVICE_KEYS = {
     *("NVSHMEM_HCA_LIST", "NVSHMEM_HCA_PREFIX", "MC_TE_FILTERS"),
 }
 _SUBNET_KEYS = {"NCCL_IB_ADDR_RANGE", "NVSHMEM_IB_ADDR_RANGE", "UCX_IB_ROCE_SUBNETS"}
-_PATH_KEYS = {*paths.FILE_KEYS, "UCX_CONFIG_DIR"}
+_PATH_KEYS = {*paths.FILE_KEYS, paths.CONF_KEY, "UCX_CONFIG_DIR"}
 _KNOWN_KEYS = {
     *nccl_keys.KNOWN,
     *_DEVICE_KEYS,
     *_SUBNET_KEYS,
     *_PATH_KEYS,
     *("UCX_IB_GID_INDEX", "UCX_IB_TRAFFIC_CLASS", "MC_GID_INDEX", "MC_IB_TC", "WITH_NVIDIA_PEERMEM"),
+    *("UCX_IB_PKEY", "NVSHMEM_IB_PKEY_INDEX", "MC_PKEY_INDEX", "CUDA_VISIBLE_DEVICES", "CUDA_LAUNCH_BLOCKING"),
     *("NVSHMEM_IB_GID_INDEX", "NVSHMEM_IB_ADDR_FAMILY", "NVSHMEM_IB_TRAFFIC_CLASS", "NVSHMEM_IB_ENABLE_IBGDA"),
 }
 _PLAIN_VALUE = re.compile(
-    r"(-?[0-9]{1,9}|0[xX][0-9a-fA-F]{1,4}|AF_INET6?|(?i:LOC|NVL|NVB|C2C|PIX|PXB|P2C|PXN|PHB|SYS|IB|Socket|auto|all))?"
+    r"(-?[0-9]{1,9}(,[0-9]{1,2})*|0[xX][0-9a-fA-F]{1,4}|AF_INET6?"
+    r"|(?i:LOC|NVL|NVB|C2C|PIX|PXB|P2C|PXN|PHB|SYS|IB|Socket|auto|all|LL|TRACE))?"
 )
 _PUBLIC_PATHS = {
     *(path for path in paths.MANAGED if "*" not in path),
@@ -66,6 +68,8 @@ class MaskedText:
     def value(self, key: str, value: str) -> str:
         if set("$`") & set(value):
             return "$"  # a shell would expand it, so no check goes by it
+        if key == "CUDA_VISIBLE_DEVICES" and not _PLAIN_VALUE.fullmatch(value):
+            return ",".join(self._pseudonyms.token("value", gpu) for gpu in value.split(","))
         if key in _DEVICE_KEYS:
             return self.devices(value)
         if key in _SUBNET_KEYS:

@@ -23,16 +23,17 @@ Rule = Callable[[Any], object]  # from a value to what stands in its place
 PLAIN_FACTS = """
     schema exclusive_namespaces netplan gpus numa_nodes os kernel kernel_compiler has_update_initramfs modules
     peer_memory ofed driver packages half_installed dpkg_interrupted memlock uptime free_mib rocm_version xids firmware
-    package_remnants dpkg_running kernel_on_offer image_builder
+    package_remnants dpkg_running kernel_on_offer image_builder asked_login_shell isolates_devices
+    memory_mib
 """
 PLAIN_VARIABLES = """
     rdma_gpudirect rdma_libraries rdma_containers rdma_ibgda rdma_expected_rails rdma_expected_gpus rdma_expected_rate
-    nccl_ib_gid_index nccl_ib_partition nccl_min_version nccl_net_gdr_level nccl_adopt verify_ignore
+    nccl_ib_gid_index nccl_ib_partition nccl_min_version nccl_net_gdr_level nccl_adopt verify_ignore verify_strict
     roce_qos roce_dscp roce_priority roce_pfc roce_ecn roce_cnp_dscp
 """
 _PLAIN_OF_PCI = """
     vendor device class parents link max_link aer subsystem acs_redirect numa_node driver physical_function iommu
-    is_dead nvswitch_management
+    is_dead nvswitch_management iommu_group bar1_mib overheated
 """
 _HIDDEN = "(masked)"
 
@@ -99,6 +100,13 @@ class Mask:
             "directories": lambda found: [name for name in found if _is_our_directory(name)],
             "nccl_environment": _each(self._variable),
             "library_environment": _each(self._variable),
+            "cuda_environment": _each(self._variable),
+            "job_needs": _fields(
+                "providers driver_in_container shared_memory_mib excluded_gpus memory_peers has_peer_memory_symbol"
+                " has_p2p_dmabuf",
+                libraries=_fields("missing", unopened=_by(device, _same)),
+                blocked_modules=_by(_same, path),
+            ),
             "nccl_topology_files": _each(path),
             "container_runtimes": _by(_same, _fields("mounts", environment_files=_each(path))),
             "driver_parameters": _fields(ibgda.STREAM_OPERATIONS, **{ibgda.REGISTRY: _registry}),
@@ -139,13 +147,13 @@ class Mask:
             gids=_each(_fields("index version", gid=pseudonyms.gid, netdev=device)),
         )
         rdma_device = _fields(
-            "pci subfunction software node_type hca_type firmware",
+            "pci subfunction software node node_type hca_type firmware",
             name=device,
             guid=pseudonyms.hardware_address,
             ports=_each(port),
         )
         netdev = _fields(
-            "carrier pci kind state mtu port_name strict_arp",
+            "carrier pci kind state mtu port_name strict_arp index link_local has_gateway bond_mode",
             addresses=_each(pseudonyms.interface_address),
             networks=_each(pseudonyms.network),
             mac=pseudonyms.hardware_address,

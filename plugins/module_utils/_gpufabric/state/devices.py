@@ -6,7 +6,7 @@ from typing import Callable
 
 from .. import hardware
 from ..facts import Facts
-from ..probe.pci import nvswitch_slots, slot_of
+from ..probe.pci import nvswitch_slots, slot_of, without_console
 
 _NVSWITCH_CLASS = "0680"
 _NIC_CLASSES = ("02", "0c06")
@@ -24,6 +24,18 @@ def needs_no_gpudirect(facts: Facts) -> bool:
 
 def nvidia_gpus(facts: Facts) -> list[str]:
     return [gpu["pci"] for gpu in facts["gpus"] if gpu["vendor"] == hardware.NVIDIA]
+
+
+def compute_gpus(facts: Facts) -> list[str]:
+    return without_console(facts["pci"], [gpu["pci"] for gpu in facts["gpus"]])
+
+
+def nvidia_compute_gpus(facts: Facts) -> list[str]:
+    return [address for address in compute_gpus(facts) if address in nvidia_gpus(facts)]
+
+
+def has_mig(facts: Facts) -> bool:
+    return "gpu_query" in facts and any(gpu["mig"] for gpu in facts["gpu_query"]["gpus"].values())
 
 
 def has_amd_gpus(facts: Facts) -> bool:
@@ -64,7 +76,7 @@ def geforce_gpus(facts: Facts) -> list[str]:
     health = facts["gpu_query"]["gpus"] if "gpu_query" in facts else {}
     return [
         address
-        for address in nvidia_gpus(facts)
+        for address in nvidia_compute_gpus(facts)
         if facts["pci"][address]["device"] in hardware.GEFORCE
         or (address in health and "GeForce" in health[address]["name"])
     ]
@@ -81,11 +93,22 @@ def gpus_on_cpu_link(facts: Facts) -> list[str]:
     return [address for address, model in models.items() if model and model.on_cpu_link]
 
 
+def nvswitches(facts: Facts) -> list[str]:
+    return [
+        address
+        for address, function in facts["pci"].items()
+        if function["vendor"] == hardware.NVIDIA and (function["class"] or "").startswith(_NVSWITCH_CLASS)
+    ]
+
+
 def has_nvswitch(facts: Facts) -> bool:
-    return has_nvlink5(facts) or any(
-        function["vendor"] == hardware.NVIDIA and (function["class"] or "").startswith(_NVSWITCH_CLASS)
-        for function in facts["pci"].values()
-    )
+    return has_nvlink5(facts) or bool(nvswitches(facts))
+
+
+def has_nvlink(facts: Facts) -> bool:
+    health = facts["gpu_query"]["gpus"].values() if "gpu_query" in facts else ()
+    has_modules = any(facts["pci"][gpu]["device"] in hardware.SXM for gpu in nvidia_gpus(facts))
+    return len(facts["gpus"]) > 1 and (has_modules or has_nvswitch(facts) or any(gpu["nvlinks_up"] for gpu in health))
 
 
 def has_nvlink5(facts: Facts) -> bool:
@@ -101,8 +124,14 @@ def has_imex(facts: Facts) -> bool:
     return any(model.imex for model in gpu_models(facts))
 
 
+def data_direct_functions(facts: Facts) -> list[str]:
+    return [
+        address for address, each in facts["pci"].items() if (each["vendor"], each["device"]) == hardware.DATA_DIRECT
+    ]
+
+
 def has_data_direct(facts: Facts) -> bool:
-    return any((function["vendor"], function["device"]) == hardware.DATA_DIRECT for function in facts["pci"].values())
+    return bool(data_direct_functions(facts))
 
 
 # What `gpufabric has` can be asked.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Optional
 
 from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric.checks.waivers import by_port_name
 from ....module_utils._gpufabric.common import InputError, short_name
 from ....module_utils._gpufabric.fabric.plan import Plan, make_plan
 from ....module_utils._gpufabric.fabric.ports import Port
@@ -46,6 +47,8 @@ def describe(host: Host) -> Endpoints:
         "rails": [_rail(port, plan, facts, declared, gpus) for port in ports],
         "programs": {},
         "perftest": [],
+        "ignored": list(settings.verify_ignore),
+        "waivers": by_port_name(settings.verify_waivers, plan.ports),
     }
 
 

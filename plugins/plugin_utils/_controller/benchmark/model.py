@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TypedDict
 
 from ....module_utils._gpufabric.findings import FindingData
+from ....module_utils._gpufabric.settings.roles.verify import Waiver
 
 
 class Rail(TypedDict):
@@ -25,7 +26,12 @@ class Rail(TypedDict):
     gpu_share: float | None  # what that GPU's PCIe link can carry for this rail, in Gb/s
 
 
-class Endpoints(TypedDict):
+class _Waivers(TypedDict, total=False):
+    ignored: list[str]
+    waivers: list[Waiver]
+
+
+class Endpoints(_Waivers):
     hostname: str
     node: str  # its name in the scheduler
     address: str  # where its peers reach it by TCP

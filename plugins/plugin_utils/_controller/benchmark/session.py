@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TypedDict
 
-from ....module_utils._gpufabric.findings import Finding, FindingData, finding, reviewed
+from ....module_utils._gpufabric.checks.waivers import apply_waivers
+from ....module_utils._gpufabric.findings import Finding, FindingData, finding
 from ....module_utils._gpufabric.processes import Job, Outcome
 from ....module_utils._gpufabric.settings.variables import Settings
 from . import bandwidth, collective, reach
 from .capacity import host_capacity
 from .ends import End, ends, is_usable, rails_by_end
-from .model import Hosts, Results, Test
+from .model import Endpoints, Hosts, Results, Test
 from .nccl_run import judge_run
 
 _PING_SECONDS = 10
@@ -72,7 +73,7 @@ class Session:
                 "pings": [test for test in tests[name] if test["kind"] != "bandwidth"],
                 "transfers": [test for test in tests[name] if test["kind"] == "bandwidth"],
                 "nccl_busbw": self.nccl["busbw"] if self.nccl else None,
-                "findings": [item.to_data() for item in reviewed(found[name], settings.verify_ignore)],
+                "findings": [item.to_data() for item in _waived(found[name], host, settings)],
             }
             for name, host in self.hosts.items()
         }
@@ -130,3 +131,10 @@ class Session:
         if self.nccl:
             for item in self.nccl["findings"]:
                 yield self._first_host, Finding.from_data(item)
+
+
+def _waived(found: list[Finding], host: Endpoints, settings: Settings) -> list[Finding]:
+    """`settings` are the first host's, and serve only for a host that brings no waivers of its own."""
+    return apply_waivers(
+        found, host.get("ignored", settings.verify_ignore), host.get("waivers", settings.verify_waivers)
+    )

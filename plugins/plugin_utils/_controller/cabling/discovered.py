@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TypedDict
 
 from ....module_utils._gpufabric.common import counted
-from ....module_utils._gpufabric.findings import Finding, FindingData, finding, reviewed
+from ....module_utils._gpufabric.findings import Finding, FindingData, finding, worst_first
 from ..parsers.ibnetdiscover import LANE_RATES, Fabric, Link
 from . import files, judge
 from .model import Cable, switch_labels
@@ -28,7 +28,7 @@ def judge_fabric(fabric: Fabric, declared: Declared) -> Judgement:
     found = [item for _, item in judge.findings(cables, moves)]
     found += [*_slow_links(fabric), *_unjudged(fabric, adapters, declared)]
     return {
-        "findings": [item.to_data() for item in reviewed(found, ())],
+        "findings": [item.to_data() for item in worst_first(found)],
         "csv": files.moves_csv(cables, moves),
         "topology_conf": files.topology_conf(cables, moves, {cable.host: cable.host for cable in cables}),
     }

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric.checks import acs
 from ....module_utils._gpufabric.common import InputError
-from ....module_utils._gpufabric.fabric.plan import make_plan
+from ....module_utils._gpufabric.fabric.plan import Plan, make_plan
 from ....module_utils._gpufabric.facts import is_our_file
 from ....module_utils._gpufabric.state.devices import has_data_direct
 from ..install import packages
@@ -65,14 +66,15 @@ def remove_passthrough(step: Step) -> None:
 
 def _acs(step: Step) -> None:
     host, facts = step.host, step.host.facts
-    if not host.settings.host_tuning_acs:
+    choice, reason = host.settings.host_tuning_acs, _reason_to_keep_acs(host)
+    if choice is True and reason:
+        raise InputError(f"host_tuning_acs is refused here, because {reason}. Unset it for this host.")
+    fabric = make_plan(facts, host.settings)
+    if not choice or reason or (choice == "auto" and not _should_turn_acs_off(host, fabric)):
         step.service(_ACS_SERVICE, enabled=False)
         step.delete(_ACS_UNIT)
         return
-    if reason := _reason_to_keep_acs(host):
-        raise InputError(f"host_tuning_acs is refused here, because {reason}. Unset it for this host.")
-    fabric = make_plan(facts, host.settings)
-    bridges = fabric.topology.bridges_to_nearest(fabric.rail_addresses)
+    bridges = fabric.topology.bridges_to_nearest(acs.nics(facts, fabric))
     if not bridges:
         step.notes.append("No bridge lies between a GPU and a rail, so ACS is left as it is.")
         return
@@ -85,8 +87,18 @@ def _acs(step: Step) -> None:
             " PCI configuration space. Unset it, and turn ACS off in the BIOS or boot with"
             f" pci=disable_acs_redir={';'.join(bridges)}."
         )
-    step.service(_ACS_SERVICE, state="restarted" if redirecting else None)
-    step.disruptive |= redirecting
+    # While the IOMMU still translates, `auto` leaves it to the boot that brings passthrough.
+    starts_now = redirecting and (choice is True or acs.iommu_translates(facts, fabric) is False)
+    step.service(_ACS_SERVICE, state="restarted" if starts_now else None)
+    step.disruptive |= starts_now
+
+
+def _should_turn_acs_off(host: Host, fabric: Plan) -> bool:
+    """The unit stays once it is there, as the bridges show no redirect after it has run."""
+    facts = host.facts
+    redirects = any(facts["pci"][bridge].get("acs_redirect") for bridge in acs.switch_bridges(facts, fabric))
+    is_needed = (redirects and not facts["os"]["contained"]) or is_our_file(facts, _ACS_UNIT)
+    return is_needed and acs.reason_to_keep_acs(facts, fabric) is None
 
 
 def _reason_to_keep_acs(host: Host) -> str | None:

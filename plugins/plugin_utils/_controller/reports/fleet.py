@@ -1,12 +1,13 @@
-"""Hosts of one shape held against each other, in one pass. Names of devices play no part."""
+"""Compares hosts that have the same hardware. Names of devices play no part."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Any, Callable, NamedTuple
 
-from ....module_utils._gpufabric.checks.summary import Summary
+from ....module_utils._gpufabric.checks.summary import RailSummary, Summary
 from ....module_utils._gpufabric.common import counted, listed, version_of
 from ....module_utils._gpufabric.fabric.ports import INFINIBAND
 from ....module_utils._gpufabric.findings import Finding, finding
@@ -18,11 +19,15 @@ class Measure(NamedTuple):
     what: str
     read: Callable[[Summary], Any]
     remedy: str
-    only_below: bool = False
 
 
-def _rail_count(summary: Summary) -> int:
-    return len(summary["rails"])
+class RailMeasure(NamedTuple):
+    """Something of which more is better, so that the best host is right, however few have its value."""
+
+    finding: str
+    what: str
+    read: Callable[[RailSummary], float | None]
+    remedy: str
 
 
 def _partitions(summary: Summary) -> str | None:
@@ -31,25 +36,11 @@ def _partitions(summary: Summary) -> str | None:
     return listed(sorted({rail["partition"] for rail in summary["rails"] if rail["partition"]})) or None
 
 
-def _lowest_rate(summary: Summary) -> float | None:
-    return min((rail["rate"] for rail in summary["rails"] if rail["state"] == "ACTIVE" and rail["rate"]), default=None)
-
-
-def _lowest_mtu(summary: Summary) -> int | None:
-    return min((rail["mtu"] for rail in summary["rails"] if rail["state"] == "ACTIVE" and rail["mtu"]), default=None)
-
-
 def _oldest_firmware(summary: Summary) -> str | None:
     return min((rail["firmware"] for rail in summary["rails"] if rail["firmware"]), key=version_of, default=None)
 
 
 MEASURES = [
-    Measure("rail_missing", "rail count", _rail_count, "Look for the lost NIC with `lspci`.", only_below=True),
-    Measure("hca_ambiguous", "rail count", _rail_count, "If one is no rail, name it in rdma_exclude."),
-    Measure(
-        "rate_low", "lowest rate in Gb/s", _lowest_rate, "Check this host's cables and switch ports.", only_below=True
-    ),
-    Measure("mtu_mismatch", "RoCE MTU", _lowest_mtu, "Give the rails of every host the same MTU."),
     Measure("firmware_mismatch", "oldest NIC firmware", _oldest_firmware, "Bring the NICs to one firmware."),
     Measure("driver_mismatch", "driver", lambda summary: summary["driver"], "Set nvidia_driver_version, and run site."),
     Measure("ofed_mismatch", "OFED", lambda summary: summary["ofed"], "Set ofed_version, and run site."),
@@ -57,27 +48,74 @@ MEASURES = [
 ]
 
 
-def compare(summaries: dict[str, Summary]) -> dict[str, list[Finding]]:
-    """The findings of each odd host."""
+RAIL_MEASURES = [
+    RailMeasure(
+        "rate_low",
+        "rate in Gb/s",
+        lambda rail: rail["rate"],
+        "Check this host's cables and switch ports. If that rate is meant, set rdma_expected_rate.",
+    ),
+    RailMeasure("mtu_mismatch", "RoCE MTU", lambda rail: rail["mtu"], "Give the rails of every host the larger MTU."),
+]
+
+
+def compare(
+    summaries: dict[str, Summary], waived: Mapping[str, Counter[str]] | None = None
+) -> dict[str, list[Finding]]:
+    """Return the findings of each odd host. `waived` counts each host's waived losses, by finding id."""
+    excused = defaultdict(Counter, waived or {})
     odd: dict[str, list[Finding]] = defaultdict(list)
     for peers in group(summaries):
         most = max(len(summary["gpus"]) for summary in peers.values())
         whole = {host: summary for host, summary in peers.items() if len(summary["gpus"]) == most}
         for host, summary in peers.items():
-            if host not in whole:
-                own = counted(len(summary["gpus"]), "GPU")
-                message = f"It has {own}, against {most} on {counted(len(whole), 'like host')}."
+            if len(summary["gpus"]) + excused[host]["gpu_missing"] < most:
+                message = f"It has {counted(len(summary['gpus']), 'GPU')}, against {most} on {_hosts(len(whole))}."
                 remedy = "Look for the others with `lspci`. If it is meant to have fewer, set rdma_expected_gpus."
                 odd[host].append(finding("gpu_missing", host, message, remedy))
         # The choice of rails follows the GPUs, so their number says nothing where a GPU is lacking.
-        compared = {**{host: _with_rails_settled(summary) for host, summary in peers.items()}, **whole}
-        for host, found in (*_odd_hosts(compared), *_odd_subnets(whole)):
+        differences = (_odd_counts(whole, most, excused), _slow_rails(peers), _odd_hosts(peers), _odd_subnets(whole))
+        for host, found in chain(*differences):
             odd[host].append(found)
     return dict(odd)
 
 
-def _with_rails_settled(summary: Summary) -> Summary:
-    return {**summary, "rails_settled": True}
+def _odd_counts(
+    peers: dict[str, Summary], gpus: int, excused: Mapping[str, Counter[str]]
+) -> Iterator[tuple[str, Finding]]:
+    counts = {host: len(summary["rails"]) for host, summary in peers.items()}
+    usual, _ = _usual(counts.values())
+    # More is better up to a rail for each GPU. Beyond that, a lone host's further port is likelier storage.
+    best = max(count for count in counts.values() if count <= max(usual, gpus))
+    against = f"against {best} on {_hosts(list(counts.values()).count(best))}"
+    for host, count in counts.items():
+        message = f"Its rail count is {count}, {against}."
+        if peers[host]["rails_settled"]:
+            continue
+        if count + excused[host]["rail_missing"] < best:
+            yield host, finding("rail_missing", host, message, "Look for the lost NIC with `lspci`.")
+        elif count > best:
+            yield host, finding("hca_ambiguous", host, message, "If one is no rail, name it in rdma_exclude.")
+
+
+def _slow_rails(peers: dict[str, Summary]) -> Iterator[tuple[str, Finding]]:
+    for measure in RAIL_MEASURES:
+        values = {
+            host: {
+                rail["name"]: value
+                for rail in summary["rails"]
+                if rail["state"] == "ACTIVE" and (value := measure.read(rail))
+            }
+            for host, summary in peers.items()
+        }
+        # A host counts by its commonest value, so that one fast port does not fail every other host.
+        typical = Counter(_usual(own.values())[0] for own in values.values() if own)
+        best = max(typical, default=0)
+        for host, own in values.items():
+            low = {name: value for name, value in own.items() if value < best}
+            if low and not (measure.finding == "rate_low" and peers[host]["rate_settled"]):
+                message = f"Its {measure.what} is {min(low.values()):g}, against {best:g} on {_hosts(typical[best])}."
+                yield host, finding(measure.finding, listed(low), message, measure.remedy)
 
 
 def _odd_subnets(peers: dict[str, Summary]) -> Iterator[tuple[str, Finding]]:
@@ -97,25 +135,19 @@ def _odd_subnets(peers: dict[str, Summary]) -> Iterator[tuple[str, Finding]]:
                 continue
             is_another_rails = any(others[subnet] > len(in_order) / 2 for others in users)
             if is_another_rails or rail["link_layer"] == INFINIBAND:
-                message = f"It is in {subnet}, and the same rail of {counted(agreeing, 'like host')} is in {usual}."
+                message = f"It is in {subnet}, and the same rail of {_hosts(agreeing)} is in {usual}."
                 yield host, finding("subnet_mismatch", rail["name"], message, "Check the rail's cable and address.")
 
 
 def _odd_hosts(peers: dict[str, Summary]) -> Iterator[tuple[str, Finding]]:
-    reported = set()
     for measure in MEASURES:
         values = {host: value for host, summary in peers.items() if (value := measure.read(summary)) is not None}
         if not values:
             continue
         usual, count = _usual(values.values())
         for host, value in values.items():
-            is_odd = value < usual if measure.only_below else value != usual
-            is_settled = measure.read is _rail_count and peers[host]["rails_settled"]
-            if is_odd and not is_settled and (host, measure.what) not in reported:
-                reported.add((host, measure.what))
-                message = (
-                    f"Its {measure.what} is {_shown(value)}, against {_shown(usual)} on {counted(count, 'like host')}."
-                )
+            if value != usual:
+                message = f"Its {measure.what} is {value}, against {usual} on {_hosts(count)}."
                 yield host, finding(measure.finding, host, message, measure.remedy)
 
 
@@ -124,5 +156,5 @@ def _usual(values: Iterable[Any]) -> tuple[Any, int]:
     return max(Counter(values).items(), key=lambda entry: (entry[1], version_of(str(entry[0]))))
 
 
-def _shown(value: object) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value)
+def _hosts(count: int) -> str:
+    return f"{counted(count, 'host')} with the same hardware"

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from ....module_utils._gpufabric.checks.selftest import NOTHING, as_earlier_failure
 from ....module_utils._gpufabric.checks.tickets import with_ports
 from ....module_utils._gpufabric.checks.verdict import Verdict
-from ....module_utils._gpufabric.checks.waivers import waived
+from ....module_utils._gpufabric.checks.waivers import apply_waivers, is_valid
 from ....module_utils._gpufabric.common import VERSION, Data
-from ....module_utils._gpufabric.findings import Finding, by_cause, finding, reviewed
+from ....module_utils._gpufabric.findings import Finding, by_cause, finding, with_warnings_as_errors
 from ..cabling import judge
 from ..cabling.model import Cable
 from . import fleet
@@ -19,6 +20,7 @@ from .changes import state_before
 from .failures import run_failure
 from .report import Report, summaries_of
 
+_VOTING_SECONDS = 7 * 86400  # an older report says too little of how the fleet is now
 _NOT_VERIFIED = finding("not_run", "host", "This run has not verified it.", "Run verify on it.")
 _NOT_REACHED = finding(
     "not_run", "host", "The roll stopped before this host's turn.", "Repair the failed hosts, and run again."
@@ -43,17 +45,26 @@ _NO_STAMP = Stamp("run", 0)
 def make_reports(
     outcomes: dict[str, Outcome], earlier: Mapping[str, Report] | None = None, stamp: Stamp = _NO_STAMP
 ) -> list[Report]:
-    """One for each outcome. `earlier` has the stored reports: those of other hosts count as peers."""
+    """One for each outcome. `earlier` has the stored reports: recent ones of other hosts count as peers."""
     earlier = earlier or {}
-    summaries = summaries_of([report for host, report in earlier.items() if host not in outcomes])
-    summaries.update({host: outcome.verdict["summary"] for host, outcome in outcomes.items() if outcome.verdict})
-    odd, miscabled = fleet.compare(summaries), _miscabled(outcomes, cables_of(summaries))
+    recent = [report for report in earlier.values() if stamp.time - report["time"] <= _VOTING_SECONDS]
+    summaries = summaries_of([report for report in recent if report["host"] not in outcomes])
+    verdicts = {host: outcome.verdict for host, outcome in outcomes.items() if outcome.verdict}
+    summaries.update({host: verdict["summary"] for host, verdict in verdicts.items()})
+    odd = fleet.compare(summaries, {host: _waived_losses(verdict) for host, verdict in verdicts.items()})
+    miscabled = _miscabled(cables_of(summaries))
     reports: list[Report] = []
     for host, outcome in outcomes.items():
-        verdict, against_peers = outcome.verdict, odd.get(host, [])
-        found = _own_findings(outcome)
+        verdict, found = outcome.verdict, _own_findings(outcome)
+        # A port that is slower than its host's other ports has a finding already.
+        said = {(item.id, subject) for item in found for subject in item.subject.split(", ")}
+        against_peers = [
+            item for item in odd.get(host, []) if not said >= {(item.id, name) for name in item.subject.split(", ")}
+        ]
         if verdict:
-            found += _waived(against_peers, verdict) + reviewed(miscabled[host], verdict["waived"])
+            added = [*against_peers, *miscabled[host], *_unresolved_selftests(verdict, earlier.get(host))]
+            added = apply_waivers(added, verdict["waived"], verdict["waivers"], host=host)
+            found += with_warnings_as_errors(added) if verdict["strict"] else added
         previous = state_before(earlier.get(host), stamp.run)
         findings = by_cause(item.to_data() for item in dict.fromkeys(found))
         rails = verdict["summary"]["rails"] if verdict else []
@@ -96,25 +107,29 @@ def _own_findings(outcome: Outcome) -> list[Finding]:
     return found
 
 
-def _miscabled(outcomes: dict[str, Outcome], cables: list[Cable]) -> dict[str, list[Finding]]:
+def _miscabled(cables: list[Cable]) -> dict[str, list[Finding]]:
     """By host. A swap between two hosts fails both."""
     found = defaultdict(list)
     for involved, item in judge.findings(cables, judge.find_moves(cables)):
-        for host in {cable.host for cable in involved} & outcomes.keys():
-            verdict = outcomes[host].verdict
-            waivers = {
-                each["subject"]: each for each in (verdict["waivers"] if verdict else []) if each["id"] == item.id
-            }
-            own = [cable.device for cable in involved if cable.host == host]
-            found[host].append(waived(item, waivers[own[0]]) if waivers.keys() >= set(own) else item)
+        for host in {cable.host for cable in involved}:
+            found[host].append(item)
     return found
 
 
-def _waived(against_peers: list[Finding], verdict: Verdict) -> list[Finding]:
-    """A fault that is waived on a port or GPU makes its host odd as well."""
-    waivers = {waiver["id"]: waiver for waiver in verdict["waivers"]}
-    found = [waived(item, waivers[item.id]) if item.id in waivers else item for item in against_peers]
-    return reviewed(found, verdict["waived"])
+def _waived_losses(verdict: Verdict) -> Counter[str]:
+    """Count, by finding id, the GPUs and rails whose loss is waived. Each such waiver excuses one against the peers."""
+    subjects = {(waiver["id"], waiver["subject"]) for waiver in verdict["waivers"] if is_valid(waiver)}
+    return Counter(name for name, _ in subjects if name in ("gpu_missing", "rail_missing"))
+
+
+def _unresolved_selftests(verdict: Verdict, earlier: Report | None) -> list[Finding]:
+    """Return the last report's failed self-tests, for a host that keeps no record of them itself."""
+    if earlier is None or verdict["selftest_recorded"]:
+        return []
+    retested = {item["subject"] for item in verdict["findings"] if item["id"] == "selftest_failed"}
+    unproven = {rail["name"] for rail in verdict["summary"]["rails"] if rail["proven"] in (None, NOTHING)} - retested
+    failed = [item for item in earlier["findings"] if (item["id"], item["severity"]) == ("selftest_failed", "error")]
+    return [as_earlier_failure(Finding.from_data(item)) for item in failed if item["subject"] in unproven]
 
 
 def _status(found: list[Finding]) -> str:

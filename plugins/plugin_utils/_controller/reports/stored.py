@@ -16,6 +16,7 @@ from .report import STATUSES, Report
 _NEW_IN_SUMMARY = {
     "gpus_settled": False,
     "rails_settled": False,
+    "rate_settled": False,
     "partition_settled": False,
     "doca": None,
     "nvlsm": None,

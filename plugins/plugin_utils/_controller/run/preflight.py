@@ -12,6 +12,7 @@ from ..install.rehearsal import rehearse
 from ..work.host import Host
 from ..work.items import Item, name_of
 from . import chain
+from .foresight import foreseen_failures
 
 _OTHER_TAGS = ("preflight", "verify", "always")
 _NO_MODPROBE = (
@@ -64,6 +65,8 @@ def preflight(
     steps = chain.plan_steps(host, names, preflight=True).values()
     for step in steps:
         errors += step.errors + missing_collections(step.items, has_modprobe)
+    if "host_tuning" in names and any(name_of(item) in ("doca", "driver") for step in steps for item in step.items):
+        errors += foreseen_failures(host)
     if may_make_key and (key := secure_boot.key_to_make(host.facts, errors)):
         return [key]
     stop_on(errors + (rehearse(host, steps) if rehearses else []))

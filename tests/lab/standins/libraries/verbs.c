@@ -101,6 +101,7 @@ int ibv_query_port(struct ibv_context *context, uint8_t number, struct _compat_i
     out->state = atoi(attribute(context, "state"));
     out->link_layer = strcmp(attribute(context, "link_layer"), "Ethernet") ? IBV_LINK_LAYER_INFINIBAND : IBV_LINK_LAYER_ETHERNET;
     out->lid = out->link_layer == IBV_LINK_LAYER_INFINIBAND ? 9 : 0;
+    out->flags = is_fault("needs_grh") ? IBV_QPF_GRH_REQUIRED : 0;
     out->max_mtu = out->active_mtu = IBV_MTU_4096;
     out->active_width = 2;   /* four lanes */
     out->active_speed = 128; /* of NDR */
@@ -123,6 +124,7 @@ int ibv_modify_qp(struct ibv_qp *pair, struct ibv_qp_attr *wanted, int mask) {
         union ibv_gid own = {0};
         ibv_query_gid(pair->context, 1, path->grh.sgid_index, &own);
         if (path->is_global ? !own.global.interface_id : !path->dlid) return ENODATA;
+        if (is_fault("needs_grh") && !path->is_global) return EINVAL;
         FILE *log = fopen(getenv("LAB_LOG"), "a");
         fprintf(log, "%s %d\n", pair->context->device->name, path->is_global ? path->grh.sgid_index : -1);
         fclose(log);

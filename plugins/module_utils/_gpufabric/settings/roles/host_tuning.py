@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..declaration import variable
-from ..values import boolean
+from ..values import boolean, boolean_or_auto
 
 
 @dataclass(frozen=True)
@@ -13,11 +13,11 @@ class HostTuningVariables:
     host_tuning_memlock: bool = variable(
         True, boolean, "Whether to lift the locked-memory limit, for PAM and for systemd."
     )
-    host_tuning_acs: bool = variable(
-        False,
-        boolean,
-        "Whether to turn ACS redirect off between each GPU and its NIC, at each boot. Refused in VMs and with Data"
-        " Direct.",
+    host_tuning_acs: bool | str = variable(
+        "auto",
+        boolean_or_auto,
+        "Whether to turn ACS redirect off between each GPU and its NIC, at each boot. `auto` does so where that costs"
+        " no isolation. `true` is refused in VMs and with Data Direct.",
     )
     host_tuning_iommu_passthrough: bool = variable(
         False, boolean, "Whether to put IOMMU passthrough on the kernel's command line. It needs a reboot."

@@ -71,4 +71,7 @@ class VerifyVariables:
         boolean,
         "Whether to write to GPU memory through each rail of an idle host. Unset, only after `site` has changed it.",
     )
+    verify_strict: bool = variable(
+        False, boolean, "Whether warnings, and checks that could not run, fail a host too.", in_snapshot=True
+    )
     verify_wait: int = variable(0, integer(0), "Seconds to wait for links to train.")

@@ -1,0 +1,73 @@
+"""What a job opens on its way to the first all-reduce: libraries, modules and shared memory."""
+
+from __future__ import annotations
+
+import re
+
+from .. import hardware
+from ..facts import Facts, JobNeeds
+from .libraries import ask_libraries
+from .modules import PEER_MEMORY_SYMBOL
+from .tree import Tree
+
+_MODPROBE_DIRECTORIES = ("/usr/lib/modprobe.d", "/lib/modprobe.d", "/run/modprobe.d", "/etc/modprobe.d")
+# A `blacklist` line is no obstacle, as CUDA loads the modules by name.
+_BLOCKED = re.compile(
+    r"^[ \t]*(?:install[ \t]+(nvidia(?:[-_]uvm)?)[ \t]+\S*\b(?:true|false)"
+    r"|alias[ \t]+(nvidia(?:[-_]uvm)?)[ \t]+off)\s*$",
+    re.MULTILINE,
+)
+_MEMORY_PEERS = ("/sys/kernel/mm/memory_peers", "/sys/kernel/memory_peers", "/sys/memory_peers")
+
+
+def read_job_needs(tree: Tree, facts: Facts, asks_libraries: bool) -> JobNeeds:
+    vendors = {gpu["vendor"] for gpu in facts["gpus"]}
+    needs: JobNeeds = {
+        "blocked_modules": _blocked_modules(tree),
+        "driver_in_container": tree.exists("/run/nvidia/driver/usr"),
+        "excluded_gpus": [
+            path.split("/")[-2]
+            # On a live host nvidia-smi tells, and reading these files can wake a GPU.
+            for path in ([] if tree.is_live else tree.glob("/proc/driver/nvidia/gpus/*/information"))
+            if re.search(r"^GPU Excluded:\s*Yes", tree.text(path) or "", re.MULTILINE)
+        ],
+        "memory_peers": [name for directory in _MEMORY_PEERS for name in tree.names(directory)],
+    }
+    if tree.exists("/etc/libibverbs.d"):
+        needs["providers"] = [name.removesuffix(".driver") for name in tree.names("/etc/libibverbs.d")]
+    if size := re.findall(r"^\S+ /dev/shm tmpfs \S*\bsize=([0-9]+)k", tree.text("/proc/mounts") or "", re.MULTILINE):
+        needs["shared_memory_mib"] = int(size[-1]) // 1024
+    if hardware.AMD in vendors:
+        _add_amd_paths(tree, needs, facts["kernel"]["running"])
+    if asks_libraries:
+        with_cuda = hardware.NVIDIA in vendors and not needs["driver_in_container"]
+        devices = [device["name"] for device in facts["devices"]]
+        if (devices or with_cuda) and (libraries := ask_libraries(devices, with_cuda)):
+            needs["libraries"] = libraries
+    return needs
+
+
+def _blocked_modules(tree: Tree) -> dict[str, str]:
+    # Of two files with one name, that in the later directory counts.
+    files = {
+        name: f"{directory}/{name}"
+        for directory in _MODPROBE_DIRECTORIES
+        for name in tree.names(directory)
+        if name.endswith(".conf")
+    }
+    blocked = {
+        "".join(names).replace("-", "_"): path
+        for path in files.values()
+        for names in _BLOCKED.findall(tree.text(path) or "")
+    }
+    for names in re.findall(r"\bmodule_blacklist=(\S+)", tree.text("/proc/cmdline") or ""):
+        blocked.update(dict.fromkeys({"nvidia", "nvidia_uvm"} & set(names.split(",")), "/proc/cmdline"))
+    return {name: path for name, path in blocked.items() if not tree.exists(f"/sys/module/{name}")}
+
+
+def _add_amd_paths(tree: Tree, needs: JobNeeds, kernel: str | None) -> None:
+    """The places where RCCL looks for a path to GPU memory."""
+    if "amdkfd" not in needs["memory_peers"] and (symbols := tree.data("/proc/kallsyms")):
+        needs["has_peer_memory_symbol"] = PEER_MEMORY_SYMBOL.encode() in symbols
+    if config := tree.text(f"/boot/config-{kernel}"):
+        needs["has_p2p_dmabuf"] = all(f"CONFIG_{name}=y" in config for name in ("PCI_P2PDMA", "DMABUF_MOVE_NOTIFY"))
