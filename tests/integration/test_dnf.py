@@ -12,6 +12,7 @@ from lab.image import kernel
 from lab.packages import BROKEN_DOCA, BROKEN_DRIVER
 
 LOCKS = "/etc/dnf/plugins/versionlock.list"
+BARE = {"kernel-core", "base.repo"}
 SET = "nvidia-open nvidia-kernel-open-dkms nvidia-persistenced"
 
 
@@ -31,8 +32,8 @@ def versions(machine, names):
     return set(machine.shell(f"rpm -q --queryformat '%{{VERSION}} ' {names}").split())
 
 
-def is_bare(machine):
-    return machine.shell("rpm -qa --queryformat '%{NAME} '; ls /etc/yum.repos.d") == "kernel-core base.repo\n"
+def contents(machine):
+    return set(machine.shell("rpm -qa --queryformat '%{NAME} '; ls /etc/yum.repos.d").split())
 
 
 def test_check_mode_on_a_bare_host_with_dnfs_own_proxy(site, machine):
@@ -41,7 +42,7 @@ def test_check_mode_on_a_bare_host_with_dnfs_own_proxy(site, machine):
     run = site("--check", "--diff", rdma_proxy=None)
     machine.shell("cp /srv/dnf.conf /etc/dnf")
     assert run.count("changed") > 0
-    assert is_bare(machine)
+    assert contents(machine) == BARE
 
 
 @pytest.mark.parametrize(
@@ -55,12 +56,12 @@ def test_check_mode_on_a_bare_host_with_dnfs_own_proxy(site, machine):
 )
 def test_preflight_knows_the_outcome(site, machine, variables, cause):
     assert cause in site(fails=True, **variables).text
-    assert is_bare(machine)
+    assert contents(machine) == BARE
 
 
 def test_a_first_install_that_fails_leaves_the_host_bare(site, machine):
     assert "no_such_symbol" in site(ofed_version=BROKEN_DOCA, fails=True).text
-    assert is_bare(machine)
+    assert contents(machine) == BARE
 
 
 def test_the_chain_installs_signed_rpms_and_then_changes_nothing(site, machine):
@@ -96,7 +97,7 @@ def test_the_default_hold_hides_newer_kernels_and_leaves_other_locks_alone(site,
 
 
 def test_an_upgrade_cannot_move_the_driver(machine):
-    assert "595.91.07" in machine.shell("dnf --disableplugin=versionlock --assumeno upgrade || true")
+    assert "620.40.02" in machine.shell("dnf --disableplugin=versionlock --assumeno upgrade || true")
     machine.shell("dnf --assumeyes --exclude='kernel*' upgrade")
     assert versions(machine, SET) == {"580.178.04"}
 
@@ -125,5 +126,5 @@ def test_remove_leaves_the_host_bare_but_for_the_keys_that_rpm_took_in(play, mac
     machine.shell(f"echo 'slurm-0:24.11-1.*' >> {LOCKS}")
     play("remove", rdma_remove_confirm=True)
     machine.shell("rpm --erase --allmatches gpg-pubkey")
-    assert is_bare(machine)
+    assert contents(machine) == BARE
     assert machine.shell(f"cat {LOCKS}") == "slurm-0:24.11-1.*\n"

@@ -14,6 +14,7 @@ from .record import ADOPTED, DRIVER, INSTALLING, OFED, Part, has_recorded_versio
 _DRIVER_OF_0_1_1 = re.compile(
     r"nvidia-open|cuda-drivers|nvidia-(headless|utils)-[0-9]+-server(-open)?|nvidia(-open)?-kernel-dkms|libcuda1|nvidia-smi"
 )
+_MODULES = re.compile(r"mlnx-of\w+[-_]kernel-dkms|nvidia-(kernel(-open)?-dkms|dkms.*)|kmod-nvidia-\w+-dkms")
 _DOCA_NUMBERING = re.compile(r"2[0-9]{3}\.")  # such as 2510.0.11, where rdma-core's own versions have two digits
 
 
@@ -37,6 +38,11 @@ def own_packages(step: Step, part: Part) -> list[str]:
             " the package manager if you want it gone."
         )
     return names
+
+
+def kernel_module_packages(host: Host, part: Part) -> list[str]:
+    """Return the packages of the part's own kernel modules. It is not gone until they are."""
+    return [name for name in packages.on_disk(host.facts) if part.has_package(name) and _MODULES.fullmatch(name)]
 
 
 def added_by_unfinished_install(host: Host, part: Part) -> list[str]:

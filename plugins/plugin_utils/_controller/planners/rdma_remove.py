@@ -170,7 +170,9 @@ def _remove_packages(step: Step, own: dict[Part, list[str]], leaving: list[Part]
     tools = [name for work, names in by_work.items() if work not in ("doca", "driver", "build_tools") for name in names]
     tools += [name for part in leaving for name in ownership.added_by_unfinished_install(host, part)]
     optional = {*tools, *removal.build_tools(step, leaving)} - before
-    removed = removal.remove_packages(step, [name for names in own.values() for name in names], optional, before)
+    modules = {name for part in leaving for name in ownership.kernel_module_packages(host, part)} - before
+    required = [*(name for names in own.values() for name in names), *modules]
+    removed = removal.remove_packages(step, required, optional, before)
     if OFED in leaving:
         removal.restore_packages(step, ownership.replaced_by_doca(host, before))
     return removed
