@@ -33,7 +33,8 @@ def versions(machine, names):
 
 
 def contents(machine):
-    return set(machine.shell("rpm -qa --queryformat '%{NAME} '; ls /etc/yum.repos.d").split())
+    """rpm keeps the keys that dnf has imported."""
+    return set(machine.shell("rpm -qa --queryformat '%{NAME} '; ls /etc/yum.repos.d").split()) - {"gpg-pubkey"}
 
 
 def test_check_mode_on_a_bare_host_with_dnfs_own_proxy(site, machine):

@@ -12,7 +12,7 @@ from ....module_utils._gpufabric.settings.variables import normalise
 from ..work.host import Host
 from ..work.items import Command
 from ..work.step import Step
-from . import initramfs, ownership, package_record, packages, removal
+from . import initramfs, ownership, package_record, packages, removal, repository
 from .record import INSTALLING, InstallRecord, Part, install_record
 
 _NO_VERSION = "no version"
@@ -76,6 +76,8 @@ def _undo(step: Step, part: Part) -> None:
     names = [*recorded.get(part.work, []), *added.intersection(facts["half_installed"])]
     removal.remove_packages(step, names, [*added, *tools, *recorded.get(package_record.REMOVING, [])], before)
     removal.restore_packages(step, earlier)
+    if "dkms" in tools or "dkms" not in packages.on_disk(facts):
+        repository.remove_source(step, "epel")  # it was added for dkms alone
     if part.work in recorded and facts["kernel"]["initramfs"]:
         step.add(Command("initramfs", "remove the modules from each initramfs", initramfs.rebuild_all(facts)))
     gone = {part.work, package_record.REMOVING}
