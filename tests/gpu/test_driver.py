@@ -1,10 +1,15 @@
 """The probe, the health queries and the CUDA half of the self-test, on this machine's own GPU."""
 
+import re
 import sys
+from pathlib import Path
+
+import pytest
 
 from lab import hosts, libraries
 from lab.shell import CHECKOUT, run
 from plugins.module_utils._gpufabric.checks import gpus
+from plugins.module_utils._gpufabric.checks.xids import check_xids
 from plugins.module_utils._gpufabric.state import ibgda
 from plugins.module_utils._gpufabric.state.devices import nvidia_gpus
 
@@ -31,7 +36,7 @@ def test_the_driver_tells_whether_it_runs_with_the_options_for_ibgda(facts):
 
 
 def test_a_working_gpu_has_no_finding(facts):
-    checks = (gpus.check_binding, gpus.check_driver, gpus.check_health, gpus.check_xids)
+    checks = (gpus.check_binding, gpus.check_driver, gpus.check_health, check_xids)
     assert [item for check in checks for item in check(facts)] == []
 
 
@@ -57,3 +62,17 @@ memory.write(pattern)
 print(memory.read() == pattern)
 """
     assert run(sys.executable, "-c", script, nvidia_gpus(facts)[0], cwd=CHECKOUT).strip() == "True"
+
+
+def test_the_drivers_libraries_load_and_a_login_shell_answers(facts):
+    assert facts["job_needs"]["libraries"]["missing"] == []
+    assert facts["job_needs"]["blocked_modules"] == {}
+    assert facts["asked_login_shell"]
+
+
+def test_bar1_is_as_large_as_the_driver_says(facts):
+    for address in nvidia_gpus(facts):
+        if not Path(f"/sys/bus/pci/devices/{address}/resource").exists():
+            pytest.skip("this machine's sysfs does not show the BARs")
+        said = re.search(r"BAR1 Memory Usage\s+Total\s+: (\d+) MiB", run("nvidia-smi", "-q", "-i", address))
+        assert facts["pci"][address]["bar1_mib"] == int(said[1])

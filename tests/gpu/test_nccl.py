@@ -1,17 +1,21 @@
 """The real NCCL reads our nccl.conf, and finds its NICs through a stand-in for libibverbs."""
 
 import ctypes.util
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
 from lab import hosts, libraries
 from lab.host_tree import IB, LL, ROCE, v1_and_v2
 from plugins.module_utils._gpufabric import paths
+from plugins.module_utils._gpufabric.common import version_of
 from plugins.module_utils._gpufabric.fabric import topology_file
+from plugins.module_utils._gpufabric.fabric.partition import index_on
 from plugins.module_utils._gpufabric.state.devices import nvidia_gpus
 from plugins.plugin_utils._controller.parsers import nccl_log
 
@@ -42,7 +46,7 @@ def standins(tmp_path_factory):
     return libraries.build(tmp_path_factory.mktemp("libraries"), "verbs", "sysfs")
 
 
-def log_of_a_job(host, standins, **more):
+def log_of_a_job(host, standins, status=0, **more):
     for file in host.root.glob("id*"):
         file.unlink()
 
@@ -67,7 +71,7 @@ def log_of_a_job(host, standins, **more):
 
     with ThreadPoolExecutor(2) as pool:
         first, second = pool.map(rank, (0, 1))
-    assert (first.returncode, second.returncode) == (0, 0), first.stdout[-1500:] + first.stderr
+    assert (first.returncode, second.returncode) == (status, status), first.stdout[-1500:] + first.stderr
     return first.stdout
 
 
@@ -115,3 +119,29 @@ def test_a_declared_pair_turns_gpudirect_on_in_a_flat_vm(host, standins, facts):
     for key, value in {**topology_file.nccl_keys(pairs), "NCCL_TOPO_FILE": host.path(paths.TOPOLOGY)}.items():
         host.append(paths.NCCL_CONF, f"{key}={value}")
     assert "/GDRDMA" in log_of_a_job(host, standins, LAB_PCI=str(lent))
+
+
+def test_a_partition_by_value_gets_each_ports_own_index(host, standins):
+    hosts.rails(host, hosts.gpu_switches(host, 1))
+    host.files("/sys/class/infiniband/mlx5_0/ports/1/pkeys", **{"0": "0x7fff", "1": "0x8004", "2": "0x8005"})
+    keys = {"NCCL_IB_PKEY_VALUE": "0x5", "NCCL_IB_PKEY": "1"}
+    (rail,) = hosts.apply(host, nccl_settings=keys).rails
+    log = log_of_a_job(host, standins, LAB_SHOWS_PKEYS="1")
+    if version_of(nccl_log.parse_if_any(log)["version"]) < (2, 32):
+        pytest.skip("this NCCL is older than NCCL_IB_PKEY_VALUE")
+    assert set(re.findall(r"has P_Key index (\d+)", log)) == {str(index_on(rail, keys))} == {"2"}
+
+
+def test_ports_with_a_rail_and_a_plane_are_found_in_its_log(host, standins):
+    hosts.rails(host, hosts.gpu_switches(host, 2))
+    hosts.apply(host, nccl_ib_hca="=mlx5_0:1:0:0,mlx5_1:1:1:0")
+    assert connect(host, standins)[0] == {"mlx5_0:1", "mlx5_1:1"}
+
+
+def test_a_healthy_log_has_no_error_and_a_graph_for_more_gpus_stops_the_job(host, standins):
+    hosts.rails(host, hosts.gpu_switches(host, 1))
+    hosts.apply(host)
+    graph = host.path("/graph.xml")
+    assert nccl_log.parse(log_of_a_job(host, standins, NCCL_GRAPH_DUMP_FILE=str(graph)))["errors"] == []
+    graph.write_text(re.sub(r'<gpu dev="\w+"', '<gpu dev="3"', graph.read_text()))
+    assert nccl_log.parse(log_of_a_job(host, standins, status=ANY, NCCL_GRAPH_FILE=str(graph)))["errors"]

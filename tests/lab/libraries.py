@@ -19,8 +19,13 @@ print(json.dumps(run(json.loads(sys.argv[1]), float(sys.argv[2]))))
 """
 
 
+def _has_header():
+    directories = ["/usr/include", *os.environ.get("CPATH", "").split(os.pathsep)]
+    return any(Path(directory, "infiniband/verbs.h").exists() for directory in directories)
+
+
 def require_compiler():
-    if not (shutil.which("gcc") and Path("/usr/include/infiniband/verbs.h").exists()):
+    if not (shutil.which("gcc") and _has_header()):
         pytest.skip("it needs gcc and libibverbs-dev, which `make lab-tools` installs")
 
 

@@ -136,3 +136,8 @@ def test_a_wrapped_or_cut_table_gives_the_same_rows_or_says_so():
 def test_text_from_json_is_named_as_such(result):
     with pytest.raises(AnsibleFilterError, match="copied from JSON"):
         diagnose_nccl_log(json.dumps(result, indent=4))
+
+
+def test_long_lines_that_happen_to_end_together_are_no_margin():
+    lines = [f"{RANK} NCCL INFO {kind} {'x' * (190 - len(kind))}\n" for kind in ("ncclCommInitRank", "Init")]
+    assert found_in(HEALTHY + "".join(lines)) == {}

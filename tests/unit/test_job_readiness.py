@@ -72,8 +72,8 @@ def memlock(kib):
     return file("/etc/security/limits.conf", f"* - memlock {kib}")
 
 
-def bar1(mib):
-    rows = ["0x00000000fa000000 0x00000000faffffff 0x0000000000040200"]
+def bar1(mib, unused_rows=0):
+    rows = ["0x00000000fa000000 0x00000000faffffff 0x0000000000040200", *["0x0 0x0 0x0"] * unused_rows]
     rows.append(f"0x0000383000000000 0x{0x383000000000 + mib * 2**20 - 1:016x} 0x000000000014220c")
     return lambda host: host.write(f"{gpu(host)}/resource", "\n".join(rows))
 
@@ -186,6 +186,7 @@ CASES = {
     "ACS": (nothing, file(f"{NIC}/../config", config_space(0x1D)), error("acs_enabled")),
     "IOMMU": (iommu("identity"), iommu("DMA-FQ"), error("iommu_translating")),
     "small BAR1": (bar1(131072), bar1(256), warning("bar1_small")),
+    "small BAR1 after a wide BAR0": (bar1(262144, 1), bar1(256, 1), warning("bar1_small")),
     "excluded GPU": (exclusion("No"), exclusion("Yes"), error("gpu_unusable")),
     "empty socket": (
         nothing,

@@ -105,6 +105,8 @@ int ibv_query_port(struct ibv_context *context, uint8_t number, struct _compat_i
     out->max_mtu = out->active_mtu = IBV_MTU_4096;
     out->active_width = 2;   /* four lanes */
     out->active_speed = 128; /* of NDR */
+    for (out->pkey_tbl_len = 0; snprintf(slot, sizeof slot, "pkeys/%d", out->pkey_tbl_len), *attribute(context, slot);)
+        out->pkey_tbl_len++;
     out->gid_tbl_len = -1;
     do snprintf(slot, sizeof slot, "gids/%d", ++out->gid_tbl_len);
     while (*attribute(context, slot));
@@ -118,6 +120,13 @@ int ibv_query_gid(struct ibv_context *context, uint8_t number, int index, union 
     return inet_pton(AF_INET6, attribute(context, slot), gid) == 1 ? 0 : -1;
 }
 
+int ibv_query_pkey(struct ibv_context *context, uint8_t number, int index, __be16 *pkey) {
+    char slot[32];
+    snprintf(slot, sizeof slot, "pkeys/%d", index);
+    *pkey = htons(strtol(attribute(context, slot), NULL, 16));
+    return 0;
+}
+
 int ibv_modify_qp(struct ibv_qp *pair, struct ibv_qp_attr *wanted, int mask) {
     struct ibv_ah_attr *path = &wanted->ah_attr;
     if (wanted->qp_state == IBV_QPS_RTR) {
@@ -129,6 +138,8 @@ int ibv_modify_qp(struct ibv_qp *pair, struct ibv_qp_attr *wanted, int mask) {
         fprintf(log, "%s %d\n", pair->context->device->name, path->is_global ? path->grh.sgid_index : -1);
         fclose(log);
     }
+    if (wanted->qp_state == IBV_QPS_INIT && getenv("LAB_SHOWS_PKEYS"))
+        printf("stand-in: %s has P_Key index %d\n", pair->context->device->name, wanted->pkey_index);
     pair->state = wanted->qp_state;
     return 0;
 }
