@@ -253,10 +253,10 @@ def _aer(tree: Tree, directory: str) -> dict[str, int]:
 
 
 def _bar1_mib(tree: Tree, directory: str) -> int | None:
-    """The second row of `resource` has BAR1's first and last address, and its flags."""
+    """NVIDIA's BAR1 is the second memory range. That is the third row of `resource` where BAR0 has 64 bits."""
     rows = re.findall(r"^0x([0-9a-f]+) 0x([0-9a-f]+) 0x([0-9a-f]+)$", tree.text(f"{directory}/resource") or "", re.M)
-    first, last, flags = (int(number, 16) for number in rows[1]) if len(rows) > 1 else (0, 0, 0)
-    return (last + 1 - first) // 2**20 if flags & _IS_MEMORY else None
+    sizes = [int(last, 16) + 1 - int(first, 16) for first, last, flags in rows[:3] if int(flags, 16) & _IS_MEMORY]
+    return sizes[1] // 2**20 if len(sizes) > 1 else None
 
 
 def _is_overheated(tree: Tree, directory: str) -> bool:
