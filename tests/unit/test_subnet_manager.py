@@ -52,6 +52,7 @@ def test_the_groups_order_gives_the_priority_and_one_port_gets_a_manager(node, n
     [
         (THEIRS, {}, "has a manager already"),
         ({**THEIRS, "priority": 15}, {"subnet_manager_take_over": True}, "does not beat"),
+        ({**NOBODY, "was_managed": True}, {}, "may only be slow"),
         (None, {"subnet_manager_take_over": True}, "cannot ask"),
     ],
 )
@@ -59,6 +60,11 @@ def test_no_manager_starts_beside_another_or_where_that_cannot_be_told(node, ans
     planned = plan(node, answer, **variables)
     assert cause in planned.errors[0]
     assert planned.items == []
+
+
+def test_an_xdr_port_is_refused_by_name(node):
+    node.write("/sys/class/infiniband/mlx5_0/ports/1/rate", "800 Gb/sec (4X XDR)")
+    assert "is an XDR port" in plan(node, None).errors[0]
 
 
 def test_told_to_it_takes_over(node):

@@ -159,7 +159,11 @@ class Neighbour(TypedDict):
     port: str
 
 
-class ManagerAnswer(TypedDict):
+class _OptionalManagerAnswer(TypedDict, total=False):
+    was_managed: bool  # none answers, but one has configured the port
+
+
+class ManagerAnswer(_OptionalManagerAnswer):
     """Of the master subnet manager. Both are None if none answers."""
 
     guid: str | None

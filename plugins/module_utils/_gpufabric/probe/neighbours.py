@@ -12,6 +12,8 @@ from .pci import nvswitch_slots, slot_of
 from .tree import ToolError, Tree
 
 _SECONDS = 10
+_TRY_MILLISECONDS = 3000  # sminfo tries three times
+_NO_LID = 0xFFFF
 _AT_ONCE = 8
 _MANAGER = re.compile(r"sm guid 0x([0-9a-f]{1,16}),.* priority ([0-9]+) state")
 
@@ -91,8 +93,9 @@ def parse_node(info: str, description: str) -> Neighbour | None:
 
 def _ask_manager(tree: Tree, where: tuple[str, ...]) -> ManagerAnswer | None:
     try:
-        answer = tree.run("sminfo", *where, seconds=_SECONDS)
+        answer = tree.run("sminfo", *where, "-t", str(_TRY_MILLISECONDS), seconds=_SECONDS)
     except ToolError:
-        return {"guid": None, "priority": None}
+        lid = tree.value(f"/sys/class/infiniband/{where[1]}/ports/{where[3]}/sm_lid", r"0x([0-9a-f]+)")
+        return {"guid": None, "priority": None, "was_managed": int(lid or "0", 16) not in (0, _NO_LID)}
     master = _MANAGER.search(answer or "")
     return {"guid": grouped_guid(master[1]), "priority": int(master[2])} if master else None

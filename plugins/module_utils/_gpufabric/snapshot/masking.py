@@ -166,7 +166,7 @@ class Mask:
             "default_route": _each(device),
             "connection": _each(device),
             "neighbours": _by(device, _fields(switch=self._switch, name=self._switch, port=self._switch_port)),
-            "subnet_managers": _by(device, _fields("priority", guid=pseudonyms.hardware_address)),
+            "subnet_managers": _by(device, _fields("priority was_managed", guid=pseudonyms.hardware_address)),
         }
 
     def _variable(self, variable: EnvironmentVariable) -> EnvironmentVariable:

@@ -21,6 +21,7 @@ from ..work.step import Step
 _FIRST_PRIORITY = 14  # 15 is left for a manager that must win
 _SERVICES = "gpufabric-opensm-*"
 # Debian's starts a manager on every port. DOCA has had both names.
+_XDR_RATE = 800
 _PACKAGED_SERVICES = ("opensm", "opensmd")
 
 
@@ -54,6 +55,11 @@ def plan(step: Step) -> None:
 
 def _require_free(step: Step, port: Port, priority: int, subnet: Subnet) -> None:
     answer = step.host.facts.get("subnet_managers", {}).get(port.name)
+    if answer is None and (port.rate or 0) >= _XDR_RATE:
+        raise InputError(
+            f"{port.name} is an XDR port, which has several planes and cannot run OpenSM. Use the switch's own subnet"
+            " manager or UFM, and empty the managers' group."
+        )
     if answer is None:
         raise InputError(
             f"{port.name} cannot ask whether the fabric has a manager, so none is started. Check its link, and try"
@@ -62,6 +68,12 @@ def _require_free(step: Step, port: Port, priority: int, subnet: Subnet) -> None
     recorded = step.host.stored(paths.MANAGER_RECORD, ManagerRecord).get("hosts", {})
     ours = {guid for guids in (*subnet.hosts.values(), *recorded.values()) for guid in guids["managing"]}
     is_packaged = answer["guid"] == port.guid and bool(_running_packaged_services(step))
+    is_first_manager = not (recorded or _running_packaged_services(step) or step.host.settings.subnet_manager_take_over)
+    if answer.get("was_managed") and port.is_active and is_first_manager and subnet.position == 0:
+        raise InputError(
+            f"A manager has configured {port.name}, and does not answer now, so it may only be slow. If it is gone,"
+            " set subnet_manager_take_over=true."
+        )
     if answer["guid"] is None or (answer["guid"] in ours and not is_packaged):
         return
     found = f"The fabric of {port.name} has a manager already, at {answer['guid']} with priority {answer['priority']}"
