@@ -93,9 +93,9 @@ def test_software_that_needs_the_stack_stops_it(remove, machine, states):
 
 
 def test_a_held_package_is_named(remove, machine, states):
-    machine.shell("apt-mark hold ucx")
-    assert "ucx" in last_words(remove(fails=True))
-    machine.shell("apt-mark unhold ucx")
+    machine.shell("apt-mark hold nvidia-open")
+    assert "apt-mark unhold nvidia-open" in last_words(remove(fails=True))
+    machine.shell("apt-mark unhold nvidia-open")
     assert state(machine) == states["provisioned"]
 
 
