@@ -38,7 +38,7 @@ class JobEnvironment(NamedTuple):
 
 def read_environment(tree: Tree, asks_shell: bool = False, with_pam: bool = False) -> JobEnvironment:
     from_pam = _assignments(tree, [_PAM_ENV_CONF], _PAM_ASSIGNMENT) + _assignments(tree, ["/etc/environment"])
-    inherited = {variable["key"]: variable["value"] for variable in from_pam}
+    inherited = {variable["key"]: variable["value"] for variable in from_pam if _is_judged(variable["key"])}
     login = ask_login_shell(inherited, with_pam) if asks_shell else None
     profiles = ["/etc/profile", *tree.glob("/etc/profile.d/*.sh")]
     if login:
@@ -54,6 +54,10 @@ def read_environment(tree: Tree, asks_shell: bool = False, with_pam: bool = Fals
         [variable for variable in variables if variable["key"] in _CUDA_KEYS],
         login,
     )
+
+
+def _is_judged(key: str) -> bool:
+    return key.startswith("NCCL_") or key in _CUDA_KEYS or bool(_LIBRARY_KEY.fullmatch(key))
 
 
 def _from_services(tree: Tree) -> list[EnvironmentVariable]:
