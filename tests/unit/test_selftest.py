@@ -164,7 +164,7 @@ def test_a_change_by_one_role_is_remembered_to_the_end(host):
 def failing(rail, method, call, error="EINVAL", is_lack=False):
     attempts = [{"method": each, "failure": None} for each in METHODS[: METHODS.index(method)]]
     attempts.append({"method": method, "failure": {"call": call, "error": error, "is_lack": is_lack}})
-    return {"skipped": None, "results": [{"rail": rail, "gpu": None, "attempts": attempts}]}
+    return {"skipped": None, "results": [{"rail": rail, "gpu": "0000:04:00.0", "attempts": attempts}]}
 
 
 METHODS = ["host memory", "peermem", "DMA-BUF"]
@@ -209,6 +209,14 @@ def test_a_failure_stands_on_the_host_until_that_method_passes(host):
     assert "the self-test" not in hosts.verdict(host)["unchecked"]
     host.write(paths.SELFTEST_RECORD, '{"schema": 1, "results": 7}')
     assert judged(host) == ["unreadable"]
+
+
+def test_a_recorded_test_that_missed_the_gpu_leaves_that_unchecked(host):
+    build(host)
+    store(host, failing("mlx5_0:1", "peermem", "cuInit", "CUDA_ERROR_DEVICE_UNAVAILABLE", is_lack=True))
+    assert "writes to GPU memory" in hosts.verdict(host)["unchecked"]
+    store(host, PASSING)
+    assert "writes to GPU memory" not in hosts.verdict(host)["unchecked"]
 
 
 def test_a_failure_stands_in_the_report_of_a_host_without_a_record(host):

@@ -11,7 +11,7 @@ from ..fabric.plan import Plan
 from ..facts import Facts
 from ..findings import Finding, finding
 from ..selftest.model import DMABUF, HOST, PEERMEM, Failure, Outcome, Result
-from ..selftest.record import is_fault, merged, read_record, stack_of
+from ..selftest.record import earlier_results, is_fault, merged, read_record, stack_of
 from ..selftest.targets import choose_targets, rails_that_cannot_loop
 
 GPU_MEMORY, HOST_MEMORY, NOTHING = "GPU memory", "host memory only", "nothing"
@@ -104,6 +104,12 @@ def is_due(facts: Facts, plan: Plan) -> bool:
     if record is None or record.stack != stack_of(facts, targets):
         return bool(targets)
     return any(item.id == "selftest_failed" for item in check_selftest(facts, plan, None))
+
+
+def missed_gpu_memory(facts: Facts, plan: Plan) -> bool:
+    """Return whether the recorded test could not reach the GPU of some rail."""
+    rails = {port.name for port in plan.rails}
+    return any(each["gpu"] and each["rail"] in rails and _proven(each) != GPU_MEMORY for each in earlier_results(facts))
 
 
 def _proven(result: Result) -> str:

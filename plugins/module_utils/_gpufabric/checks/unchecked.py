@@ -40,6 +40,7 @@ def unchecked_of(facts: Facts, plan: Plan, running: bool, tested: Outcome | None
         "libraries": bool(plan.rails) and "libraries" not in needs,
         "a login shell": not facts.get("asked_login_shell"),
         "the self-test": not was_tested and selftest.is_due(facts, plan),
+        "writes to GPU memory": not was_tested and selftest.missed_gpu_memory(facts, plan),
     }
     yield from (check for check, is_lacking in lacking.items() if is_lacking)
     if plan.rails and not lacking["the self-test"]:
