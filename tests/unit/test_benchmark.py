@@ -46,6 +46,14 @@ def test_new_partners_find_the_end_at_fault(seed):
     assert blamed(run(fleet(count), slow=slow)[0], "bandwidth_low") == slow
 
 
+def test_a_waiver_covers_one_port_of_its_own_host():
+    ends = fleet(6)
+    ends["gpu1"]["waivers"] = [{"id": "bandwidth_low", "subject": "mlx5_0", "reason": "cable on order"}]
+    reports, _ = run(ends, slow=[("gpu1", "mlx5_0:1"), ("gpu1", "mlx5_1:1"), ("gpu4", "mlx5_0:1")])
+    severities = {(host, item["subject"]): item["severity"] for host in reports for item in reports[host]["findings"]}
+    assert severities == {("gpu1", "mlx5_0:1"): "info", ("gpu1", "mlx5_1:1"): "error", ("gpu4", "mlx5_0:1"): "error"}
+
+
 def test_the_matrix_names_a_cut_rail():
     reports, _ = run(fleet(2, rails=4), cut=[("gpu1", "mlx5_2:1")])
     assert blamed(reports, "rail_unreachable") == blamed(reports, "bandwidth_low") == {("gpu1", "mlx5_2:1")}
