@@ -114,9 +114,9 @@ def mistyped(names: Iterable[str]) -> list[tuple[str, str]]:
 
 def _nearly(name: str) -> str | None:
     bare = re.sub(r"^(enable|use)_|_(enabled?|disabled?|list)$", "", name)
-    alike = [ours for ours in DEFAULTS if ours[0] == bare[:1] or ours[-4:] == bare[-4:]]
+    alike = [known for known in DEFAULTS if known[0] == bare[:1] or known[-4:] == bare[-4:]]
     # Letters or whole words in another order are a mistake in a name of any length.
-    reordered = [ours for ours in DEFAULTS if len(ours) == len(bare) and sorted(ours) == sorted(bare)]
+    reordered = [known for known in DEFAULTS if len(known) == len(bare) and sorted(known) == sorted(bare)]
     return next(iter(difflib.get_close_matches(bare, alike, 1, _NEARLY) + reordered), None)
 
 
