@@ -6,6 +6,10 @@ _GPU = """
 <gpu id="0000{address}">
   <product_name>{name}</product_name>
   <mig_mode><current_mig>{mig}</current_mig></mig_mode>
+  <compute_mode>{mode}</compute_mode>
+  <gpu_power_readings>
+    <current_power_limit>{watts} W</current_power_limit><default_power_limit>700.00 W</default_power_limit>
+  </gpu_power_readings>
   <uuid>GPU-{number}</uuid>
   <gpu_recovery_action>{recovery}</gpu_recovery_action>
   <clocks_event_reasons>
@@ -40,6 +44,9 @@ _HEALTHY = {
     "status": "Success",
     "bandwidth": "N/A",
     "links": 18,
+    "speed": "26.562 GB/s",
+    "mode": "Exclusive_Process",
+    "watts": "650.00",
 }
 
 
@@ -51,7 +58,7 @@ def install(directory, gpus):
         xml.append(_GPU.format(address=address.upper(), number=number, **values))
         links.append(f"GPU {number}: {values['name']} (UUID: GPU-{number})")
         if values["links"]:
-            links += [f"\t Link {n}: {'26.562 GB/s' if n < values['links'] else '<inactive>'}" for n in range(18)]
+            links += [f"\t Link {n}: {values['speed'] if n < values['links'] else '<inactive>'}" for n in range(18)]
         else:
             links.append("NVML: Unable to retrieve NVLink information as all links are inActive")
     prologue = '<?xml version="1.0" ?>\n<!DOCTYPE nvidia_smi_log SYSTEM "nvsmi_device_v13.dtd">'

@@ -117,6 +117,9 @@ class Gpu(TypedDict):
 
 class _OptionalGpuHealth(TypedDict, total=False):
     flags: list[str]  # those of nvidia_smi.BAD_FLAGS that are set
+    compute_mode: str | None
+    power_share: float | None  # its power limit, as a share of the default
+    nvlink_speeds: list[float]  # in GB/s, each once
 
 
 class GpuHealth(_OptionalGpuHealth):

@@ -29,20 +29,37 @@ def parse_query(xml: str, nvlinks: str) -> dict[str, GpuHealth]:
         log = ElementTree.fromstring(xml)
     except ElementTree.ParseError as error:
         raise ValueError(str(error)) from error
-    links = count_nvlinks(nvlinks)
-    return {_address(gpu.get("id", "")): _health(gpu, links) for gpu in log.iterfind("gpu")}
+    links = _nvlink_states(nvlinks)
+    return {
+        _address(gpu.get("id", "")): _health(gpu, links.get(gpu.findtext("uuid", ""), []))
+        for gpu in log.iterfind("gpu")
+    }
 
 
 def count_nvlinks(text: str) -> dict[str, tuple[int, int]]:
     """By a GPU's UUID, how many of its links are up and how many are down."""
-    counts = {}
-    for section in re.split(r"^GPU [0-9]+: ", text, flags=re.MULTILINE)[1:]:
-        uuid = re.search(r"\(UUID: ([^)]+)\)", section)
-        states = re.findall(r"^\s*Link [0-9]+: (.*)", section, re.MULTILINE)
-        up = sum("GB/s" in state for state in states)
-        if uuid:
-            counts[uuid[1]] = (up, len(states) - up)
-    return counts
+    return {uuid: _up_and_down(states) for uuid, states in _nvlink_states(text).items()}
+
+
+def _nvlink_states(text: str) -> dict[str, list[str]]:
+    return {
+        uuid[1]: re.findall(r"^\s*Link [0-9]+: (.*)", section, re.MULTILINE)
+        for section in re.split(r"^GPU [0-9]+: ", text, flags=re.MULTILINE)[1:]
+        if (uuid := re.search(r"\(UUID: ([^)]+)\)", section))
+    }
+
+
+def _up_and_down(states: list[str]) -> tuple[int, int]:
+    up = sum("GB/s" in state for state in states)
+    return up, len(states) - up
+
+
+def _power_share(gpu: ElementTree.Element) -> float | None:
+    limit, default = (
+        re.match(r"[0-9]{1,5}", gpu.findtext(f"gpu_power_readings/{name}_power_limit", ""))
+        for name in ("current", "default")
+    )
+    return int(limit[0]) / int(default[0]) if limit and default and int(default[0]) else None
 
 
 def _address(bus_id: str) -> str:
@@ -50,8 +67,8 @@ def _address(bus_id: str) -> str:
     return f"{domain.lstrip('0').zfill(4)}:{rest}"
 
 
-def _health(gpu: ElementTree.Element, links: dict[str, tuple[int, int]]) -> GpuHealth:
-    up, down = links.get(gpu.findtext("uuid", ""), (0, 0))
+def _health(gpu: ElementTree.Element, links: list[str]) -> GpuHealth:
+    up, down = _up_and_down(links)
     pending = ("remapped_rows/remapped_row_pending", "retired_pages/pending_retirement")
     return {
         "name": gpu.findtext("product_name", ""),
@@ -65,6 +82,9 @@ def _health(gpu: ElementTree.Element, links: dict[str, tuple[int, int]]) -> GpuH
         "fabric": _values(gpu, "fabric", leave_out=("cliqueId", "clusterUuid")),
         "nvlinks_up": up,
         "nvlinks_down": down,
+        "nvlink_speeds": sorted({float(speed) for speed in re.findall(r"([0-9]+(?:\.[0-9]+)?) GB/s", " ".join(links))}),
+        "compute_mode": gpu.findtext("compute_mode"),
+        "power_share": _power_share(gpu),
         "mig": gpu.findtext("mig_mode/current_mig") == "Enabled",
     }
 

@@ -23,6 +23,8 @@ _HEALTHY_FABRIC = {
     "route_unhealthy": "False",
     "access_timeout_recovery": "False",
 }
+_LEAST_POWER_SHARE = 0.8
+_LEAST_NVLINK_SHARE = 0.9
 _REPLACE = "Drain the host, and have the GPU replaced."
 RESET = "Drain the host and reboot it. If that comes back, have the GPU replaced."
 
@@ -126,6 +128,13 @@ def _check_gpu(address: str, gpu: GpuHealth) -> Iterator[Finding]:
     if gpu["slowdowns"]:
         message = f"Its clocks are at half speed or less, because of {listed(gpu['slowdowns'])}."
         yield finding("gpu_slowed", address, message, "Check the host's cooling and power supplies.")
+    if (share := gpu.get("power_share") or 1) < _LEAST_POWER_SHARE:
+        message = f"Its power limit is {share:.0%} of the default."
+        yield finding(
+            "gpu_slowed", address, message, "Raise it with `nvidia-smi -pl`, or waive this finding.", "warning"
+        )
+    if gpu.get("compute_mode") == "Prohibited":
+        yield finding("gpu_unusable", address, "Its compute mode admits no job.", "Run `nvidia-smi -c DEFAULT`.")
     fabric = gpu["fabric"]
     wrong = [f"{name} is {fabric[name]}" for name, good in _HEALTHY_FABRIC.items() if fabric.get(name, good) != good]
     if wrong and "state" in fabric:
@@ -144,6 +153,15 @@ def _check_nvlinks(facts: Facts, gpus: dict[str, GpuHealth]) -> Iterator[Finding
         most = max(other["nvlinks_up"] for other in linked.values() if other["name"] == gpu["name"])
         if is_switched:
             most = max(most, up + gpu["nvlinks_down"])
+        alike = [
+            speed
+            for other in linked.values()
+            if other["name"] == gpu["name"]
+            for speed in other.get("nvlink_speeds", [])
+        ]
+        if (slowest := min(gpu.get("nvlink_speeds") or [0])) and slowest < _LEAST_NVLINK_SHARE * max(alike):
+            message = f"One of its NVLinks runs at {slowest:g} GB/s, and others at {max(alike):g}."
+            yield finding("nvlink_down", address, message, RESET)
         if up < most:
             # A bridge between two PCIe cards is optional.
             may_lack_bridge = not (
