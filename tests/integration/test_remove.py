@@ -9,10 +9,9 @@ import pytest
 
 from lab import playbook
 from lab.container import START_JOB
-from lab.packages import IMEX_CONF
+from lab.packages import IMEX_CONF, OPENIB_CONF
 
 THEIR_CONF = "# Ours, since 2019\r\nNCCL_IB_HCA=mlx5_9\r\nNCCL_DEBUG=WARN\r\n"
-DKMS_CONF = "/etc/dkms/framework.conf"
 LIMITS = "/etc/security/limits.d/90-gpufabric.conf"
 STATE = """
 dpkg-query --show --showformat='${Package} ${Version} ${Status}\\n'
@@ -138,9 +137,9 @@ def test_a_part_of_the_driver_that_the_operator_added_stays_with_its_settings(si
 
 
 def test_an_edited_conffile_is_copied_before_its_package_is_purged(site, remove, machine, node):
-    machine.shell("apt-get -qy purge nvlsm nvidia-imex")
+    machine.shell("dpkg --purge nvlsm nvidia-imex")
     site()
-    machine.shell(f"echo parallel_jobs=3 >> {DKMS_CONF}")
+    machine.shell(f"echo IPOIB_LOAD=no >> {OPENIB_CONF}")
     remove()
-    assert not node.file(DKMS_CONF).exists
-    assert node.check_output(f"cat /var/backups/gpufabric{DKMS_CONF}*").endswith("parallel_jobs=3")
+    assert not node.file(OPENIB_CONF).exists
+    assert node.check_output(f"cat /var/backups/gpufabric{OPENIB_CONF}*").endswith("IPOIB_LOAD=no")

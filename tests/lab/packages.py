@@ -17,6 +17,7 @@ DOCA_RELEASES = {
 }
 MFT = dict(zip(DOCA_RELEASES, ["4.34.1", "4.35.0", "4.35.1", "4.35.2", "4.35.3"]))
 FLASHED = "/var/log/lab-flashed"  # the firmware updater adds a line each time that it is installed
+OPENIB_CONF = "/etc/infiniband/openib.conf"
 IMEX_CONF = "/etc/nvidia-imex/config.cfg"
 DRIVER_VERSIONS = ["580.95.05", "580.178.04", "595.91.07", "620.40.02"]
 BROKEN_DRIVER = "590.48.01"
@@ -53,6 +54,7 @@ def doca(release, dkms_name="mlnx-ofed-kernel"):
     ofed = DOCA_RELEASES[release]
     tools = {
         "usr/bin/ofed_info": f"#!/bin/sh\necho OFED-internal-{ofed}-1.0.0:\n",
+        OPENIB_CONF[1:]: "ONBOOT=yes\n",
         **_service("openibd", "/sbin/modprobe mlx_compat"),
     }
     modules = _dkms_package(f"{dkms_name}-dkms", ofed, dkms_name, "ofed")
