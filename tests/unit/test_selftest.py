@@ -211,6 +211,13 @@ def test_a_failure_stands_on_the_host_until_that_method_passes(host):
     assert judged(host) == ["unreadable"]
 
 
+def test_a_failure_of_a_method_that_the_host_lacks_ends_when_another_passes(host):
+    build(host)
+    store(host, failing("mlx5_0:1", "DMA-BUF", "cuInit", "CUDA_ERROR_SYSTEM_NOT_READY"))
+    store(host, failing("mlx5_0:1", "DMA-BUF", "ibv_reg_dmabuf_mr", "EOPNOTSUPP", is_lack=True))
+    assert judged(host) == []
+
+
 def test_a_recorded_test_that_missed_the_gpu_leaves_that_unchecked(host):
     build(host)
     store(host, failing("mlx5_0:1", "peermem", "cuInit", "CUDA_ERROR_DEVICE_UNAVAILABLE", is_lack=True))

@@ -10,7 +10,7 @@ from .. import paths
 from ..common import InputError
 from ..documents import from_document, to_document
 from ..facts import Facts, text_of
-from .model import Attempt, Result, Target
+from .model import HOST, Attempt, Result, Target
 
 
 class Record(NamedTuple):
@@ -57,7 +57,9 @@ def merged(earlier: list[Result], targets: list[Target], results: list[Result]) 
     by_rail = {result["rail"]: result for result in earlier}
     for target, result in zip(targets, results):
         tried = {each["method"] for each in result["attempts"] if each["failure"] is None or is_fault(each)}
-        before = by_rail[result["rail"]]["attempts"] if result["rail"] in by_rail else []
+        # Once one method reaches the GPU, a job does not need another that the host lacks.
+        reaches_gpu = any(each["method"] != HOST and each["failure"] is None for each in result["attempts"])
+        before = by_rail[result["rail"]]["attempts"] if result["rail"] in by_rail and not reaches_gpu else []
         standing = {
             each["method"]: each
             for each in before
