@@ -19,7 +19,8 @@ from ansible import constants
 from ..module_utils._gpufabric import paths
 from ..module_utils._gpufabric.common import InputError, printable
 from ..module_utils._gpufabric.documents import from_document, to_document
-from ..module_utils._gpufabric.facts import Facts, text_of
+from ..module_utils._gpufabric.facts import Facts
+from ..module_utils._gpufabric.lookups import text_of
 from ..module_utils._gpufabric.probe.tree import Tree
 from ..module_utils._gpufabric.settings.variables import Settings
 from ._action import Action

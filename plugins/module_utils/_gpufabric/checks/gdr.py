@@ -10,8 +10,9 @@ from ..fabric import nccl_model
 from ..fabric.job import JobSettings
 from ..fabric.plan import Plan
 from ..fabric.topology import DISTANCES
-from ..facts import Facts, text_of
+from ..facts import Facts
 from ..findings import Finding, finding
+from ..lookups import text_of
 from ..settings.nccl_keys import GDR_LEVEL
 from ..state import devices, stack
 

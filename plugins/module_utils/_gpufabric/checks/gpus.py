@@ -8,8 +8,9 @@ from .. import hardware
 from ..common import counted, listed
 from ..fabric.plan import Plan
 from ..fabric.ports import NO_FUNCTION
-from ..facts import Facts, GpuHealth, is_bound
+from ..facts import Facts, GpuHealth
 from ..findings import Finding, error_if, finding
+from ..lookups import is_bound
 from ..nvidia_smi import BAD_FLAGS
 from ..state import devices
 

@@ -11,12 +11,13 @@ from ..fabric.job import job_settings
 from ..fabric.judge import REWRITE
 from ..fabric.nccl_model import Environment
 from ..fabric.plan import Plan, make_plan
-from ..facts import Facts, is_our_file, text_of
+from ..facts import Facts
 from ..findings import Finding, finding
 from ..jobs.containers import has_cri_o
 from ..jobs.files import JobFiles, job_files
 from ..jobs.libraries import LIBRARIES, Library
 from ..jobs.library_files import environment_of, parse_environment, parse_ucx_conf
+from ..lookups import is_our_file, text_of
 from ..settings.nccl_keys import TOPO_FILE
 from .conf import check_conf
 

@@ -10,8 +10,9 @@ from ..common import counted
 from ..fabric import nccl_model
 from ..fabric.job import JobSettings
 from ..fabric.plan import Plan
-from ..facts import Facts, text_of
+from ..facts import Facts
 from ..findings import Finding, error_if, finding
+from ..lookups import text_of
 from ..settings.nccl_keys import TOPO_FILE
 from ..state import devices
 

@@ -11,8 +11,9 @@ from ..fabric.judge import REWRITE
 from ..fabric.partition import FULL_MEMBER, PKEY, PKEY_VALUE, index_on
 from ..fabric.plan import Plan
 from ..fabric.ports import ETHERNET, Port, names
-from ..facts import Facts, is_vrf
+from ..facts import Facts
 from ..findings import Finding, finding
+from ..lookups import is_vrf
 
 
 def partition(port: Port, environment: nccl_model.Environment) -> str | None:

@@ -17,9 +17,10 @@ from ..checks.waivers import apply_waivers
 from ..common import VERSION, InputError, listed
 from ..documents import from_document, to_document
 from ..fabric.plan import make_plan
-from ..facts import Facts, is_current
+from ..facts import Facts
 from ..findings import Finding, finding, finding_ids
 from ..jobs.files import JobFiles, job_files, mode_of
+from ..lookups import is_current
 from ..output import text
 from ..output.metrics import metrics_text
 from ..output.plan import describe_plan

@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass, field
 
 from .. import paths
 from ..documents import from_document, to_document
-from ..facts import Facts, text_of
+from ..facts import Facts
+from ..lookups import text_of
 
 
 @dataclass

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..facts import Facts, text_of
+from ..facts import Facts
+from ..lookups import text_of
 from ..paths import CONF_KEY
 from . import nccl_model
 from .plan import Plan

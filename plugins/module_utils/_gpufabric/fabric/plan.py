@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 
 from .. import hardware, paths
 from ..common import counted, listed, printable
-from ..facts import Facts, exact_text
+from ..facts import Facts
 from ..findings import Finding, NoSafePlanError, finding
+from ..lookups import exact_text
 from ..settings.nccl_keys import (
     FABRIC_KEYS,
     GDR_LEVEL,

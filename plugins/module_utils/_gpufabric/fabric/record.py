@@ -9,8 +9,9 @@ from typing import TypedDict, cast
 from .. import paths
 from ..common import InputError
 from ..documents import from_document, to_document
-from ..facts import Facts, is_bound, text_of
+from ..facts import Facts
 from ..findings import Finding, finding
+from ..lookups import is_bound, text_of
 from ..settings.variables import Settings
 from .hardware_record import HardwareRecord, read_hardware_record
 from .ports import ETHERNET, INFINIBAND, Port

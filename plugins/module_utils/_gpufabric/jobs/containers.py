@@ -10,8 +10,9 @@ from typing import Callable, NamedTuple
 from .. import paths
 from ..common import listed
 from ..fabric.nccl_model import Environment
-from ..facts import Facts, text_of
+from ..facts import Facts
 from ..findings import Finding, NoSafePlanError, finding
+from ..lookups import text_of
 from .library_files import assignments, own_file
 from .shared_file import read_shared_file
 

@@ -11,8 +11,9 @@ from ..documents import to_document
 from ..fabric import nccl_model
 from ..fabric.nccl_model import Environment
 from ..fabric.plan import Plan, make_plan
-from ..facts import Facts, is_our_file, public_text, text_of
+from ..facts import Facts
 from ..findings import Finding, NoSafePlanError, finding
+from ..lookups import is_our_file, public_text, text_of
 from ..probe.replaced import read_replaced
 from ..settings.nccl_keys import named_files
 from ..settings.variables import Settings

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from .. import paths
 from ..fabric.nccl_conf import END
-from ..facts import Facts, exact_text
+from ..facts import Facts
 from ..findings import NoSafePlanError, finding
+from ..lookups import exact_text
 
 _BEGIN = f"# {paths.MARKER}. Put lines of your own outside this block."
 MADE_BY_US = "# There was no such file before."

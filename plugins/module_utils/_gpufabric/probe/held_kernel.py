@@ -5,7 +5,8 @@ from __future__ import annotations
 import tempfile
 
 from .. import paths
-from ..facts import Facts, text_of
+from ..facts import Facts
+from ..lookups import text_of
 from ..package_manager.kernels import kernels_on_offer
 from .tree import ToolError, Tree, natural
 

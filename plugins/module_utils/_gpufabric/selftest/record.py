@@ -9,7 +9,8 @@ from typing import NamedTuple
 from .. import paths
 from ..common import InputError
 from ..documents import from_document, to_document
-from ..facts import Facts, text_of
+from ..facts import Facts
+from ..lookups import text_of
 from .model import HOST, Attempt, Result, Target
 
 

@@ -12,7 +12,8 @@ from ..fabric.partition import index_on
 from ..fabric.plan import Plan
 from ..fabric.ports import ETHERNET, Port
 from ..fabric.topology import DISTANCES
-from ..facts import Facts, is_vrf
+from ..facts import Facts
+from ..lookups import is_vrf
 from ..settings.nccl_keys import TOPO_FILE
 from ..state import devices, stack
 from ..state.reboot import stale_modules

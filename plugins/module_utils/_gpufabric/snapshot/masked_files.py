@@ -10,8 +10,9 @@ from .. import paths
 from ..common import Data, InputError
 from ..documents import from_document, to_document
 from ..fabric.plan import make_plan
-from ..facts import Facts, File, exact_text, text_of
+from ..facts import Facts, File
 from ..jobs.files import job_files
+from ..lookups import exact_text, text_of
 from ..settings.variables import Settings
 from .masked_text import MaskedText
 

@@ -9,7 +9,8 @@ from .. import paths
 from ..common import InputError
 from ..counters import WINDOW_SECONDS
 from ..documents import from_document, to_document
-from ..facts import Facts, text_of
+from ..facts import Facts
+from ..lookups import text_of
 
 Counts = dict[str, dict[str, int]]  # by port or PCI address, then by counter
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from .. import paths
-from ..facts import Facts, is_our_file
+from ..facts import Facts
+from ..lookups import is_our_file
 from . import ibgda
 from .kernel import gained_at_next_boot
 

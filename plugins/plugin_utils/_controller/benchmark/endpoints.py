@@ -9,8 +9,9 @@ from ....module_utils._gpufabric.checks.waivers import by_port_name
 from ....module_utils._gpufabric.common import InputError, short_name
 from ....module_utils._gpufabric.fabric.plan import Plan, make_plan
 from ....module_utils._gpufabric.fabric.ports import Port
-from ....module_utils._gpufabric.facts import Facts, is_vrf
+from ....module_utils._gpufabric.facts import Facts
 from ....module_utils._gpufabric.findings import explain
+from ....module_utils._gpufabric.lookups import is_vrf
 from ....module_utils._gpufabric.state.devices import nvidia_gpus
 from ....module_utils._gpufabric.state.jobs import busy_with
 from ....module_utils._gpufabric.state.stack import gpudirect

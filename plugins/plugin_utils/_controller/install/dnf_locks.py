@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError
-from ....module_utils._gpufabric.facts import Facts, File, exact_text, text_of
+from ....module_utils._gpufabric.facts import Facts, File
+from ....module_utils._gpufabric.lookups import exact_text, text_of
 from ..work.step import Step
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ....module_utils._gpufabric import paths
-from ....module_utils._gpufabric.facts import is_our_file
+from ....module_utils._gpufabric.lookups import is_our_file
 from ..work.host import Offered
 from ..work.step import Step
 from . import repository

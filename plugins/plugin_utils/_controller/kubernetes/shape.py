@@ -14,9 +14,10 @@ from ....module_utils._gpufabric.fabric.plan import Plan, make_plan
 from ....module_utils._gpufabric.fabric.ports import ETHERNET, Port
 from ....module_utils._gpufabric.fabric.qos import physical_interfaces
 from ....module_utils._gpufabric.fabric.topology import DISTANCES
-from ....module_utils._gpufabric.facts import Facts, is_vrf, public_text
+from ....module_utils._gpufabric.facts import Facts
 from ....module_utils._gpufabric.findings import explain
 from ....module_utils._gpufabric.jobs.files import job_files
+from ....module_utils._gpufabric.lookups import is_vrf, public_text
 from ....module_utils._gpufabric.probe.tree import natural
 from ....module_utils._gpufabric.settings.nccl_keys import ADDR_FAMILY, FABRIC_KEYS, named_files
 from ....module_utils._gpufabric.settings.variables import Settings

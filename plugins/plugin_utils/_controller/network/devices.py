@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ....module_utils._gpufabric.common import InputError, listed
-from ....module_utils._gpufabric.facts import Facts, is_bound
+from ....module_utils._gpufabric.facts import Facts
+from ....module_utils._gpufabric.lookups import is_bound
 from .layout import Link
 
 

@@ -7,7 +7,8 @@ from dataclasses import asdict, dataclass, field
 
 from ....module_utils._gpufabric.common import InputError
 from ....module_utils._gpufabric.documents import from_document, to_document
-from ....module_utils._gpufabric.facts import Facts, text_of
+from ....module_utils._gpufabric.facts import Facts
+from ....module_utils._gpufabric.lookups import text_of
 from ..shapes import misfit
 from .backends import BACKENDS
 from .layout import Link

@@ -8,7 +8,8 @@ from dataclasses import replace
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.documents import from_json, read_file
-from ....module_utils._gpufabric.facts import Facts, is_vrf
+from ....module_utils._gpufabric.facts import Facts
+from ....module_utils._gpufabric.lookups import is_vrf
 from ....module_utils._gpufabric.settings import rails
 from ....module_utils._gpufabric.state.reboot import stale_modules
 from ..network import devices

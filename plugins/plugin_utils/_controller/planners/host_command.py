@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.documents import to_document
-from ....module_utils._gpufabric.facts import is_our_file
+from ....module_utils._gpufabric.lookups import is_our_file
 from ....module_utils._gpufabric.settings.variables import FABRIC_VARIABLES, as_typed
 from ..install.archive import archive
 from ..work.host import Host

@@ -6,7 +6,7 @@ from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.checks import acs
 from ....module_utils._gpufabric.common import InputError
 from ....module_utils._gpufabric.fabric.plan import Plan, make_plan
-from ....module_utils._gpufabric.facts import is_our_file
+from ....module_utils._gpufabric.lookups import is_our_file
 from ....module_utils._gpufabric.state.devices import has_data_direct
 from ..install import packages
 from ..install.package import Package

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError
-from ....module_utils._gpufabric.facts import is_our_file
+from ....module_utils._gpufabric.lookups import is_our_file
 from ....module_utils._gpufabric.state import devices, ibgda
 from ..install import initramfs
 from ..work.items import Command

@@ -11,7 +11,8 @@ from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import Data, InputError
 from ....module_utils._gpufabric.fabric.plan import make_plan
 from ....module_utils._gpufabric.fabric.ports import ETHERNET
-from ....module_utils._gpufabric.facts import Facts, exact_text, text_of
+from ....module_utils._gpufabric.facts import Facts
+from ....module_utils._gpufabric.lookups import exact_text, text_of
 from ....module_utils._gpufabric.settings.variables import Settings
 from ....module_utils._gpufabric.state import stack
 from ..kubernetes import kubelet_config

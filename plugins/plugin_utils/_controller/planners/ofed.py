@@ -5,7 +5,7 @@ from __future__ import annotations
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError, listed, upstream
 from ....module_utils._gpufabric.documents import to_document
-from ....module_utils._gpufabric.facts import is_our_file
+from ....module_utils._gpufabric.lookups import is_our_file
 from ....module_utils._gpufabric.state import stack
 from ..install import (
     build_tools,

@@ -9,9 +9,9 @@ from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.fabric import nccl_model
 from ....module_utils._gpufabric.fabric.nccl_conf import ExistingConf
-from ....module_utils._gpufabric.facts import exact_text, is_our_file, text_of
 from ....module_utils._gpufabric.findings import NoSafePlanError
 from ....module_utils._gpufabric.jobs.files import JobFiles, mode_of, withdraw_others
+from ....module_utils._gpufabric.lookups import exact_text, is_our_file, text_of
 from ....module_utils._gpufabric.settings.variables import Settings
 from ....module_utils._gpufabric.state.stack import has_driver
 from ..install import dnf_locks, initramfs, ownership, package_record, removal, requirements

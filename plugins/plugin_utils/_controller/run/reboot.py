@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError, listed
-from ....module_utils._gpufabric.facts import is_our_file
+from ....module_utils._gpufabric.lookups import is_our_file
 from ....module_utils._gpufabric.state.kernel import describe_next_boot, lost_at_next_boot, next_boot_lacks_initramfs
 from ....module_utils._gpufabric.state.reboot import reboot_causes
 from ..install import initramfs, sources

@@ -7,7 +7,8 @@ from typing import Callable, TypedDict, TypeVar, cast
 
 from ....module_utils._gpufabric.common import InputError, short_name
 from ....module_utils._gpufabric.documents import from_document
-from ....module_utils._gpufabric.facts import Facts, text_of
+from ....module_utils._gpufabric.facts import Facts
+from ....module_utils._gpufabric.lookups import text_of
 from ....module_utils._gpufabric.package_manager.removal import Removal, RemovalOutcome
 from ....module_utils._gpufabric.package_manager.transaction import Outcome, Transaction
 from ....module_utils._gpufabric.settings.variables import Settings

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from ....module_utils._gpufabric.common import InputError
-from ....module_utils._gpufabric.facts import is_current, is_our_file
+from ....module_utils._gpufabric.lookups import is_current, is_our_file
 from . import templates
 from .batches import reloads_systemd
 from .host import Host

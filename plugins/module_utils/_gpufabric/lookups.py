@@ -1,0 +1,51 @@
+"""Answers to small questions about a host's facts, such as the text of one file."""
+
+from __future__ import annotations
+
+import hashlib
+import stat
+
+from .facts import Facts
+
+
+def text_of(facts: Facts, path: str) -> str:
+    """A file's text, which is empty if the file is missing or could not be read."""
+    file = facts["files"].get(path)
+    return (file.get("text") or "") if file else ""
+
+
+def exact_text(facts: Facts, path: str) -> str | None:
+    """A file's text, if writing that back would give the same bytes. One that is missing is empty."""
+    if path not in facts["files"]:
+        return ""
+    file = facts["files"][path]
+    text = file.get("text")
+    if text is None or file["sha256"] not in (None, hashlib.sha256(text.encode(errors="replace")).hexdigest()):
+        return None
+    return text
+
+
+def public_text(facts: Facts, path: str) -> str | None:
+    """That of a file which every user may read, and so may be copied into a container."""
+    file = facts["files"].get(path)
+    return file.get("text") if file and int(file["mode"] or "0", 8) & stat.S_IROTH else None
+
+
+def is_current(facts: Facts, path: str, content: bytes, mode: str) -> bool:
+    file = facts["files"].get(path)
+    return file is not None and file["sha256"] == hashlib.sha256(content).hexdigest() and file["mode"] == mode
+
+
+def is_our_file(facts: Facts, path: str) -> bool:
+    return path in facts["files"] and facts["files"][path]["ours"]
+
+
+def is_bound(facts: Facts, address: str | None) -> bool:
+    """Whether a driver of this host has the PCI function, and it is not passed to a VM."""
+    function = facts["pci"].get(address or "")
+    return function is not None and function.get("driver") not in (None, "vfio-pci")
+
+
+def is_vrf(facts: Facts, name: str | None) -> bool:
+    netdev = facts["netdevs"].get(name or "")
+    return netdev is not None and netdev["kind"] == "vrf"
