@@ -1,8 +1,6 @@
-"""The pinned hosts get the bytes that release 0.1.1 gave them, from tasks that their roles have."""
+"""The pinned hosts get the bytes that release 0.1.1 gave them."""
 
-import fnmatch
 import json
-from dataclasses import replace
 
 import pytest
 
@@ -10,7 +8,6 @@ from lab import hosts
 from lab.host_tree import KERNEL, HostTree
 from lab.steps import OFFERED, as_host, steps
 from plugins.module_utils._gpufabric import paths
-from plugins.module_utils._gpufabric.probe.host import probe
 from plugins.plugin_utils._controller.infiniband.survey import Inventory, subnet_of, survey
 from plugins.plugin_utils._controller.run import chain
 from plugins.plugin_utils._controller.run.progress import Memory, Run
@@ -18,16 +15,7 @@ from plugins.plugin_utils._controller.run.scheduler import scheduler
 from plugins.plugin_utils._controller.work import templates
 from plugins.plugin_utils._controller.work.items import KubeletConfig, Write, name_of
 from released import RECORDED, cases, changes
-from tools.reference.roles import read_roles
-
-ROLES = {role.name: role for role in read_roles()}
-
-
-def planned(name, tree, variables):
-    host = as_host(tree, **variables)
-    if name == "kubelet":
-        host = replace(host, facts=probe(str(tree.root), files=[host.settings.kubelet_topology_config]))
-    return chain.plan_steps(host, [*chain.CHAIN, *cases.FURTHER_STEPS.get(name, [])])
+from released.planning import planned
 
 
 def recorded_files(name):
@@ -93,18 +81,6 @@ def test_its_drain_can_be_undone(host):
     drains = scheduler(as_host(host))
     assert drains.drained_by_us
     assert drains.commands.resume == ["scontrol", "update", "NodeName=gpu01", "State=RESUME"]
-
-
-@pytest.mark.parametrize("name", cases.CASES)
-def test_each_piece_of_work_has_a_task_in_its_role(name, tmp_path):
-    for step_name, step in planned(name, *cases.build(name, tmp_path)).items():
-        role = ROLES[chain.PLANNERS[step_name].role]
-        tasks = json.dumps([{key: value for key, value in task.items() if key != "name"} for _, task in role.tasks()])
-        for work in map(name_of, step.items):
-            if work.startswith("/"):
-                assert any(fnmatch.fnmatch(work, pattern) for pattern in role.managed_files()), role.name
-            else:
-                assert work in tasks, role.name
 
 
 def infiniband_steps(tree):

@@ -1,0 +1,86 @@
+"""The roles have the tasks that the planners and the stories rely on."""
+
+import functools
+import json
+import re
+
+import pytest
+import yaml
+
+from lab.shell import CHECKOUT
+from plugins.plugin_utils._controller.run import chain
+from plugins.plugin_utils._controller.work.items import (
+    Build,
+    Delete,
+    KubeletConfig,
+    Packages,
+    Program,
+    Service,
+    Write,
+    name_of,
+)
+from released import cases
+from released.planning import planned
+
+# The module that does each kind of work. A command may be done by any.
+MODULES = {
+    Write: {"template", "copy"},
+    Program: {"copy"},
+    Delete: {"file"},
+    Packages: {"apt", "dnf"},
+    Build: {"command"},
+    Service: {"systemd_service"},
+    KubeletConfig: {"include_tasks"},
+}
+
+
+@functools.cache
+def tasks_in(file, work="", parents=()):
+    """Return the tasks of a file and of those that it includes, with the variables that select their work filled in."""
+    values = {
+        "todo[_rdma_work]": f"todo.{work}",
+        "_rdma_work in": f"'{work}' in",
+        "{{ _rdma_run.settings.nccl_conf_path }}": "/etc/nccl.conf",
+    }
+    text = json.dumps(yaml.safe_load(file.read_text()))
+    for variable, value in values.items():
+        text = text.replace(variable, value)
+    tasks, pending = [], json.loads(text)
+    while pending:
+        task = pending.pop()
+        pending += task.pop("block", []) + task.pop("always", [])
+        included = task.get("ansible.builtin.include_tasks") or task.get("ansible.builtin.import_tasks")
+        path = (file.parent / str(included)).resolve()
+        tasks.append(task)
+        if path.is_file() and path not in parents:
+            tasks += tasks_in(path, task.get("vars", {}).get("_rdma_work", work), (*parents, file))
+    return tasks
+
+
+def does(task, item):
+    modules = {key.rpartition(".")[2] for key in task if "." in key}
+    if not modules & MODULES.get(type(item), modules - {"debug", "include_tasks", "rdma_step"}):
+        return False
+    name, loop = name_of(item), task.get("loop", [])
+    selection = f"{loop} {task.get('when')}"
+    if not isinstance(item, (Write, Program, Delete, Service)):
+        return f"todo.{name} " in selection or f"'{name}' in _rdma_run.todo" in selection
+    if isinstance(loop, str):
+        return name.startswith(tuple(re.findall(r"select\('match', '(.*?)'\)", loop) or [""]))
+    return name in loop or f"'{name}'" in selection
+
+
+@pytest.mark.parametrize("name", cases.CASES)
+def test_each_piece_of_work_has_a_task_that_does_it(name, tmp_path):
+    for step_name, step in planned(name, *cases.build(name, tmp_path)).items():
+        role = chain.PLANNERS[step_name].role
+        tasks = tasks_in(CHECKOUT / "roles" / role / "tasks/main.yml")
+        assert [str(item) for item in step.items if not any(does(task, item) for task in tasks)] == [], role
+
+
+def test_the_tasks_before_which_stories_kill_a_run_exist():
+    stories = "".join(file.read_text() for file in CHECKOUT.glob("tests/integration/**/*.py"))
+    wanted = set(re.findall(r'interrupting\(before="(.*?)"', stories))
+    roles = "".join(file.read_text() for file in CHECKOUT.glob("roles/*/*/*.yml"))
+    assert wanted
+    assert wanted <= set(re.findall(r"- name: (.*)", roles))
