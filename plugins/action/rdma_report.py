@@ -18,7 +18,7 @@ from ..module_utils._gpufabric.snapshot.masking import Mask
 from ..plugin_utils._action import Action, plain
 from ..plugin_utils._console import failures, say
 from ..plugin_utils._controller.reports.failures import run_failure
-from ..plugin_utils._controller.reports.hosts import Outcome
+from ..plugin_utils._controller.reports.hosts import HostOutcome
 from ..plugin_utils._controller.reports.plans import PlannedHost, fleet_plan_text, plan_counts_text
 from ..plugin_utils._controller.reports.report import Report
 from ..plugin_utils._controller.reports.terminal import findings_across, run_text
@@ -103,10 +103,10 @@ class ActionModule(Action):
         results = self._results("_rdma_variables")
         refused = {host: result for host, result in results.items() if "settings" not in result}
         if refused:
-            self._write(output, {host: Outcome(failure=refused.get(host), skipped=True) for host in results})
+            self._write(output, {host: HostOutcome(failure=refused.get(host), skipped=True) for host in results})
         return {}
 
-    def _write(self, output: Output, outcomes: dict[str, Outcome]) -> list[Report]:
+    def _write(self, output: Output, outcomes: dict[str, HostOutcome]) -> list[Report]:
         run = os.path.basename(constants.DEFAULT_LOCAL_TMP)  # each ansible-playbook makes one of its own
         fleet = FleetOutput(output, self.variables["groups"]["all"], run)
         reports = fleet.write(outcomes)
@@ -118,7 +118,7 @@ class ActionModule(Action):
         return reports
 
 
-def _outcome(variables: Data, is_standing: bool) -> Outcome:
+def _outcome(variables: Data, is_standing: bool) -> HostOutcome:
     """From what a host's tasks registered."""
     checked, failure = plain(variables.get("_rdma_verdict")) or {}, plain(variables.get("_rdma_failure"))
     verdict = cast(Verdict, checked) if "summary" in checked else None
@@ -129,7 +129,9 @@ def _outcome(variables: Data, is_standing: bool) -> Outcome:
     if not (is_standing or was_failed_by_report):
         failure = failure or _DROPPED_OUT
     drain = plain(variables.get("_rdma_drain", "" if checked.get("drained") else None))
-    return Outcome(verdict, failure, bool(variables.get("_rdma_skipped")), drain if isinstance(drain, str) else None)
+    return HostOutcome(
+        verdict, failure, bool(variables.get("_rdma_skipped")), drain if isinstance(drain, str) else None
+    )
 
 
 def _plan_files(host: str, result: Data) -> dict[str, str | bytes]:

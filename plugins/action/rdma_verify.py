@@ -12,7 +12,7 @@ from ..module_utils._gpufabric.common import Data, InputError
 from ..module_utils._gpufabric.fabric.plan import make_plan
 from ..module_utils._gpufabric.facts import Facts
 from ..module_utils._gpufabric.findings import Finding, explain
-from ..module_utils._gpufabric.selftest.model import Outcome
+from ..module_utils._gpufabric.selftest.model import SelftestOutcome
 from ..module_utils._gpufabric.selftest.record import earlier_results, stack_of
 from ..module_utils._gpufabric.selftest.targets import choose_targets, reason_not_to_test
 from ..module_utils._gpufabric.settings.variables import Settings, normalise
@@ -78,7 +78,7 @@ class ActionModule(Action):
             return False
         return is_due(facts, plan)
 
-    def _selftest(self, facts: Facts, settings: Settings) -> Outcome:
+    def _selftest(self, facts: Facts, settings: Settings) -> SelftestOutcome:
         plan = make_plan(facts, settings)
         reason = reason_not_to_test(facts, plan) if is_live(settings) else "this is a copy or a snapshot of a host"
         if reason:
@@ -90,5 +90,5 @@ class ActionModule(Action):
             "stack": stack_of(facts, targets),
             "earlier": earlier_results(facts),
         }
-        outcome: Outcome = self.call("rdma_selftest", arguments)["outcome"]
+        outcome: SelftestOutcome = self.call("rdma_selftest", arguments)["outcome"]
         return outcome

@@ -10,7 +10,7 @@ from ..module_utils._gpufabric.documents import to_document
 from ._console import say
 from ._controller.benchmark.model import StoredResults
 from ._controller.reports import cables, stored
-from ._controller.reports.hosts import Outcome, Stamp, make_reports, unreadable_report
+from ._controller.reports.hosts import HostOutcome, Stamp, make_reports, unreadable_report
 from ._controller.reports.junit import junit
 from ._controller.reports.page import page
 from ._controller.reports.report import Report, summaries_of
@@ -26,7 +26,7 @@ class FleetOutput:
         self._of_this_run: list[Report] = []
         self._unfinished: list[str] = []
 
-    def write(self, outcomes: dict[str, Outcome]) -> list[Report]:
+    def write(self, outcomes: dict[str, HostOutcome]) -> list[Report]:
         """Returns the reports of the hosts that have an outcome."""
         output, now = self._output, int(time.time())
         earlier = {host: report for host in self._inventory if (report := self._read_report(host))}
@@ -34,7 +34,7 @@ class FleetOutput:
         done: dict[str, Report] = {
             host: {**report, "time": now} for host, report in earlier.items() if report["run"] == self._run
         }
-        news = {host: outcome for host, outcome in outcomes.items() if outcome != Outcome() or host not in done}
+        news = {host: outcome for host, outcome in outcomes.items() if outcome != HostOutcome() or host not in done}
         fresh = make_reports(news, earlier, Stamp(self._run, now))
         for report in fresh:
             output.write(f"{output.folder_of(report['host'])}/report.json", to_document(report))

@@ -9,7 +9,7 @@ from typing import TypedDict
 from ..module_utils._gpufabric.common import Data, InputError
 from ..module_utils._gpufabric.facts import Facts
 from ..module_utils._gpufabric.package_manager.removal import Removal, RemovalOutcome
-from ..module_utils._gpufabric.package_manager.transaction import Outcome, Transaction
+from ..module_utils._gpufabric.package_manager.transaction import Resolution, Transaction
 from ..module_utils._gpufabric.settings.variables import Settings
 from ._action import Action
 from ._controller.work.host import Host, Offered, PeerVersions, Question
@@ -57,7 +57,7 @@ class Remote:
             }
         return known[key]
 
-    def resolve(self, transaction: Transaction) -> Outcome:
+    def resolve(self, transaction: Transaction) -> Resolution:
         """Not kept with the answers, which tasks can show: the question holds credentials."""
         result = self._action.call("rdma_transaction_info", dict(transaction))
         return {

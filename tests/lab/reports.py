@@ -9,7 +9,7 @@ from pathlib import Path
 from plugins.module_utils._gpufabric.checks.verdict import verify
 from plugins.module_utils._gpufabric.probe.host import probe
 from plugins.module_utils._gpufabric.settings.variables import Settings
-from plugins.plugin_utils._controller.reports.hosts import Outcome, Stamp, make_reports
+from plugins.plugin_utils._controller.reports.hosts import HostOutcome, Stamp, make_reports
 from plugins.plugin_utils._controller.reports.page import page
 
 from . import hosts
@@ -47,8 +47,8 @@ def fleet_reports(count, cabled=False, now=0):
     verdicts = [_verdict(**FAULTS[number]) if number in FAULTS else copy.deepcopy(healthy) for number in range(count)]
     if cabled:
         _cable(verdicts)
-    outcomes = [Outcome(verdict) for verdict in verdicts]
-    outcomes[UNREACHABLE] = Outcome(failure={"host_unreachable": True, "msg": "Connection timed out."})
+    outcomes = [HostOutcome(verdict) for verdict in verdicts]
+    outcomes[UNREACHABLE] = HostOutcome(failure={"host_unreachable": True, "msg": "Connection timed out."})
     names = (f"gpu{number + 1:0{len(str(count))}}" for number in range(count))
     return make_reports(dict(zip(names, outcomes)), stamp=Stamp("run", now))
 

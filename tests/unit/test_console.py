@@ -11,7 +11,7 @@ from plugins.module_utils._gpufabric.common import InputError
 from plugins.module_utils._gpufabric.documents import to_document
 from plugins.plugin_utils._controller.reports import stored
 from plugins.plugin_utils._controller.reports.changes import changes
-from plugins.plugin_utils._controller.reports.hosts import Outcome, Stamp, make_reports
+from plugins.plugin_utils._controller.reports.hosts import HostOutcome, Stamp, make_reports
 from plugins.plugin_utils._controller.reports.ranges import host_ranges
 from plugins.plugin_utils._controller.reports.terminal import counts_text, run_text
 from released import RECORDED
@@ -45,9 +45,9 @@ def test_a_port_that_went_down_has_its_ticket_and_is_told_as_new(host):
     host.write("/sys/bus/pci/slots/17/address", rail.address.rpartition(".")[0])
     host.write(f"{rail.directory}/vpd", b"\x82\x02\x00CX\x90\x0d\x00SN\x0aMT2318X001\x78")
     neighbours = {"neighbours": {"rail0": {"switch": "02:00:00:00:00:01", "name": "leaf1", "port": "swp7"}}}
-    (before,) = make_reports({"gpu01": Outcome(hosts.verdict(host, neighbours))}, stamp=Stamp("first", 1))
+    (before,) = make_reports({"gpu01": HostOutcome(hosts.verdict(host, neighbours))}, stamp=Stamp("first", 1))
     host.files("/sys/class/infiniband/mlx5_0/ports/1", state="1: DOWN", phys_state="2: Polling")
-    (after,) = make_reports({"gpu01": Outcome(hosts.verdict(host))}, {"gpu01": before}, Stamp("second", 2))
+    (after,) = make_reports({"gpu01": HostOutcome(hosts.verdict(host))}, {"gpu01": before}, Stamp("second", 2))
 
     assert after["findings"][0]["ports"] == [
         {
@@ -62,7 +62,7 @@ def test_a_port_that_went_down_has_its_ticket_and_is_told_as_new(host):
     assert changes(after) == ["passed to failed", "new: port_down (mlx5_0:1)"]
     assert "MT2318X001" in run_text([after])
 
-    (unseen,) = make_reports({"gpu01": Outcome(failure={"msg": "No."})}, {"gpu01": after}, Stamp("third", 3))
+    (unseen,) = make_reports({"gpu01": HostOutcome(failure={"msg": "No."})}, {"gpu01": after}, Stamp("third", 3))
     assert changes(unseen) == ["new: run_failed"]
 
 

@@ -6,7 +6,7 @@ from lab import hosts
 from lab.shell import write
 from plugins.module_utils._gpufabric.probe import neighbours, tree
 from plugins.module_utils._gpufabric.probe.host import probe
-from plugins.plugin_utils._controller.reports.hosts import Outcome, make_reports
+from plugins.plugin_utils._controller.reports.hosts import HostOutcome, make_reports
 
 
 @pytest.fixture
@@ -74,7 +74,7 @@ def statuses_with_a_swap(node, **variables):
     for number in range(4):
         leaves = ["b", "a"] if number == 2 else ["a", "b"]
         far = {f"mlx5_{n}:1": {"switch": leaf, "name": leaf, "port": str(number)} for n, leaf in enumerate(leaves)}
-        outcomes[f"gpu{number}"] = Outcome(hosts.verdict(node, {"neighbours": far}, **variables))
+        outcomes[f"gpu{number}"] = HostOutcome(hosts.verdict(node, {"neighbours": far}, **variables))
     return [report["status"] for report in make_reports(outcomes)]
 
 

@@ -6,7 +6,7 @@ from lab import hosts
 from lab.host_tree import IB, ROCE, Bus, HostTree
 from lab.hosts import gpu_switches, rails
 from plugins.module_utils._gpufabric.findings import Finding
-from plugins.plugin_utils._controller.reports.hosts import Outcome, Stamp, make_reports
+from plugins.plugin_utils._controller.reports.hosts import HostOutcome, Stamp, make_reports
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def odd(*trees, **variables):
     """By host, the findings that only its peers bring out. The first host has the variables."""
     verdicts = {tree.root.name: hosts.verdict(tree, **(variables if tree is trees[0] else {})) for tree in trees}
     found = {}
-    for report in make_reports({name: Outcome(verdict) for name, verdict in verdicts.items()}):
+    for report in make_reports({name: HostOutcome(verdict) for name, verdict in verdicts.items()}):
         own = verdicts[report["host"]]["findings"]
         found_here = [Finding.from_data(item).to_data() for item in report["findings"]]
         new = [item["id"] for item in found_here if item not in own and item["severity"] != "info"]
@@ -133,7 +133,7 @@ def test_a_waived_loss_excuses_one_gpu(make):
 
 @pytest.mark.parametrize(("days", "votes"), [(1, True), (1000, False)])
 def test_an_old_report_does_not_vote(make, days, votes):
-    (earlier,) = make_reports({"fast": Outcome(hosts.verdict(make("fast")))})
-    now = {"slow": Outcome(hosts.verdict(make("slow", rate=200)))}
+    (earlier,) = make_reports({"fast": HostOutcome(hosts.verdict(make("fast")))})
+    now = {"slow": HostOutcome(hosts.verdict(make("slow", rate=200)))}
     (report,) = make_reports(now, {"fast": earlier}, Stamp("later", days * 86400))
     assert bool(report["odd"]) == votes

@@ -17,7 +17,7 @@ from plugins.module_utils._gpufabric.selftest import verbs, verbs_types
 from plugins.module_utils._gpufabric.selftest.record import earlier_results, record_text, stack_of
 from plugins.module_utils._gpufabric.selftest.targets import choose_targets, untested
 from plugins.module_utils._gpufabric.settings.variables import Settings
-from plugins.plugin_utils._controller.reports.hosts import Outcome, make_reports
+from plugins.plugin_utils._controller.reports.hosts import HostOutcome, make_reports
 from plugins.plugin_utils._controller.reports.page import page
 
 # Where the header puts these within a union.
@@ -74,7 +74,7 @@ def test_each_rail_is_proven_with_its_own_gpu_and_gid(host, standins, layer, ind
     assert verdict["findings"] == []
     assert proven(verdict) == ["GPU memory"] * 2
     assert libraries.connections(host) == {("mlx5_0", index), ("mlx5_1", index)}
-    assert "GPU memory: mlx5_0:1, mlx5_1:1" in page(make_reports({"node": Outcome(verdict)}), {}, 0)
+    assert "GPU memory: mlx5_0:1, mlx5_1:1" in page(make_reports({"node": HostOutcome(verdict)}), {}, 0)
 
 
 @pytest.mark.parametrize(
@@ -231,7 +231,7 @@ def test_a_failure_stands_in_the_report_of_a_host_without_a_record(host):
     earlier, statuses = {}, []
     for outcome in (failing("mlx5_0:1", "peermem", "the comparison"), None, None, PASSING, None):
         verdict = verify(probe(str(host.root)), Settings(), tested=outcome)
-        (earlier["node"],) = make_reports({"node": Outcome(verdict)}, earlier)
+        (earlier["node"],) = make_reports({"node": HostOutcome(verdict)}, earlier)
         statuses.append(earlier["node"]["status"])
     assert statuses == ["failed", "failed", "failed", "passed", "passed"]
 

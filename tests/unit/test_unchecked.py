@@ -7,7 +7,7 @@ from lab.host_tree import ROCE, HostTree
 from plugins.module_utils._gpufabric.output.metrics import metrics_text
 from plugins.module_utils._gpufabric.probe.host import probe
 from plugins.plugin_utils._controller.reports.cables import documents
-from plugins.plugin_utils._controller.reports.hosts import Outcome, make_reports
+from plugins.plugin_utils._controller.reports.hosts import HostOutcome, make_reports
 from plugins.plugin_utils._controller.reports.junit import junit
 from plugins.plugin_utils._controller.reports.page import page
 from plugins.plugin_utils._controller.reports.terminal import run_text
@@ -25,7 +25,9 @@ def build(tmp_path):
 
 
 def reports_of(**verdicts_by_prefix):
-    outcomes = {f"{prefix}{n}": Outcome(verdict) for prefix, verdict in verdicts_by_prefix.items() for n in range(1, 9)}
+    outcomes = {
+        f"{prefix}{n}": HostOutcome(verdict) for prefix, verdict in verdicts_by_prefix.items() for n in range(1, 9)
+    }
     return make_reports(outcomes)
 
 
@@ -61,7 +63,7 @@ def test_strictness_covers_the_comparison_of_hosts(build):
     odd.write("/usr/bin/ofed_info", "echo OFED-internal-24.10-1.1.4:")
     for strict, status in ((False, "passed"), (True, "failed")):
         verdict = hosts.verdict(odd, verify_strict=strict, verify_ignore=["unchecked"])
-        assert make_reports({"odd": Outcome(verdict), "usual": Outcome(usual)})[0]["status"] == status
+        assert make_reports({"odd": HostOutcome(verdict), "usual": HostOutcome(usual)})[0]["status"] == status
 
 
 def test_hosts_that_share_a_short_name_stay_two_nodes(build):

@@ -24,16 +24,16 @@ class Job(_OptionalJob):
     argv: list[str]
 
 
-class _OptionalOutcome(TypedDict, total=False):
+class _OptionalProcessResult(TypedDict, total=False):
     otherwise_rc: int | None
 
 
-class Outcome(_OptionalOutcome):
+class ProcessResult(_OptionalProcessResult):
     rc: int | None
     output: str
 
 
-def run_all(jobs: list[Job], seconds: float) -> list[Outcome]:
+def run_all(jobs: list[Job], seconds: float) -> list[ProcessResult]:
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         return list(pool.map(lambda job: _run_job(job, seconds), jobs))
 
@@ -43,7 +43,7 @@ def longest(count: int, seconds: float) -> float:
     return math.ceil(count / _AT_ONCE) * 2 * (seconds + 2 * _GRACE_SECONDS)
 
 
-def _run_job(job: Job, seconds: float) -> Outcome:
+def _run_job(job: Job, seconds: float) -> ProcessResult:
     deadline = time.monotonic() + seconds
     result = _run(job["argv"], seconds)
     while (
@@ -59,7 +59,7 @@ def _run_job(job: Job, seconds: float) -> Outcome:
     return result
 
 
-def _run(argv: list[str], seconds: float) -> Outcome:
+def _run(argv: list[str], seconds: float) -> ProcessResult:
     # Under `timeout`, so that the limit holds even if this process is killed.
     limited = ["timeout", f"--kill-after={_GRACE_SECONDS}", f"{max(seconds, 0.1):.1f}", *argv]
     environment = {**os.environ, "LC_ALL": "C"}

@@ -10,7 +10,7 @@ from ..common import InputError
 from ..fabric.plan import Plan
 from ..facts import Facts
 from ..findings import Finding, finding
-from ..selftest.model import DMABUF, HOST, PEERMEM, Failure, Outcome, Result
+from ..selftest.model import DMABUF, HOST, PEERMEM, Failure, Result, SelftestOutcome
 from ..selftest.record import earlier_results, is_fault, merged, read_record, stack_of
 from ..selftest.targets import choose_targets, rails_that_cannot_loop
 
@@ -53,13 +53,13 @@ _CAUSES = [
 ]
 
 
-def proven(outcome: Outcome, plan: Plan) -> dict[str, str]:
+def proven(outcome: SelftestOutcome, plan: Plan) -> dict[str, str]:
     """By rail."""
     tested = {result["rail"]: _proven(result) for result in outcome["results"]}
     return {port.name: tested.get(port.name, NOTHING) for port in plan.rails}
 
 
-def judge(outcome: Outcome, cannot_loop: Collection[str] = ()) -> Iterator[Finding]:
+def judge(outcome: SelftestOutcome, cannot_loop: Collection[str] = ()) -> Iterator[Finding]:
     """`cannot_loop` names the rails that cannot reach their own address, however healthy they are."""
     if outcome["skipped"]:
         message = f"The self-test did not run, as {outcome['skipped']}."
@@ -68,7 +68,7 @@ def judge(outcome: Outcome, cannot_loop: Collection[str] = ()) -> Iterator[Findi
         yield from _judge_rail(result, result["rail"] in cannot_loop)
 
 
-def check_selftest(facts: Facts, plan: Plan, tested: Outcome | None) -> Iterator[Finding]:
+def check_selftest(facts: Facts, plan: Plan, tested: SelftestOutcome | None) -> Iterator[Finding]:
     """Judge this run's test, if there was one, and the recorded failures that it has not cleared."""
     cannot_loop, rails = rails_that_cannot_loop(facts, plan), {port.name for port in plan.rails}
     now = list(judge(tested, cannot_loop)) if tested else []

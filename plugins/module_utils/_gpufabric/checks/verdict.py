@@ -14,7 +14,7 @@ from ..fabric.judge import REWRITE
 from ..fabric.plan import Plan, make_plan
 from ..facts import Facts, Kernel
 from ..findings import HARDWARE_FAULTS, LINK_FAULTS, Finding, FindingData, finding, with_warnings_as_errors
-from ..selftest.model import Outcome
+from ..selftest.model import SelftestOutcome
 from ..settings.roles.verify import Waiver
 from ..settings.variables import Settings
 from ..state.reboot import reboot_causes, stale_modules
@@ -62,7 +62,7 @@ def verify(
     facts: Facts,
     settings: Settings,
     deferred: str | None = None,
-    tested: Outcome | None = None,
+    tested: SelftestOutcome | None = None,
     provisioning: bool = False,
 ) -> Verdict:
     """Judge a host. `tested` is the outcome of a self-test.

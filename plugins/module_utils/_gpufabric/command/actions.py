@@ -26,7 +26,7 @@ from ..output.metrics import metrics_text
 from ..output.plan import describe_plan
 from ..probe.host import probe
 from ..probe.tree import Tree
-from ..selftest.model import Outcome as SelftestOutcome
+from ..selftest.model import SelftestOutcome
 from ..selftest.record import earlier_results, record_text, stack_of
 from ..selftest.run import run_unless_busy
 from ..selftest.targets import choose_targets, reason_not_to_test
@@ -42,13 +42,13 @@ from . import files
 _POLL_SECONDS = 2
 
 
-class Outcome(NamedTuple):
+class CommandResult(NamedTuple):
     good: bool
     data: Mapping[str, object]
     text: str
 
 
-def check(options: Namespace) -> Outcome:
+def check(options: Namespace) -> CommandResult:
     facts, settings = _read(options, options.wait, to_verify=True)
     if options.forget_errors:
         _store_readings(options.root, facts, start_anew=True)
@@ -62,7 +62,7 @@ def check(options: Namespace) -> Outcome:
     return _judged(facts, verdict, ("error", "warning") if options.strict else ("error",), options.brief)
 
 
-def selftest(options: Namespace) -> Outcome:
+def selftest(options: Namespace) -> CommandResult:
     if not Tree(options.root).is_live:
         raise InputError("The self-test needs the host itself, not a copy. Leave out --root.")
     facts, settings = _read(options, to_verify=True)
@@ -82,11 +82,11 @@ def selftest(options: Namespace) -> Outcome:
     outcome = _judged(facts, verdict, ("error",))
     if outcome.good and "selftest_incomplete" in finding_ids(verdict["findings"], "warning"):
         shown = text.paragraphs(text.verdict_text(verdict), "NOT PROVEN")
-        return Outcome(False, {**outcome.data, "status": "not_proven"}, shown)
+        return CommandResult(False, {**outcome.data, "status": "not_proven"}, shown)
     return outcome
 
 
-def _judged(facts: Facts, verdict: Verdict, failing: tuple[str, ...], brief: bool = False) -> Outcome:
+def _judged(facts: Facts, verdict: Verdict, failing: tuple[str, ...], brief: bool = False) -> CommandResult:
     causes = text.causes_text([item for item in verdict["findings"] if item["severity"] in failing])
     line = f"FAILED: {causes}" if causes else "PASSED"
     report = {
@@ -97,7 +97,7 @@ def _judged(facts: Facts, verdict: Verdict, failing: tuple[str, ...], brief: boo
         "summary": verdict["summary"],
         "unchecked": verdict["unchecked"],
     }
-    return Outcome(not causes, report, line if brief else text.paragraphs(text.verdict_text(verdict), line))
+    return CommandResult(not causes, report, line if brief else text.paragraphs(text.verdict_text(verdict), line))
 
 
 def _store_readings(root: str, facts: Facts, start_anew: bool = False) -> None:
@@ -106,26 +106,28 @@ def _store_readings(root: str, facts: Facts, start_anew: bool = False) -> None:
         files.replace(tree.root + tree.resolve(paths.COUNTER_RECORD), content)
 
 
-def plan(options: Namespace) -> Outcome:
+def plan(options: Namespace) -> CommandResult:
     fabric = make_plan(*_read(options))
     described = describe_plan(fabric)
-    return Outcome(described["safe"], {**described, "nccl_conf": fabric.conf}, text.plan_text(described, fabric.conf))
+    return CommandResult(
+        described["safe"], {**described, "nccl_conf": fabric.conf}, text.plan_text(described, fabric.conf)
+    )
 
 
-def topology(options: Namespace) -> Outcome:
+def topology(options: Namespace) -> CommandResult:
     described = describe_plan(make_plan(*_read(options)))
     shown = text.matrix_text(described) or "There are no distances without both a GPU and an RDMA port."
-    return Outcome(True, {"gpus": described["gpus"], "ports": described["ports"]}, shown)
+    return CommandResult(True, {"gpus": described["gpus"], "ports": described["ports"]}, shown)
 
 
-def snapshot(options: Namespace) -> Outcome:
+def snapshot(options: Namespace) -> CommandResult:
     taken = take_snapshot(*_read(options, to_verify=True))
     if options.mask:
         taken = Mask(secrets.token_bytes(32)).snapshot(taken)
-    return Outcome(True, taken, to_document(taken).rstrip())
+    return CommandResult(True, taken, to_document(taken).rstrip())
 
 
-def apply(options: Namespace) -> Outcome:
+def apply(options: Namespace) -> CommandResult:
     facts, settings = _read(options, options.wait)
     fabric, path = make_plan(facts, settings), settings.nccl_conf_path
     causes: list[Finding] = fabric.blockers
@@ -137,7 +139,9 @@ def apply(options: Namespace) -> Outcome:
         if fabric.existing and fabric.existing.is_profile:
             kept = "is still the image's profile, which is not known to suit this host"
         summary = f"No plan is safe, so {path} {kept}."
-        return Outcome(False, {"written": [], "findings": found}, text.paragraphs(text.findings_text(found), summary))
+        return CommandResult(
+            False, {"written": [], "findings": found}, text.paragraphs(text.findings_text(found), summary)
+        )
     wanted = job_files(facts, fabric)
     written = _write(Tree(options.root), facts, wanted)
     summary = f"Wrote {listed(written)}." if written else f"{path} is right already."
@@ -150,7 +154,7 @@ def apply(options: Namespace) -> Outcome:
     )
     found = [item.to_data() for item in (*wanted.blockers, *noticed)]
     result = {"written": written, "deleted": wanted.delete, "findings": found}
-    return Outcome(
+    return CommandResult(
         not wanted.blockers and not finding_ids(found, "error"),
         result,
         text.paragraphs(text.findings_text(found), summary),
@@ -176,9 +180,9 @@ def _write(tree: Tree, facts: Facts, wanted: JobFiles) -> list[str]:
     return written
 
 
-def has(options: Namespace) -> Outcome:
+def has(options: Namespace) -> CommandResult:
     present = HARDWARE[options.hardware](probe(options.root, gpu_health=False, login_shell=False))
-    return Outcome(present, {options.hardware: present}, "yes" if present else "no")
+    return CommandResult(present, {options.hardware: present}, "yes" if present else "no")
 
 
 def _read(options: Namespace, wait: int | None = 0, to_verify: bool = False) -> tuple[Facts, Settings]:

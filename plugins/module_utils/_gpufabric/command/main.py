@@ -18,7 +18,7 @@ _STATUS = "Exit status: 0 if all is well, 1 if the host is not, 2 if the command
 def main(argv: list[str] | None = None) -> int:
     options = _parser().parse_args(argv)
     try:
-        outcome: actions.Outcome = options.action(options)
+        outcome: actions.CommandResult = options.action(options)
     except InputError as error:
         print(f"gpufabric: {error}", file=sys.stderr)
         return 2
@@ -32,7 +32,9 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"gpufabric {VERSION}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="command")
 
-    def add(name: str, action: Callable[[argparse.Namespace], actions.Outcome], what: str) -> argparse.ArgumentParser:
+    def add(
+        name: str, action: Callable[[argparse.Namespace], actions.CommandResult], what: str
+    ) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=what, description=f"{what[0].upper()}{what[1:]}.", epilog=_STATUS)
         command.add_argument("--root", default="/", metavar="DIR", help="use this copy of a host in place of /")
         command.add_argument("--json", action="store_true", help="print JSON")

@@ -17,14 +17,14 @@ class Transaction(TypedDict):
     files: PlannedFiles
 
 
-class Outcome(TypedDict):
+class Resolution(TypedDict):
     added: list[str]  # names; upgrades and downgrades are left out
     changed_versions: list[str]  # the upgrades and downgrades
     removed: list[str]
     error: str | None
 
 
-def resolve(wanted: Transaction) -> Outcome:
+def resolve(wanted: Transaction) -> Resolution:
     try:
         with scratch(wanted["manager"], wanted["files"]) as tool:
             if not wanted["specs"]:
@@ -36,7 +36,7 @@ def resolve(wanted: Transaction) -> Outcome:
         return {"added": [], "changed_versions": [], "removed": [], "error": str(error)}
 
 
-def _with_apt(tool: Scratch, specs: Sequence[str]) -> Outcome:
+def _with_apt(tool: Scratch, specs: Sequence[str]) -> Resolution:
     done = tool.run("apt-get", "--simulate", "--yes", "--allow-downgrades", "install", "--", *specs)
     if done.returncode:
         unmet = done.stdout.partition("unmet dependencies:\n")[2]
@@ -49,7 +49,7 @@ def _with_apt(tool: Scratch, specs: Sequence[str]) -> Outcome:
     }
 
 
-def _with_dnf(tool: Scratch, wanted: Transaction) -> Outcome:
+def _with_dnf(tool: Scratch, wanted: Transaction) -> Resolution:
     options = [
         "--assumeno",
         "--nogpgcheck",  # nothing is installed, and dnf's complaint about a missing key would print a source's password

@@ -33,7 +33,7 @@ class Result(TypedDict):
     attempts: list[Attempt]
 
 
-class Outcome(TypedDict):
+class SelftestOutcome(TypedDict):
     skipped: str | None  # why nothing was tried
     results: list[Result]
 

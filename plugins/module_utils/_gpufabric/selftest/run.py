@@ -13,13 +13,13 @@ from typing import IO, NoReturn
 from ..probe.host import probe
 from ..settings.variables import Settings
 from ..state.jobs import busy_with
-from .model import Attempt, Outcome, Result, Target
+from .model import Attempt, Result, SelftestOutcome, Target
 from .transfer import try_methods
 
 SECONDS = 90
 
 
-def run_unless_busy(targets: list[Target], settings: Settings) -> Outcome:
+def run_unless_busy(targets: list[Target], settings: Settings) -> SelftestOutcome:
     if jobs := busy_with(probe(gpu_health=False, login_shell=False), settings):
         return {"skipped": f"the host is busy: {jobs}", "results": []}
     return {"skipped": None, "results": run(targets)}

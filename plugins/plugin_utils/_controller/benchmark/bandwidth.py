@@ -8,7 +8,7 @@ from itertools import islice
 from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.fabric.ports import ETHERNET
 from ....module_utils._gpufabric.findings import Finding, finding
-from ....module_utils._gpufabric.processes import Job, Outcome
+from ....module_utils._gpufabric.processes import Job, ProcessResult
 from ....module_utils._gpufabric.settings.variables import Settings
 from ..parsers import perftest
 from .ends import End, both_ways, counterpart, ends, is_usable, others, suspects
@@ -103,7 +103,7 @@ def uses_gpu(test: Test, hosts: Hosts, rails: dict[End, Rail], settings: Setting
     )
 
 
-def outcome(test: Test, results: dict[str, Outcome], rails: dict[End, Rail], settings: Settings) -> Test:
+def outcome(test: Test, results: dict[str, ProcessResult], rails: dict[End, Rail], settings: Settings) -> Test:
     limits = [rails[end]["rate"] or 0 for end in ends(test)]
     if test["on_gpu"]:
         limits += filter(None, (rails[end]["gpu_share"] for end in ends(test)))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ....module_utils._gpufabric.common import listed
 from ....module_utils._gpufabric.findings import Finding, finding
-from ....module_utils._gpufabric.processes import Job, Outcome
+from ....module_utils._gpufabric.processes import Job, ProcessResult
 from .ends import End, address, ends, is_usable, others, peers, suspects
 from .model import Hosts, Rail, Test
 
@@ -50,7 +50,7 @@ def jobs(test: Test, rails: dict[End, Rail]) -> dict[str, Job]:
     return {test["from"][0]: {"argv": full, "otherwise": small}}
 
 
-def outcome(test: Test, results: dict[str, Outcome], rails: dict[End, Rail]) -> Test:
+def outcome(test: Test, results: dict[str, ProcessResult], rails: dict[End, Rail]) -> Test:
     (result,) = results.values()
     arrives = result["rc"] == 0 or result.get("otherwise_rc") == 0
     # A receiver may take a frame over its own MTU and answer in fragments, which RDMA cannot do.

@@ -9,7 +9,7 @@ from typing import TypedDict
 
 from ....module_utils._gpufabric.checks.waivers import apply_waivers
 from ....module_utils._gpufabric.findings import Finding, FindingData, finding
-from ....module_utils._gpufabric.processes import Job, Outcome
+from ....module_utils._gpufabric.processes import Job, ProcessResult
 from ....module_utils._gpufabric.settings.variables import Settings
 from . import bandwidth, collective, reach
 from .capacity import host_capacity
@@ -19,7 +19,7 @@ from .nccl_run import judge_run
 
 _PING_SECONDS = 10
 _SETUP_SECONDS = 30
-_LOST: Outcome = {"rc": None, "output": "the host gave no result"}
+_LOST: ProcessResult = {"rc": None, "output": "the host gave no result"}
 
 
 class NumberedJob(Job):
@@ -43,7 +43,7 @@ class Session:
     transfers: list[Test] = field(default_factory=list)
     nccl: NcclResult | None = None
 
-    def advance(self, results: dict[str, list[Outcome]], settings: Settings) -> None:
+    def advance(self, results: dict[str, list[ProcessResult]], settings: Settings) -> None:
         """Take in the last round's results, and set up the next. No jobs means that all is done."""
         self._collect(results, settings)
         rails = rails_by_end(self.hosts)
@@ -88,8 +88,8 @@ class Session:
             for host, job in by_host.items():
                 self.jobs.setdefault(host, []).append({**job, "test": number})
 
-    def _collect(self, results: dict[str, list[Outcome]], settings: Settings) -> None:
-        by_test: dict[int, dict[str, Outcome]] = defaultdict(dict)
+    def _collect(self, results: dict[str, list[ProcessResult]], settings: Settings) -> None:
+        by_test: dict[int, dict[str, ProcessResult]] = defaultdict(dict)
         for host, jobs in self.jobs.items():
             for job, result in zip(jobs, results.get(host) or [_LOST] * len(jobs)):
                 by_test[job["test"]][host] = result

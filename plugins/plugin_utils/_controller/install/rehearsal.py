@@ -9,7 +9,7 @@ from collections.abc import Collection
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import listed
 from ....module_utils._gpufabric.package_manager.scratch import PlannedFiles
-from ....module_utils._gpufabric.package_manager.transaction import Outcome
+from ....module_utils._gpufabric.package_manager.transaction import Resolution
 from ....module_utils._gpufabric.package_names import FIRMWARE_UPDATER, is_driver_part, is_rdma_part
 from ..work.host import Host
 from ..work.items import Delete, Packages, Write, name_of
@@ -75,7 +75,7 @@ def _planned_files(steps: Collection[Step]) -> PlannedFiles:
     return files
 
 
-def _objections(outcome: Outcome, waived: Collection[str]) -> list[str]:
+def _objections(outcome: Resolution, waived: Collection[str]) -> list[str]:
     if error := outcome["error"]:
         hints = [hint for sign, hint in _HINTS.items() if sign in error] or ["Settle that, or choose other versions."]
         return [f"The install would not succeed. {error} {' '.join(hints)}"]

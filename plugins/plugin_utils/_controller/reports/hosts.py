@@ -27,7 +27,7 @@ _NOT_REACHED = finding(
 )
 
 
-class Outcome(NamedTuple):
+class HostOutcome(NamedTuple):
     verdict: Verdict | None = None
     failure: Data | None = None  # the result of the task that failed
     skipped: bool = False  # the roll had stopped
@@ -43,7 +43,7 @@ _NO_STAMP = Stamp("run", 0)
 
 
 def make_reports(
-    outcomes: dict[str, Outcome], earlier: Mapping[str, Report] | None = None, stamp: Stamp = _NO_STAMP
+    outcomes: dict[str, HostOutcome], earlier: Mapping[str, Report] | None = None, stamp: Stamp = _NO_STAMP
 ) -> list[Report]:
     """One for each outcome. `earlier` has the stored reports: recent ones of other hosts count as peers."""
     earlier = earlier or {}
@@ -87,12 +87,12 @@ def make_reports(
 
 def unreadable_report(host: str, problem: str, written: float) -> Report:
     """In place of a stored one that is damaged, so that its host is not taken for healthy."""
-    (report,) = make_reports({host: Outcome()}, stamp=Stamp("", int(written)))
+    (report,) = make_reports({host: HostOutcome()}, stamp=Stamp("", int(written)))
     report["findings"] = [finding("not_run", "host", f"Its last {problem}", "Run verify on it.").to_data()]
     return report
 
 
-def _own_findings(outcome: Outcome) -> list[Finding]:
+def _own_findings(outcome: HostOutcome) -> list[Finding]:
     found = [Finding.from_data(item) for item in outcome.verdict["findings"]] if outcome.verdict else []
     if outcome.failure:
         found.append(run_failure(outcome.failure))

@@ -10,7 +10,7 @@ from ....module_utils._gpufabric.documents import from_document
 from ....module_utils._gpufabric.facts import Facts
 from ....module_utils._gpufabric.lookups import text_of
 from ....module_utils._gpufabric.package_manager.removal import Removal, RemovalOutcome
-from ....module_utils._gpufabric.package_manager.transaction import Outcome, Transaction
+from ....module_utils._gpufabric.package_manager.transaction import Resolution, Transaction
 from ....module_utils._gpufabric.settings.variables import Settings
 from ..shapes import misfit
 
@@ -80,7 +80,7 @@ class Host:
     # These go through the host, and so are None where it may not be asked, as for a copy of a host.
     ask_repository: Callable[[Question], Offered] | None = None
     fetch: Callable[[str], str] | None = None
-    resolve: Callable[[Transaction], Outcome] | None = None
+    resolve: Callable[[Transaction], Resolution] | None = None
     resolve_removal: Callable[[Removal], RemovalOutcome] | None = None
     peers: Callable[[], list[PeerVersions]] = list
     earlier_steps_pending: bool = False  # in a preview, their work is taken as done
