@@ -13,7 +13,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from ..module_utils._gpufabric.common import InputError, counted, printable, some
+from ..module_utils._gpufabric.common import InputError, counted, printable, truncated_list
 from ..module_utils._gpufabric.documents import from_document, read_file, to_document
 from ._console import say
 
@@ -138,9 +138,9 @@ class Output:
     def _tell_what_was_spared(self) -> None:
         if self._moved:
             what = f"{counted(len(self._moved), 'file')} that we cannot show to be ours and unedited"
-            say(printable(f"Moved {what} to {self._backup_folder}: {some(self._moved, _SHOWN)}."))
+            say(printable(f"Moved {what} to {self._backup_folder}: {truncated_list(self._moved, _SHOWN)}."))
         if self._kept:
-            say(printable(f"No longer generated, and kept as it was edited: {some(self._kept, _SHOWN)}."))
+            say(printable(f"No longer generated, and kept as it was edited: {truncated_list(self._kept, _SHOWN)}."))
 
     @contextlib.contextmanager
     def _trying(self, path: str) -> Iterator[None]:

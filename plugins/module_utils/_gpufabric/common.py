@@ -33,6 +33,11 @@ def upstream(version: str) -> str:
     return re.split(r"[-+~]", version.split(":")[-1])[0]
 
 
+def natural_order(name: str) -> list[str]:
+    """Return a sort key that puts mlx5_2 before mlx5_10."""
+    return [part.zfill(12) if part.isdigit() else part for part in re.split(r"([0-9]+)", name)]
+
+
 def short_name(hostname: str | None) -> str:
     return (hostname or "").partition(".")[0]
 
@@ -51,7 +56,8 @@ def listed(items: Iterable[object]) -> str:
     return ", ".join(str(item) for item in items)
 
 
-def some(items: Sequence[object], most: int) -> str:
+def truncated_list(items: Sequence[object], most: int) -> str:
+    """Return at most that many items, and count the rest: "a, b and 3 more"."""
     others = len(items) - most
     return f"{listed(items[:most])} and {others} more" if others > 0 else listed(items)
 

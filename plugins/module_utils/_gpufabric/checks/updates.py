@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .. import paths
-from ..common import listed
+from ..common import listed, natural_order
 from ..facts import Facts
 from ..findings import Finding, finding
 from ..package_names import KERNEL_RPM, is_driver_part, is_rdma_part
 from ..probe.apt_sources import is_managed_source
-from ..probe.tree import natural
 from ..state import kernel
 
 
@@ -68,7 +67,7 @@ def _next_kernel(facts: Facts) -> Iterator[Finding]:
 
 def _held_kernel(facts: Facts) -> Iterator[Finding]:
     on_offer = facts.get("kernel_on_offer")
-    if on_offer and all(natural(on_offer) > natural(release) for release in facts["kernel"]["installed"]):
+    if on_offer and all(natural_order(on_offer) > natural_order(release) for release in facts["kernel"]["installed"]):
         message = f"Kernel {on_offer} is on offer, and the hold keeps it and its security fixes from this host."
         yield finding("kernel_update_held", on_offer, message, "Run site with `-e rdma_kernel_upgrade=latest`.")
 

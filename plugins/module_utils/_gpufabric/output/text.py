@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from ..checks.summary import Summary
 from ..checks.tickets import with_ports
 from ..checks.verdict import Verdict
-from ..common import listed, printable, some
+from ..common import listed, printable, truncated_list
 from ..findings import FindingData, PortDetails, by_cause
 from .plan import PlanDescription
 
@@ -56,7 +56,7 @@ def causes_text(findings: list[FindingData]) -> str:
     for item in by_cause(findings):
         own = subjects.setdefault(item["id"], [])
         own += [name for name in item["subject"].split(", ") if name != "host" and name not in own]
-    causes = (f"{name} ({some(own, _BRIEF_SUBJECTS)})" if own else name for name, own in subjects.items())
+    causes = (f"{name} ({truncated_list(own, _BRIEF_SUBJECTS)})" if own else name for name, own in subjects.items())
     return printable(listed(causes))
 
 

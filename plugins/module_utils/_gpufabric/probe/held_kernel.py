@@ -5,10 +5,11 @@ from __future__ import annotations
 import tempfile
 
 from .. import paths
+from ..common import natural_order
 from ..facts import Facts
 from ..lookups import text_of
 from ..package_manager.kernels import kernels_on_offer
-from .tree import ToolError, Tree, natural
+from .tree import ToolError, Tree
 
 
 def hold_manager(facts: Facts) -> str | None:
@@ -31,4 +32,4 @@ def add_kernel_on_offer(tree: Tree, facts: Facts, manager: str) -> None:
             )
         except ToolError:
             return
-    facts["kernel_on_offer"] = max(releases, key=natural, default=None)
+    facts["kernel_on_offer"] = max(releases, key=natural_order, default=None)

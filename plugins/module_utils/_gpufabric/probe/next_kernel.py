@@ -6,9 +6,10 @@ import posixpath
 import re
 from dataclasses import dataclass, field
 
+from ..common import natural_order
 from ..facts import Kernel, KernelBuild, NextKernel
 from . import boot, modules, system
-from .tree import Tree, natural
+from .tree import Tree
 
 _MENU_LINE = re.compile(r"\s*(menuentry|submenu)\s(.*)")
 _KERNEL_LINE = re.compile(r"^\s*linux(?:efi|16)?\s+\S*vmlinuz-(\S+)", re.MULTILINE)
@@ -87,7 +88,7 @@ def _entry_files(tree: Tree) -> list[_Entry]:
         titles = re.findall(r"^title\s+(.*\S)", text, re.MULTILINE)
         kernel = _KERNEL_LINE.search(text)
         entries.append(_Entry([*titles, posixpath.basename(path).removesuffix(".conf")], kernel[1] if kernel else None))
-    return sorted(entries, key=lambda entry: natural(entry.kernel or ""), reverse=True)
+    return sorted(entries, key=lambda entry: natural_order(entry.kernel or ""), reverse=True)
 
 
 def _find(menu: list[_Entry], choice: str) -> _Entry | None:

@@ -10,17 +10,13 @@ import stat
 import subprocess
 from subprocess import DEVNULL, PIPE
 
+from ..common import natural_order
 from ..facts import ReadFailures
 
 _MAX_LINKS = 40
 _SLOT_BYTES = 256
 _TOOL_SECONDS = 60
 _TOOL_PATH = os.pathsep.join(["/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/usr/local/nvidia/bin"])
-
-
-def natural(name: str) -> list[str]:
-    """A sort key that puts mlx5_2 before mlx5_10."""
-    return [part.zfill(12) if part.isdigit() else part for part in re.split(r"([0-9]+)", name)]
 
 
 def _read_slot(table: int, number: int) -> str | None:
@@ -103,7 +99,7 @@ class Tree:
 
     def names(self, directory: str) -> list[str]:
         try:
-            return sorted(os.listdir(self.local(directory)), key=natural)
+            return sorted(os.listdir(self.local(directory)), key=natural_order)
         except OSError:
             return []
 

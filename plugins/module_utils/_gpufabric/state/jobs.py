@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..common import some
+from ..common import truncated_list
 from ..facts import Facts
 from ..settings.variables import Settings
 
@@ -23,7 +23,7 @@ def busy_with(facts: Facts, settings: Settings) -> str:
         if process["uses"] and not is_harmless(process["name"], settings.rdma_busy_ignore)
     ]
     jobs += [f"Slurm job {job} is allocated here" for job in facts["slurm_jobs"]]
-    return some(jobs, _SHOWN)
+    return truncated_list(jobs, _SHOWN)
 
 
 def is_harmless(process: str, also: tuple[str, ...] = ()) -> bool:

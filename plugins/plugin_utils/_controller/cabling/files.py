@@ -7,9 +7,8 @@ import io
 import re
 from collections import defaultdict
 
-from ....module_utils._gpufabric.common import counted, printable
+from ....module_utils._gpufabric.common import counted, natural_order, printable
 from ....module_utils._gpufabric.paths import MARKER
-from ....module_utils._gpufabric.probe.tree import natural
 from ....module_utils._gpufabric.settings.values import is_plain_name
 from .model import Cable, Move, labels_of
 
@@ -50,9 +49,9 @@ def topology_conf(cables: list[Cable], moves: list[Move], nodes: dict[str, str])
             members[frozenset()].append(node)
     switches = []
     for number, (group, names) in enumerate(members.items(), 1):
-        first = min((labels.get(leaf, leaf) for leaf in group), key=natural, default="unknown")
+        first = min((labels.get(leaf, leaf) for leaf in group), key=natural_order, default="unknown")
         switches.append(f"group{number}_{re.sub(r'[^A-Za-z0-9]+', '_', first)[:_LONGEST_NAME]}")
-        lines.append(f"SwitchName={switches[-1]} Nodes={','.join(sorted(set(names), key=natural))}")
+        lines.append(f"SwitchName={switches[-1]} Nodes={','.join(sorted(set(names), key=natural_order))}")
     if len(switches) > 1:
         lines.append(f"SwitchName=spines Switches={','.join(switches)}")
     return "\n".join(lines) + "\n"

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ....module_utils._gpufabric.common import natural_order
 from ....module_utils._gpufabric.facts import Facts
-from ....module_utils._gpufabric.probe.tree import natural
 from ....module_utils._gpufabric.state.kernel import other_next_kernel
 from ....module_utils._gpufabric.state.reboot import stale_modules
 from ..work.host import Host
@@ -36,7 +36,7 @@ def _builds_for_next_kernel(host: Host) -> bool:
     if release is None or settings.rdma_kernel or "next_kernel" in settings.rdma_preflight_ignore:
         return False
     following = facts["next_kernel"]
-    if following["guessed"] or "build" not in following or natural(release) < natural(host.kernel):
+    if following["guessed"] or "build" not in following or natural_order(release) < natural_order(host.kernel):
         return False
     installed, stale = facts["modules"]["installed"], stale_modules(facts)
     is_unfinished = False

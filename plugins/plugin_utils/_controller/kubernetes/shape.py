@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import TypedDict, TypeVar
 
-from ....module_utils._gpufabric.common import InputError, counted, listed
+from ....module_utils._gpufabric.common import InputError, counted, listed, natural_order
 from ....module_utils._gpufabric.fabric import nccl_model
 from ....module_utils._gpufabric.fabric.plan import Plan, make_plan
 from ....module_utils._gpufabric.fabric.ports import ETHERNET, Port
@@ -18,7 +18,6 @@ from ....module_utils._gpufabric.facts import Facts
 from ....module_utils._gpufabric.findings import explain
 from ....module_utils._gpufabric.jobs.files import job_files
 from ....module_utils._gpufabric.lookups import is_vrf, public_text
-from ....module_utils._gpufabric.probe.tree import natural
 from ....module_utils._gpufabric.settings.nccl_keys import ADDR_FAMILY, FABRIC_KEYS, named_files
 from ....module_utils._gpufabric.settings.variables import Settings
 from ..benchmark.capacity import ring_limit
@@ -81,7 +80,8 @@ def describe(facts: Facts, settings: Settings) -> Shape:
         "exclusive_namespaces": facts["exclusive_namespaces"],
         "threads": max(threads, default=1),
         "rails": sorted(
-            (_rail(port, plan, facts, settings) for port in plan.rails), key=lambda rail: natural(rail["interface"])
+            (_rail(port, plan, facts, settings) for port in plan.rails),
+            key=lambda rail: natural_order(rail["interface"]),
         ),
         "nccl": keys,
         "files": {path: _text_for_pods(path, plan, facts) for path in named_files(keys)},
@@ -169,7 +169,7 @@ def _rail(port: Port, plan: Plan, facts: Facts, settings: Settings) -> Rail:
         "numa": plan.topology.numa_node(port.pci) or 0,
         "rate": port.rate or 0,
         "in_vrf": in_vrf or settings.fabric_network_layout == "vrf",
-        "members": sorted(physical_interfaces(port, facts), key=natural) if port.bonded else [],
+        "members": sorted(physical_interfaces(port, facts), key=natural_order) if port.bonded else [],
         "has_vfs": any(
             port.pci and function.get("physical_function") == port.pci for function in facts["pci"].values()
         ),

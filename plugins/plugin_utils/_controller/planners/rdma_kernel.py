@@ -5,10 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ....module_utils._gpufabric import paths
-from ....module_utils._gpufabric.common import InputError, listed
+from ....module_utils._gpufabric.common import InputError, listed, natural_order
 from ....module_utils._gpufabric.documents import to_document
 from ....module_utils._gpufabric.facts import Facts
-from ....module_utils._gpufabric.probe.tree import natural
 from ....module_utils._gpufabric.state import stack
 from ..install import (
     compatibility,
@@ -70,12 +69,12 @@ def outcome(host: Host, _earlier: str) -> str:
 def _latest(step: Step) -> str:
     """Return the newest kernel on offer for which DOCA is expected to compile, or the newest that the host has."""
     host, facts = step.host, step.host.facts
-    present = max(host.kernel, facts["next_kernel"]["release"] if "next_kernel" in facts else "", key=natural)
-    newer = [release for release in _on_offer(step) if natural(release) > natural(present)]
+    present = max(host.kernel, facts["next_kernel"]["release"] if "next_kernel" in facts else "", key=natural_order)
+    newer = [release for release in _on_offer(step) if natural_order(release) > natural_order(present)]
     doca = doca_release.intended(host)
     is_waived = doca is None or "doca_kernel" in host.settings.rdma_preflight_ignore
     fitting = [release for release in newer if is_waived or not compatibility.remedy_for(str(doca), release)]
-    latest, newest = max([present, *fitting], key=natural), max([present, *newer], key=natural)
+    latest, newest = max([present, *fitting], key=natural_order), max([present, *newer], key=natural_order)
     if newest != latest:
         remedy = compatibility.remedy_for(str(doca), newest)
         step.notes.append(f"Kernel {newest} is left out, as DOCA {doca} is not expected to compile for it. {remedy}.")
@@ -112,8 +111,8 @@ def _require_possible(host: Host, wanted: str) -> None:
             " where the host gets it, and unset rdma_kernel_upgrade. If its boot loader takes the newest kernel in"
             " /boot, add next_kernel to rdma_preflight_ignore."
         )
-    newest = max(host.kernel, following["release"], key=natural)
-    if natural(wanted) < natural(newest) and following["release"] != wanted:
+    newest = max(host.kernel, following["release"], key=natural_order)
+    if natural_order(wanted) < natural_order(newest) and following["release"] != wanted:
         raise InputError(
             f"rdma_kernel_upgrade is {wanted}, but the host has {newest}. Name that or a newer one, or unset it."
         )

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from ....module_utils._gpufabric.checks.summary import RailSummary, Summary
-from ....module_utils._gpufabric.probe.tree import natural
+from ....module_utils._gpufabric.common import natural_order
 from ..cabling.files import moves_csv, topology_conf
 from ..cabling.judge import find_moves
 from ..cabling.model import Cable, labels_of
@@ -45,7 +45,7 @@ def grid(summaries: dict[str, Summary]) -> Iterator[Markup]:
     if not cables:
         return
     labels, targets = labels_of(cables), {move.cable: move.to for move in find_moves(cables)}
-    leaves = sorted(labels, key=lambda leaf: natural(labels[leaf]))
+    leaves = sorted(labels, key=lambda leaf: natural_order(labels[leaf]))
     hues = {leaf: number * _HUE_STEP % 360 for number, leaf in enumerate(leaves)}
     by_host: dict[str, dict[str, Cable]] = defaultdict(dict)
     for cable in cables:
@@ -63,7 +63,7 @@ def grid(summaries: dict[str, Summary]) -> Iterator[Markup]:
 
     rows = [
         [tag("th", host, scope="row"), *(cell(by_host[host].get(rail["name"])) for rail in _in_order(summaries[host]))]
-        for host in sorted(summaries, key=natural)
+        for host in sorted(summaries, key=natural_order)
     ]
     yield tag("h2", "Cabling")
     yield table(["Host", *(f"Rail {number}" for number in range(max(map(len, rows)) - 1))], rows, "map cables")
@@ -73,4 +73,4 @@ def grid(summaries: dict[str, Summary]) -> Iterator[Markup]:
 
 
 def _in_order(summary: Summary) -> list[RailSummary]:
-    return sorted(summary["rails"], key=lambda rail: (rail["pci"] or "", natural(rail["name"])))
+    return sorted(summary["rails"], key=lambda rail: (rail["pci"] or "", natural_order(rail["name"])))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ....module_utils._gpufabric.checks.tickets import switch_port
-from ....module_utils._gpufabric.common import listed, some
+from ....module_utils._gpufabric.common import listed, truncated_list
 from .report import Report, State, rails_of
 
 _SHOWN = 4
@@ -24,10 +24,10 @@ def changes(report: Report) -> list[str]:
     if before["status"] != now["status"]:
         said.append(f"{before['status']} to {now['status']}".replace("_", " "))
     if new := [fault for fault in now["faults"] if fault not in before["faults"]]:
-        said.append(f"new: {some(new, _SHOWN)}")
+        said.append(f"new: {truncated_list(new, _SHOWN)}")
     # Of a host that was not read, it is not known what is gone.
     if report["summary"] and (gone := [fault for fault in before["faults"] if fault not in now["faults"]]):
-        said.append(f"gone: {some(gone, _SHOWN)}")
+        said.append(f"gone: {truncated_list(gone, _SHOWN)}")
     for what, version in now["versions"].items():
         if before["versions"].get(what, version) != version:
             said.append(f"{what} {before['versions'][what]} to {version}")

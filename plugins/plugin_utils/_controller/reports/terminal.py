@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
-from ....module_utils._gpufabric.common import counted, listed, printable, some
+from ....module_utils._gpufabric.common import counted, listed, printable, truncated_list
 from ....module_utils._gpufabric.findings import FindingData, cause_order
 from ....module_utils._gpufabric.output import text
 from .changes import changes
@@ -57,7 +57,7 @@ def _cause(found: Found) -> Iterator[str]:
     # Hosts may name their devices differently, and a name must not be shown for a host that lacks it.
     named = {host: tuple(subjects) for host, subjects in by_host.items()}
     shared = named[found[0][0]] if len(set(named.values())) == 1 else ()
-    where = f" ({some(shared, _MOST_WORDINGS)})" if shared else ""
+    where = f" ({truncated_list(shared, _MOST_WORDINGS)})" if shared else ""
     yield printable(f"{first['severity'].upper()} {first['id']}{where} on {host_ranges(hosts)}")
     wordings: dict[tuple[str, tuple[str, ...]], Found] = defaultdict(list)
     for host, item in found:
@@ -76,7 +76,7 @@ def _cause(found: Found) -> Iterator[str]:
 
 def _label(alike: Found, with_hosts: bool) -> str:
     subjects = list(dict.fromkeys(item["subject"] for host, item in alike if item["subject"] not in (host, "host")))
-    parts = [host_ranges(host for host, _ in alike) if with_hosts else "", some(subjects, _MOST_WORDINGS)]
+    parts = [host_ranges(host for host, _ in alike) if with_hosts else "", truncated_list(subjects, _MOST_WORDINGS)]
     label = " ".join(filter(None, parts))
     return f"{label}: " if label else ""
 
