@@ -112,7 +112,8 @@ from ..module_utils._gpufabric.package_manager.kernels import kernels_on_offer
 from ..module_utils._gpufabric.package_manager.proxy import own_proxy
 from ..module_utils._gpufabric.package_manager.scratch import SourceError, scratch
 from ..module_utils._gpufabric.probe.packages import list_packages, read_dependencies, read_packages
-from ..module_utils._gpufabric.probe.tree import ToolError, Tree
+from ..module_utils._gpufabric.probe.tools import ToolError
+from ..module_utils._gpufabric.probe.tree import Tree
 
 _RETRY_SECONDS = 5
 _TRANSIENT = (408, 429, 500, 502, 503, 504)

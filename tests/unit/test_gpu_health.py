@@ -13,7 +13,7 @@ from plugins.module_utils._gpufabric.probe import gpu_health, tree
 
 @pytest.fixture
 def tools(tmp_path, monkeypatch):
-    monkeypatch.setattr(tree, "_TOOL_PATH", str(tmp_path))
+    monkeypatch.setattr("plugins.module_utils._gpufabric.probe.tools._PATH", str(tmp_path))
     return tmp_path
 
 

@@ -8,7 +8,7 @@ from lab.shell import write
 from lab.steps import DRIVERS, FINGERPRINT, OFFERED, as_host, commands, installs, step, steps, write_files
 from plugins.module_utils._gpufabric import paths
 from plugins.module_utils._gpufabric.checks.verdict import verify
-from plugins.module_utils._gpufabric.probe import packages, tree
+from plugins.module_utils._gpufabric.probe import packages, tools, tree
 
 DOCA = "https://linux.mellanox.com/public/repo/doca/3.2.3"
 CUDA = "https://developer.download.nvidia.com/compute/cuda/repos"
@@ -214,19 +214,20 @@ def test_only_a_change_of_version_may_remove_other_packages_and_says_so(host):
 def test_a_package_list_that_cannot_be_read_is_not_an_empty_one(tmp_path, monkeypatch, rpm):
     host = HostTree(tmp_path / "host", system=("rocky", "9.6"))
     host.write("/etc/redhat-release", "")
-    monkeypatch.setattr(tree, "_TOOL_PATH", str(tmp_path))
-    monkeypatch.setattr(tree, "_TOOL_SECONDS", 0.2 if "sleep" in rpm else 60)
+    monkeypatch.setattr(tools, "_PATH", str(tmp_path))
+    run = tools.run  # a copy of a host would run no command
+    monkeypatch.setattr(tools, "run", lambda _, *argv: run(tree.Tree("/"), *argv))
+    monkeypatch.setattr(tools, "_SECONDS", 0.2 if "sleep" in rpm else 60)
 
     def read_with(script):
         write(tmp_path / "rpm", f"#!/bin/sh\nPATH=/bin:/usr/bin\n{script}\n", 0o755)
-        live = tree.Tree(str(host.root))
-        live.run = tree.Tree("/").run  # a copy of a host runs no command
-        return {"packages": packages.read_packages(live, [])[0], "read_failures": live.failures}
+        copy = tree.Tree(str(host.root))
+        return {"packages": packages.read_packages(copy, [])[0], "read_failures": copy.failures}
 
     broken = as_host(host, facts=read_with(rpm))
     planned = step(host, "ofed", facts=broken.facts)
     assert "The installed packages cannot be listed: `rpm`" in planned.errors[0]
     assert planned.items == []
     assert "unreadable" in {item["id"] for item in verify(broken.facts, broken.settings)["findings"]}
-    monkeypatch.setattr(tree, "_TOOL_SECONDS", 60)
+    monkeypatch.setattr(tools, "_SECONDS", 60)
     assert read_with("echo doca-ofed 3.2.3-1 1700000000") == {"packages": {"doca-ofed": "3.2.3-1"}, "read_failures": {}}

@@ -4,7 +4,7 @@ import pytest
 
 from lab import hosts
 from lab.shell import write
-from plugins.module_utils._gpufabric.probe import neighbours, tree
+from plugins.module_utils._gpufabric.probe import neighbours, tools, tree
 from plugins.module_utils._gpufabric.probe.host import probe
 from plugins.plugin_utils._controller.reports.hosts import HostOutcome, make_reports
 
@@ -19,7 +19,7 @@ def node(host):
 @pytest.fixture
 def ask(node, samples, tmp_path, monkeypatch):
     """With stand-ins for the tools, which print recorded answers."""
-    monkeypatch.setattr(tree, "_TOOL_PATH", str(tmp_path))
+    monkeypatch.setattr(tools, "_PATH", str(tmp_path))
     monkeypatch.setattr(neighbours, "_SECONDS", 1)
     recorded = {
         "smpquery": f"/bin/cat {samples}/ibsim/miscabled-$6.txt",

@@ -10,7 +10,7 @@ from lab.host_tree import KERNEL, HostTree
 from lab.steps import OFFERED, as_host, install_doca, step, write_files
 from plugins.module_utils._gpufabric import paths
 from plugins.module_utils._gpufabric.common import InputError
-from plugins.module_utils._gpufabric.probe.tree import Tree
+from plugins.module_utils._gpufabric.probe import tools
 from plugins.plugin_utils._controller.run.preflight import preflight
 from plugins.plugin_utils._controller.run.progress import Memory, Run
 from released import RECORDED
@@ -106,7 +106,7 @@ def test_slurm_is_asked_with_slurmds_own_squeue_and_silence_is_not_idleness(host
         "systemctl show --property=MainPID --value slurmd": "99\n",
         "env SLURM_CONF=/opt/slurm.conf /opt/slurm/sbin/../bin/squeue --all --nodelist=localhost --format=%i": listing,
     }
-    monkeypatch.setattr(Tree, "run", lambda _, *argv, **__: answers.get(" ".join(argv)))
+    monkeypatch.setattr(tools, "run", lambda _, *argv, **__: answers.get(" ".join(argv)))
     assert advance(host, "ofed", rdma_busy_ignore=ignored).memory.deferred == why
 
 

@@ -8,7 +8,9 @@ import re
 
 from ..common import Data
 from ..facts import Netdev
-from .tree import ToolError, Tree
+from . import tools
+from .tools import ToolError
+from .tree import Tree
 
 
 def read_addresses(tree: Tree) -> dict[str, list[str]]:
@@ -46,7 +48,7 @@ def _ssh_ends(tree: Tree) -> tuple[str, str] | None:
 
 def ask_ip(tree: Tree, *arguments: str) -> list[Data]:
     try:
-        return list(json.loads(tree.run("ip", "-json", *arguments) or "[]"))
+        return list(json.loads(tools.run(tree, "ip", "-json", *arguments) or "[]"))
     except (ToolError, ValueError) as error:
         tree.failures["addresses"] = str(error)
         return []

@@ -6,6 +6,7 @@ import re
 
 from .. import paths
 from ..facts import ContainerRuntime
+from . import tools
 from .tree import Tree
 
 _CONTAINERS_CONF = (
@@ -26,7 +27,11 @@ _ENV = re.compile(r"^[ \t]*env[ \t]*=", re.MULTILINE)
 
 
 def read_runtimes(tree: Tree) -> dict[str, ContainerRuntime]:
-    return {name: _read(tree, patterns) for name, (program, patterns) in _RUNTIMES.items() if tree.has_tool(program)}
+    return {
+        name: _read(tree, patterns)
+        for name, (program, patterns) in _RUNTIMES.items()
+        if tools.is_installed(tree, program)
+    }
 
 
 def _read(tree: Tree, patterns: tuple[str, ...]) -> ContainerRuntime:

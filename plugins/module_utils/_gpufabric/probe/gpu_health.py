@@ -6,7 +6,9 @@ import re
 
 from ..facts import GpuQuery, Xid
 from ..nvidia_smi import parse_query
-from .tree import ToolError, Tree
+from . import tools
+from .tools import ToolError
+from .tree import Tree
 
 _SECONDS = 30
 _SLOT = r"([0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2})"
@@ -21,11 +23,11 @@ _FALLEN_XID = 79
 def query_gpus(tree: Tree) -> GpuQuery:
     """Only where the driver is loaded: nvidia-smi would load it."""
     try:
-        xml = tree.run("nvidia-smi", "-q", "-x", seconds=_SECONDS)
+        xml = tools.run(tree, "nvidia-smi", "-q", "-x", seconds=_SECONDS)
         if xml is None:
             return {"is_installed": False, "failure": None, "gpus": {}}
         # Its status is not 0 on some GPUs that have no link in use.
-        nvlinks = tree.run("nvidia-smi", "nvlink", "-s", check=False, seconds=_SECONDS)
+        nvlinks = tools.run(tree, "nvidia-smi", "nvlink", "-s", check=False, seconds=_SECONDS)
         return {"is_installed": True, "failure": None, "gpus": parse_query(xml, nvlinks or "")}
     except ToolError as error:
         return {"is_installed": True, "failure": str(error), "gpus": {}}
@@ -35,7 +37,7 @@ def query_gpus(tree: Tree) -> GpuQuery:
 
 def read_xids(tree: Tree) -> list[Xid]:
     try:
-        log = tree.run("dmesg")
+        log = tools.run(tree, "dmesg")
     except ToolError as error:
         tree.failures["xids"] = str(error)
         return []

@@ -9,7 +9,9 @@ from ..common import natural_order
 from ..facts import Facts
 from ..lookups import text_of
 from ..package_manager.kernels import kernels_on_offer
-from .tree import ToolError, Tree
+from . import tools
+from .tools import ToolError
+from .tree import Tree
 
 
 def hold_manager(facts: Facts) -> str | None:
@@ -28,7 +30,7 @@ def add_kernel_on_offer(tree: Tree, facts: Facts, manager: str) -> None:
                 manager,
                 facts["packages"],
                 str(facts["kernel"]["target"]),
-                lambda tool, *arguments: tree.run(tool, *read_only, *arguments) or "",
+                lambda tool, *arguments: tools.run(tree, tool, *read_only, *arguments) or "",
             )
         except ToolError:
             return

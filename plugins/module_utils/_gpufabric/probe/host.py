@@ -8,7 +8,20 @@ from collections.abc import Iterable
 from .. import paths
 from ..common import SCHEMA, InputError
 from ..facts import Facts
-from . import boot, connection, job_environment, modules, network, nic_settings, pci, rdma, software, system, workload
+from . import (
+    boot,
+    connection,
+    job_environment,
+    modules,
+    network,
+    nic_settings,
+    pci,
+    rdma,
+    software,
+    system,
+    tools,
+    workload,
+)
 from .apt_sources import read_apt_sources
 from .containers import read_runtimes
 from .gpu_health import query_gpus, read_xids
@@ -73,14 +86,14 @@ def probe(
         "netdevs": netdevs,
         "default_route": default_route,
         "connection": connection.read_connection(tree, netdevs),
-        "netplan": tree.has_tool("netplan") and bool(tree.glob("/etc/netplan/*.yaml")),
+        "netplan": tools.is_installed(tree, "netplan") and bool(tree.glob("/etc/netplan/*.yaml")),
         "gpus": pci.find_gpus(functions),
         "pci": functions,
         "numa_nodes": pci.read_numa_nodes(tree),
         "os": operating_system,
         "kernel": kernels,
         "kernel_compiler": system.read_compiler(tree, target),
-        "has_update_initramfs": tree.has_tool("update-initramfs"),
+        "has_update_initramfs": tools.is_installed(tree, "update-initramfs"),
         "boot": boot.read_boot(tree, kernels, installed),
         "modules": {"loaded": loaded, "installed": installed},
         "peer_memory": modules.read_peer_memory(tree, target, installed),

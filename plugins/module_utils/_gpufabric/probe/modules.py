@@ -6,7 +6,9 @@ import re
 
 from ..common import BUILD_ERROR
 from ..facts import DkmsTree, InstalledModule, LoadedModule, PeerMemory
-from .tree import ToolError, Tree
+from . import tools
+from .tools import ToolError
+from .tree import Tree
 
 PEER_MEMORY_SYMBOL = "ib_register_peer_memory_client"
 _WATCHED = ("nvidia", "nvidia_peermem", "nv_peer_mem", "nouveau", "mlx_compat", "mlx5_core", "ib_core", "ib_umad")
@@ -63,7 +65,7 @@ def read_installed(tree: Tree, kernel: str | None, dependencies: dict[str, list[
 
 def _module_info(tree: Tree, file: str) -> dict[str, str]:
     try:
-        return dict(re.findall(r"^(\w+): +(.*)$", tree.run("modinfo", file) or "", re.MULTILINE))
+        return dict(re.findall(r"^(\w+): +(.*)$", tools.run(tree, "modinfo", file) or "", re.MULTILINE))
     except ToolError as error:
         tree.failures["modules"] = str(error)
         return {}
@@ -83,7 +85,7 @@ def read_peer_memory(tree: Tree, kernel: str | None, installed: dict[str, Instal
     exported = next(filter(None, (_checksum(tree.text(table)) for table in tables)), None)
     peermem = installed.get("nvidia_peermem")
     # It fails where the kernel keeps no checksums, or keeps them in a format of its own, as Ubuntu's 6.8 does.
-    imports = tree.try_run("modprobe", "--dump-modversions", peermem["path"]) if peermem else None
+    imports = tools.try_run(tree, "modprobe", "--dump-modversions", peermem["path"]) if peermem else None
     found: PeerMemory = {
         "offered": bool(exported) or PEER_MEMORY_SYMBOL in (tree.text(f"/lib/modules/{kernel}/modules.symbols") or ""),
         "exported_checksum": exported,

@@ -8,8 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 from ..common import Data, grouped_guid, printable
 from ..facts import Facts, ManagerAnswer, Neighbour
+from . import tools
 from .pci import nvswitch_slots, slot_of
-from .tree import ToolError, Tree
+from .tools import ToolError
+from .tree import Tree
 
 _SECONDS = 10
 _TRY_MILLISECONDS = 3000  # sminfo tries three times
@@ -53,7 +55,7 @@ def _value(part: Data, key: str) -> str:
 
 def _lldp_neighbours(tree: Tree) -> dict[str, Neighbour]:
     try:
-        return parse_lldp(tree.run("lldpcli", "-f", "json0", "show", "neighbors", seconds=_SECONDS) or "")
+        return parse_lldp(tools.run(tree, "lldpcli", "-f", "json0", "show", "neighbors", seconds=_SECONDS) or "")
     except (ToolError, ValueError, LookupError):
         return {}
 
@@ -74,8 +76,8 @@ def _ask_port(tree: Tree, device: str, number: int) -> tuple[Neighbour | None, M
     """A directed route needs no manager. Where it fails, as on a virtual function, a silent manager means nothing."""
     where = ("-C", device, "-P", str(number))
     try:
-        info = tree.run("smpquery", *where, "-D", "nodeinfo", f"0,{number}", seconds=_SECONDS) or ""
-        description = tree.run("smpquery", *where, "-D", "nodedesc", f"0,{number}", seconds=_SECONDS) or ""
+        info = tools.run(tree, "smpquery", *where, "-D", "nodeinfo", f"0,{number}", seconds=_SECONDS) or ""
+        description = tools.run(tree, "smpquery", *where, "-D", "nodedesc", f"0,{number}", seconds=_SECONDS) or ""
     except ToolError:
         return None, None
     neighbour = parse_node(info, description)
@@ -93,7 +95,7 @@ def parse_node(info: str, description: str) -> Neighbour | None:
 
 def _ask_manager(tree: Tree, where: tuple[str, ...]) -> ManagerAnswer | None:
     try:
-        answer = tree.run("sminfo", *where, "-t", str(_TRY_MILLISECONDS), seconds=_SECONDS)
+        answer = tools.run(tree, "sminfo", *where, "-t", str(_TRY_MILLISECONDS), seconds=_SECONDS)
     except ToolError:
         lid = tree.value(f"/sys/class/infiniband/{where[1]}/ports/{where[3]}/sm_lid", r"0x([0-9a-f]+)")
         return {"guid": None, "priority": None, "was_managed": int(lid or "0", 16) not in (0, _NO_LID)}

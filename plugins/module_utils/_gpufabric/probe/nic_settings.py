@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from ..facts import Facts, Firmware, FirmwareValue, Qos
 from ..hardware import MELLANOX
 from ..nic_tools import parse_mlnx_qos, parse_mlxconfig
+from . import tools
 from .tree import Tree
 
 _AT_ONCE = 8
@@ -23,7 +24,7 @@ def read_qos(tree: Tree, facts: Facts) -> dict[str, Qos]:
 
 
 def _read_interface(tree: Tree, name: str) -> Qos | None:
-    port = parse_mlnx_qos(tree.try_run("mlnx_qos", "-i", name, check=False))
+    port = parse_mlnx_qos(tools.try_run(tree, "mlnx_qos", "-i", name, check=False))
     if port is None:
         return None
     ecn = f"/sys/class/net/{name}/ecn"
@@ -37,12 +38,12 @@ def _read_interface(tree: Tree, name: str) -> Qos | None:
 
 def read_firmware(tree: Tree, facts: Facts, names: list[str]) -> Firmware:
     """The tool that is installed, and by card, the settings of these names."""
-    tools = [tool for tool in ("mlxconfig", "mstconfig") if tree.has_tool(tool)]
-    if not tools:
+    installed = [tool for tool in ("mlxconfig", "mstconfig") if tools.is_installed(tree, tool)]
+    if not installed:
         return {"tool": None, "cards": {}}
 
     def read(card: str) -> dict[str, FirmwareValue]:
-        settings = parse_mlxconfig(tree.try_run(tools[0], "-d", card, "-e", "query", check=False), names)
+        settings = parse_mlxconfig(tools.try_run(tree, installed[0], "-d", card, "-e", "query", check=False), names)
         return {name: settings[name] for name in names if name in settings}
 
     rdma = {device["pci"] for device in facts["devices"]}
@@ -53,7 +54,7 @@ def read_firmware(tree: Tree, facts: Facts, names: list[str]) -> Firmware:
     ]
     cards = sorted(set(map(card_of, nics)))
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        return {"tool": tools[0], "cards": dict(zip(cards, pool.map(read, cards)))}
+        return {"tool": installed[0], "cards": dict(zip(cards, pool.map(read, cards)))}
 
 
 def card_of(address: str) -> str:

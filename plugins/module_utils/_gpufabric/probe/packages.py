@@ -8,7 +8,9 @@ from collections import Counter
 from typing import NamedTuple
 
 from ..package_names import KERNEL_RPM, is_driver_part, is_rdma_part
-from .tree import ToolError, Tree
+from . import tools
+from .tools import ToolError
+from .tree import Tree
 
 _DPKG_STATUS = "/var/lib/dpkg/status"
 _ALSO_RELEVANT = re.compile(
@@ -67,7 +69,7 @@ def list_packages(tree: Tree) -> list[Entry]:
 def _list_rpms(tree: Tree) -> list[Entry]:
     """An upgrade that was cut short leaves both versions in the database, and the files of the later install."""
     query = "--queryformat=%{NAME} %{VERSION}-%{RELEASE} %{INSTALLTIME}\n"
-    listing = tree.run("rpm", "--query", "--all", "--nosignature", query)
+    listing = tools.run(tree, "rpm", "--query", "--all", "--nosignature", query)
     found = sorted(re.findall(r"^(\S+) (\S+) (\d+)$", listing or "", re.MULTILINE), key=lambda row: int(row[2]))
     rows = list(dict.fromkeys((name, version) for name, version, _ in found))
     counts, latest = Counter(name for name, _ in rows), dict(rows)

@@ -5,18 +5,13 @@ from __future__ import annotations
 import fnmatch
 import os
 import re
-import shutil
 import stat
-import subprocess
-from subprocess import DEVNULL, PIPE
 
 from ..common import natural_order
 from ..facts import ReadFailures
 
 _MAX_LINKS = 40
 _SLOT_BYTES = 256
-_TOOL_SECONDS = 60
-_TOOL_PATH = os.pathsep.join(["/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/usr/local/nvidia/bin"])
 
 
 def _read_slot(table: int, number: int) -> str | None:
@@ -31,10 +26,6 @@ def _read_slot(table: int, number: int) -> str | None:
         return None
     finally:
         os.close(slot)
-
-
-class ToolError(Exception):
-    """A command that is installed gave no answer."""
 
 
 class Tree:
@@ -154,37 +145,3 @@ class Tree:
     def changed_at(self, path: str) -> float:
         status = self.stat(path)
         return status.st_mtime if status else 0.0
-
-    def has_tool(self, tool: str) -> bool:
-        return any(self.exists(f"{directory}/{tool}") for directory in _TOOL_PATH.split(os.pathsep))
-
-    def run(self, tool: str, *arguments: str, check: bool = True, seconds: float | None = None) -> str | None:
-        """The output of a read-only command, or None where there is no such command, as in a copy of a host.
-
-        Raises ToolError if it hangs or, with `check`, fails: its silence must not pass for an empty answer.
-        """
-        program = shutil.which(tool, path=_TOOL_PATH)
-        if not self.is_live or not program:
-            return None
-        seconds = seconds or _TOOL_SECONDS
-        try:
-            process = subprocess.Popen(
-                [program, *arguments], stdin=DEVNULL, stdout=PIPE, stderr=PIPE, env={"LC_ALL": "C"}
-            )
-            output, errors = process.communicate(timeout=seconds)
-        except subprocess.TimeoutExpired as error:
-            process.kill()  # with no wait, as one that is stuck in a driver does not die
-            raise ToolError(f"`{tool}` gave no answer in {seconds:g} seconds") from error
-        except OSError as error:
-            raise ToolError(f"`{tool}` cannot be run ({error.strerror})") from error
-        if check and process.returncode:
-            said = " ".join((errors or output).decode(errors="replace").split())[:300]
-            raise ToolError(f"`{tool}` failed with status {process.returncode} ({said or 'no message'})")
-        return output.decode(errors="replace")
-
-    def try_run(self, tool: str, *arguments: str, check: bool = True) -> str:
-        """For a caller that can tell from the output itself whether there was an answer."""
-        try:
-            return self.run(tool, *arguments, check=check) or ""
-        except ToolError:
-            return ""

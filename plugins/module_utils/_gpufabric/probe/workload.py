@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 
 from ..facts import Process
+from . import tools
 from .open_devices import OpenDevices
-from .tree import ToolError, Tree
+from .tools import ToolError
+from .tree import Tree
 
 
 def read_work(tree: Tree) -> tuple[list[Process], list[str]]:
@@ -16,7 +18,7 @@ def read_work(tree: Tree) -> tuple[list[Process], list[str]]:
     if not tree.link("/run/systemd/units/invocation:slurmd.service"):
         return processes, []
     try:
-        slurmd = (tree.run("systemctl", "show", "--property=MainPID", "--value", "slurmd") or "").strip()
+        slurmd = (tools.run(tree, "systemctl", "show", "--property=MainPID", "--value", "slurmd") or "").strip()
     except ToolError as error:
         return [*processes, {"pid": 0, "name": "slurmd", "uses": f"unknown allocations, as {error}"}], []
     if not slurmd.isdecimal() or slurmd == "0":
@@ -49,5 +51,5 @@ def _ask_slurm(tree: Tree, slurmd: str) -> list[str] | None:
     environment = (tree.text(f"/proc/{slurmd}/environ") or "").split("\0")
     configuration = [variable for variable in environment if variable.startswith("SLURM_CONF=")]
     squeue = [beside if tree.exists(beside) else "squeue", "--all", "--nodelist=localhost", "--format=%i"]
-    words = tree.try_run("env", *configuration, *squeue).split()
+    words = tools.try_run(tree, "env", *configuration, *squeue).split()
     return words[1:] if words[:1] == ["JOBID"] else None
