@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+INFINIBAND = "InfiniBand"
+ETHERNET = "Ethernet"
+
 MELLANOX = "15b3"
 NVIDIA = "10de"
 AMD = "1002"
@@ -77,6 +80,20 @@ GPUS = [
 SXM = ("1db1", "1db5", "20b0", "20b2", "2330", "2335", "2901", "2941", "3182", "31c2")
 # The RTX 2080 Ti, 3080, 3090, 4080, 4090, 5080 and 5090. nvidia-smi names the other GeForce cards.
 GEFORCE = ("1e04", "1e07", "2206", "2203", "2204", "2704", "2684", "2685", "2c02", "2b85", "2b87")
+
+
+class NicChoice(NamedTuple):
+    """What a value of rdma_nic_model says. `cx7_roce` names a family and a link layer, and `auto` names neither."""
+
+    family: str | None
+    link_layer: str | None
+    suffix: str  # the end of the value that names the link layer
+
+
+def parse_nic_choice(model: str) -> NicChoice:
+    family, separator, end = model.rpartition("_")
+    link_layer = {"_ib": INFINIBAND, "_roce": ETHERNET}.get(separator + end)
+    return NicChoice(family if family in NIC_FAMILIES else None, link_layer, separator + end if link_layer else "")
 
 
 def nic_model(vendor: str | None, device: str | None) -> Nic | None:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..fabric.plan import Plan
-from ..fabric.ports import INFINIBAND, Port
+from ..fabric.ports import Port
 from ..fabric.qos import physical_interfaces
 from ..facts import Facts, Neighbour
 from ..findings import Finding, finding
+from ..hardware import INFINIBAND
 
 
 def neighbour_of(port: Port, facts: Facts) -> Neighbour | None:

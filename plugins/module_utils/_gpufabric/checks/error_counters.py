@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from ..common import listed
 from ..counters import FLAPS, FLAPS_AT_BOOT, FULL, LIMITS, REORDERING, TRANSPORT
 from ..fabric.plan import Plan
-from ..fabric.ports import ETHERNET, Port
+from ..fabric.ports import Port
 from ..facts import Facts
 from ..findings import Finding, error_if, finding
+from ..hardware import ETHERNET
 from ..state.readings import AT_BOOT, Reading, stored_readings
 
 _CABLE = "Clean, reseat or replace the cable."

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..fabric.plan import Plan
-from ..fabric.ports import ETHERNET, Port, names
+from ..fabric.ports import Port, names
 from ..fabric.record import lent_finding
 from ..fabric.topology import gigabits
 from ..findings import Finding, finding
+from ..hardware import ETHERNET
 
 _ROCE_HEADERS = 96  # the most that the kernel sets aside from a netdev's MTU
 _ROCE_MTUS = (4096, 2048, 1024, 512, 256)

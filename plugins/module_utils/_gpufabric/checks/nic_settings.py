@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from ..common import listed
 from ..fabric.plan import Plan
-from ..fabric.ports import ETHERNET
 from ..fabric.qos import lacks_traffic_class, physical_interfaces, qos_faults
 from ..facts import Facts
 from ..findings import Finding, finding
+from ..hardware import ETHERNET
 from ..nic_tools import is_pending
 
 

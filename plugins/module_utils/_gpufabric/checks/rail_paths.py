@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 from ..common import listed
 from ..fabric.plan import Plan
-from ..fabric.ports import ETHERNET, Port
+from ..fabric.ports import Port
 from ..facts import Facts
 from ..findings import Finding, error_if, finding
+from ..hardware import ETHERNET
 from ..probe.pci import nvswitch_slots, slot_of
 
 

@@ -10,9 +10,10 @@ from ..fabric import nccl_model
 from ..fabric.judge import REWRITE
 from ..fabric.partition import FULL_MEMBER, PKEY, PKEY_VALUE, index_on
 from ..fabric.plan import Plan
-from ..fabric.ports import ETHERNET, Port, names
+from ..fabric.ports import Port, names
 from ..facts import Facts
 from ..findings import Finding, finding
+from ..hardware import ETHERNET
 from ..lookups import is_vrf
 
 

@@ -7,8 +7,9 @@ from typing import TypedDict
 from ..common import short_name
 from ..fabric.nccl_model import Environment
 from ..fabric.plan import Plan
-from ..fabric.ports import ETHERNET, NO_FUNCTION, Port
+from ..fabric.ports import NO_FUNCTION, Port
 from ..facts import Facts, Neighbour, PciFunction
+from ..hardware import ETHERNET
 from ..state.devices import can_have_gpudirect
 from ..state.stack import gpudirect, versions
 from .cabling import neighbour_of

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 
 from ..common import Network, listed
 from ..findings import Finding, NoSafePlanError, finding
+from ..hardware import ETHERNET
 from ..settings.nccl_keys import ADDR_FAMILY, ADDR_RANGE, GID_INDEX
 from ..settings.variables import Settings
 from . import nccl_model
-from .ports import ETHERNET, Gid, Port, names
+from .ports import Gid, Port, names
 
 
 @dataclass
@@ -139,7 +140,7 @@ def _steer(plan: GidPlan, subnets: list[Network], settings: Settings) -> None:
         )
         _pin_or_fail(plan, cause, "or use NCCL 2.21 or later with nccl_ib_gid_index=auto")
         return
-    if settings.rdma_nic_model.endswith("_roce"):
+    if settings.nic_choice.link_layer == ETHERNET:
         if plan.common_index is not None:
             plan.pin(f"measured on every rail, and pinned because rdma_nic_model is {settings.rdma_nic_model}")
             return

@@ -8,8 +8,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..common import Network, Version
+from ..hardware import ETHERNET, INFINIBAND
 from ..settings.nccl_keys import ADDR_FAMILY, ADDR_RANGE, GDR_LEVEL, GID_INDEX, HCA, MAX_VALUE_BYTES
-from .ports import ETHERNET, INFINIBAND, Gid, Port
+from .ports import Gid, Port
 
 NEWEST = (2, 32, 7)
 SEES_PEERMEM_MODULE_SINCE = (2, 23)

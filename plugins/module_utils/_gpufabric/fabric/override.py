@@ -8,9 +8,10 @@ from typing import NoReturn
 
 from ..common import listed
 from ..findings import NoSafePlanError, finding
+from ..hardware import ETHERNET, INFINIBAND
 from ..settings.roles.nccl import HcaChoice
 from .nccl_model import parse_hca
-from .ports import ETHERNET, INFINIBAND, Port, names
+from .ports import Port, names
 from .selection import Selection
 
 

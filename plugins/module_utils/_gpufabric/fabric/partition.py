@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from ..common import listed
 from ..findings import Finding, NoSafePlanError, finding
+from ..hardware import INFINIBAND
 from . import nccl_model
-from .ports import INFINIBAND, Port, names
+from .ports import Port, names
 
 FULL_MEMBER = 0x8000
 PKEY = "NCCL_IB_PKEY"

@@ -8,6 +8,7 @@ from .. import hardware, paths
 from ..common import counted, listed, printable
 from ..facts import Facts
 from ..findings import Finding, NoSafePlanError, finding
+from ..hardware import ETHERNET, INFINIBAND
 from ..lookups import exact_text
 from ..settings.nccl_keys import (
     FABRIC_KEYS,
@@ -25,7 +26,7 @@ from .gids import GidPlan, choose_gids
 from .judge import judge
 from .nccl_conf import ExistingConf, Section
 from .partition import partition_keys
-from .ports import INFINIBAND, Port, names, read_ports
+from .ports import Port, names, read_ports
 from .record import Record, read_record
 from .selection import Selection, select
 from .topology import Topology
@@ -189,8 +190,8 @@ def _profile(plan: Plan) -> list[Section]:
         )
         raise NoSafePlanError(finding("no_rdma_device", "host", "/sys/class/infiniband lists no RDMA port.", remedy))
     plan.hca = override.checked_syntax(settings.hca or _PROFILE_HCA)
-    if not settings.rdma_nic_model.endswith("_ib"):
-        usual = _PROFILE_ROCE_INDEX if settings.rdma_nic_model.endswith("_roce") else None
+    if settings.nic_choice.link_layer != INFINIBAND:
+        usual = _PROFILE_ROCE_INDEX if settings.nic_choice.link_layer == ETHERNET else None
         index = settings.gid_index if isinstance(settings.gid_index, int) else usual
         plan.gids.keys = {} if index is None else {GID_INDEX: str(index)}
     return [(f"{nccl_conf.PROFILE_NOTE}: {settings.rdma_nic_model}", {HCA: plan.hca, **plan.gids.keys})]

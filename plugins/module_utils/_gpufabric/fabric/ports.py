@@ -10,10 +10,9 @@ from dataclasses import dataclass
 from .. import hardware
 from ..common import Address, Network, listed, parse_gid
 from ..facts import Facts, Netdev, PcieLink, PciFunction, RdmaDevice, RdmaPort
+from ..hardware import ETHERNET, INFINIBAND
 from .topology import Topology
 
-INFINIBAND = "InfiniBand"
-ETHERNET = "Ethernet"
 NO_FUNCTION: PciFunction = {"vendor": None, "device": None, "class": None, "parents": []}
 
 

@@ -11,10 +11,11 @@ from ..common import InputError
 from ..documents import from_document, to_document
 from ..facts import Facts
 from ..findings import Finding, finding
+from ..hardware import ETHERNET, INFINIBAND
 from ..lookups import is_bound, text_of
 from ..settings.variables import Settings
 from .hardware_record import HardwareRecord, read_hardware_record
-from .ports import ETHERNET, INFINIBAND, Port
+from .ports import Port
 
 _ACCEPT = "on purpose, run once with rdma_accept_rails=true."
 _FIND_GPU = f"Look for it with `lspci` and `dmesg`, and power-cycle the host. If it was removed {_ACCEPT}"
@@ -172,7 +173,7 @@ def _has_changed(port: Port, recorded: str | None, settings: Settings) -> bool:
     """Whether its link layer is another than it was, and no variable asks for that."""
     if {port.link_layer, recorded} != {INFINIBAND, ETHERNET} or any(map(port.answers_to, settings.rdma_exclude)):
         return False
-    is_declared = settings.rdma_nic_model.endswith("_roce" if port.link_layer == ETHERNET else "_ib")
+    is_declared = settings.nic_choice.link_layer == port.link_layer
     return not is_declared and not any(name.startswith("LINK_TYPE") for name in settings.roce_firmware)
 
 

@@ -8,11 +8,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Callable
 
-from .. import hardware
 from ..common import counted, listed
 from ..findings import Finding, NoSafePlanError, finding
+from ..hardware import ETHERNET, INFINIBAND
 from ..settings.variables import Settings
-from .ports import ETHERNET, INFINIBAND, Port, names
+from .ports import Port, names
 from .record import Record
 
 NAME_THE_FABRIC = "Name the fabric with rdma_fabric_subnets, rdma_nic_model, rdma_exclude or nccl_ib_hca."
@@ -91,13 +91,11 @@ def _choose_functions(selection: Selection, record: Record) -> None:
 def _apply_declarations(selection: Selection, settings: Settings) -> None:
     selection.drop(lambda port: any(map(port.answers_to, settings.rdma_exclude)), "is in rdma_exclude")
 
-    model = settings.rdma_nic_model
-    family, _, suffix = model.rpartition("_")
-    layer = {"ib": INFINIBAND, "roce": ETHERNET}.get(suffix)
-    not_model = f"is not a {model} port (rdma_nic_model)"
+    family, layer, _ = settings.nic_choice
+    not_model = f"is not a {settings.rdma_nic_model} port (rdma_nic_model)"
     if layer:
         selection.drop(lambda port: port.link_layer != layer, not_model)
-    if family in hardware.NIC_FAMILIES:
+    if family:
         selection.drop(lambda port: not port.model or family not in port.model.families.split(), not_model)
 
     if settings.rdma_fabric_subnets:

@@ -10,9 +10,10 @@ from ..fabric import nccl_model
 from ..fabric.job import job_settings
 from ..fabric.partition import index_on
 from ..fabric.plan import Plan
-from ..fabric.ports import ETHERNET, Port
+from ..fabric.ports import Port
 from ..fabric.topology import DISTANCES
 from ..facts import Facts
+from ..hardware import ETHERNET
 from ..lookups import is_vrf
 from ..settings.nccl_keys import TOPO_FILE
 from ..state import devices, stack

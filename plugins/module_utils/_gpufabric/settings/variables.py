@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from ..common import Data, InputError, listed
-from ..hardware import NIC_FAMILIES
+from ..hardware import NIC_FAMILIES, NicChoice, parse_nic_choice
 from . import rails, values
 from .declaration import declarations
 from .roles.benchmark import BenchmarkVariables
@@ -68,6 +68,10 @@ class Settings(
         if self.nccl_ib_gid_index != "auto":
             return self.nccl_ib_gid_index
         return self._profile.get("gid_index", "auto")
+
+    @property
+    def nic_choice(self) -> NicChoice:
+        return parse_nic_choice(self.rdma_nic_model)
 
     @property
     def roce_tos(self) -> int:

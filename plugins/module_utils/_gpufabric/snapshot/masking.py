@@ -8,6 +8,7 @@ from typing import Any, Callable, cast
 from .. import paths
 from ..common import Data, short_name
 from ..facts import EnvironmentVariable, Facts
+from ..hardware import parse_nic_choice
 from ..probe.apt_sources import is_managed_source
 from ..settings.variables import BUILT_IN_MODELS, normalise
 from ..state import ibgda
@@ -178,7 +179,7 @@ class Mask:
 
     def _model(self, model: str) -> str:
         """The end of a profile's name tells its link layer."""
-        layer = next((suffix for suffix in ("_ib", "_roce") if model.endswith(suffix)), "")
+        layer = parse_nic_choice(model).suffix
         return model if model in BUILT_IN_MODELS else self._pseudonyms.token("model", model).replace("-", "_") + layer
 
     def _module(self, name: str) -> str:

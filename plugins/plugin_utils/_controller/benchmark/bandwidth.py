@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ....module_utils._gpufabric.common import InputError, listed
-from ....module_utils._gpufabric.fabric.ports import ETHERNET
 from ....module_utils._gpufabric.findings import Finding, finding
+from ....module_utils._gpufabric.hardware import ETHERNET
 from ....module_utils._gpufabric.processes import Job, ProcessResult
 from ....module_utils._gpufabric.settings.variables import Settings
 from ..parsers import perftest

@@ -7,7 +7,7 @@ import ipaddress
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from ....module_utils._gpufabric.fabric.ports import ETHERNET
+from ....module_utils._gpufabric.hardware import ETHERNET
 from .model import Hosts, Rail, Test
 
 

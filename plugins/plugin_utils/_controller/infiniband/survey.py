@@ -10,8 +10,9 @@ from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.fabric.partition import FULL_MEMBER
 from ....module_utils._gpufabric.fabric.plan import make_plan
-from ....module_utils._gpufabric.fabric.ports import INFINIBAND, Port
+from ....module_utils._gpufabric.fabric.ports import Port
 from ....module_utils._gpufabric.facts import Facts
+from ....module_utils._gpufabric.hardware import INFINIBAND
 from ....module_utils._gpufabric.settings.variables import Settings
 from ..work.host import Host, HostGuids, ManagerRecord, Subnet
 

@@ -11,11 +11,12 @@ from typing import TypedDict, TypeVar
 from ....module_utils._gpufabric.common import InputError, counted, listed, natural_order
 from ....module_utils._gpufabric.fabric import nccl_model
 from ....module_utils._gpufabric.fabric.plan import Plan, make_plan
-from ....module_utils._gpufabric.fabric.ports import ETHERNET, Port
+from ....module_utils._gpufabric.fabric.ports import Port
 from ....module_utils._gpufabric.fabric.qos import physical_interfaces
 from ....module_utils._gpufabric.fabric.topology import DISTANCES
 from ....module_utils._gpufabric.facts import Facts
 from ....module_utils._gpufabric.findings import explain
+from ....module_utils._gpufabric.hardware import ETHERNET
 from ....module_utils._gpufabric.jobs.files import job_files
 from ....module_utils._gpufabric.lookups import is_vrf, public_text
 from ....module_utils._gpufabric.settings.nccl_keys import ADDR_FAMILY, FABRIC_KEYS, named_files

@@ -10,8 +10,8 @@ import yaml
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import Data, InputError
 from ....module_utils._gpufabric.fabric.plan import make_plan
-from ....module_utils._gpufabric.fabric.ports import ETHERNET
 from ....module_utils._gpufabric.facts import Facts
+from ....module_utils._gpufabric.hardware import ETHERNET
 from ....module_utils._gpufabric.lookups import exact_text, text_of
 from ....module_utils._gpufabric.settings.variables import Settings
 from ....module_utils._gpufabric.state import stack

@@ -5,8 +5,8 @@ from __future__ import annotations
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.fabric.plan import Plan, make_plan
-from ....module_utils._gpufabric.fabric.ports import ETHERNET
 from ....module_utils._gpufabric.fabric.qos import lacks_traffic_class, physical_interfaces, qos_faults
+from ....module_utils._gpufabric.hardware import ETHERNET
 from ....module_utils._gpufabric.lookups import is_our_file, text_of
 from ....module_utils._gpufabric.nic_tools import means
 from ....module_utils._gpufabric.probe.nic_settings import card_of

@@ -9,8 +9,8 @@ from typing import Any, Callable, NamedTuple
 
 from ....module_utils._gpufabric.checks.summary import RailSummary, Summary
 from ....module_utils._gpufabric.common import counted, listed, version_of
-from ....module_utils._gpufabric.fabric.ports import INFINIBAND
 from ....module_utils._gpufabric.findings import Finding, finding
+from ....module_utils._gpufabric.hardware import INFINIBAND
 from .peers import group
 
 
