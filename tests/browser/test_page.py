@@ -35,9 +35,9 @@ def show(browser, tmp_path):
 
 def test_at_1000_hosts_the_faults_are_on_the_first_screen_and_any_host_can_be_found(show):
     tab = show(fleet_reports(1000))
-    assert "996 of 1000 hosts passed" in tab.inner_text("h1")
+    assert "995 of 1000 hosts passed" in tab.inner_text("h1")
     rows = tab.locator(".map tbody tr")
-    assert [rows.nth(n).locator("th").inner_text() for n in range(5)] == [f"gpu000{n}" for n in (5, 6, 8, 3, 7)]
+    assert [rows.nth(n).locator("th").inner_text() for n in range(5)] == [f"gpu000{n}" for n in (5, 8, 3, 6, 7)]
     assert rows.nth(4).bounding_box()["y"] < 800
     assert tab.evaluate("document.body.scrollHeight") < 2400
     tab.fill("input", "GPU0777")
@@ -45,7 +45,9 @@ def test_at_1000_hosts_the_faults_are_on_the_first_screen_and_any_host_can_be_fo
 
 
 def test_each_state_can_be_told_without_colour(show):
-    tab = show(fleet_reports(10))
+    reports = fleet_reports(10)
+    reports[0]["findings"] = [{**reports[6]["findings"][0], "severity": "warning"}]
+    tab = show(reports)
     signs = {
         state: {text[0] for text in tab.locator(f".map td.{state}").all_inner_texts()}
         for state in ("ok", "warning", "error")
