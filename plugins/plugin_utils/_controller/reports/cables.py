@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import Counter
+from typing import NamedTuple
 
 from ....module_utils._gpufabric.checks.summary import RailSummary, Summary
 from ....module_utils._gpufabric.common import natural_order
 from ..cabling.files import moves_csv, topology_conf
 from ..cabling.judge import find_moves
 from ..cabling.model import Cable, labels_of
-from .markup import Markup, table, tag
 from .peers import group
 
 DOCUMENTS = ("cables.csv", "topology.conf")
 _HUE_STEP = 137  # degrees, which keeps leaves that follow each other far apart
+
+
+class CableCell(NamedTuple):
+    device: str
+    text: str  # its leaf and port
+    hue: int
+    belongs_on: str | None  # the right leaf, if the cable is on a wrong one
 
 
 def cables_of(summaries: dict[str, Summary]) -> list[Cable]:
@@ -40,36 +46,23 @@ def documents(summaries: dict[str, Summary]) -> dict[str, str]:
     return dict(zip(DOCUMENTS, (moves_csv(cables, moves), topology_conf(cables, moves, nodes)))) if cables else {}
 
 
-def grid(summaries: dict[str, Summary]) -> Iterator[Markup]:
+def grid(summaries: dict[str, Summary]) -> dict[str, list[CableCell | None]]:
+    """Return each host's cables in the order of its rails, with None where a rail's switch is unknown."""
     cables = cables_of(summaries)
     if not cables:
-        return
+        return {}
     labels, targets = labels_of(cables), {move.cable: move.to for move in find_moves(cables)}
     leaves = sorted(labels, key=lambda leaf: natural_order(labels[leaf]))
     hues = {leaf: number * _HUE_STEP % 360 for number, leaf in enumerate(leaves)}
-    by_host: dict[str, dict[str, Cable]] = defaultdict(dict)
+    cells = {}
     for cable in cables:
-        by_host[cable.host][cable.device] = cable
-
-    def cell(cable: Cable | None) -> Markup:
-        if cable is None:
-            return tag("td", "unknown", class_="absent")
-        shown, title = f"{labels[cable.switch]} · {cable.port}", cable.device
-        style = f"--hue: {hues[cable.switch]}"
-        if cable not in targets:
-            return tag("td", shown, class_="leaf", style=style, title=title)
-        title += f" belongs on {labels.get(targets[cable], targets[cable])}"
-        return tag("td", f"✕ {shown}", class_="leaf astray", style=style, title=title)
-
-    rows = [
-        [tag("th", host, scope="row"), *(cell(by_host[host].get(rail["name"])) for rail in _in_order(summaries[host]))]
+        target = labels.get(targets[cable], targets[cable]) if cable in targets else None
+        text = f"{labels[cable.switch]} · {cable.port}"
+        cells[cable.host, cable.device] = CableCell(cable.device, text, hues[cable.switch], target)
+    return {
+        host: [cells.get((host, rail["name"])) for rail in _in_order(summaries[host])]
         for host in sorted(summaries, key=natural_order)
-    ]
-    yield tag("h2", "Cabling")
-    yield table(["Host", *(f"Rail {number}" for number in range(max(map(len, rows)) - 1))], rows, "map cables")
-    yield tag(
-        "p", "Each rail's leaf and port, coloured by leaf. ✕ marks a cable that cables.csv moves.", class_="aside"
-    )
+    }
 
 
 def _in_order(summary: Summary) -> list[RailSummary]:
