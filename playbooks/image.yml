@@ -15,7 +15,7 @@
         tasks_from: preflight
       tags: [always]
 
-    - name: Build
+    - name: Build the image
       block:
         - name: Install the RDMA stack
           ansible.builtin.import_role:
@@ -33,7 +33,7 @@
           ansible.builtin.import_role:
             name: gpufabric.rdma.rdma_kernel
 
-        - name: Have nvidia_peermem loaded at boot
+        - name: Load nvidia_peermem at boot
           ansible.builtin.import_role:
             name: gpufabric.rdma.peermem
 
@@ -41,16 +41,16 @@
           ansible.builtin.import_role:
             name: gpufabric.rdma.nccl
 
-        - name: Have nccl.conf written at boot
+        - name: Install the service that writes nccl.conf at boot
           ansible.builtin.import_role:
             name: gpufabric.rdma.host_command
       always:
-        - name: Leave no credential or signing key
+        - name: Remove credentials and signing keys from the image
           ansible.builtin.import_role:
             name: gpufabric.rdma.rdma
             tasks_from: seal
           tags: [always]
 
-    - name: Verify the files
+    - name: Verify the image's files
       ansible.builtin.import_role:
         name: gpufabric.rdma.verify

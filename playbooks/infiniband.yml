@@ -30,6 +30,6 @@
       ansible.builtin.import_role:
         name: gpufabric.rdma.nccl
 
-    - name: Verify
+    - name: Verify the host
       ansible.builtin.import_role:
         name: gpufabric.rdma.verify

@@ -16,7 +16,7 @@
       failed_when: false  # the next task for this host tries again, and fails with the cause
       ignore_errors: true  # as when a connection variable cannot be templated
 
-    - name: Count the versions that the hosts run, for those that are new
+    - name: Find the versions that the fleet runs, to install them on new hosts
       gpufabric.rdma.rdma_roll:
         task: peers
       run_once: true
@@ -24,7 +24,7 @@
       become: false
       register: _rdma_peers
 
-    - name: Plan
+    - name: Plan the host's changes
       gpufabric.rdma.rdma_plan:
         facts: "{{ _rdma_run.facts | default(omit) }}"
       register: _rdma_plan

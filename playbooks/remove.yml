@@ -55,13 +55,13 @@
   vars:
     _rdma_needs_canary: true
   tasks:
-    - name: Begin the turn
+    - name: Decide whether the host may be changed now
       ansible.builtin.import_tasks: parts/begin_turn.yml
 
     - name: Remove the stack from the host
       ansible.builtin.import_tasks: parts/remove.yml
 
-    - name: End the turn
+    - name: Record the host's outcome for the rolling update
       ansible.builtin.import_tasks: parts/end_turn.yml
 
 - name: Remove the stack from the other hosts, a batch at a time
@@ -75,13 +75,13 @@
   vars:
     _rdma_needs_canary: false
   tasks:
-    - name: Begin the turn
+    - name: Decide whether the host may be changed now
       ansible.builtin.import_tasks: parts/begin_turn.yml
 
     - name: Remove the stack from the host
       ansible.builtin.import_tasks: parts/remove.yml
 
-    - name: End the turn
+    - name: Record the host's outcome for the rolling update
       ansible.builtin.import_tasks: parts/end_turn.yml
 
 - name: Name the hosts that are not done
@@ -94,12 +94,12 @@
         msg: "Deferred: {{ _rdma_run.deferred }}. Run this again when the host is idle."
       when: _rdma_run.deferred | default('') | length > 0
 
-    - name: Name the hosts that the roll did not reach
+    - name: Name the hosts that the rolling update did not reach
       ansible.builtin.debug:
         msg: The roll stopped before this host's turn.
       when: _rdma_skipped | bool and _rdma_failure is not mapping
 
-    - name: Fail the hosts that failed
+    - name: Fail the hosts on which the removal failed
       ansible.builtin.fail:
         msg: |-
           {{ _rdma_failure.msg }}

@@ -32,7 +32,7 @@
       ignore_errors: true  # as when a connection variable cannot be templated
       tags: [always]
 
-    - name: Count the versions that the hosts run, for those that are new
+    - name: Find the versions that the fleet runs, to install them on new hosts
       gpufabric.rdma.rdma_roll:
         task: peers
       run_once: true
@@ -88,13 +88,13 @@
   vars:
     _rdma_needs_canary: true
   tasks:
-    - name: Begin the turn
+    - name: Decide whether the host may be changed now
       ansible.builtin.import_tasks: parts/begin_turn.yml
 
     - name: Provision the host
       ansible.builtin.import_tasks: parts/provision.yml
 
-    - name: End the turn
+    - name: Record the host's outcome for the rolling update
       ansible.builtin.import_tasks: parts/end_turn.yml
 
 - name: Provision the other hosts, a batch at a time
@@ -108,13 +108,13 @@
   vars:
     _rdma_needs_canary: false
   tasks:
-    - name: Begin the turn
+    - name: Decide whether the host may be changed now
       ansible.builtin.import_tasks: parts/begin_turn.yml
 
     - name: Provision the host
       ansible.builtin.import_tasks: parts/provision.yml
 
-    - name: End the turn
+    - name: Record the host's outcome for the rolling update
       ansible.builtin.import_tasks: parts/end_turn.yml
 
 - name: Compare the hosts, report, and fail those with errors
@@ -123,7 +123,7 @@
   strategy: linear
   tags: [always]
   tasks:
-    - name: Report
+    - name: Write the reports, and fail the hosts that have errors
       ansible.builtin.import_role:
         name: gpufabric.rdma.verify
         tasks_from: report

@@ -1,5 +1,5 @@
 ---
-- name: Write the switches' configuration, touching none of them
+- name: Write the switches' configuration files, without connecting to a switch
   hosts: localhost
   gather_facts: false
   roles:

@@ -23,12 +23,12 @@
   check_mode: false
   tags: [verify]
   tasks:
-    - name: Report
+    - name: Compare the hosts and write the reports
       ansible.builtin.import_role:
         name: gpufabric.rdma.verify
         tasks_from: write
 
-    - name: Spare a healthy fleet the task that each host would skip
+    - name: End the play if no host failed
       ansible.builtin.meta: end_play
       when: _verify_report.failures | length == 0
 

@@ -7,7 +7,7 @@
     or (_rdma_needs_canary and 'gpufabric_proven' in groups)
   tags: [always]
 
-- name: Note that the host's turn has come
+- name: Record that the rolling update has reached the host
   ansible.builtin.set_fact:
     _rdma_skipped: false
   tags: [always]

@@ -15,7 +15,7 @@
   no_log: "{{ _rdma_run.has_secrets }}"
   tags: [always]
 
-- name: Verify
+- name: Verify the host
   ansible.builtin.import_role:
     name: gpufabric.rdma.verify
     tasks_from: check

@@ -1,5 +1,5 @@
 ---
-- name: Release the host's lock, and judge its turn
+- name: Release the host's lock, and see whether the host changed or failed
   gpufabric.rdma.rdma_roll:
     task: end_turn
   register: _rdma_turn_ended

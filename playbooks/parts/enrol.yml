@@ -19,7 +19,7 @@
       delegate_to: localhost
       when: _rdma_writes_reports | default(false)
 
-    - name: Stop if there are any, or if two hosts are given one address
+    - name: Stop if a host has unusable variables, or if two hosts are given one address
       gpufabric.rdma.rdma_settings:
         across: "{{ ansible_play_hosts }}"
       run_once: true

@@ -1,9 +1,9 @@
 ---
 # Failures are recorded, not raised: a batch that failed whole would end the playbook before the report.
 # The roles' argument specs are left out: the first play has checked the same variables, more strictly.
-- name: Provision
+- name: Provision the host, and record a failure
   block:
-    - name: Read the host and run the preflight checks again, as its turn may have been long in coming
+    - name: Read the host and repeat the preflight checks, because the first facts may be old
       gpufabric.rdma.rdma_step:
         step: site_survey
       register: _rdma_run
@@ -68,17 +68,17 @@
       vars:
         _host_command_step: host_command_on_request  # noqa: var-naming[no-role-prefix]
 
-    - name: Run what handlers are left while a failure can still be recorded
+    - name: Run the remaining handlers while a failure can still be recorded
       ansible.builtin.meta: flush_handlers
       tags: [always]
 
-    - name: Verify
+    - name: Verify the host
       ansible.builtin.import_role:
         name: gpufabric.rdma.verify
         tasks_from: check
       tags: [verify]
 
-    - name: Resume a host that we drained
+    - name: Resume the host if the collection drained it
       ansible.builtin.import_role:
         name: gpufabric.rdma.rdma
         tasks_from: resume

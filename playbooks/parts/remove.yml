@@ -1,6 +1,6 @@
 ---
 # Failures are recorded, not raised: a batch that failed whole would end the playbook before the report.
-- name: Remove
+- name: Remove the stack, and record a failure
   block:
     - name: Remove the rails, the stack and the collection's files
       ansible.builtin.import_role:

@@ -46,7 +46,7 @@ def remove(play):
 
 
 def last_words(run):
-    return run.text.rpartition("TASK [Fail the hosts that failed]")[2]
+    return run.text.rpartition("TASK [Fail the hosts on which the removal failed]")[2]
 
 
 def state(machine):
@@ -107,7 +107,7 @@ def test_a_backup_that_cannot_be_written_is_named_and_nothing_is_lost(remove, ma
 
 
 def test_the_host_ends_as_it_began_though_a_run_is_killed(remove, machine, node, states):
-    remove(env=playbook.interrupting(before="Take the modules out of each initramfs"), fails=True)
+    remove(env=playbook.interrupting(before="Rebuild each initramfs without the removed modules"), fails=True)
     remove()
     assert state(machine) == states["bare"]
     assert "gpufabric" not in machine.shell("lsinitramfs /boot/initrd.img-*; ls /etc")

@@ -35,7 +35,7 @@ def test_a_real_verbs_user_defers_the_repair(play, machine, node, tmp_path):
 
 
 def test_a_run_killed_before_its_reboot_leaves_it_owed(play, machine, tmp_path):
-    play("site", env=interrupting(before="Look for jobs and failed builds one last time"), fails=True)
+    play("site", env=interrupting(before="Check for jobs and failed builds before the reboot"), fails=True)
     play("verify", fails=None)
     assert "reboot_pending" in finding_ids(tmp_path, machine.name)
     assert machine.boots() == 1

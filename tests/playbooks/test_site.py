@@ -65,4 +65,4 @@ def test_a_copy_of_a_host_is_never_provisioned(fleet):
 def test_a_tag_runs_its_steps_in_order_and_still_reports(fleet, tag, steps):
     listing = fleet.play("site", "--list-tasks", "--tags", tag).output
     assert re.findall(r": Set \w+_result.*TAGS: \[(\w+)\]", listing) == steps * 2  # for the canary, and for the rest
-    assert listing.rindex("Run what handlers are left") < listing.rindex("write their reports")
+    assert listing.rindex("Run the remaining handlers") < listing.rindex("write their reports")

@@ -5,17 +5,17 @@
   failed_when: false
   tags: [benchmark]
 
-- name: Benchmark
+- name: Benchmark the rails
   tags: [benchmark]
   when: not _benchmark_host.check_mode | default(false)
   block:
-    - name: Set up the first round
+    - name: Set up the first round of the benchmark
       gpufabric.rdma.rdma_benchmark:
         hosts: "{{ ansible_play_batch }}"
       run_once: true  # noqa: run-once[task] (the rounds need every host in step)
       register: _benchmark_round
 
-    - name: Run the rounds
+    - name: Run the rounds of the benchmark
       ansible.builtin.include_tasks: round.yml
       when: _benchmark_round.session.jobs | length > 0
 

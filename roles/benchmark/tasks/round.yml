@@ -20,7 +20,7 @@
       changed_when: false
 
     # Polling with `until` would print FAILED for each try.
-    - name: Wait for it
+    - name: Wait for the round's commands to end
       ansible.builtin.wait_for:
         path: "{{ _benchmark_job.results_file }}"
         search_regex: '"(outcomes|failed)"'
@@ -28,13 +28,13 @@
       when: _benchmark_job.results_file is defined
       register: _benchmark_wait
 
-    - name: Fetch its results
+    - name: Fetch the round's results
       ansible.builtin.async_status:
         jid: "{{ _benchmark_job.ansible_job_id }}"
       when: _benchmark_wait.state is defined
       register: _benchmark_result
 
-    - name: Forget the job
+    - name: Delete the round's asynchronous job file
       ansible.builtin.async_status:
         jid: "{{ _benchmark_job.ansible_job_id }}"
         mode: cleanup

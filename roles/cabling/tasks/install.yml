@@ -8,7 +8,7 @@
     _rdma_work: tools
   when: _rdma_work in _rdma_run.todo
 
-- name: Write the unit that describes the devices
+- name: Write the unit that sets the InfiniBand node descriptions
   ansible.builtin.template:
     src: "{{ _rdma_run.templates['gpufabric-node-descriptions.service.j2'] }}"
     dest: "{{ item }}"
@@ -19,7 +19,7 @@
 - name: Read the host again
   ansible.builtin.import_tasks: ../../rdma/tasks/read_again.yml
 
-- name: Run that unit and lldpd, now and at each boot, or stop doing so
+- name: Enable or disable the node description unit and lldpd
   ansible.builtin.systemd_service:
     name: "{{ item }}"
     enabled: "{{ _rdma_run.services[item].enabled }}"
@@ -29,12 +29,12 @@
   loop: [gpufabric-node-descriptions, lldpd]
   when: item in _rdma_run.services
 
-- name: Delete the unit, if it is no longer wanted
+- name: Delete the node description unit if it is no longer wanted
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
   loop: [/etc/systemd/system/gpufabric-node-descriptions.service]
   when: item in _rdma_run.delete
 
-- name: Confirm that nothing is left
+- name: Confirm that no change is still pending
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml

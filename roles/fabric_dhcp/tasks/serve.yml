@@ -15,7 +15,7 @@
     mode: "0644"
   loop: "{{ _rdma_run.write | select('match', '/etc/systemd/network/06-gpufabric-dhcp-') }}"
 
-- name: Delete our files for interfaces that are no longer wanted
+- name: Delete the managed files of interfaces that are no longer wanted
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
@@ -38,7 +38,7 @@
   loop: [/etc/systemd/system/gpufabric-dhcp.service]
   when: item in _rdma_run.write
 
-- name: Record the configuration as written
+- name: Record the DHCP configuration that was written
   ansible.builtin.copy:
     content: "{{ _rdma_run.files[item].content | string }}"
     dest: "{{ item }}"
@@ -46,7 +46,7 @@
   loop: [/var/lib/gpufabric/dhcp.json]
   when: item in _rdma_run.write
 
-- name: Have systemd read the changed files
+- name: Reload systemd
   ansible.builtin.systemd_service:
     daemon_reload: true
   when: _rdma_run.reload_systemd
@@ -64,12 +64,12 @@
   loop: [systemd-networkd]
   when: item in _rdma_run.services
 
-- name: Bring the interfaces up
+- name: Bring up the bond and its VLANs
   ansible.builtin.command: networkctl reload
   when: "'reload_networkd' in _rdma_run.todo"
   changed_when: true
 
-- name: Remove the VLANs that left the list
+- name: Remove the VLANs that are no longer listed
   ansible.builtin.command:
     argv: [ip, link, delete, dev, "{{ item.subject }}"]
   loop: "{{ _rdma_run.todo.remove_vlan | default([]) }}"
@@ -83,7 +83,7 @@
     state: restarted
   when: "'restart_dnsmasq' in _rdma_run.todo"
 
-- name: Record the configuration as in force
+- name: Record the DHCP configuration that was applied
   ansible.builtin.copy:
     src: /var/lib/gpufabric/dhcp.json
     dest: /var/lib/gpufabric/dhcp-applied.json
@@ -101,5 +101,5 @@
   loop: [gpufabric-dhcp]
   when: item in _rdma_run.services
 
-- name: Confirm that nothing is left
+- name: Confirm that no change is still pending
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml

@@ -1,12 +1,12 @@
 ---
-- name: Look for jobs again
+- name: Check again for running jobs
   ansible.builtin.include_tasks: ../../rdma/tasks/look_for_jobs.yml
   vars:
     _rdma_work: reconfigure
   when: _rdma_work in _rdma_run.todo
 
 # These follow from what changed, and --check lists them: the backend's reload, `ip` for what has gone, and renames.
-- name: Reconfigure the interfaces
+- name: Reconfigure the rails' interfaces
   ansible.builtin.command:
     argv: "{{ item.argv }}"
     expand_argument_vars: false
@@ -20,7 +20,7 @@
   failed_when: _fabric_network_command.rc != 0 and not item.may_fail
   changed_when: true
 
-- name: Record the rails as in force
+- name: Record the rail configuration that was applied
   ansible.builtin.copy:
     src: /var/lib/gpufabric/network.json
     dest: /var/lib/gpufabric/network-applied.json
@@ -28,7 +28,7 @@
     mode: "0644"
   when: "'mark_applied' in _rdma_run.todo"
 
-- name: Wait for the interfaces to settle
+- name: Wait for the rails' interfaces to come up
   gpufabric.rdma.rdma_step:
     step: "{{ _rdma_run.step }}"
     after: reconfiguration

@@ -32,13 +32,13 @@
   loop: [/etc/sysctl.d/90-gpufabric-rails.conf]
   when: item in _rdma_run.write
 
-- name: Delete our files for rails that left the list, or for another backend
+- name: Delete the managed files of unlisted rails and of other network backends
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
   loop: "{{ _rdma_run.delete }}"
 
-- name: Record the rails as written
+- name: Record the rail configuration that was written
   ansible.builtin.copy:
     content: "{{ _rdma_run.files[item].content | string }}"
     dest: "{{ item }}"
@@ -46,7 +46,7 @@
   loop: [/var/lib/gpufabric/network.json]
   when: item in _rdma_run.write
 
-- name: Run the backend
+- name: Start the network backend
   ansible.builtin.systemd_service:
     name: "{{ item }}"
     enabled: "{{ _rdma_run.services[item].enabled }}"
@@ -61,9 +61,9 @@
   when: "'mark_applied' in _rdma_run.todo"
 
 # An interface that was renamed or made anew can miss the first attempt.
-- name: Try once more for those that did not come up
+- name: Retry the rails that did not come up
   ansible.builtin.include_tasks: bring_up.yml
   when: "'mark_applied' in _rdma_run.todo"
 
-- name: Confirm that nothing is left
+- name: Confirm that no change is still pending
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml

@@ -10,7 +10,7 @@
   loop: [gpufabric-nccl]
   when: item in _rdma_run.services and not _rdma_run.services[item].enabled
 
-- name: Stop the timer
+- name: Stop the health check timer
   ansible.builtin.systemd_service:
     name: "{{ item }}"
     enabled: false
@@ -19,7 +19,7 @@
   loop: [gpufabric-check.timer]
   when: item in _rdma_run.services and not _rdma_run.services[item].enabled
 
-- name: Store the variables by which the command decides
+- name: Store the settings of the gpufabric command
   ansible.builtin.copy:
     content: "{{ _rdma_run.files[item].content | string }}"
     dest: "{{ item }}"
@@ -46,7 +46,7 @@
     - /etc/systemd/system/nvidia-imex.service.d/gpufabric-hardware.conf
   when: item in _rdma_run.write
 
-- name: Write the unit that runs the command at boot
+- name: Write the unit that runs the gpufabric command at boot
   ansible.builtin.template:
     src: "{{ _rdma_run.templates['gpufabric-nccl.service.j2'] }}"
     dest: "{{ item }}"
@@ -62,7 +62,7 @@
   loop: [/etc/systemd/system/gpufabric-check.service]
   when: item in _rdma_run.write
 
-- name: Write the timer that starts it
+- name: Write the health check timer
   ansible.builtin.template:
     src: "{{ _rdma_run.templates['gpufabric-check.timer.j2'] }}"
     dest: "{{ item }}"
@@ -70,7 +70,7 @@
   loop: [/etc/systemd/system/gpufabric-check.timer]
   when: item in _rdma_run.write
 
-- name: Delete what is no longer wanted
+- name: Delete the gpufabric command's files that are no longer wanted
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
@@ -85,7 +85,7 @@
     - /etc/gpufabric/settings.json
   when: item in _rdma_run.delete
 
-- name: Have systemd read the changed files
+- name: Reload systemd
   ansible.builtin.systemd_service:
     daemon_reload: true
   when: _rdma_run.reload_systemd
@@ -103,7 +103,7 @@
   loop: [gpufabric-nccl]
   when: item in _rdma_run.services
 
-- name: Start the timer, now and at each boot
+- name: Start the health check timer, now and at each boot
   ansible.builtin.systemd_service:
     name: "{{ item }}"
     enabled: true
@@ -112,5 +112,5 @@
   loop: [gpufabric-check.timer]
   when: item in _rdma_run.services and _rdma_run.services[item].enabled
 
-- name: Confirm that nothing is left
+- name: Confirm that no change is still pending
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml

@@ -20,7 +20,7 @@
     - /etc/systemd/user.conf.d/90-gpufabric.conf
   when: item in _rdma_run.write
 
-- name: Leave the locked-memory limits as the host has them
+- name: Delete the managed locked-memory limits
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
@@ -30,7 +30,7 @@
     - /etc/systemd/user.conf.d/90-gpufabric.conf
   when: item in _rdma_run.delete
 
-- name: Set IOMMU passthrough in GRUB's defaults, or take it out
+- name: Set or clear IOMMU passthrough in GRUB's defaults
   ansible.builtin.template:
     src: "{{ _rdma_run.templates['grub.cfg.j2'] }}"
     dest: "{{ item }}"
@@ -51,14 +51,14 @@
     label: "{{ item.subject }}"
   changed_when: true
 
-- name: Delete our emptied GRUB defaults
+- name: Delete the managed GRUB defaults once they are empty
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
   loop: [/etc/default/grub.d/gpufabric.cfg]
   when: "'remove_grub_defaults' in _rdma_run.todo"
 
-- name: Set the driver's options for IBGDA, or take them out
+- name: Set or clear the driver's options for IBGDA
   ansible.builtin.template:
     src: "{{ _rdma_run.templates['ibgda.conf.j2'] }}"
     dest: "{{ item }}"
@@ -66,7 +66,7 @@
   loop: [/etc/modprobe.d/gpufabric-ibgda.conf]
   when: item in _rdma_run.write
 
-- name: Take them out of each initramfs
+- name: Remove the IBGDA options from each initramfs
   ansible.builtin.command:
     argv: "{{ item.argv }}"
   loop: "{{ _rdma_run.todo.initramfs | default([]) }}"
@@ -74,7 +74,7 @@
     label: "{{ item.argv | join(' ') }}"
   changed_when: true
 
-- name: Delete their emptied file
+- name: Delete the file of IBGDA options once it is empty
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
@@ -89,7 +89,7 @@
   loop: [gpufabric-acs]
   when: item in _rdma_run.services and not _rdma_run.services[item].enabled
 
-- name: Delete the unit that did so
+- name: Delete the unit that turns ACS redirect off
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
@@ -104,7 +104,7 @@
   loop: [/etc/systemd/system/gpufabric-acs.service]
   when: item in _rdma_run.write
 
-- name: Have systemd read the changed files
+- name: Reload systemd
   ansible.builtin.systemd_service:
     daemon_reload: true
   when: _rdma_run.reload_systemd
@@ -128,8 +128,8 @@
   loop: [gpufabric-acs]
   when: item in _rdma_run.services
 
-- name: Confirm that nothing is left
+- name: Confirm that no change is still pending
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml
 
-- name: Ask for a fresh initramfs and a reboot, if they are owed
+- name: Request a new initramfs and a reboot, if they are required
   ansible.builtin.import_tasks: ../../rdma/tasks/request_reboot.yml

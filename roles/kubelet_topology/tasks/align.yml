@@ -10,14 +10,14 @@
   loop: [/etc/kubernetes/node-feature-discovery/features.d/gpufabric]
   when: item in _rdma_run.write
 
-- name: Remove those labels
+- name: Remove the Node Feature Discovery labels
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
   loop: [/etc/kubernetes/node-feature-discovery/features.d/gpufabric]
   when: item in _rdma_run.delete
 
-- name: Look for jobs again
+- name: Check again for running jobs
   ansible.builtin.include_tasks: ../../rdma/tasks/look_for_jobs.yml
   vars:
     _rdma_work: kubelet_config
@@ -29,5 +29,5 @@
     _kubelet_topology_change: "{{ _rdma_run.todo.kubelet_config[0] }}"
   when: "'kubelet_config' in _rdma_run.todo"
 
-- name: Confirm that nothing is left
+- name: Confirm that no change is still pending
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml

@@ -9,7 +9,7 @@
 - name: Change the kubelet's configuration
   when: not _rdma_run.check_mode
   block:
-    - name: Keep the old one, unless an interrupted run has
+    - name: Save the kubelet's old configuration, unless an interrupted run saved it
       ansible.builtin.copy:
         src: "{{ _kubelet_topology_change.path }}"
         dest: "{{ _kubelet_topology_change.fallback }}"
@@ -17,9 +17,9 @@
         force: false
         mode: preserve
 
-    - name: Try the new one
+    - name: Try the kubelet's new configuration
       block:
-        - name: Switch to the new one
+        - name: Switch the kubelet to its new configuration
           ansible.builtin.include_tasks: switch.yml
           vars:
             _kubelet_topology_source: {content: "{{ _kubelet_topology_change.content | string }}"}
@@ -41,18 +41,18 @@
           when: _kubelet_topology_change.restart
           changed_when: false
       rescue:
-        - name: Read why it did not come up
+        - name: Read why the kubelet did not start
           ansible.builtin.command: journalctl --unit kubelet --lines 200 --output cat --no-pager
           register: _kubelet_topology_log
           changed_when: false
           failed_when: false
 
-        - name: Switch back to the old one
+        - name: Switch the kubelet back to its old configuration
           ansible.builtin.include_tasks: switch.yml
           vars:
             _kubelet_topology_source: {src: "{{ _kubelet_topology_change.fallback }}"}
 
-        - name: Forget the old one, which is in place again
+        - name: Delete the copy of the kubelet's configuration that was restored
           ansible.builtin.file:
             path: "{{ _kubelet_topology_change.fallback }}"
             state: absent
@@ -63,7 +63,7 @@
               The kubelet did not come up, so its old configuration is back. Correct the kubelet_topology_ variables.
               It said: {{ _kubelet_topology_log.stdout_lines | select('match', '[EF][0-9]{4} ') | list | last | default('nothing') }}
 
-    - name: Forget the old one
+    - name: Delete the copy of the kubelet's old configuration
       ansible.builtin.file:
         path: "{{ _kubelet_topology_change.fallback }}"
         state: absent

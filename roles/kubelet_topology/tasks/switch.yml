@@ -5,7 +5,7 @@
     state: stopped
   when: _kubelet_topology_change.restart
 
-- name: Write its configuration
+- name: Write the kubelet's configuration
   ansible.builtin.copy:
     content: "{{ _kubelet_topology_source.content | default(omit) }}"
     src: "{{ _kubelet_topology_source.src | default(omit) }}"

@@ -5,11 +5,11 @@
     argv: "{{ _kubernetes_fabric_kubectl + ['create', '--filename', _kubernetes_fabric_output.directory ~ '/jobs/' ~ _kubernetes_fabric_job ~ '.yaml'] }}"
   changed_when: true
 
-- name: See it through
+- name: Follow the NCCL job to its end
   vars:
     _kubernetes_fabric_there: "{{ _kubernetes_fabric_kubectl + ['--namespace', _kubernetes_fabric_settings.kubernetes_fabric_namespace] }}"
   block:
-    - name: Wait for its end
+    - name: Wait for the NCCL job to end
       ansible.builtin.command:
         argv: "{{ _kubernetes_fabric_there + ['get', 'mpijob', _kubernetes_fabric_job, '--output=jsonpath={.status.conditions[*].type}'] }}"
       register: _kubernetes_fabric_status
@@ -19,21 +19,21 @@
       changed_when: false
       ignore_errors: true
 
-    - name: Read its log
+    - name: Read the NCCL job's log
       ansible.builtin.command:
         argv: "{{ _kubernetes_fabric_there + ['logs', 'job/' ~ _kubernetes_fabric_job ~ '-launcher'] }}"
       register: _kubernetes_fabric_log
       changed_when: false
       failed_when: false
 
-    - name: Judge it
+    - name: Judge the NCCL job's log
       gpufabric.rdma.rdma_kubernetes:
         hosts: "{{ ansible_play_batch }}"
         job: "{{ _kubernetes_fabric_job }}"
         log: "{{ _kubernetes_fabric_log.stdout }}\n{{ _kubernetes_fabric_log.stderr }}"
       register: _kubernetes_fabric_verdict
 
-    - name: Remember a failure
+    - name: Record that the NCCL job failed
       ansible.builtin.set_fact:
         _kubernetes_fabric_failures: "{{ _kubernetes_fabric_failures }}{{ _kubernetes_fabric_job }}: {{ _kubernetes_fabric_cause }} "
       vars:
@@ -42,7 +42,7 @@
              else _kubernetes_fabric_verdict.failure or ('it failed.' if 'Failed' in _kubernetes_fabric_status.stdout else '') }}
       when: _kubernetes_fabric_cause | length > 0
   always:
-    - name: Delete it
+    - name: Delete the NCCL job
       ansible.builtin.command:
         argv: "{{ [_kubernetes_fabric_there, 'delete', 'mpijob', _kubernetes_fabric_job, '--ignore-not-found'] | flatten }}"
       changed_when: true

@@ -12,7 +12,7 @@
   register: _kubernetes_fabric_output
   tags: [kubernetes_fabric]
 
-- name: Use the cluster, on request
+- name: Apply the manifests and run the NCCL jobs, on request
   run_once: true  # noqa: run-once[task] (there is one cluster)
   delegate_to: localhost
   become: false
@@ -34,7 +34,7 @@
       changed_when: _kubernetes_fabric_diff.rc == 1
       failed_when: _kubernetes_fabric_diff.rc != 0 and not (_kubernetes_fabric_diff.rc == 1 and _kubernetes_fabric_diff.stdout | length > 0)
 
-    - name: Apply them
+    - name: Apply the manifests
       ansible.builtin.command:
         argv: "{{ _kubernetes_fabric_kubectl + ['apply', '--validate=strict'] + _kubernetes_fabric_manifests }}"
       when: _kubernetes_fabric_diff.rc | default(0) == 1
@@ -43,17 +43,17 @@
     - name: Run the NCCL jobs
       when: _kubernetes_fabric_settings.kubernetes_fabric_run_job and not _kubernetes_fabric_output.check_mode
       block:
-        - name: Start with no verdict
+        - name: Clear the verdicts of earlier NCCL jobs
           ansible.builtin.set_fact:
             _kubernetes_fabric_failures: ""
 
-        - name: Run each in turn
+        - name: Run each NCCL job in turn
           ansible.builtin.include_tasks: job.yml
           loop: "{{ _kubernetes_fabric_output.jobs }}"
           loop_control:
             loop_var: _kubernetes_fabric_job
 
-        - name: Fail if any did
+        - name: Fail if an NCCL job failed
           ansible.builtin.fail:
             msg: "{{ _kubernetes_fabric_failures }}"
           when: _kubernetes_fabric_failures | length > 0

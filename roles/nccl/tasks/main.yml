@@ -8,7 +8,7 @@
         name: gpufabric.rdma.rdma
         tasks_from: shared
 
-    - name: Choose the ports and GIDs, and compare nccl.conf with that
+    - name: Choose the ports and GIDs, and compare nccl.conf with the choice
       gpufabric.rdma.rdma_step:
         step: nccl
         reuse_facts: "{{ _rdma_reuse_facts | default(false) }}"

@@ -6,6 +6,6 @@
     reuse_facts: true
   register: _rdma_run  # noqa: var-naming[no-role-prefix] (every role shares it)
 
-- name: Update the command and its settings
+- name: Update the gpufabric command and its settings
   ansible.builtin.include_tasks: ../../host_command/tasks/install.yml
   when: _rdma_run.pending

@@ -20,7 +20,7 @@
   loop: [/etc/gpufabric/nccl-topology.xml]
   when: item in _rdma_run.write
 
-- name: Write nccl.conf, and rccl.conf for AMD's GPUs, and back up one that is not ours
+- name: Write nccl.conf, and rccl.conf for AMD's GPUs, and back up an unmanaged file
   ansible.builtin.copy:
     content: "{{ _rdma_run.files[item].content | string }}"
     dest: "{{ item }}"
@@ -38,7 +38,7 @@
   loop: [/var/lib/gpufabric/rails.json, /var/lib/gpufabric/hardware.json]
   when: item in _rdma_run.write
 
-- name: Give UCX, NVSHMEM and Mooncake the same rails, or take our keys out of ucx.conf
+- name: Write or remove the rail settings of UCX, NVSHMEM and Mooncake
   ansible.builtin.copy:
     content: "{{ _rdma_run.files[item].content | string }}"
     dest: "{{ item }}"
@@ -55,7 +55,7 @@
     follow: true
   loop: "{{ _rdma_run.write | select('match', '/etc/gpufabric/apptainer-') }}"
 
-- name: Have the container runtimes mount the files, or take our lines out
+- name: Add or remove the container runtimes' mounts of the managed files
   ansible.builtin.copy:
     content: "{{ _rdma_run.files[item].content | string }}"
     dest: "{{ item }}"
@@ -69,11 +69,11 @@
     - /etc/apptainer/apptainer.conf
   when: item in _rdma_run.write
 
-- name: Delete those of our files that are no longer wanted
+- name: Delete the managed NCCL and library files that are no longer wanted
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
   loop: "{{ _rdma_run.delete }}"
 
-- name: Confirm that nothing is left
+- name: Confirm that no change is still pending
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml

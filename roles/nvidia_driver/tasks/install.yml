@@ -9,7 +9,7 @@
   when: "'remove_runfile' in _rdma_run.todo"
   changed_when: true
 
-- name: Record the version to go back to
+- name: Record the driver version to roll back to
   ansible.builtin.copy:
     content: "{{ _rdma_run.files[item].content | string }}"
     dest: "{{ item }}"
@@ -36,7 +36,7 @@
   loop: [/etc/modprobe.d/gpufabric-nouveau.conf]
   when: item in _rdma_run.write
 
-- name: Have dracut put that in every initramfs
+- name: Have dracut put the nouveau blacklist in every initramfs
   ansible.builtin.template:
     src: "{{ _rdma_run.templates['dracut.conf.j2'] }}"
     dest: "{{ item }}"
@@ -52,7 +52,7 @@
   loop: [/etc/systemd/system/nvidia-persistenced.service.d/gpufabric.conf]
   when: item in _rdma_run.write
 
-- name: Leave nvidia-persistenced as packaged
+- name: Delete the override of nvidia-persistenced
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
@@ -67,7 +67,7 @@
   loop: [/etc/modules-load.d/gpufabric-nvlsm.conf]
   when: item in _rdma_run.write
 
-- name: Have systemd read the changed files
+- name: Reload systemd
   ansible.builtin.systemd_service:
     daemon_reload: true
   when: _rdma_run.reload_systemd
@@ -144,8 +144,8 @@
   loop: [nvidia-persistenced, nvidia-fabricmanager, nvidia-imex]
   when: item in _rdma_run.services
 
-- name: Confirm that nothing is left
+- name: Confirm that no change is still pending
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml
 
-- name: Ask for a fresh initramfs and a reboot, if they are owed
+- name: Request a new initramfs and a reboot, if they are required
   ansible.builtin.import_tasks: ../../rdma/tasks/request_reboot.yml

@@ -2,7 +2,7 @@
 - name: Drain the host, or defer it if it has jobs
   ansible.builtin.import_tasks: ../../rdma/tasks/begin.yml
 
-- name: Record the version to go back to
+- name: Record the DOCA release to roll back to
   ansible.builtin.copy:
     content: "{{ _rdma_run.files[item].content | string }}"
     dest: "{{ item }}"
@@ -120,8 +120,8 @@
 - name: Hold the kernel
   ansible.builtin.import_tasks: ../../rdma_kernel/tasks/hold.yml
 
-- name: Confirm that nothing is left
+- name: Confirm that no change is still pending
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml
 
-- name: Ask for a fresh initramfs and a reboot, if they are owed
+- name: Request a new initramfs and a reboot, if they are required
   ansible.builtin.import_tasks: ../../rdma/tasks/request_reboot.yml

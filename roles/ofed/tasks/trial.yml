@@ -12,6 +12,6 @@
     label: "{{ item.label }}"
   when: item.trial is not none
   register: _ofed_trial
-  until: _ofed_trial is succeeded or _ofed_trial.msg | default('') is not search(_rdma_passing_trouble)
+  until: _ofed_trial is succeeded or _ofed_trial.msg | default('') is not search(_rdma_transient_error_pattern)
   retries: "{{ _rdma_run.settings.rdma_package_timeout // 30 + 1 }}"
   delay: 15

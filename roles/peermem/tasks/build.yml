@@ -10,7 +10,7 @@
     mode: "0644"
   loop: "{{ _rdma_run.write | select('match', '/etc/dkms/') }}"
 
-- name: Take that back from a driver that is not ours, or that needs no OFED
+- name: Remove the DKMS override from a driver that is unmanaged or needs no OFED
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
@@ -38,5 +38,5 @@
     _rdma_work: build_driver
   when: _rdma_work in _rdma_run.todo
 
-- name: Confirm that nothing is left
+- name: Confirm that no change is still pending
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml

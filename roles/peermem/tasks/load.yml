@@ -10,7 +10,7 @@
   loop: [/etc/modules-load.d/gpufabric-peermem.conf]
   when: item in _rdma_run.write
 
-- name: Load it again after openibd starts
+- name: Load nvidia_peermem again after openibd starts
   ansible.builtin.template:
     src: "{{ _rdma_run.templates['openibd.conf.j2'] }}"
     dest: "{{ item }}"
@@ -18,7 +18,7 @@
   loop: [/etc/systemd/system/openibd.service.d/gpufabric.conf]
   when: item in _rdma_run.write
 
-- name: Stop loading it where GPUDirect does not use it
+- name: Stop loading nvidia_peermem where GPUDirect does not use it
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
@@ -35,7 +35,7 @@
   loop: [/etc/modprobe.d/gpufabric-nv_peer_mem.conf]
   when: item in _rdma_run.write
 
-- name: Have systemd read the changed files
+- name: Reload systemd
   ansible.builtin.systemd_service:
     daemon_reload: true
   when: _rdma_run.reload_systemd
@@ -48,7 +48,7 @@
   loop: [nv_peer_mem]
   when: item in _rdma_run.services and not _rdma_run.services[item].enabled
 
-- name: Look for jobs again
+- name: Check again for running jobs
   ansible.builtin.include_tasks: ../../rdma/tasks/look_for_jobs.yml
   vars:
     _rdma_work: unload_legacy
@@ -80,8 +80,8 @@
   loop: [nvidia-fabricmanager]
   when: item in _rdma_run.services
 
-- name: Confirm that nothing is left
+- name: Confirm that no change is still pending
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml
 
-- name: Ask for a fresh initramfs and a reboot, if they are owed
+- name: Request a new initramfs and a reboot, if they are required
   ansible.builtin.import_tasks: ../../rdma/tasks/request_reboot.yml

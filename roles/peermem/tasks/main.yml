@@ -21,7 +21,7 @@
       loop_control:
         loop_var: _rdma_turn
 
-    - name: Take the one reboot that serves every role so far
+    - name: Reboot once for all the changes so far, if that is required
       ansible.builtin.include_tasks: ../../rdma/tasks/take_reboot.yml
       when: _rdma_run.reboot | length > 0
 

@@ -14,6 +14,6 @@
   listen: [reboot node, "gpufabric.rdma.rdma : reboot node"]
   when: not _rdma_failure | default(none)
 
-- name: Take the reboot that gpufabric.rdma owes
+- name: Reboot if the changes of gpufabric.rdma require it
   ansible.builtin.include_tasks: take_reboot.yml
   when: not _rdma_failure | default(none)

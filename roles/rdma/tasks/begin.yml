@@ -8,7 +8,7 @@
   when: _rdma_run.drain
 
 # The gate may have gone by older facts, and other hosts may have had their turn since.
-- name: Look for jobs before any disruptive work
+- name: Check for running jobs before any disruptive change
   ansible.builtin.include_tasks: ../../rdma/tasks/look_for_jobs.yml
   when: _rdma_run.needs_idle_host
 

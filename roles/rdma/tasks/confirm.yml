@@ -1,10 +1,10 @@
 ---
-- name: Confirm that nothing is left
+- name: Confirm that no change is still pending
   gpufabric.rdma.rdma_step:
     step: "{{ _rdma_run.step }}"
     after: all_work
   register: _rdma_run
 
-- name: Drain the host for the reboot that it now owes
+- name: Drain the host for the reboot that is now required
   ansible.builtin.include_tasks: ../../rdma/tasks/drain.yml
   when: _rdma_run.drain

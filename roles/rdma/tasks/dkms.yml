@@ -1,11 +1,11 @@
 ---
 # Builds the DKMS tree that _rdma_work names.
-- name: Look for jobs again
+- name: Check again for running jobs
   ansible.builtin.import_tasks: ../../rdma/tasks/look_for_jobs.yml
 
-- name: Build the modules
+- name: Build the kernel modules with DKMS
   block:
-    - name: Compile them again, as DKMS would reuse its old build
+    - name: Compile the modules again, because DKMS would reuse its old build
       ansible.builtin.command:
         argv: [dkms, build, --force, -m, "{{ item.module }}", -v, "{{ item.version }}", -k, "{{ item.kernel }}"]
       loop: "{{ _rdma_run.todo[_rdma_work] | default([]) }}"
@@ -14,11 +14,11 @@
       when: item.again
       changed_when: true
 
-    - name: Look for jobs that started meanwhile
+    - name: Check for jobs that started during the build
       ansible.builtin.include_tasks: ../../rdma/tasks/look_for_jobs.yml
       when: _rdma_run.todo[_rdma_work][0].again | default(false)
 
-    - name: Have DKMS install them
+    - name: Have DKMS install the modules
       ansible.builtin.command:
         argv: [dkms, install, --force, -m, "{{ item.module }}", -v, "{{ item.version }}", -k, "{{ item.kernel }}"]
       loop: "{{ _rdma_run.todo[_rdma_work] | default([]) }}"

@@ -24,7 +24,7 @@
         state: directory
         mode: "0755"
 
-    - name: Record that the drain is ours, before it can be forgotten
+    - name: Record that the collection drains the host, before the drain starts
       ansible.builtin.copy:
         content: "{{ _rdma_run.scheduler.record | string }}"
         dest: /var/lib/gpufabric/drain.json
@@ -34,12 +34,12 @@
       ansible.builtin.set_fact:
         _rdma_drain: ""
 
-    - name: Keep new work off the host
+    - name: Keep new jobs off the host
       ansible.builtin.include_tasks: ../../rdma/tasks/tell_scheduler.yml
       vars:
         _rdma_order: drain
 
-- name: Wait for its jobs to end, and defer it if they do not
+- name: Wait for the host's jobs to end, and defer the host if they do not
   gpufabric.rdma.rdma_step:
     step: "{{ _rdma_run.step }}"
     after: drain

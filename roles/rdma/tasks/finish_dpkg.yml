@@ -1,5 +1,5 @@
 ---
-- name: Look for jobs again
+- name: Check again for running jobs
   ansible.builtin.import_tasks: ../../rdma/tasks/look_for_jobs.yml
 
 - name: Configure the packages that dpkg left unfinished

@@ -1,9 +1,9 @@
 ---
 # Installs or removes the set of packages that _rdma_work names.
-- name: Look for jobs again
+- name: Check again for running jobs
   ansible.builtin.import_tasks: ../../rdma/tasks/look_for_jobs.yml
 
-- name: Record the packages as ours, for the remove playbook
+- name: Record the packages that the collection installs, for the remove playbook
   ansible.builtin.include_tasks: ../../rdma/tasks/record_packages.yml
   vars:
     _rdma_packages: "{{ _rdma_run.todo[_rdma_work][0] }}"
@@ -42,7 +42,7 @@
         label: "{{ item.label }}"
       when: item.manager == 'apt'
       register: _rdma_apt
-      until: _rdma_apt is succeeded or _rdma_apt.msg | default('') is not search(_rdma_passing_trouble)
+      until: _rdma_apt is succeeded or _rdma_apt.msg | default('') is not search(_rdma_transient_error_pattern)
       retries: "{{ _rdma_run.settings.rdma_package_timeout // 30 + 1 }}"
       delay: 15
 
@@ -60,7 +60,7 @@
         label: "{{ item.label }}"
       when: item.manager == 'dnf'
       register: _rdma_dnf
-      until: _rdma_dnf is succeeded or _rdma_dnf.msg | default('') is not search(_rdma_passing_trouble)
+      until: _rdma_dnf is succeeded or _rdma_dnf.msg | default('') is not search(_rdma_transient_error_pattern)
       retries: "{{ _rdma_run.settings.rdma_package_timeout // 30 + 1 }}"
       delay: 15
   rescue:

@@ -1,5 +1,5 @@
 ---
-- name: Look for anything that would stop a later step
+- name: Check for anything that would stop a later step
   gpufabric.rdma.rdma_step:
     step: preflight
   register: _rdma_run

@@ -1,5 +1,5 @@
 ---
-- name: Show the work that check mode cannot try
+- name: Show the pending changes that check mode cannot try
   ansible.builtin.debug:
     msg: "{{ item }}"
   loop: "{{ _rdma_run.preview }}"

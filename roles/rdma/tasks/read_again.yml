@@ -1,5 +1,5 @@
 ---
-- name: Read the host again, and defer it if it has jobs that the rest would harm
+- name: Read the host again, and defer it if the remaining changes would harm its jobs
   gpufabric.rdma.rdma_step:
     step: "{{ _rdma_run.step }}"
     after: work

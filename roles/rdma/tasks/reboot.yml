@@ -1,5 +1,5 @@
 ---
-- name: Look for jobs and failed builds one last time
+- name: Check for jobs and failed builds before the reboot
   gpufabric.rdma.rdma_step:
     step: "{{ _rdma_run.step }}"
     before: reboot

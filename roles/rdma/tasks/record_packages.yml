@@ -1,5 +1,5 @@
 ---
-- name: Before our first install, record what the host has
+- name: Record the host's packages before the collection's first install
   when: _rdma_packages.state == 'present' and '/var/lib/gpufabric/packages-before.json' not in _rdma_run.facts.files
   block:
     - name: Make the state directory
@@ -17,14 +17,14 @@
       register: _rdma_installed
       changed_when: false
 
-    - name: Record them
+    - name: Write the list of packages that the host had
       ansible.builtin.copy:
         content: "{{ {'schema': 1, 'packages': _rdma_installed.stdout_lines | sort} | to_nice_json }}\n"
         dest: /var/lib/gpufabric/packages-before.json
         mode: "0644"
       diff: false
 
-- name: Record the packages that we ask for
+- name: Record the packages that the collection asks for
   ansible.builtin.copy:
     content: "{{ _rdma_packages.record | string }}"
     dest: /var/lib/gpufabric/packages.json

@@ -11,4 +11,4 @@
     msg: "A reboot is owed: {{ _rdma_run.reboot }}."
   when: _rdma_run.reboot | length > 0
   changed_when: true
-  notify: Take the reboot that gpufabric.rdma owes
+  notify: Reboot if the changes of gpufabric.rdma require it

@@ -1,5 +1,5 @@
 ---
-- name: Put back in service a host that we drained and that verifies
+- name: Resume a verified host that the collection drained
   when:
     - _rdma_run.scheduler.drained_by_us | default(false)
     - _rdma_verdict.passed | default(false)
@@ -7,7 +7,7 @@
   vars:
     _rdma_is_ours: "{{ _rdma_node_state.stdout | default('') is search(_rdma_run.scheduler.commands.still_ours) }}"
   block:
-    - name: Ask whether someone has taken the host out of service since
+    - name: Ask whether someone has taken the host out of service since the drain
       ansible.builtin.command:
         argv: "{{ _rdma_run.scheduler.commands.ask }}"
       delegate_to: "{{ _rdma_run.settings.rdma_drain_host or inventory_hostname }}"
@@ -35,7 +35,7 @@
       when: _rdma_drain is string
 
     # While the record stays, every report names the host.
-    - name: Forget the drain
+    - name: Delete the record of the drain
       ansible.builtin.file:
         path: /var/lib/gpufabric/drain.json
         state: absent

@@ -1,5 +1,5 @@
 ---
-- name: Look for credentials and signing keys
+- name: Find credentials and signing keys
   gpufabric.rdma.rdma_step:
     step: seal
   register: _rdma_run
@@ -23,5 +23,5 @@
     label: "{{ item.subject }}"
   diff: false
 
-- name: Confirm that nothing is left
+- name: Confirm that no change is still pending
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml

@@ -5,12 +5,12 @@
     state: directory
     mode: "0755"
 
-- name: Make the key and its certificate with openssl
+- name: Make the signing key and its certificate with openssl
   ansible.builtin.command:
     argv: "{{ _rdma_run.todo.make_signing_key[0].argv }}"
   changed_when: true
 
-- name: Stop with the command that enrols it
+- name: Stop with the command that enrols the signing key
   gpufabric.rdma.rdma_step:
     step: "{{ _rdma_run.step }}"
   register: _rdma_run

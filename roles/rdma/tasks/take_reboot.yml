@@ -1,5 +1,5 @@
 ---
-- name: Rebuild a stale initramfs first
+- name: Rebuild a stale initramfs before the reboot
   ansible.builtin.include_tasks: ../../rdma/tasks/initramfs.yml
   when: _rdma_run.initramfs | default(none) is not none
 

@@ -1,6 +1,6 @@
 ---
 # Runs the command that _rdma_order names. It can hold a token, so only what it printed is ever shown.
-- name: Tell the scheduler
+- name: Drain or resume the host in the scheduler
   block:
     - name: Run the command that drains or resumes the host
       ansible.builtin.command:

@@ -1,16 +1,16 @@
 ---
 # Runs the calling role's install.yml, and on failure installs the recorded version or undoes a first install.
-- name: Change the version
+- name: Change the version, and roll back on failure
   block:
     - name: Install the new version
       ansible.builtin.include_tasks: "{{ role_path }}/tasks/install.yml"
   rescue:
-    - name: Keep the cause
+    - name: Record why the install failed
       ansible.builtin.set_fact:
         _rdma_upgrade_failure: "{{ ansible_failed_result }}"
       no_log: true
 
-    - name: Go back
+    - name: Roll back the failed install
       block:
         - name: Compare the host with the earlier version
           gpufabric.rdma.rdma_step:

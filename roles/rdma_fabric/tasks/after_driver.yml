@@ -8,7 +8,7 @@
   ansible.builtin.import_role:
     name: gpufabric.rdma.peermem
 
-- name: Go on with the same facts
+- name: Write nccl.conf and verify, from the facts that were just read
   vars:
     _rdma_reuse_facts: true
   block:
@@ -16,19 +16,19 @@
       ansible.builtin.import_role:
         name: gpufabric.rdma.nccl
 
-    - name: Verify
+    - name: Verify the host
       ansible.builtin.import_role:
         name: gpufabric.rdma.verify
         tasks_from: check
       tags: [verify]
 
-- name: Resume a host that we drained
+- name: Resume the host if the collection drained it
   ansible.builtin.import_role:
     name: gpufabric.rdma.rdma
     tasks_from: resume
   tags: [verify]
 
-- name: Report
+- name: Write the reports, and fail the hosts that have errors
   ansible.builtin.import_role:
     name: gpufabric.rdma.verify
     tasks_from: conclude

@@ -1,6 +1,6 @@
 ---
 # The stages are included, not imported: a skipped task would register its empty result over the run's memory.
-- name: Run the stages
+- name: Run the stages before and after the GPU driver
   tags: [rdma_fabric]
   block:
     - name: Check the variables

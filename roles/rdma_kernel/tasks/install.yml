@@ -5,7 +5,7 @@
 - name: Hold the kernel, or lift the hold
   ansible.builtin.import_tasks: hold.yml
 
-- name: Record what to remove if the upgrade fails
+- name: Record the packages to remove if the kernel upgrade fails
   ansible.builtin.copy:
     content: "{{ _rdma_run.files[item].content | string }}"
     dest: "{{ item }}"
@@ -54,12 +54,12 @@
     label: "{{ item.argv | join(' ') }}"
   changed_when: true
 
-- name: Forget the upgrade
+- name: Delete the record of the kernel upgrade
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
   loop: [/var/lib/gpufabric/kernel-upgrade.json]
   when: item in _rdma_run.delete
 
-- name: Confirm that nothing is left
+- name: Confirm that no change is still pending
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml

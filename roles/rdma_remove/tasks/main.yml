@@ -1,5 +1,5 @@
 ---
-- name: Take away what the collection installed and wrote
+- name: Remove what the collection installed and wrote
   tags: [rdma_remove]
   no_log: "{{ _rdma_run.has_secrets | default(false) }}"
   block:
@@ -14,7 +14,7 @@
         reuse_facts: false
       register: _rdma_run  # noqa: var-naming[no-role-prefix] (every role shares it)
 
-    - name: Look for rails that we configured
+    - name: Find the rails that the collection configured
       gpufabric.rdma.rdma_step:
         step: remove_rails
         reuse_facts: true
@@ -27,7 +27,7 @@
       loop_control:
         loop_var: _rdma_turn
 
-    - name: Look for IOMMU passthrough and IBGDA options that we set
+    - name: Find the IOMMU passthrough and IBGDA options that the collection set
       gpufabric.rdma.rdma_step:
         step: remove_passthrough
         reuse_facts: true
@@ -40,13 +40,13 @@
       loop_control:
         loop_var: _rdma_turn
 
-    - name: Look for our services, files and packages
+    - name: Find the collection's services, files and packages
       gpufabric.rdma.rdma_step:
         step: remove_stack
         reuse_facts: true
       register: _rdma_run  # noqa: var-naming[no-role-prefix] (every role shares it)
 
-    - name: Remove them
+    - name: Remove the collection's services, files and packages
       ansible.builtin.include_tasks: stack.yml
       when: _rdma_run.pending
       loop: "{{ _rdma_run.turn }}"
@@ -59,13 +59,13 @@
         _rdma_reboot_step: reboot
       when: _rdma_run.reboot | length > 0
 
-    - name: Look for our records
+    - name: Find the collection's records
       gpufabric.rdma.rdma_step:
         step: remove_records
         reuse_facts: true
       register: _rdma_run  # noqa: var-naming[no-role-prefix] (every role shares it)
 
-    - name: Delete them
+    - name: Delete the collection's records
       ansible.builtin.include_tasks: records.yml
       when: _rdma_run.pending
 

@@ -1,14 +1,14 @@
 ---
-- name: Delete the records
+- name: Delete the record files
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
   loop: "{{ _rdma_run.delete }}"
 
-- name: Delete their directory, unless it holds the record of a drain
+- name: Delete the state directory, unless it holds the record of a drain
   ansible.builtin.command:
     argv: [rmdir, --ignore-fail-on-non-empty, /var/lib/gpufabric]
     removes: /var/lib/gpufabric
 
-- name: Confirm that nothing is left
+- name: Confirm that no change is still pending
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml

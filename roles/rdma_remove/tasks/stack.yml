@@ -2,7 +2,7 @@
 - name: Drain the host, or defer it if it has jobs
   ansible.builtin.import_tasks: ../../rdma/tasks/begin.yml
 
-- name: Disable our services and those of our packages
+- name: Disable the services of the collection and of the packages that it installed
   ansible.builtin.systemd_service:
     name: "{{ item }}"
     enabled: false
@@ -10,7 +10,7 @@
   environment: "{{ _rdma_systemd_environment }}"
   loop: "{{ _rdma_run.services | list }}"
 
-- name: Restore the nccl.conf or rccl.conf that ours replaced
+- name: Restore the nccl.conf or rccl.conf that the collection replaced
   ansible.builtin.copy:
     src: "{{ item.subject }}"
     dest: "{{ item.argv | last }}"
@@ -21,7 +21,7 @@
   loop_control:
     label: "{{ item.subject }}"
 
-- name: Take our lines out of the files that have yours too
+- name: Remove the managed lines from files that also have the operator's lines
   ansible.builtin.copy:
     content: "{{ _rdma_run.files[item].content | string }}"
     dest: "{{ item }}"
@@ -36,19 +36,19 @@
     - /etc/dnf/plugins/versionlock.list
   when: item in _rdma_run.write
 
-- name: Delete our files
+- name: Delete the managed files
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
   loop: "{{ _rdma_run.delete | reject('match', '/var/lib/gpufabric/') }}"
 
-- name: Delete the directories that held only them
+- name: Delete the directories that held only managed files
   ansible.builtin.command:
     argv: [rmdir, --ignore-fail-on-non-empty, --, "{{ item }}"]
     removes: "{{ item }}"
   loop: "{{ _rdma_run.delete | map('dirname') | unique | select('match', '/etc/(gpufabric|systemd/.*[.]d)$') }}"
 
-- name: Have systemd read the changed files
+- name: Reload systemd
   ansible.builtin.systemd_service:
     daemon_reload: true
   when: _rdma_run.reload_systemd
@@ -68,13 +68,13 @@
 - name: Read the host again
   ansible.builtin.import_tasks: ../../rdma/tasks/read_again.yml
 
-- name: Remove the packages that only the replaced ones needed
+- name: Remove the packages that only the replaced packages needed
   ansible.builtin.include_tasks: ../../rdma/tasks/packages.yml
   vars:
     _rdma_work: remove
   when: _rdma_work in _rdma_run.todo
 
-- name: Take the modules out of each initramfs
+- name: Rebuild each initramfs without the removed modules
   ansible.builtin.command:
     argv: "{{ item.argv }}"
   loop: "{{ _rdma_run.todo.initramfs | default([]) }}"
@@ -82,7 +82,7 @@
     label: "{{ item.argv | join(' ') }}"
   changed_when: true
 
-- name: Take the removed packages out of the record
+- name: Delete the removed packages from the record of installed packages
   ansible.builtin.copy:
     content: "{{ _rdma_run.files[item].content | string }}"
     dest: "{{ item }}"
@@ -96,5 +96,5 @@
     state: absent
   loop: "{{ _rdma_run.delete | select('match', '/var/lib/gpufabric/') }}"
 
-- name: Confirm that nothing is left
+- name: Confirm that no change is still pending
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml

@@ -19,7 +19,7 @@
   loop: [gpufabric-roce]
   when: item in _rdma_run.services and not _rdma_run.services[item].enabled
 
-- name: Delete the unit that did so
+- name: Delete the unit that sets QoS
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
@@ -34,7 +34,7 @@
   loop: [/etc/systemd/system/gpufabric-roce.service]
   when: item in _rdma_run.write
 
-- name: Have systemd read the changed files
+- name: Reload systemd
   ansible.builtin.systemd_service:
     daemon_reload: true
   when: _rdma_run.reload_systemd
@@ -52,5 +52,5 @@
   loop: [gpufabric-roce]
   when: item in _rdma_run.services
 
-- name: Confirm that nothing is left
+- name: Confirm that no change is still pending
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml

@@ -14,7 +14,7 @@
       register: _rdma_infiniband  # noqa: var-naming[no-role-prefix] (the other hosts read it)
 
     # After one manager has failed, the others stay as they are.
-    - name: Change the managers
+    - name: Change the subnet managers
       any_errors_fatal: true
       block:
         - name: Compare the host with the wanted subnet manager
@@ -22,7 +22,7 @@
             step: subnet_manager
           register: _rdma_run  # noqa: var-naming[no-role-prefix] (every role shares it)
 
-        - name: Set OpenSM up or take it away, one host at a time
+        - name: Set up or remove OpenSM, one host at a time
           ansible.builtin.include_tasks: manage.yml
           when: _rdma_run.pending
           loop: "{{ _rdma_run.turn }}"

@@ -8,13 +8,13 @@
     _rdma_work: diagnostics
   when: _rdma_work in _rdma_run.todo
 
-- name: Look for a manager that is there already
+- name: Check whether another subnet manager already runs
   ansible.builtin.import_tasks: ../../rdma/tasks/read_again.yml
 
 - name: Make the missing directories
   ansible.builtin.import_tasks: ../../rdma/tasks/prepare.yml
 
-- name: Keep the package's own unit from starting
+- name: Keep the OpenSM package's own unit from starting
   ansible.builtin.template:
     src: "{{ _rdma_run.templates['packaged-opensm.conf.j2'] }}"
     dest: "{{ item }}"
@@ -24,7 +24,7 @@
     - /etc/systemd/system/opensmd.service.d/gpufabric.conf
   when: item in _rdma_run.write
 
-- name: Stop it, to take over from it
+- name: Stop the OpenSM package's own unit, to take over from it
   ansible.builtin.systemd_service:
     name: "{{ item.subject }}"
     state: stopped
@@ -38,7 +38,7 @@
     _rdma_work: opensm
   when: _rdma_work in _rdma_run.todo
 
-- name: Stop those of our managers that are no longer wanted
+- name: Stop the managed OpenSM instances that are no longer wanted
   ansible.builtin.systemd_service:
     name: "{{ item.subject }}"
     enabled: false
@@ -47,13 +47,13 @@
   loop_control:
     label: "{{ item.subject }}"
 
-- name: Delete their files
+- name: Delete the files of OpenSM instances that are no longer wanted
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
   loop: "{{ _rdma_run.delete }}"
 
-- name: Write the partitions
+- name: Write OpenSM's partitions
   ansible.builtin.template:
     src: "{{ _rdma_run.templates['partitions.conf.j2'] }}"
     dest: "{{ item }}"
@@ -61,7 +61,7 @@
   loop: [/etc/gpufabric/partitions.conf]
   when: item in _rdma_run.write
 
-- name: Write the priority and the routing engines
+- name: Write OpenSM's priority and routing engines
   ansible.builtin.template:
     src: "{{ _rdma_run.templates['opensm.conf.j2'] }}"
     dest: "{{ item }}"
@@ -69,14 +69,14 @@
   loop: [/etc/gpufabric/opensm.conf]
   when: item in _rdma_run.write
 
-- name: Write a unit for each port
+- name: Write an OpenSM unit for each port
   ansible.builtin.template:
     src: "{{ _rdma_run.templates['gpufabric-opensm.service.j2'] }}"
     dest: "{{ item }}"
     mode: "0644"
   loop: "{{ _rdma_run.write | select('match', '/etc/systemd/system/gpufabric-opensm-') }}"
 
-- name: Record the configuration as written, with every host's GUIDs
+- name: Record the OpenSM configuration that was written, with every host's GUIDs
   ansible.builtin.copy:
     content: "{{ _rdma_run.files[item].content | string }}"
     dest: "{{ item }}"
@@ -84,12 +84,12 @@
   loop: [/var/lib/gpufabric/subnet_manager.json]
   when: item in _rdma_run.write
 
-- name: Have systemd read the changed files
+- name: Reload systemd
   ansible.builtin.systemd_service:
     daemon_reload: true
   when: _rdma_run.reload_systemd
 
-- name: Start OpenSM anew, and at each boot
+- name: Restart OpenSM, and start it at each boot
   ansible.builtin.systemd_service:
     name: "{{ item.subject }}"
     enabled: true
@@ -99,7 +99,7 @@
   loop_control:
     label: "{{ item.subject }}"
 
-- name: Have a running one read the partitions
+- name: Have a running OpenSM read the partitions
   ansible.builtin.systemd_service:
     name: "{{ item.subject }}"
     state: reloaded
@@ -107,7 +107,7 @@
   loop_control:
     label: "{{ item.subject }}"
 
-- name: Wait until it is the master or a standby
+- name: Wait until OpenSM is the master or a standby
   ansible.builtin.command:
     argv: "{{ item.argv }}"
   loop: "{{ _rdma_run.todo.await_manager | default([]) }}"
@@ -119,7 +119,7 @@
   delay: 3
   changed_when: false
 
-- name: Record the configuration as in force
+- name: Record the OpenSM configuration that was applied
   ansible.builtin.copy:
     src: /var/lib/gpufabric/subnet_manager.json
     dest: /var/lib/gpufabric/subnet_manager-applied.json
@@ -127,5 +127,5 @@
     mode: "0644"
   when: "'mark_applied' in _rdma_run.todo"
 
-- name: Confirm that nothing is left
+- name: Confirm that no change is still pending
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml

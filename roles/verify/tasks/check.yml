@@ -1,5 +1,5 @@
 ---
-- name: Verify
+- name: Verify the host
   gpufabric.rdma.rdma_verify:
     facts: "{{ _rdma_run.facts | default(omit) if _rdma_reuse_facts | default(false) else omit }}"
     deferred: "{{ (_rdma_run.memory.deferrals | default({})).values() | first | default(omit) }}"

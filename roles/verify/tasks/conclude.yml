@@ -12,6 +12,6 @@
     _verify_findings: "{{ _rdma_verdict.findings | default([]) }}"
   tags: [verify]
 
-- name: Report
+- name: Write the reports, and fail the hosts that have errors
   ansible.builtin.import_tasks: report.yml
   tags: [verify]
