@@ -46,7 +46,7 @@ def remove(play):
 
 
 def last_words(run):
-    return run.text.rpartition("TASK [Fail the hosts on which the removal failed]")[2]
+    return run.text_after(task="Fail the hosts on which the removal failed")
 
 
 def state(machine):

@@ -24,6 +24,13 @@ class Run:
         assert lines, self.output
         return sum(int(re.search(rf"{what}=(\d+)", line)[1]) for line in lines)
 
+    def starts(self, *, task):
+        """Return how often a task was started. tests/unit/test_tasks.py checks that a task has that name."""
+        return self.output.count(f"{task}]")
+
+    def text_after(self, *, task):
+        return self.text.rpartition(f"{task}]")[2]
+
     @property
     def module_runs(self):
         """Only a run with -vvv shows them."""

@@ -78,9 +78,9 @@ def test_each_piece_of_work_has_a_task_that_does_it(name, tmp_path):
         assert [str(item) for item in step.items if not any(does(task, item) for task in tasks)] == [], role
 
 
-def test_the_tasks_before_which_stories_kill_a_run_exist():
+def test_the_tasks_that_stories_name_exist():
     stories = "".join(file.read_text() for file in CHECKOUT.glob("tests/integration/**/*.py"))
-    wanted = set(re.findall(r'interrupting\(before="(.*?)"', stories))
-    roles = "".join(file.read_text() for file in CHECKOUT.glob("roles/*/*/*.yml"))
+    wanted = set(re.findall(r'\((?:before|task)="(.*?)"', stories))
+    files = [*CHECKOUT.glob("roles/*/*/*.yml"), *CHECKOUT.glob("playbooks/**/*.yml")]
     assert wanted
-    assert wanted <= set(re.findall(r"- name: (.*)", roles))
+    assert wanted <= set(re.findall(r"- name: (.*)", "".join(file.read_text() for file in files)))

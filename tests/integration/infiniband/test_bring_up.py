@@ -98,7 +98,7 @@ def test_a_partition_holds_and_the_master_stays_up(play, fabric):
     assert not has_path(fabric, "gpu03-1", "gpu04-1")
     assert "NCCL_IB_PKEY=0\n" in fabric.hosts["gpu04"].shell("cat /etc/nccl.conf")
     assert fabric.hosts["gpu01"].shell(process) == before
-    assert run.output.count("Have a running OpenSM read the partitions") == 2, "the managers went together"
+    assert run.starts(task="Have a running OpenSM read the partitions") == 2, "the managers went together"
 
 
 def test_a_run_on_the_managers_alone_keeps_the_other_hosts_in_their_partitions(play):
