@@ -9,7 +9,7 @@ from lab import hosts
 from plugins.module_utils._gpufabric.findings import SEVERITY
 from plugins.plugin_utils._controller.install.archive import archive
 from released import RECORDED, outputs
-from released.changes import CHANGED_DEFAULTS, NOW_AUTO, NOW_ERRORS, keys_in, without_additions, without_changed_output
+from released.changes import CHANGED_DEFAULTS, NOW_AUTO, NOW_ERRORS, keys_in, values_in, without_changed_output
 
 
 def test_every_plan_json_has_its_keys_and_its_ports(tmp_path):
@@ -41,9 +41,10 @@ def test_no_public_name_or_default_is_lost(tmp_path):
 def test_its_snapshot_gives_its_report(fleet):
     fleet.hosts = {"gpu01": {"rdma_snapshot": str(RECORDED / "snapshot.json")}}
     fleet.play("verify", fails=True)
-    report = (fleet.output / "gpu01/report.json").read_text()
-    assert without_additions(report) == json.loads((RECORDED / "report.json").read_text())
-    assert {"GPU health", "partitions"} <= set(json.loads(report)["unchecked"])
+    report = json.loads((fleet.output / "gpu01/report.json").read_text())
+    released = json.loads((RECORDED / "report.json").read_text())
+    assert values_in(released).items() <= values_in(report).items()
+    assert {"GPU health", "partitions"} <= set(report["unchecked"])
 
 
 def test_its_benchmark_still_shows_on_the_page(fleet):

@@ -1,7 +1,6 @@
 """What differs from release 0.1.1 on purpose. The changelog gives each."""
 
 import fnmatch
-import json
 
 from plugins.module_utils._gpufabric import paths
 
@@ -37,19 +36,15 @@ def keys_in(document, place=""):
     return {key for name, item in document.items() for key in {f"{place}.{name}", *keys_in(item, f"{place}.{name}")}}
 
 
-def without_additions(report_text):
-    """A report.json of today, less the keys that are new."""
-    report = json.loads(report_text)
-    summary = report["summary"]
-    del report["unchecked"], report["version"], report["time"], report["run"], report["previous"]
-    del summary["node"], summary["gpus_settled"], summary["rails_settled"], summary["partition_settled"]
-    del summary["doca"], summary["nvlsm"], summary["rate_settled"]
-    for rail in summary["rails"]:
-        del rail["subnet"], rail["partition"], rail["proven"], rail["neighbour"], rail["declared_switch"]
-        del rail["hardware_address"], rail["slot"], rail["serial"]
-    for item in report["findings"]:
-        item.pop("ports", None)
-    return report
+def values_in(document, place=""):
+    """Return every value by its dotted path, and every list's length. A later release may add keys, but no items."""
+    if isinstance(document, dict):
+        parts, own = document.items(), {}
+    elif isinstance(document, list):
+        parts, own = enumerate(document), {place: f"{len(document)} items"}
+    else:
+        return {place: document}
+    return own | {key: value for name, item in parts for key, value in values_in(item, f"{place}.{name}").items()}
 
 
 def without_changed_output(hashes):
