@@ -12,7 +12,7 @@ VAULTED = {
     "nccl_settings": {"NCCL_COMM_ID": f"{SECRET}1"},
     "rdma_exclude": [f"{SECRET}2"],
     "rdma_busy_ignore": [f"{SECRET}3"],
-    "verify_waivers": [{"id": "rate_low", "reason": f"{SECRET}4"}],
+    "verify_waivers": [{"id": "rate_low", "subject": "mlx5_0", "reason": f"{SECRET}4"}],
     "rdma_mirror_username": f"{SECRET}5",
     "rdma_resume_command": f"echo {SECRET}6",
     "ofed_mirror": f"{MIRROR}/{SECRET}7/../doca",
