@@ -60,7 +60,7 @@ def test_the_search_finds_a_text_that_is_no_secret(host, directory, capsys):
     "variables",
     [
         {"nccl_settings": {"NCCL_COMM_ID": vaulted(SECRET)}},
-        {"verify_waivers": [{"id": "rate_low", "reason": vaulted(SECRET)}]},
+        {"verify_waivers": [{"id": "rate_low", "subject": "mlx5_0", "reason": vaulted(SECRET)}]},
         {"rdma_exclude": ["mlx5_9", vaulted(SECRET)]},
         {"nccl_settings": {"NCCL_COMM_ID": "{{ from_the_vault }}"}, "from_the_vault": vaulted(SECRET)},
         {"fabric_network_url": f"http://127.0.0.1:9/rails?token={SECRET}"},
