@@ -92,6 +92,8 @@ def _apply_declarations(selection: Selection, settings: Settings) -> None:
     selection.drop(lambda port: any(map(port.answers_to, settings.rdma_exclude)), "is in rdma_exclude")
 
     family, layer, _ = settings.nic_choice
+    # A profile that is named just `ib` or `roce` also selects the ports of that link layer.
+    layer = layer or {"ib": INFINIBAND, "roce": ETHERNET}.get(settings.rdma_nic_model)
     not_model = f"is not a {settings.rdma_nic_model} port (rdma_nic_model)"
     if layer:
         selection.drop(lambda port: port.link_layer != layer, not_model)
