@@ -3,6 +3,8 @@
 provisioner:
   env:
     LAB_KIND: container
+    # Ansible's default. Every other test pipelines.
+    ANSIBLE_PIPELINING: "false"
   playbooks:
     converge: ../common/site.yml
 scenario:

@@ -1,4 +1,4 @@
-"""Runs in an emulated guest, at the start of each Python: it keeps the bytecode of what is imported from a zip file.
+"""Runs in a test host, at the start of each Python: it keeps the bytecode of what is imported from a zip file.
 
 Ansible sends each module as a zip of sources. Compiling them anew costs a real host a moment, and an emulator seconds.
 """

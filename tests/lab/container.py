@@ -8,7 +8,7 @@ import subprocess
 
 from .image import USUAL, image, kernel
 from .payload import mirror_variables, payload
-from .shell import CACHE, run, say
+from .shell import CACHE, cache_bytecode, run, say
 
 # A process that holds a stand-in for a GPU.
 START_JOB = "touch /dev/nvidia0 && systemd-run --unit job sh -c 'exec sleep infinity </dev/nvidia0'"
@@ -28,7 +28,7 @@ class Container:
         devices = ("/sys/class", "/sys/devices", "/sys/bus/pci") if tree else ()
         network = f"container:{network_of.name}" if network_of else "none"
         say(f"starting container {self.name}")
-        run(
+        identity = run(
             # crun refuses hybrid cgroups.
             *["podman", "--runtime", "runc", "run", "--detach", "--name", self.name, "--pull=never"],
             f"--network={network}",
@@ -41,8 +41,10 @@ class Container:
             imported_image(image(self.system)),
             "/sbin/init",
         )
+        (self.directory / "id").write_text(identity.strip())
         # One network has room for one mirror.
         self.wait_until(f"systemctl -q is-active {'basic.target' if network_of else 'lab-mirror'}")
+        cache_bytecode(self)
         (self.directory / "inventory.json").write_text(json.dumps(self.inventory()))
 
     def destroy(self):
@@ -58,7 +60,8 @@ class Container:
 
     def inventory(self):
         connection = {
-            "ansible_connection": "containers.podman.podman",
+            "ansible_connection": "lab_container",
+            "lab_containers": str(self.directory.parent),
             "ansible_python_interpreter": "/usr/bin/python3",
             "ansible_become": False,
         }
@@ -82,7 +85,8 @@ class Container:
         self.shell(f"timeout {seconds} sh -c {shlex.quote(f'until {condition}; do sleep 0.2; done')}")
 
     def shell(self, script):
-        return run("podman", "exec", self.name, "sh", "-c", script, stdin=subprocess.DEVNULL)
+        identity = (self.directory / "id").read_text()
+        return run("runc", "exec", "--env=HOME=/root", identity, "sh", "-c", script, stdin=subprocess.DEVNULL)
 
 
 def imported_image(directory):

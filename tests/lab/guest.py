@@ -13,7 +13,7 @@ from pathlib import Path
 
 from .image import image, kernel
 from .payload import mirror_variables, payload
-from .shell import CACHE, LAB, free_port, run, say
+from .shell import CACHE, cache_bytecode, free_port, run, say
 
 BOOT_TIMEOUT = 300
 # With fixed addresses the emulator translates a shared library once, not for each process.
@@ -69,13 +69,8 @@ class Guest:
         run("qemu-system-x86_64", *self._hardware, *files, "-append", command_line)
         self.wait_for_boot()
         if not _kvm_works():
-            self._cache_bytecode()
+            cache_bytecode(self)
         (self.directory / "inventory.json").write_text(json.dumps(self.inventory()))
-
-    def _cache_bytecode(self):
-        packages = "/usr/lib/python3/dist-packages"
-        self.upload(LAB / "bytecode_cache.py", packages)
-        self.shell(f"mkdir -p /var/cache/lab-bytecode && echo 'import bytecode_cache' > {packages}/bytecode_cache.pth")
 
     def stop_caching_bytecode(self):
         self.shell("rm -rf /var/cache/lab-bytecode")

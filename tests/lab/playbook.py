@@ -49,6 +49,7 @@ def environment(**variables):
         **{name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")},
         "PATH": os.pathsep.join(filter(None, programs)),
         "ANSIBLE_COLLECTIONS_PATH": str(CHECKOUT / ".build"),
+        "ANSIBLE_CONNECTION_PLUGINS": str(LAB / "connections"),
         "ANSIBLE_PIPELINING": "true",
         "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "false",
         "ANSIBLE_NOCOLOR": "true",

@@ -66,5 +66,12 @@ def cached(name, sources, build):
     return directory
 
 
+def cache_bytecode(machine):
+    """Make a guest or container keep the bytecode of Ansible's modules. See bytecode_cache.py."""
+    packages = "/usr/lib/python3/dist-packages"
+    machine.upload(LAB / "bytecode_cache.py", packages)
+    machine.shell(f"mkdir -p /var/cache/lab-bytecode && echo 'import bytecode_cache' > {packages}/bytecode_cache.pth")
+
+
 def sample(path):
     return (CHECKOUT / "tests/samples" / path).read_text()
