@@ -41,8 +41,8 @@ from pathlib import Path
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._gpufabric import paths
-from ..module_utils._gpufabric.command.files import replace
 from ..module_utils._gpufabric.common import InputError
+from ..module_utils._gpufabric.writer import replace
 
 
 def swap(replaces: list[str], content: str | None) -> str | None:

@@ -48,8 +48,7 @@ outcome:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._gpufabric import paths
-from ..module_utils._gpufabric.command import files
+from ..module_utils._gpufabric import paths, writer
 from ..module_utils._gpufabric.common import InputError
 from ..module_utils._gpufabric.selftest.record import record_text
 from ..module_utils._gpufabric.selftest.run import run_unless_busy
@@ -72,7 +71,7 @@ def main() -> None:
     if outcome["results"] and not module.check_mode:
         text = record_text(module.params["stack"], module.params["earlier"], targets, outcome["results"])
         try:
-            files.replace(paths.SELFTEST_RECORD, text)
+            writer.replace(paths.SELFTEST_RECORD, text)
         except InputError as error:
             module.warn(f"The self-test's outcome is kept only in the report. {error}")
     module.exit_json(changed=False, outcome=outcome)

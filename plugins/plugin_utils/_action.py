@@ -202,11 +202,11 @@ class Action(ActionBase):
         facts: Facts = self.call("rdma_facts", arguments)["ansible_facts"]["rdma"]
         return facts
 
-    def call(self, module: str, arguments: Data) -> Data:
+    def call(self, module: str, arguments: Data, *, hidden: bool = False) -> Data:
         name = module if "." in module else f"gpufabric.rdma.{module}"
         # The host would log the arguments, and the connection would print the answer.
         shown = self._task.no_log, self._connection._play_context.no_log
-        if self.secrets.variables:
+        if hidden or self.secrets.variables:
             self._task.no_log = self._connection._play_context.no_log = True
         try:
             result: Data = plain(self._execute_module(name, arguments, task_vars=self.variables))

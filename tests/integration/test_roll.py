@@ -71,7 +71,12 @@ def test_hosts_of_a_batch_do_their_own_work_side_by_side(containers, tmp_path):
     hosts, inventory = containers("a", "b", **own)
     run = playbook.play("site", inventory, "--tags", "nccl", cwd=tmp_path, rdma_serial=2)
     assert [host.shell("grep -o 'eth[78]' /etc/nccl.conf") for host in hosts] == ["eth7\n", "eth8\n"]
-    assert run.starts(task="Write nccl.conf, and rccl.conf for AMD's GPUs, and back up an unmanaged file") == 1
+    assert (
+        run.starts(
+            task="Write nccl.conf, the records of the rails, and the files for other libraries and for containers"
+        )
+        == 1
+    )
 
 
 def test_a_flaky_mirror_and_a_held_lock_are_waited_out_and_the_password_shows_nowhere(containers, tmp_path):

@@ -11,7 +11,7 @@ from lab.actions import Controller
 from lab.host_tree import ROCE
 from lab.shell import CHECKOUT
 from lab.steps import step, write_files
-from plugins.module_utils._gpufabric import paths
+from plugins.module_utils._gpufabric import managed_files, paths
 from plugins.plugin_utils._controller.run.chain import CHAIN
 
 LOGIN = {"ofed_mirror": "https://mirror.example.org", "rdma_mirror_username": "ops", "rdma_mirror_password": "hunter2"}
@@ -54,7 +54,7 @@ def test_a_look_for_jobs_never_goes_by_reused_facts(controller, host):
     looked = controller.step("peermem_build", after="work")
     assert "holds /dev/nvidia0" in looked["deferred"]
     assert looked["todo"] == {}
-    assert looked["write"] == []
+    assert looked["files"] == []
 
 
 @pytest.mark.parametrize(("variables", "turn"), [({}, 2), ({"rdma_drain": "slurm"}, -1)])
@@ -92,7 +92,7 @@ def test_a_repository_is_asked_once_and_the_password_is_in_no_result(controller)
     asked = controller.calls.count("rdma_package_info")
     result = controller.step("ofed", after="work")
     assert controller.calls.count("rdma_package_info") == asked
-    assert result["write_secretly"] == [paths.APT_CREDENTIALS.format("doca")]
+    assert [file["path"] for file in result["files"] if file.get("hide_diff")] == [paths.APT_LOGIN.format("doca")]
     assert "hunter2" not in json.dumps(result)
 
 
@@ -188,7 +188,7 @@ def test_a_plan_changes_nothing_and_is_written_by_the_report(controller, host, t
     assert controller.run("rdma_report", kind="plan", hosts=["node"])["failures"] == {}
     assert set(controller.calls) == {"rdma_facts", "rdma_package_info", "rdma_transaction_info"}
     assert (tmp_path / "output/node/nccl.conf").read_text() == result["nccl_conf"]
-    assert (tmp_path / f"output/node/files{paths.PAM_LIMITS}").exists()
+    assert (tmp_path / f"output/node/files{managed_files.PAM_LIMITS.path}").exists()
 
 
 def test_verify_fails_a_broken_host_and_passes_its_twin(controller, host, converged):

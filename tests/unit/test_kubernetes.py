@@ -6,7 +6,7 @@ import yaml
 
 from lab import hosts
 from lab.host_tree import IB, ROCE, HostTree
-from plugins.module_utils._gpufabric import paths
+from plugins.module_utils._gpufabric import managed_files, paths
 from plugins.module_utils._gpufabric.common import InputError
 from plugins.module_utils._gpufabric.probe.host import probe
 from plugins.module_utils._gpufabric.settings.variables import normalise
@@ -186,7 +186,8 @@ def test_the_labels(host):
     hosts.hgx(host)
     hosts.working_stack(host)
     labels = [
-        line.partition("gpufabric-")[2] for line in kubelet_step(host).files[paths.NODE_FEATURES].splitlines()[1:]
+        line.partition("gpufabric-")[2]
+        for line in kubelet_step(host).files[managed_files.NODE_FEATURES.path].splitlines()[1:]
     ]
     assert labels == ["nic=ConnectX-7", "rails=8", "link-layer=infiniband", "gpudirect=peermem"]
 

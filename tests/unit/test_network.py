@@ -6,7 +6,7 @@ import yaml
 from lab import hosts
 from lab.host_tree import ROCE
 from lab.steps import commands, step, work, write_files
-from plugins.module_utils._gpufabric import paths
+from plugins.module_utils._gpufabric import managed_files, paths
 from plugins.module_utils._gpufabric.common import InputError
 from plugins.module_utils._gpufabric.documents import from_json
 from plugins.module_utils._gpufabric.probe.host import probe
@@ -54,7 +54,7 @@ def provision(host, **variables):
 def test_the_reference_host_under_netplan(node):
     node.write("/usr/sbin/netplan", "")
     node.write("/etc/netplan/50-cloud-init.yaml", "")
-    network = yaml.safe_load(step(node, "fabric_network", **B300).files[paths.NETPLAN])["network"]
+    network = yaml.safe_load(step(node, "fabric_network", **B300).files[managed_files.NETPLAN.path])["network"]
     assert [vrf["table"] for vrf in network["vrfs"].values()] == list(range(100, 116))
     assert network["vrfs"]["vrf-fabric15"]["interfaces"] == ["fabric15"]
     last = network["ethernets"]["fabric15"]
@@ -167,7 +167,7 @@ def test_a_file_with_its_own_field_names(node, tmp_path):
     planned = step(
         node, "fabric_network", fabric_network_file=str(tmp_path / "rails.json"), fabric_network_fields=fields
     )
-    assert "Address=192.0.2.10/24" in planned.files[paths.NETWORKD.format("fabric2.network")]
+    assert "Address=192.0.2.10/24" in planned.files["/etc/systemd/network/05-gpufabric-{}".format("fabric2.network")]
 
 
 @pytest.mark.parametrize(
@@ -191,5 +191,5 @@ def test_an_infiniband_rail_gets_ipoibs_mtu_and_no_vlan(host):
     hosts.rails(host, hosts.gpu_switches(host, 1), netdev="fabric0")
     install(host, "systemd-networkd")
     planned = step(host, "fabric_network", fabric_network_rails=[ONE])
-    assert "MTUBytes=2044" in planned.files[paths.NETWORKD.format("fabric0.network")]
+    assert "MTUBytes=2044" in planned.files["/etc/systemd/network/05-gpufabric-{}".format("fabric0.network")]
     assert "no VLANs" in step(host, "fabric_network", fabric_network_rails=[{**ONE, "vlan": 7}]).errors[0]

@@ -5,7 +5,7 @@ import pytest
 from lab import hosts
 from lab.host_tree import KERNEL, HostTree
 from lab.steps import as_host, commands, step, write_files
-from plugins.module_utils._gpufabric import paths
+from plugins.module_utils._gpufabric import managed_files
 from plugins.plugin_utils._controller.run.reboot import owed_reboots
 
 ON = {"host_tuning_iommu_passthrough": True}
@@ -17,7 +17,7 @@ def test_the_option_suits_the_architecture_and_the_distribution(tmp_path, archit
     ubuntu = HostTree(tmp_path / "ubuntu", architecture=architecture)
     ubuntu.write(GRUB, "linux /vmlinuz ro")
     planned = step(ubuntu, "host_tuning", **ON)
-    assert f'GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX {option}"' in planned.files[paths.GRUB_DEFAULTS]
+    assert f'GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX {option}"' in planned.files[managed_files.GRUB_DEFAULTS.path]
     assert commands(planned) == ["update-grub"]
     rocky = HostTree(tmp_path / "rocky", system=("rocky", "9.5"), architecture=architecture)
     rocky.write(ENTRY, "options ro")
@@ -42,8 +42,8 @@ def test_our_file_goes_only_after_grub_has_dropped_the_option(host):
     host.write(GRUB, "linux /vmlinuz ro iommu=pt")
     write_files(host, step(host, "host_tuning", **ON))
     write_files(host, step(host, "host_tuning"))
-    assert "iommu" not in host.path(paths.GRUB_DEFAULTS).read_text()
-    assert commands(step(host, "host_tuning")) == ["update-grub", f"rm {paths.GRUB_DEFAULTS}"]
+    assert "iommu" not in host.path(managed_files.GRUB_DEFAULTS.path).read_text()
+    assert commands(step(host, "host_tuning")) == ["update-grub", f"rm {managed_files.GRUB_DEFAULTS.path}"]
 
 
 @pytest.mark.parametrize(

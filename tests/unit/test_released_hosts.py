@@ -1,6 +1,7 @@
 """The pinned hosts get the bytes that release 0.1.1 gave them."""
 
 import json
+from unittest import mock
 
 import pytest
 
@@ -93,19 +94,18 @@ def infiniband_steps(tree):
     return chain.plan_steps(host, ["cabling", "subnet_manager"])
 
 
-def test_between_them_the_hosts_use_every_template(tmp_path):
-    used = set()
+def test_between_them_the_hosts_use_every_template(tmp_path, monkeypatch):
+    render = mock.Mock(wraps=templates.render)
+    monkeypatch.setattr(templates, "render", render)
     for name in cases.CASES:
-        used |= {
-            getattr(item, "template", None) for item in written(planned(name, *cases.build(name, tmp_path / name)))
-        }
+        planned(name, *cases.build(name, tmp_path / name))
     for system in (cases.UBUNTU, cases.ROCKY):
         host = HostTree(tmp_path / "proxied" / system[0], system=system)
         hosts.package(host, "linux-image-generic", "1")
         host.write(f"/boot/initramfs-{KERNEL}.img", "")
         for tree in ("mlnx-ofed-kernel", "iser"):
             hosts.dkms_tree(host, tree, "25.10")
-        newer = steps(
+        steps(
             host,
             offered={**OFFERED, "dkms": []},
             ofed_source="nvidia",
@@ -114,6 +114,5 @@ def test_between_them_the_hosts_use_every_template(tmp_path):
             host_command_check_minutes=5,
             rdma_ibgda=True,
         )
-        used |= {item.template for item in written(newer)}
-    used |= {item.template for item in written(infiniband_steps(HostTree(tmp_path / "manager")))}
-    assert [name for name, path in templates.OURS.items() if str(path) not in used] == []
+    infiniband_steps(HostTree(tmp_path / "manager"))
+    assert set(templates.OURS.values()) - {call.args[0] for call in render.call_args_list} == set()

@@ -58,7 +58,7 @@ def test_every_file_that_site_writes_is_taken_away(name, tmp_path):
 
 
 def test_a_file_of_the_same_name_that_is_not_ours_stays(converged):
-    theirs = [paths.NCCL_CONF, paths.DKMS_OVERRIDE.format("nvidia"), paths.COMMAND, paths.DNF_LOCKS]
+    theirs = [paths.NCCL_CONF, "/etc/dkms/{}.conf".format("nvidia"), paths.COMMAND, paths.DNF_LOCKS]
     for path in theirs:
         converged.write(path, "theirs")
     planned = step(converged, "remove_stack")
@@ -181,7 +181,8 @@ class TestNcclConf:
         planned = step(host, "remove_stack")
         assert commands(planned) == [f"cp {backup} {paths.NCCL_CONF}"]
         assert deleted(planned) == {backup}
-        assert paths.NCCL_CONF in for_tasks(planned.items, planned.host.facts, False, str)["back_up"]
+        (restore,) = for_tasks(planned.items, planned.host.facts, False, str)["todo"]["restore_nccl_conf"]
+        assert restore["replaces"] == paths.NCCL_CONF
 
     @pytest.mark.parametrize("when", ["2023-03-01@10:00:00", "2099-01-01@00:00:00"])
     def test_an_older_roles_copy_is_left_as_it_is(self, host, when):

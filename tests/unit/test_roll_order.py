@@ -6,7 +6,7 @@ from lab import hosts
 from lab.actions import Controller
 from lab.host_tree import ROCE
 from lab.steps import step, write_files
-from plugins.module_utils._gpufabric import paths
+from plugins.module_utils._gpufabric import managed_files
 from plugins.plugin_utils._controller.run.chain import CHAIN
 from plugins.plugin_utils._controller.run.roll import DISRUPTIVE, FILES, NOTHING, order
 
@@ -34,7 +34,7 @@ def test_the_survey_tells_a_bare_host_from_a_converged_one_and_from_one_that_lac
     for name in CHAIN:
         write_files(host, step(host, name))
     assert changes() == NOTHING
-    host.path(paths.PAM_LIMITS).unlink()
+    host.path(managed_files.PAM_LIMITS.path).unlink()
     assert changes() == FILES
 
 

@@ -5,7 +5,7 @@ import pytest
 from lab import hosts
 from lab.actions import Controller
 from lab.steps import as_host, commands, write_files
-from plugins.module_utils._gpufabric import paths
+from plugins.module_utils._gpufabric import managed_files
 from plugins.module_utils._gpufabric.common import InputError
 from plugins.module_utils._gpufabric.settings.variables import normalise
 from plugins.plugin_utils._controller.infiniband import partitions
@@ -42,9 +42,9 @@ def hold(tree, device, *pkeys):
 @pytest.mark.parametrize(("name", "priority"), [("node", 14), ("standby", 13)])
 def test_the_groups_order_gives_the_priority_and_one_port_gets_a_manager(node, name, priority):
     planned = plan(node, name=name)
-    assert f"sm_priority {priority}\nrouting_engine ftree,updn\n" in planned.files[paths.OPENSM_CONF]
+    assert f"sm_priority {priority}\nrouting_engine ftree,updn\n" in planned.files[managed_files.OPENSM_CONF.path]
     assert len([command for command in commands(planned) if "restart" in command]) == 1
-    assert "ALL=full" in planned.files[paths.PARTITIONS]
+    assert "ALL=full" in planned.files[managed_files.PARTITIONS.path]
 
 
 @pytest.mark.parametrize(
@@ -80,10 +80,10 @@ def test_a_port_that_manages_nvswitches_is_never_bound(node):
 def test_a_host_that_is_down_keeps_its_partition(node):
     assert "No run has reached standby, worker" in plan(node, **RED).notes[0]
     planned = plan(node, others={"worker": WORKER}, **RED)
-    assert "0x0002c90300000099=full" in planned.files[paths.PARTITIONS]
-    assert "ALL=limited" in planned.files[paths.PARTITIONS]
+    assert "0x0002c90300000099=full" in planned.files[managed_files.PARTITIONS.path]
+    assert "ALL=limited" in planned.files[managed_files.PARTITIONS.path]
     write_files(node, planned)
-    assert plan(node, **RED).files[paths.PARTITIONS] == planned.files[paths.PARTITIONS]
+    assert plan(node, **RED).files[managed_files.PARTITIONS.path] == planned.files[managed_files.PARTITIONS.path]
 
 
 @pytest.mark.parametrize(

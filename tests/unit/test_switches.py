@@ -5,7 +5,7 @@ import yaml
 
 from lab.shell import CHECKOUT, sample
 from lab.steps import commands, step
-from plugins.module_utils._gpufabric import paths
+from plugins.module_utils._gpufabric import managed_files, paths
 from plugins.module_utils._gpufabric.common import InputError
 from plugins.module_utils._gpufabric.settings.variables import normalise
 from plugins.plugin_utils._controller.switches import frr, nvue, onyx, state
@@ -169,7 +169,7 @@ def test_the_pools(service_node):
     service_node.write(paths.DHCP_APPLIED, '{"schema": 1, "interfaces": ["bond0.111", "bond0.113"]}')
     planned = step(service_node, "fabric_dhcp", fabric_dhcp_interfaces="ens1f0", switch_fabric_vlans="111-112")
     assert {"port=0", "interface=bond0.112", "dhcp-range=10.10.112.1,10.10.112.253,255.255.255.0,60m"} <= set(
-        planned.files[paths.DHCP_CONF].splitlines()
+        planned.files[managed_files.DHCP_CONF.path].splitlines()
     )
     assert "ip link delete dev bond0.113" in commands(planned)
 

@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from lab.shell import CHECKOUT
+from plugins.module_utils._gpufabric import managed_files
 from plugins.plugin_utils._controller.run import chain
 from plugins.plugin_utils._controller.work.items import (
     Build,
@@ -24,9 +25,6 @@ from released.planning import planned
 
 # The module that does each kind of work. A command may be done by any.
 MODULES = {
-    Write: {"template", "copy"},
-    Program: {"copy"},
-    Delete: {"file"},
     Packages: {"apt", "dnf"},
     Build: {"command"},
     Service: {"systemd_service"},
@@ -40,7 +38,6 @@ def tasks_in(file, work="", parents=()):
     values = {
         "todo[_rdma_work]": f"todo.{work}",
         "_rdma_work in": f"'{work}' in",
-        "{{ _rdma_run.settings.nccl_conf_path }}": "/etc/nccl.conf",
     }
     text = json.dumps(yaml.safe_load(file.read_text()))
     for variable, value in values.items():
@@ -58,16 +55,18 @@ def tasks_in(file, work="", parents=()):
 
 
 def does(task, item):
+    if isinstance(item, (Write, Program, Delete)):
+        options = task.get("gpufabric.rdma.rdma_files", {})
+        groups = (options or {}).get("delete" if isinstance(item, Delete) else "write", [])
+        return options is None or managed_files.at(item.path).group in groups
     modules = {key.rpartition(".")[2] for key in task if "." in key}
     if not modules & MODULES.get(type(item), modules - {"debug", "include_tasks", "rdma_step"}):
         return False
     name, loop = name_of(item), task.get("loop", [])
     selection = f"{loop} {task.get('when')}"
-    if not isinstance(item, (Write, Program, Delete, Service)):
+    if not isinstance(item, Service):
         return f"todo.{name} " in selection or f"'{name}' in _rdma_run.todo" in selection
-    if isinstance(loop, str):
-        return name.startswith(tuple(re.findall(r"select\('match', '(.*?)'\)", loop) or [""]))
-    return name in loop or f"'{name}'" in selection
+    return isinstance(loop, str) or name in loop
 
 
 @pytest.mark.parametrize("name", cases.CASES)

@@ -4,7 +4,7 @@ import pytest
 
 from lab.shell import CHECKOUT
 from lab.steps import step
-from plugins.module_utils._gpufabric import paths
+from plugins.module_utils._gpufabric import managed_files
 from plugins.module_utils._gpufabric.common import InputError
 from plugins.plugin_utils._controller.work import templates
 
@@ -28,8 +28,8 @@ def test_no_two_roles_have_a_template_of_one_name():
 @pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
 def test_a_template_replaces_ours_and_no_other(tune, newline):
     planned = tune((MARKER + b"{{ '@hpc' }} - memlock unlimited\n").replace(b"\n", newline))
-    assert planned.files[paths.PAM_LIMITS] == f"{MARKER.decode()}@hpc - memlock unlimited\n"
-    assert "DefaultLimitMEMLOCK" in planned.files[paths.SYSTEMD_LIMITS.format("system")]
+    assert planned.files[managed_files.PAM_LIMITS.path] == f"{MARKER.decode()}@hpc - memlock unlimited\n"
+    assert "DefaultLimitMEMLOCK" in planned.files[managed_files.SYSTEMD_LIMITS[0].path]
 
 
 @pytest.mark.parametrize(

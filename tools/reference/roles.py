@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 
 import yaml
 
+from plugins.module_utils._gpufabric import managed_files
 from plugins.module_utils._gpufabric.settings.declaration import Declaration, declarations
 from plugins.module_utils._gpufabric.settings.variables import Settings
 
@@ -26,7 +26,7 @@ class Role:
     purpose: str
     example: str
     result: str = ""
-    files: list[str] = field(default_factory=list)  # those whose paths its tasks do not spell out
+    files: list[str] = field(default_factory=list)  # those of another program's that it changes
 
     def tasks(self, file: str = "main.yml", depth: int = 0) -> Iterator[tuple[int, Task]]:
         """Each task with its depth, in order, through the role's own task files."""
@@ -38,13 +38,8 @@ class Role:
 
     def managed_files(self) -> dict[str, str]:
         """By path or pattern, the name of its template, if it has one."""
-        found = dict.fromkeys(self.files, "")
-        for _, task in self.tasks():
-            source = task.get("ansible.builtin.template", {}).get("src", "")
-            template = re.search(r"'(.+\.j2)'", source)
-            for path in _paths(task):
-                found[path] = found.get(path) or (template[1] if template else "")
-        return dict(sorted(found.items()))
+        declared = {row.path: row.template or "" for row in managed_files.FILES if row.role == self.name}
+        return dict(sorted({**dict.fromkeys(self.files, ""), **declared}.items()))
 
     def templates(self) -> list[str]:
         return sorted(path.name for path in CHECKOUT.glob(f"roles/{self.name}/templates/*.j2"))
@@ -62,11 +57,3 @@ def _flattened(tasks: list[Task]) -> Iterator[Task]:
             yield from _flattened(task["block"] + task.get("always", []))
         else:
             yield task
-
-
-def _paths(task: Task) -> list[str]:
-    loop = task.get("loop", [])
-    if isinstance(loop, str):
-        return [f"{start}*" for start in re.findall(r"select\('match', '(/.*)'\)", loop)]
-    destination = task.get("ansible.builtin.copy", {}).get("dest", "")
-    return [path for path in [*loop, destination] if path.startswith("/")]

@@ -16,13 +16,6 @@ rdma:
         - gpufabric.rdma.rdma
   result: >-
     None. It fails on a bad variable.
-  files:
-    - /var/lib/gpufabric.lock
-    - /var/lib/gpufabric/drain.json
-    - /var/lib/gpufabric/packages.json
-    - /var/lib/gpufabric/packages-before.json
-    - /etc/yum.repos.d/gpufabric-epel.repo
-    - /etc/pki/rpm-gpg/RPM-GPG-KEY-gpufabric-epel
 
 ofed:
   summary: Install DOCA-OFED or the distribution's RDMA stack
@@ -144,8 +137,6 @@ nccl:
         nccl_settings: {NCCL_SOCKET_IFNAME: eth0}
       roles:
         - gpufabric.rdma.nccl
-  files:
-    - /etc/nccl.conf
 
 host_command:
   summary: Install the gpufabric command, and run it at boot

@@ -478,7 +478,7 @@ class Facts(_OptionalFacts):
     half_installed: list[str]
     dpkg_interrupted: bool
     services: dict[str, Service]
-    files: dict[str, File]  # those that match paths.MANAGED, and those that were asked for
+    files: dict[str, File]  # those that match managed_files.PATTERNS, and those that were asked for
     directories: list[str]
     nccl_environment: list[EnvironmentVariable]
     memlock: Memlock

@@ -1,4 +1,4 @@
-"""The files that the collection owns on a host."""
+"""The paths that code on a host reads. managed_files.py has every file that the collection writes."""
 
 MARKER = "Managed by gpufabric.rdma"
 
@@ -32,7 +32,7 @@ SETTINGS = "/etc/gpufabric/settings.json"
 
 APT_KEY = "/etc/apt/keyrings/gpufabric-{}.asc"
 APT_SOURCE = "/etc/apt/sources.list.d/gpufabric-{}.list"
-APT_CREDENTIALS = "/etc/apt/auth.conf.d/gpufabric-{}.conf"
+APT_LOGIN = "/etc/apt/auth.conf.d/gpufabric-{}.conf"
 APT_PROXY = "/etc/apt/apt.conf.d/90gpufabric-{}"
 APT_PREFERENCES = "/etc/apt/preferences.d/gpufabric-{}"
 DNF_KEY = "/etc/pki/rpm-gpg/RPM-GPG-KEY-gpufabric-{}"
@@ -44,27 +44,10 @@ DNF_STREAM = "/etc/dnf/modules.d/nvidia-driver.module"
 
 MODPROBE = "/etc/modprobe.d/gpufabric-{}.conf"
 IBGDA = MODPROBE.format("ibgda")
-DRACUT = "/etc/dracut.conf.d/gpufabric.conf"
-MODULES_LOAD = "/etc/modules-load.d/gpufabric-{}.conf"
 DKMS_STATE = "/var/lib/dkms"
-DKMS_OVERRIDE = "/etc/dkms/{}.conf"
 UNIT = "/etc/systemd/system/gpufabric-{}.service"
 CHECK_TIMER = "/etc/systemd/system/gpufabric-check.timer"
-UNIT_OVERRIDE = "/etc/systemd/system/{}.service.d/gpufabric.conf"
-UNIT_CONDITION = "/etc/systemd/system/{}.service.d/gpufabric-hardware.conf"
-PAM_LIMITS = "/etc/security/limits.d/90-gpufabric.conf"
-SYSTEMD_LIMITS = "/etc/systemd/{}.conf.d/90-gpufabric.conf"
-GRUB_DEFAULTS = "/etc/default/grub.d/gpufabric.cfg"
 
-NETPLAN = "/etc/netplan/90-gpufabric.yaml"
-NETWORKD = "/etc/systemd/network/05-gpufabric-{}"
-NETWORKMANAGER = "/etc/NetworkManager/system-connections/gpufabric-{}.nmconnection"
-ARP_SETTINGS = "/etc/sysctl.d/90-gpufabric-rails.conf"
-DHCP_NETWORK = "/etc/systemd/network/06-gpufabric-dhcp-{}"
-DHCP_CONF = "/etc/gpufabric/dnsmasq.conf"
-OPENSM_CONF = "/etc/gpufabric/opensm.conf"
-PARTITIONS = "/etc/gpufabric/partitions.conf"
-NODE_FEATURES = "/etc/kubernetes/node-feature-discovery/features.d/gpufabric"
 
 CONF_KEY = "NCCL_CONF_FILE"  # it names a file whose keys win over those of nccl.conf
 FILE_KEYS = ("NCCL_TOPO_FILE", "NCCL_GRAPH_FILE")  # those that name a file for NCCL to read
@@ -95,46 +78,4 @@ FOR_JOBS = [
     PODMAN_ENVIRONMENT,
     APPTAINER_COPY.format("*"),
     *SHARED,
-]
-# Glob patterns. The probe hashes what they match, so that a converged host needs no write task.
-MANAGED = [
-    *FOR_JOBS,
-    f"{STATE}/*.json",
-    RUN_LOCK,
-    COMMAND,
-    SETTINGS,
-    CHECK_TIMER,
-    NODE_FEATURES,
-    DHCP_CONF,
-    OPENSM_CONF,
-    PARTITIONS,
-    NETPLAN,
-    ARP_SETTINGS,
-    PAM_LIMITS,
-    GRUB_DEFAULTS,
-    DRACUT,
-    DNF_LOCKS,
-    DNF_STREAM,
-    *(
-        template.format("*")
-        for template in (
-            APT_KEY,
-            APT_SOURCE,
-            APT_CREDENTIALS,
-            APT_PROXY,
-            APT_PREFERENCES,
-            DNF_KEY,
-            DNF_SOURCE,
-            MODPROBE,
-            MODULES_LOAD,
-            DKMS_OVERRIDE,
-            DHCP_NETWORK,
-            NETWORKD,
-            NETWORKMANAGER,
-            UNIT,
-            UNIT_OVERRIDE,
-            UNIT_CONDITION,
-            SYSTEMD_LIMITS,
-        )
-    ),
 ]

@@ -9,12 +9,8 @@
   when: _rdma_work in _rdma_run.todo
 
 - name: Write the unit that sets the InfiniBand node descriptions
-  ansible.builtin.template:
-    src: "{{ _rdma_run.templates['gpufabric-node-descriptions.service.j2'] }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/etc/systemd/system/gpufabric-node-descriptions.service]
-  when: item in _rdma_run.write
+  gpufabric.rdma.rdma_files:
+    write: [configuration]
 
 - name: Read the host again
   ansible.builtin.import_tasks: ../../rdma/tasks/read_again.yml
@@ -30,11 +26,8 @@
   when: item in _rdma_run.services
 
 - name: Delete the node description unit if it is no longer wanted
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: absent
-  loop: [/etc/systemd/system/gpufabric-node-descriptions.service]
-  when: item in _rdma_run.delete
+  gpufabric.rdma.rdma_files:
+    delete: [configuration]
 
 - name: Confirm that no change is still pending
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml

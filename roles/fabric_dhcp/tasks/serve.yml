@@ -8,48 +8,8 @@
     _rdma_work: dnsmasq
   when: _rdma_work in _rdma_run.todo
 
-- name: Write the bond and its VLANs for systemd-networkd
-  ansible.builtin.template:
-    src: "{{ _rdma_run.files[item].template }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: "{{ _rdma_run.write | select('match', '/etc/systemd/network/06-gpufabric-dhcp-') }}"
-
-- name: Delete the managed files of interfaces that are no longer wanted
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: absent
-  loop: "{{ _rdma_run.delete }}"
-
-- name: Write dnsmasq's pools
-  ansible.builtin.template:
-    src: "{{ _rdma_run.templates['dnsmasq.conf.j2'] }}"
-    dest: "{{ item }}"
-    mode: "0644"
-    validate: /usr/sbin/dnsmasq --test --conf-file=%s
-  loop: [/etc/gpufabric/dnsmasq.conf]
-  when: item in _rdma_run.write
-
-- name: Write the unit that runs dnsmasq
-  ansible.builtin.template:
-    src: "{{ _rdma_run.templates['gpufabric-dhcp.service.j2'] }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/etc/systemd/system/gpufabric-dhcp.service]
-  when: item in _rdma_run.write
-
-- name: Record the DHCP configuration that was written
-  ansible.builtin.copy:
-    content: "{{ _rdma_run.files[item].content | string }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/var/lib/gpufabric/dhcp.json]
-  when: item in _rdma_run.write
-
-- name: Reload systemd
-  ansible.builtin.systemd_service:
-    daemon_reload: true
-  when: _rdma_run.reload_systemd
+- name: Write the bond and its VLANs for systemd-networkd, and dnsmasq's pools and unit
+  gpufabric.rdma.rdma_files:
 
 - name: Read the host again
   ansible.builtin.import_tasks: ../../rdma/tasks/read_again.yml

@@ -2,41 +2,16 @@
 - name: Drain the host, or defer it if it has jobs
   ansible.builtin.import_tasks: ../../rdma/tasks/begin.yml
 
-- name: Lift the locked-memory limit of logins
-  ansible.builtin.template:
-    src: "{{ _rdma_run.templates['memlock-pam.conf.j2'] }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/etc/security/limits.d/90-gpufabric.conf]
-  when: item in _rdma_run.write
+- name: Stop turning ACS redirect off at boot
+  ansible.builtin.systemd_service:
+    name: "{{ item }}"
+    enabled: false
+  environment: "{{ _rdma_systemd_environment }}"
+  loop: [gpufabric-acs]
+  when: item in _rdma_run.services and not _rdma_run.services[item].enabled
 
-- name: Lift the locked-memory limit of services
-  ansible.builtin.template:
-    src: "{{ _rdma_run.templates['memlock-systemd.conf.j2'] }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop:
-    - /etc/systemd/system.conf.d/90-gpufabric.conf
-    - /etc/systemd/user.conf.d/90-gpufabric.conf
-  when: item in _rdma_run.write
-
-- name: Delete the managed locked-memory limits
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: absent
-  loop:
-    - /etc/security/limits.d/90-gpufabric.conf
-    - /etc/systemd/system.conf.d/90-gpufabric.conf
-    - /etc/systemd/user.conf.d/90-gpufabric.conf
-  when: item in _rdma_run.delete
-
-- name: Set or clear IOMMU passthrough in GRUB's defaults
-  ansible.builtin.template:
-    src: "{{ _rdma_run.templates['grub.cfg.j2'] }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/etc/default/grub.d/gpufabric.cfg]
-  when: item in _rdma_run.write
+- name: Write or delete the files for locked memory, IOMMU passthrough, IBGDA and ACS
+  gpufabric.rdma.rdma_files:
 
 - name: Write GRUB's configuration
   ansible.builtin.command: update-grub
@@ -58,14 +33,6 @@
   loop: [/etc/default/grub.d/gpufabric.cfg]
   when: "'remove_grub_defaults' in _rdma_run.todo"
 
-- name: Set or clear the driver's options for IBGDA
-  ansible.builtin.template:
-    src: "{{ _rdma_run.templates['ibgda.conf.j2'] }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/etc/modprobe.d/gpufabric-ibgda.conf]
-  when: item in _rdma_run.write
-
 - name: Remove the IBGDA options from each initramfs
   ansible.builtin.command:
     argv: "{{ item.argv }}"
@@ -81,42 +48,15 @@
   loop: [/etc/modprobe.d/gpufabric-ibgda.conf]
   when: "'remove_ibgda' in _rdma_run.todo"
 
-- name: Stop turning ACS redirect off at boot
-  ansible.builtin.systemd_service:
-    name: "{{ item }}"
-    enabled: false
-  environment: "{{ _rdma_systemd_environment }}"
-  loop: [gpufabric-acs]
-  when: item in _rdma_run.services and not _rdma_run.services[item].enabled
-
-- name: Delete the unit that turns ACS redirect off
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: absent
-  loop: [/etc/systemd/system/gpufabric-acs.service]
-  when: item in _rdma_run.delete
-
-- name: Write the unit that turns ACS redirect off
-  ansible.builtin.template:
-    src: "{{ _rdma_run.templates['gpufabric-acs.service.j2'] }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/etc/systemd/system/gpufabric-acs.service]
-  when: item in _rdma_run.write
-
-- name: Reload systemd
-  ansible.builtin.systemd_service:
-    daemon_reload: true
-  when: _rdma_run.reload_systemd
-
 - name: Install setpci
   ansible.builtin.include_tasks: ../../rdma/tasks/packages.yml
   vars:
     _rdma_work: pciutils
   when: _rdma_work in _rdma_run.todo
 
-- name: Read the host again
-  ansible.builtin.import_tasks: ../../rdma/tasks/read_again.yml
+- name: Read the host again, to find the new unit for ACS
+  ansible.builtin.include_tasks: ../../rdma/tasks/read_again.yml
+  when: "'pciutils' in _rdma_run.todo or _rdma_run.files | selectattr('path', 'search', 'gpufabric-acs') is any"
 
 - name: Turn ACS redirect off, now and at each boot
   ansible.builtin.systemd_service:

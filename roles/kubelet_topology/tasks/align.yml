@@ -2,20 +2,8 @@
 - name: Drain the host, or defer it if it has jobs
   ansible.builtin.import_tasks: ../../rdma/tasks/begin.yml
 
-- name: Label the node through Node Feature Discovery
-  ansible.builtin.template:
-    src: "{{ _rdma_run.templates['node-features.j2'] }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/etc/kubernetes/node-feature-discovery/features.d/gpufabric]
-  when: item in _rdma_run.write
-
-- name: Remove the Node Feature Discovery labels
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: absent
-  loop: [/etc/kubernetes/node-feature-discovery/features.d/gpufabric]
-  when: item in _rdma_run.delete
+- name: Write or delete the node's labels for Node Feature Discovery
+  gpufabric.rdma.rdma_files:
 
 - name: Check again for running jobs
   ansible.builtin.include_tasks: ../../rdma/tasks/look_for_jobs.yml

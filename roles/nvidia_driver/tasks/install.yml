@@ -9,72 +9,10 @@
   when: "'remove_runfile' in _rdma_run.todo"
   changed_when: true
 
-- name: Record the driver version to roll back to
-  ansible.builtin.copy:
-    content: "{{ _rdma_run.files[item].content | string }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/var/lib/gpufabric/nvidia_driver-earlier.json]
-  when: item in _rdma_run.write
-
-- name: Record which driver is being installed
-  ansible.builtin.copy:
-    content: "{{ _rdma_run.files[item].content | string }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/var/lib/gpufabric/nvidia_driver.json]
-  when: item in _rdma_run.write
-
-- name: Add the CUDA repository, and lock the driver's version
-  ansible.builtin.import_tasks: repository.yml
-
-- name: Keep nouveau from loading
-  ansible.builtin.template:
-    src: "{{ _rdma_run.templates['nouveau.conf.j2'] }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/etc/modprobe.d/gpufabric-nouveau.conf]
-  when: item in _rdma_run.write
-
-- name: Have dracut put the nouveau blacklist in every initramfs
-  ansible.builtin.template:
-    src: "{{ _rdma_run.templates['dracut.conf.j2'] }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/etc/dracut.conf.d/gpufabric.conf]
-  when: item in _rdma_run.write
-
-- name: Run nvidia-persistenced with persistence mode on
-  ansible.builtin.template:
-    src: "{{ _rdma_run.templates['nvidia-persistenced.conf.j2'] }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/etc/systemd/system/nvidia-persistenced.service.d/gpufabric.conf]
-  when: item in _rdma_run.write
-
-- name: Delete the override of nvidia-persistenced
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: absent
-  loop: [/etc/systemd/system/nvidia-persistenced.service.d/gpufabric.conf]
-  when: item in _rdma_run.delete
-
-- name: Load ib_umad at boot, for nvlsm
-  ansible.builtin.template:
-    src: "{{ _rdma_run.templates['nvlsm.conf.j2'] }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/etc/modules-load.d/gpufabric-nvlsm.conf]
-  when: item in _rdma_run.write
-
-- name: Reload systemd
-  ansible.builtin.systemd_service:
-    daemon_reload: true
-  when: _rdma_run.reload_systemd
-
-- name: Add EPEL, if it is the only source of DKMS
-  ansible.builtin.include_tasks: ../../rdma/tasks/epel.yml
-  when: (_rdma_run.write + _rdma_run.write_secretly + _rdma_run.delete) | select('search', 'gpufabric-epel') is any
+- name: Record the install, add the CUDA repository, lock the driver's version, and keep nouveau from loading
+  gpufabric.rdma.rdma_files:
+    write: [records, repositories, locks, configuration]
+    delete: [repositories, locks, configuration]
 
 - name: Finish an interrupted dpkg run
   ansible.builtin.include_tasks: ../../rdma/tasks/finish_dpkg.yml
@@ -114,19 +52,9 @@
   when: "'former_members' in _rdma_run.todo"
 
 - name: Record that the install of the driver is complete
-  ansible.builtin.copy:
-    content: "{{ _rdma_run.files[item].content | string }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/var/lib/gpufabric/nvidia_driver.json]
-  when: item in _rdma_run.write
-
-- name: Delete the records of the driver that no longer apply
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: absent
-  loop: [/var/lib/gpufabric/nvidia_driver-earlier.json, /var/lib/gpufabric/nvidia_driver.json]
-  when: item in _rdma_run.delete
+  gpufabric.rdma.rdma_files:
+    write: [records]
+    delete: [records]
 
 - name: Load ib_umad, for nvlsm
   ansible.builtin.include_tasks: ../../rdma/tasks/modprobe.yml

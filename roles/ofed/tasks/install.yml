@@ -2,28 +2,10 @@
 - name: Drain the host, or defer it if it has jobs
   ansible.builtin.import_tasks: ../../rdma/tasks/begin.yml
 
-- name: Record the DOCA release to roll back to
-  ansible.builtin.copy:
-    content: "{{ _rdma_run.files[item].content | string }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/var/lib/gpufabric/ofed-earlier.json]
-  when: item in _rdma_run.write
-
-- name: Record which RDMA stack is being installed
-  ansible.builtin.copy:
-    content: "{{ _rdma_run.files[item].content | string }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/var/lib/gpufabric/ofed.json]
-  when: item in _rdma_run.write
-
-- name: Add the DOCA repository
-  ansible.builtin.import_tasks: repository.yml
-
-- name: Add EPEL, if it is the only source of DKMS
-  ansible.builtin.include_tasks: ../../rdma/tasks/epel.yml
-  when: (_rdma_run.write + _rdma_run.write_secretly + _rdma_run.delete) | select('search', 'gpufabric-epel') is any
+- name: Record the install, and add the DOCA repository and, where DKMS needs it, EPEL
+  gpufabric.rdma.rdma_files:
+    write: [records, repositories]
+    delete: [repositories]
 
 - name: Finish an interrupted dpkg run
   ansible.builtin.include_tasks: ../../rdma/tasks/finish_dpkg.yml
@@ -72,40 +54,10 @@
     _rdma_work: build_ofed
   when: _rdma_work in _rdma_run.todo
 
-- name: Record that the install of OFED is complete
-  ansible.builtin.copy:
-    content: "{{ _rdma_run.files[item].content | string }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/var/lib/gpufabric/ofed.json]
-  when: item in _rdma_run.write
-
-- name: Delete the records of OFED that no longer apply
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: absent
-  loop: [/var/lib/gpufabric/ofed-earlier.json, /var/lib/gpufabric/ofed.json]
-  when: item in _rdma_run.delete
-
-- name: Have DKMS build the storage modules after OFED
-  ansible.builtin.template:
-    src: "{{ _rdma_run.templates['dkms-after-ofed.conf.j2'] }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: &storage_modules
-    - /etc/dkms/iser.conf
-    - /etc/dkms/isert.conf
-    - /etc/dkms/srp.conf
-    - /etc/dkms/mlnx-nfsrdma.conf
-    - /etc/dkms/mlnx-nvme.conf
-  when: item in _rdma_run.write
-
-- name: Remove unused DKMS overrides for the storage modules
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: absent
-  loop: *storage_modules
-  when: item in _rdma_run.delete
+- name: Record that the install is complete, hold the kernel, and have DKMS build the storage modules after OFED
+  gpufabric.rdma.rdma_files:
+    write: [records, locks, configuration]
+    delete: [records, locks, configuration]
 
 # Not started: reloading the stack would drop a connection that runs over it.
 - name: Start openibd at boot
@@ -117,8 +69,11 @@
   loop: [openibd]
   when: item in _rdma_run.services
 
-- name: Hold the kernel
-  ansible.builtin.import_tasks: ../../rdma_kernel/tasks/hold.yml
+- name: Install dnf's plugin for version locks
+  ansible.builtin.include_tasks: ../../rdma/tasks/packages.yml
+  vars:
+    _rdma_work: versionlock
+  when: _rdma_work in _rdma_run.todo
 
 - name: Confirm that no change is still pending
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml

@@ -2,23 +2,8 @@
 - name: Drain the host, or defer it if it has jobs
   ansible.builtin.import_tasks: ../../rdma/tasks/begin.yml
 
-# The file is named after the driver's DKMS tree, which differs by distribution.
-- name: Have DKMS rebuild the driver when OFED changes
-  ansible.builtin.template:
-    src: "{{ _rdma_run.templates['dkms-order.conf.j2'] }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: "{{ _rdma_run.write | select('match', '/etc/dkms/') }}"
-
-- name: Remove the DKMS override from a driver that is unmanaged or needs no OFED
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: absent
-  loop: "{{ _rdma_run.delete | select('match', '/etc/dkms/') }}"
-
-- name: Add EPEL, if it is the only source of DKMS
-  ansible.builtin.include_tasks: ../../rdma/tasks/epel.yml
-  when: (_rdma_run.write + _rdma_run.write_secretly + _rdma_run.delete) | select('search', 'gpufabric-epel') is any
+- name: Have DKMS rebuild the driver when OFED changes, and add EPEL if DKMS needs it
+  gpufabric.rdma.rdma_files:
 
 - name: Install DKMS, the compiler and the kernel's headers
   ansible.builtin.include_tasks: ../../rdma/tasks/packages.yml

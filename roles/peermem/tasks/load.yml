@@ -2,43 +2,8 @@
 - name: Drain the host, or defer it if it has jobs
   ansible.builtin.import_tasks: ../../rdma/tasks/begin.yml
 
-- name: Load nvidia_peermem at boot
-  ansible.builtin.template:
-    src: "{{ _rdma_run.templates['peermem.conf.j2'] }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/etc/modules-load.d/gpufabric-peermem.conf]
-  when: item in _rdma_run.write
-
-- name: Load nvidia_peermem again after openibd starts
-  ansible.builtin.template:
-    src: "{{ _rdma_run.templates['openibd.conf.j2'] }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/etc/systemd/system/openibd.service.d/gpufabric.conf]
-  when: item in _rdma_run.write
-
-- name: Stop loading nvidia_peermem where GPUDirect does not use it
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: absent
-  loop:
-    - /etc/modules-load.d/gpufabric-peermem.conf
-    - /etc/systemd/system/openibd.service.d/gpufabric.conf
-  when: item in _rdma_run.delete
-
-- name: Keep the old nv_peer_mem from loading
-  ansible.builtin.template:
-    src: "{{ _rdma_run.templates['nv_peer_mem.conf.j2'] }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/etc/modprobe.d/gpufabric-nv_peer_mem.conf]
-  when: item in _rdma_run.write
-
-- name: Reload systemd
-  ansible.builtin.systemd_service:
-    daemon_reload: true
-  when: _rdma_run.reload_systemd
+- name: Write or delete the files that load nvidia_peermem at boot and block nv_peer_mem
+  gpufabric.rdma.rdma_files:
 
 - name: Disable nv_peer_mem's service
   ansible.builtin.systemd_service:

@@ -12,5 +12,5 @@
   ansible.builtin.include_tasks: ../../rdma/tasks/look_for_jobs.yml
   when: _rdma_run.needs_idle_host
 
-- name: Make the missing directories
-  ansible.builtin.import_tasks: ../../rdma/tasks/prepare.yml
+- name: Show what check mode leaves undone
+  ansible.builtin.import_tasks: ../../rdma/tasks/preview.yml

@@ -18,17 +18,10 @@
 - name: Drain the host
   when: _rdma_node_state.stdout | default('') is not search(_rdma_run.scheduler.commands.out_of_service)
   block:
-    - name: Make the state directory
-      ansible.builtin.file:
-        path: /var/lib/gpufabric
-        state: directory
-        mode: "0755"
-
     - name: Record that the collection drains the host, before the drain starts
-      ansible.builtin.copy:
-        content: "{{ _rdma_run.scheduler.record | string }}"
-        dest: /var/lib/gpufabric/drain.json
-        mode: "0644"
+      gpufabric.rdma.rdma_files:
+        records:
+          /var/lib/gpufabric/drain.json: "{{ _rdma_run.scheduler.record | string }}"
 
     - name: Have the report name the host until it is resumed
       ansible.builtin.set_fact:

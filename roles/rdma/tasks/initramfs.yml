@@ -13,7 +13,8 @@
     label: "{{ item | join(' ') }}"
   changed_when: true
 
-- name: Read the host again
+- name: Read the host again if the initramfs was rebuilt
   gpufabric.rdma.rdma_step:
     step: refresh
+    reuse_facts: "{{ _rdma_run.initramfs is none }}"
   register: _rdma_run

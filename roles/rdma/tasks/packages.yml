@@ -7,7 +7,7 @@
   ansible.builtin.include_tasks: ../../rdma/tasks/record_packages.yml
   vars:
     _rdma_packages: "{{ _rdma_run.todo[_rdma_work][0] }}"
-  when: _rdma_run.todo[_rdma_work][0].record | default(none) is not none
+  when: _rdma_work in _rdma_run.todo and (_rdma_packages.record or _rdma_packages.edited_files) | length > 0
 
 - name: Change the packages
   block:

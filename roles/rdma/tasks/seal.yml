@@ -5,14 +5,10 @@
   register: _rdma_run
 
 - name: Show what check mode leaves undone
-  ansible.builtin.import_tasks: prepare.yml
+  ansible.builtin.import_tasks: preview.yml
 
 - name: Delete the repositories that need the login of a mirror or a proxy
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: absent
-  loop: "{{ _rdma_run.delete }}"
-  diff: false
+  gpufabric.rdma.rdma_files:
 
 - name: Delete the signing keys that DKMS made
   ansible.builtin.file:

@@ -2,16 +2,16 @@
 - name: Drain the host, or defer it if it has jobs
   ansible.builtin.import_tasks: ../../rdma/tasks/begin.yml
 
-- name: Hold the kernel, or lift the hold
-  ansible.builtin.import_tasks: hold.yml
+- name: Hold the kernel or lift the hold, and record the packages to remove if an upgrade fails
+  gpufabric.rdma.rdma_files:
+    write: [records, locks]
+    delete: [locks]
 
-- name: Record the packages to remove if the kernel upgrade fails
-  ansible.builtin.copy:
-    content: "{{ _rdma_run.files[item].content | string }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/var/lib/gpufabric/kernel-upgrade.json]
-  when: item in _rdma_run.write
+- name: Install dnf's plugin for version locks
+  ansible.builtin.include_tasks: ../../rdma/tasks/packages.yml
+  vars:
+    _rdma_work: versionlock
+  when: _rdma_work in _rdma_run.todo
 
 - name: Finish an interrupted dpkg run
   ansible.builtin.include_tasks: ../../rdma/tasks/finish_dpkg.yml
@@ -55,11 +55,8 @@
   changed_when: true
 
 - name: Delete the record of the kernel upgrade
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: absent
-  loop: [/var/lib/gpufabric/kernel-upgrade.json]
-  when: item in _rdma_run.delete
+  gpufabric.rdma.rdma_files:
+    delete: [records]
 
 - name: Confirm that no change is still pending
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml

@@ -1,9 +1,6 @@
 ---
 - name: Delete the record files
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: absent
-  loop: "{{ _rdma_run.delete }}"
+  gpufabric.rdma.rdma_files:
 
 - name: Delete the state directory, unless it holds the record of a drain
   ansible.builtin.command:

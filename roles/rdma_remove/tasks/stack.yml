@@ -10,6 +10,10 @@
   environment: "{{ _rdma_systemd_environment }}"
   loop: "{{ _rdma_run.services | list }}"
 
+- name: Back up the nccl.conf or rccl.conf that is about to be restored, as someone may have edited it
+  gpufabric.rdma.rdma_files:
+    back_up: "{{ _rdma_run.todo.restore_nccl_conf | default([]) | map(attribute='replaces') | list }}"
+
 - name: Restore the nccl.conf or rccl.conf that the collection replaced
   ansible.builtin.copy:
     src: "{{ item.subject }}"
@@ -21,37 +25,16 @@
   loop_control:
     label: "{{ item.subject }}"
 
-- name: Remove the managed lines from files that also have the operator's lines
-  ansible.builtin.copy:
-    content: "{{ _rdma_run.files[item].content | string }}"
-    dest: "{{ item }}"
-    mode: "{{ _rdma_run.files[item].mode }}"
-    follow: true
-  loop:
-    - "{{ _rdma_run.settings.nccl_conf_path }}"
-    - /etc/rccl.conf
-    - /etc/ucx/ucx.conf
-    - /etc/containers/mounts.conf
-    - /etc/apptainer/apptainer.conf
-    - /etc/dnf/plugins/versionlock.list
-  when: item in _rdma_run.write
-
-- name: Delete the managed files
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: absent
-  loop: "{{ _rdma_run.delete | reject('match', '/var/lib/gpufabric/') }}"
+- name: Delete the managed files, and take the managed lines out of files that also have the operator's
+  gpufabric.rdma.rdma_files:
+    write: [locks, configuration]
+    delete: [repositories, locks, configuration]
 
 - name: Delete the directories that held only managed files
   ansible.builtin.command:
     argv: [rmdir, --ignore-fail-on-non-empty, --, "{{ item }}"]
     removes: "{{ item }}"
-  loop: "{{ _rdma_run.delete | map('dirname') | unique | select('match', '/etc/(gpufabric|systemd/.*[.]d)$') }}"
-
-- name: Reload systemd
-  ansible.builtin.systemd_service:
-    daemon_reload: true
-  when: _rdma_run.reload_systemd
+  loop: "{{ _rdma_run.files | map(attribute='path') | map('dirname') | unique | select('match', '/etc/(gpufabric|systemd/.*[.]d)$') }}"
 
 - name: Remove the packages, and the dependencies that nothing else needs
   ansible.builtin.include_tasks: ../../rdma/tasks/packages.yml
@@ -82,19 +65,10 @@
     label: "{{ item.argv | join(' ') }}"
   changed_when: true
 
-- name: Delete the removed packages from the record of installed packages
-  ansible.builtin.copy:
-    content: "{{ _rdma_run.files[item].content | string }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/var/lib/gpufabric/packages.json]
-  when: item in _rdma_run.write
-
-- name: Delete the records of the removed packages
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: absent
-  loop: "{{ _rdma_run.delete | select('match', '/var/lib/gpufabric/') }}"
+- name: Take the removed packages out of the records
+  gpufabric.rdma.rdma_files:
+    write: [records]
+    delete: [records]
 
 - name: Confirm that no change is still pending
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml

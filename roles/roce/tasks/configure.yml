@@ -19,25 +19,8 @@
   loop: [gpufabric-roce]
   when: item in _rdma_run.services and not _rdma_run.services[item].enabled
 
-- name: Delete the unit that sets QoS
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: absent
-  loop: [/etc/systemd/system/gpufabric-roce.service]
-  when: item in _rdma_run.delete
-
-- name: Write the unit that sets QoS
-  ansible.builtin.template:
-    src: "{{ _rdma_run.templates['gpufabric-roce.service.j2'] }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/etc/systemd/system/gpufabric-roce.service]
-  when: item in _rdma_run.write
-
-- name: Reload systemd
-  ansible.builtin.systemd_service:
-    daemon_reload: true
-  when: _rdma_run.reload_systemd
+- name: Write or delete the unit that sets QoS
+  gpufabric.rdma.rdma_files:
 
 - name: Read the host again
   ansible.builtin.import_tasks: ../../rdma/tasks/read_again.yml

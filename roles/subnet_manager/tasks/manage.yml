@@ -11,18 +11,17 @@
 - name: Check whether another subnet manager already runs
   ansible.builtin.import_tasks: ../../rdma/tasks/read_again.yml
 
-- name: Make the missing directories
-  ansible.builtin.import_tasks: ../../rdma/tasks/prepare.yml
+- name: Stop the managed OpenSM instances that are no longer wanted
+  ansible.builtin.systemd_service:
+    name: "{{ item.subject }}"
+    enabled: false
+    state: stopped
+  loop: "{{ _rdma_run.todo.stop_manager | default([]) }}"
+  loop_control:
+    label: "{{ item.subject }}"
 
-- name: Keep the OpenSM package's own unit from starting
-  ansible.builtin.template:
-    src: "{{ _rdma_run.templates['packaged-opensm.conf.j2'] }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop:
-    - /etc/systemd/system/opensm.service.d/gpufabric.conf
-    - /etc/systemd/system/opensmd.service.d/gpufabric.conf
-  when: item in _rdma_run.write
+- name: Write OpenSM's configuration and units, and keep the package's own unit from starting
+  gpufabric.rdma.rdma_files:
 
 - name: Stop the OpenSM package's own unit, to take over from it
   ansible.builtin.systemd_service:
@@ -37,57 +36,6 @@
   vars:
     _rdma_work: opensm
   when: _rdma_work in _rdma_run.todo
-
-- name: Stop the managed OpenSM instances that are no longer wanted
-  ansible.builtin.systemd_service:
-    name: "{{ item.subject }}"
-    enabled: false
-    state: stopped
-  loop: "{{ _rdma_run.todo.stop_manager | default([]) }}"
-  loop_control:
-    label: "{{ item.subject }}"
-
-- name: Delete the files of OpenSM instances that are no longer wanted
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: absent
-  loop: "{{ _rdma_run.delete }}"
-
-- name: Write OpenSM's partitions
-  ansible.builtin.template:
-    src: "{{ _rdma_run.templates['partitions.conf.j2'] }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/etc/gpufabric/partitions.conf]
-  when: item in _rdma_run.write
-
-- name: Write OpenSM's priority and routing engines
-  ansible.builtin.template:
-    src: "{{ _rdma_run.templates['opensm.conf.j2'] }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/etc/gpufabric/opensm.conf]
-  when: item in _rdma_run.write
-
-- name: Write an OpenSM unit for each port
-  ansible.builtin.template:
-    src: "{{ _rdma_run.templates['gpufabric-opensm.service.j2'] }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: "{{ _rdma_run.write | select('match', '/etc/systemd/system/gpufabric-opensm-') }}"
-
-- name: Record the OpenSM configuration that was written, with every host's GUIDs
-  ansible.builtin.copy:
-    content: "{{ _rdma_run.files[item].content | string }}"
-    dest: "{{ item }}"
-    mode: "0644"
-  loop: [/var/lib/gpufabric/subnet_manager.json]
-  when: item in _rdma_run.write
-
-- name: Reload systemd
-  ansible.builtin.systemd_service:
-    daemon_reload: true
-  when: _rdma_run.reload_systemd
 
 - name: Restart OpenSM, and start it at each boot
   ansible.builtin.systemd_service:

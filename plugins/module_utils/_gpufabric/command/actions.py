@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from .. import paths
+from .. import paths, writer
 from ..checks.tickets import with_ports
 from ..checks.verdict import Verdict, is_running, links_are_training, verify
 from ..checks.waivers import apply_waivers
@@ -37,7 +37,6 @@ from ..snapshot.take import take_snapshot
 from ..state.backups import needs_backup
 from ..state.devices import HARDWARE
 from ..state.readings import updated_readings
-from . import files
 
 _POLL_SECONDS = 2
 
@@ -58,7 +57,7 @@ def check(options: Namespace) -> CommandResult:
     with contextlib.suppress(InputError):
         _store_readings(options.root, facts)
     if options.textfile:
-        files.replace(options.textfile, metrics_text(verdict, facts, time.time()))
+        writer.replace(options.textfile, metrics_text(verdict, facts, time.time()))
     return _judged(facts, verdict, ("error", "warning") if options.strict else ("error",), options.brief)
 
 
@@ -77,7 +76,7 @@ def selftest(options: Namespace) -> CommandResult:
         with contextlib.suppress(InputError):
             if tested["results"]:
                 record = record_text(stack_of(facts, targets), earlier_results(facts), targets, tested["results"])
-                files.replace(paths.SELFTEST_RECORD, record)
+                writer.replace(paths.SELFTEST_RECORD, record)
     verdict = verify(facts, settings, tested=tested)
     outcome = _judged(facts, verdict, ("error",))
     if outcome.good and "selftest_incomplete" in finding_ids(verdict["findings"], "warning"):
@@ -103,7 +102,7 @@ def _judged(facts: Facts, verdict: Verdict, failing: tuple[str, ...], brief: boo
 def _store_readings(root: str, facts: Facts, start_anew: bool = False) -> None:
     if content := updated_readings(facts, start_anew):
         tree = Tree(root)
-        files.replace(tree.root + tree.resolve(paths.COUNTER_RECORD), content)
+        writer.replace(tree.root + tree.resolve(paths.COUNTER_RECORD), content)
 
 
 def plan(options: Namespace) -> CommandResult:
@@ -170,13 +169,13 @@ def _write(tree: Tree, facts: Facts, wanted: JobFiles) -> list[str]:
     ]
     for path in (*written, *wanted.delete):
         if path in wanted.backups:
-            files.back_up_beside(tree.root + tree.resolve(path))
+            writer.back_up_beside(tree.root + tree.resolve(path))
         elif needs_backup(facts, path):
-            files.back_up(tree.root + tree.resolve(path), tree.root + tree.resolve(paths.BACKUPS + path))
+            writer.back_up(tree.root + tree.resolve(path), path, backups=tree.root + tree.resolve(paths.BACKUPS))
     for path in written:
-        files.replace(tree.root + tree.resolve(path), wanted.write[path], int(mode_of(facts, path), 8))
+        writer.replace(tree.root + tree.resolve(path), wanted.write[path], int(mode_of(facts, path), 8))
     for path in wanted.delete:
-        files.delete(tree.root + tree.resolve(path))
+        writer.delete(tree.root + tree.resolve(path))
     return written
 
 

@@ -6,7 +6,7 @@ import hashlib
 import posixpath
 import re
 
-from .. import paths
+from .. import managed_files, paths
 from ..facts import Driver, File, InstalledModule, LoadedModule, Ofed, Service
 from .tree import Tree
 
@@ -90,7 +90,7 @@ def read_managed_files(tree: Tree, named: list[str]) -> dict[str, File]:
     """By path: the hash and mode of each, and the text of those that are named or that a plan has to read."""
     named = [*named, *(path for pattern in paths.FOR_JOBS for path in tree.glob(pattern)), paths.PODMAN_DEFAULT_MOUNTS]
     files = {}
-    for path in [*named, *(path for pattern in paths.MANAGED for path in tree.glob(pattern))]:
+    for path in [*named, *(path for pattern in managed_files.PATTERNS for path in tree.glob(pattern))]:
         if path in files or not tree.exists(path):
             continue
         data = tree.data(path)
@@ -112,5 +112,5 @@ def read_managed_files(tree: Tree, named: list[str]) -> dict[str, File]:
 
 def read_managed_directories(tree: Tree, nccl_conf: str) -> list[str]:
     """Those that exist already, and so must keep their mode."""
-    found = {path for pattern in paths.MANAGED for path in tree.glob(posixpath.dirname(pattern))}
+    found = {path for pattern in managed_files.PATTERNS for path in tree.glob(posixpath.dirname(pattern))}
     return sorted(found | set(filter(tree.exists, [posixpath.dirname(nccl_conf)])))

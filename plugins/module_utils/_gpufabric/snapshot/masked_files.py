@@ -6,7 +6,7 @@ import fnmatch
 import hashlib
 import re
 
-from .. import paths
+from .. import managed_files, paths
 from ..common import Data, InputError
 from ..documents import from_document, to_document
 from ..fabric.plan import make_plan
@@ -16,25 +16,32 @@ from ..lookups import exact_text, text_of
 from ..settings.variables import Settings
 from .masked_text import MaskedText
 
-_SOURCES = ("doca", "cuda", "epel")
-_SERVICES = ("openibd", "nvidia-persistenced", "nvidia-fabricmanager", "nvidia-imex")
-_DKMS_TREES = ("nvidia", "nvidia-open", "nvidia-current", "iser", "isert", "srp")
-# Their paths are ours, and only their hashes tell whether site would write them.
+_SERVICES = ("nvidia-persistenced", "nvidia-fabricmanager", "nvidia-imex")
+_DKMS_TREES = ("nvidia", "nvidia-open", "nvidia-current")
+# The files of these roles hold no names or addresses of the fabric, which a guess could confirm by the hash.
+_PLAIN_ROLES = (
+    "ofed",
+    "nvidia_driver",
+    "host_tuning",
+    "rdma_kernel",
+    "peermem",
+    "host_command",
+    "roce",
+    "cabling",
+    "rdma",
+)
+# Only their hashes tell whether site would write them.
 _HASHED = {
-    *(paths.COMMAND, paths.CHECK_TIMER, paths.PAM_LIMITS, paths.GRUB_DEFAULTS, paths.DRACUT, paths.DNF_STREAM),
-    paths.KERNEL_PIN,
-    *(paths.SYSTEMD_LIMITS.format(name) for name in ("system", "user")),
-    *(paths.MODPROBE.format(name) for name in ("nouveau", "nv_peer_mem", "ibgda")),
-    *(paths.MODULES_LOAD.format(name) for name in ("peermem", "nvlsm")),
-    *(paths.UNIT.format(name) for name in ("nccl", "check", "acs", "roce", "node-descriptions")),
-    *(paths.DKMS_OVERRIDE.format(name) for name in _DKMS_TREES),
-    *(path.format(name) for path in (paths.UNIT_OVERRIDE, paths.UNIT_CONDITION) for name in _SERVICES),
     *(
-        path.format(name)
-        for path in (paths.APT_KEY, paths.APT_SOURCE, paths.APT_PREFERENCES, paths.DNF_KEY, paths.DNF_SOURCE)
-        for name in _SOURCES
+        row.path
+        for row in managed_files.FILES
+        if row.role in _PLAIN_ROLES
+        and row.group != managed_files.RECORDS
+        and not (row.is_secret and "/apt/" in row.path)
     ),
-}
+    *(managed_files.DRIVER_AFTER_OFED.named(tree).path for tree in _DKMS_TREES),
+    *(managed_files.NEEDS_HARDWARE.named(service).path for service in _SERVICES),
+} - {paths.SETTINGS, paths.DNF_LOCKS}
 # They hold PCI addresses, counts, versions and the names of our packages, and some the names of devices.
 _RECORDS = (
     *(paths.RAIL_RECORD, paths.HARDWARE_RECORD, paths.COUNTER_RECORD, paths.SELFTEST_RECORD),
@@ -79,7 +86,9 @@ def keep_current(facts: Facts, settings: Settings, masked_facts: Facts, masked_s
 
 
 def _may_be_named_by_a_key(path: str, file: File) -> bool:
-    return file.get("text") is not None and not any(fnmatch.fnmatch(path, pattern) for pattern in paths.MANAGED)
+    return file.get("text") is not None and not any(
+        fnmatch.fnmatch(path, pattern) for pattern in managed_files.PATTERNS
+    )
 
 
 def _with_text(file: File, text: str) -> File:

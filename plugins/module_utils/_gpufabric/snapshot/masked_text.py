@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 
-from .. import paths
+from .. import managed_files, paths
 from ..fabric import nccl_conf
 from ..jobs.shared_file import MADE_BY_US
 from ..settings import nccl_keys
@@ -31,7 +31,7 @@ _PLAIN_VALUE = re.compile(
     r"|(?i:LOC|NVL|NVB|C2C|PIX|PXB|P2C|PXN|PHB|SYS|IB|Socket|auto|all|LL|TRACE))?"
 )
 _PUBLIC_PATHS = {
-    *(path for path in paths.MANAGED if "*" not in path),
+    *(path for path in managed_files.PATTERNS if "*" not in path),
     *(paths.NCCL_CONF, paths.DEFAULT_TOPOLOGY, paths.PODMAN_DEFAULT_MOUNTS, posixpath.dirname(paths.UCX_CONF)),
     *("/etc/environment", "/etc/profile", "/etc/bash.bashrc", "/etc/bashrc"),
     *("/etc/default/slurmd", "/etc/sysconfig/slurmd"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any, Callable, cast
 
-from .. import paths
+from .. import managed_files
 from ..common import Data, short_name
 from ..facts import EnvironmentVariable, Facts
 from ..hardware import parse_nic_choice
@@ -205,10 +205,7 @@ def _is_usual_unit(name: str) -> bool:
 
 
 def _is_our_directory(directory: str) -> bool:
-    services = ("openibd", "nvidia-persistenced")
-    managed = [*paths.MANAGED, *(paths.UNIT_OVERRIDE.format(name) for name in services)]
-    managed += [paths.SYSTEMD_LIMITS.format(name) for name in ("system", "user")]
-    return directory == "/etc" or any(path.rpartition("/")[0] == directory for path in managed)
+    return directory == "/etc" or any(path.rpartition("/")[0] == directory for path in managed_files.PATTERNS)
 
 
 def _registry(value: str) -> str:

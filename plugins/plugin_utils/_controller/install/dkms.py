@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from ....module_utils._gpufabric import managed_files
 from ....module_utils._gpufabric.facts import DkmsTree, Facts
 from ....module_utils._gpufabric.paths import DKMS_STATE
 from ..work.items import Build
@@ -11,7 +12,6 @@ from ..work.step import Step
 from .platform import package_manager
 from .version_order import version_key
 
-BUILT_AFTER_OFED = ("iser", "isert", "srp", "mlnx-nfsrdma", "mlnx-nvme")
 _FULL_BELOW_MIB = 16
 _OFED = re.compile(r"mlnx-ofed-kernel|mlnx-ofa_kernel")
 _DRIVER = re.compile(r"nvidia(-(current|tesla|srv|[0-9]+))*(-open)?")
@@ -35,7 +35,7 @@ def build_failures(facts: Facts, upgrade: str | None = None, *, with_storage: bo
     """Those for the target kernel, and for the one that the host is being upgraded to."""
     target = facts["kernel"]["target"]
     failures = []
-    of_storage = [tree for tree in facts["dkms"] if with_storage and tree["name"] in BUILT_AFTER_OFED]
+    of_storage = [tree for tree in facts["dkms"] if with_storage and tree["name"] in managed_files.AFTER_OFED]
     for tree in filter(None, (ofed_tree(facts), driver_tree(facts), *of_storage)):
         kernel = tree["failed_kernel"] if upgrade in (tree["failed_kernel"], "latest") and upgrade else target
         if tree["error"] and (not tree["installed"] or tree["failed_kernel"] == kernel):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from typing import NamedTuple
 
-from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric import managed_files, paths
 from ....module_utils._gpufabric.common import InputError
 from ....module_utils._gpufabric.facts import Facts, File
 from ....module_utils._gpufabric.lookups import exact_text, text_of
@@ -13,15 +13,15 @@ from ..work.step import Step
 
 
 class Block(NamedTuple):
-    template: str
+    file: managed_files.ManagedFile
     begin: str
     end: str
 
 
 DRIVER = Block(
-    "versionlock.list.j2", f"# {paths.MARKER}: the NVIDIA driver's lock.", "# End of the NVIDIA driver's lock."
+    managed_files.DRIVER_LOCK, f"# {paths.MARKER}: the NVIDIA driver's lock.", "# End of the NVIDIA driver's lock."
 )
-KERNEL = Block("kernel-versionlock.list.j2", paths.KERNEL_LOCK, "# End of the kernel's hold.")
+KERNEL = Block(managed_files.KERNEL_LOCK, paths.KERNEL_LOCK, "# End of the kernel's hold.")
 
 
 def has(facts: Facts, block: Block) -> bool:
@@ -55,10 +55,10 @@ def render(step: Step, block: Block, names: list[str], version: str, nvlsm: str 
         "version": version,
         "nvlsm": nvlsm,
     }
-    step.render(paths.DNF_LOCKS, block.template, variables)
+    step.want(block.file, variables)
     if names and not {block.begin, block.end} <= set(step.files[paths.DNF_LOCKS].splitlines()):
         step.errors.append(
-            f"Your {block.template} must keep the lines `{block.begin}` and `{block.end}` around the locks."
+            f"Your {block.file.template} must keep the lines `{block.begin}` and `{block.end}` around the locks."
         )
 
 

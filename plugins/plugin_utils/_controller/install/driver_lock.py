@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric import managed_files, paths
 from ..work.step import Step
 from . import dnf_locks
 from .platform import Platform
@@ -16,9 +16,9 @@ def lock(step: Step, platform: Platform, record: InstallRecord) -> None:
     version, nvlsm = record["version"], record.get("nvlsm")
     if platform.manager == "apt":
         pin = {"patterns": MEMBERS, "version": version, "from_our_repository": record["source"] == "nvidia"}
-        step.render(paths.APT_PREFERENCES.format("cuda"), "cuda.pref.j2", {**pin, "nvlsm": nvlsm})
+        step.want(managed_files.at(paths.APT_PREFERENCES.format("cuda")), {**pin, "nvlsm": nvlsm})
         return
     dnf_locks.render(step, dnf_locks.DRIVER, record["members"], version, nvlsm)
     if (platform.name, platform.release) == ("rhel", "9"):
         branch = version.partition(".")[0]
-        step.render(paths.DNF_STREAM, "nvidia-driver.module.j2", {"branch": branch, "modules": record["modules"]})
+        step.want(managed_files.DRIVER_STREAM, {"branch": branch, "modules": record["modules"]})

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric import managed_files, paths
 from ....module_utils._gpufabric.package_names import kernel_rpm
 from ....module_utils._gpufabric.state import stack
 from ..work.host import Host
@@ -34,7 +34,7 @@ def _with_apt(step: Step) -> None:
     if is_wanted(step.host):
         flavours, others = kernel_packages.flavours(facts), kernel_packages.other_metapackages(facts)
         if flavours or others:
-            step.render(paths.KERNEL_PIN, "kernel.pref.j2", {"flavours": flavours, "other_metapackages": others})
+            step.want(managed_files.KERNEL_PIN, {"flavours": flavours, "other_metapackages": others})
             return
     step.delete(paths.KERNEL_PIN)
     if step.host.settings.rdma_kernel_hold is True:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Callable, NamedTuple, TypedDict
 
-from ....module_utils._gpufabric import package_names, paths
+from ....module_utils._gpufabric import managed_files, package_names, paths
 from ....module_utils._gpufabric.common import InputError
 from ..work.host import Host
 from .package import Package
@@ -13,7 +13,7 @@ _SOURCES = ("nvidia", "preconfigured", "inbox", "distribution")
 # `adopted` is for packages that someone else installed, and that the operator has handed over.
 INSTALLING, INSTALLED, ADOPTED = "installing", "installed", "adopted"
 # Only a run that got past the installs writes these.
-_WRITTEN_AFTERWARDS = (paths.RAIL_RECORD, paths.PAM_LIMITS, paths.COMMAND)
+_WRITTEN_AFTERWARDS = (paths.RAIL_RECORD, managed_files.PAM_LIMITS.path, paths.COMMAND)
 
 
 class KeyRecord(TypedDict):

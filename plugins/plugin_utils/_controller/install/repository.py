@@ -7,7 +7,7 @@ import hashlib
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric import managed_files, paths
 from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.probe.apt_sources import is_managed_source, source_id
 from ....module_utils._gpufabric.settings.variables import Settings
@@ -20,7 +20,7 @@ from .record import InstallRecord, KeyRecord
 DOCA = "https://linux.mellanox.com/public/repo/doca"
 CUDA = "https://developer.download.nvidia.com/compute/cuda/repos"
 EPEL = "https://dl.fedoraproject.org/pub/epel"
-SOURCE_FILES = (paths.APT_SOURCE, paths.APT_CREDENTIALS, paths.APT_PROXY, paths.DNF_SOURCE)
+SOURCE_FILES = (paths.APT_SOURCE, paths.APT_LOGIN, paths.APT_PROXY, paths.DNF_SOURCE)
 _DOCA_KEYS = {"apt": "nvidia-doca-debian-gpg-public-key.gpg", "dnf": "nvidia-doca-rpm-gpg-public-key.asc"}
 # That both files hold this key is an inference. If it is wrong, preflight stops and prints the other.
 _DOCA_FINGERPRINT = "70454E6BF5D9C2D3B78709E8DC726C5E41B9CC50"
@@ -162,40 +162,28 @@ def remove_source(step: Step, name: str) -> None:
 
 
 def _add_to_dnf(step: Step, repository: Repository, login: bool, proxy: str | None) -> None:
-    path, template = paths.DNF_SOURCE.format(repository.name), f"{repository.name}.repo.j2"
     variables = {"url": repository.url, "key_path": repository.key_path, "login": login, "proxy": bool(proxy)}
     variables["firmware"] = "firmware" in step.host.settings.rdma_preflight_ignore
-    if login:
-        step.render_with_credentials(path, template, variables)
-    elif proxy:
-        step.render_with_credentials(path, template, variables, _mode_with(proxy))
-    else:
-        step.render(path, template, variables)
+    step.want(_file(paths.DNF_SOURCE, repository, has_password=login or "@" in (proxy or "")), variables)
 
 
 def _add_to_apt(step: Step, repository: Repository, login: bool, proxy: str | None) -> None:
-    name, address = repository.name, urlsplit(repository.url)
-    variables = {"url": repository.url, "key_path": repository.key_path, "login": login}
+    address = urlsplit(repository.url)
     naming_it = step.host.facts.get("apt_sources", {}).get(source_id(repository.url), [])
     rival = next((path for path in naming_it if not is_managed_source(path)), None)
     # Preflight stops a first install at such a source, which is often what a failed attempt by hand has left.
-    if rival and repository.key_path in step.host.facts["files"]:
+    yields = bool(rival) and repository.key_path in step.host.facts["files"]
+    if yields:
         step.notes.append(f"{rival} names the same repository, and apt allows only one such source. Yours is used.")
-        step.delete(paths.APT_SOURCE.format(name))
-    else:
-        step.render(paths.APT_SOURCE.format(name), f"{name}.list.j2", variables)
-    if login:
-        machine = f"{address.scheme}://{address.netloc}{address.path}"
-        step.render_with_credentials(paths.APT_CREDENTIALS.format(name), f"{name}-auth.conf.j2", {"url": machine})
-    else:
-        step.delete(paths.APT_CREDENTIALS.format(name))
-    if proxy:
-        server: dict[str, object] = {"scheme": address.scheme, "server": address.hostname}
-        step.render_with_credentials(paths.APT_PROXY.format(name), f"{name}-proxy.conf.j2", server, _mode_with(proxy))
-    else:
-        step.delete(paths.APT_PROXY.format(name))
+    variables = {"url": repository.url, "key_path": repository.key_path, "login": login}
+    step.want(_file(paths.APT_SOURCE, repository), variables, present=not yields)
+    machine = f"{address.scheme}://{address.netloc}{address.path}"
+    step.want(_file(paths.APT_LOGIN, repository), {"url": machine}, present=login)
+    proxy_file = _file(paths.APT_PROXY, repository, has_password="@" in (proxy or ""))
+    step.want(proxy_file, {"scheme": address.scheme, "server": address.hostname}, present=bool(proxy))
 
 
-def _mode_with(proxy: str) -> str:
-    """A file that only root reads makes the package manager warn everyone else."""
-    return "0600" if "@" in proxy else "0644"
+def _file(pattern: str, repository: Repository, *, has_password: bool = False) -> managed_files.ManagedFile:
+    """Only a file with a password is for root alone, as such a file makes the package manager warn everyone else."""
+    file = managed_files.at(pattern.format(repository.name))
+    return file._replace(mode="0600") if has_password else file

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric import managed_files, paths
 from ....module_utils._gpufabric.common import listed
 from ..work.items import Command
 from ..work.step import Step
@@ -38,8 +38,8 @@ def bring_up(step: Step, record: NetworkRecord, applied: NetworkRecord, present:
         # A rail with no carrier cannot come up. The next look at the host judges the others.
         for argv in BACKENDS[str(record.backend)].bring_up(changed):
             _run(step, "bring the rails up", argv, may_fail=True)
-        if paths.ARP_SETTINGS in step.files:
-            _run(step, "set ARP", ["sysctl", "--ignore", f"--load={paths.ARP_SETTINGS}"])
+        if managed_files.ARP_SETTINGS.path in step.files:
+            _run(step, "set ARP", ["sysctl", "--ignore", f"--load={managed_files.ARP_SETTINGS.path}"])
     if step.disruptive or record != applied:
         names = listed(link.name for link in changed)
         step.mark_applied(f"finish {names or 'up'}", paths.NETWORK_RECORD, paths.NETWORK_APPLIED)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric import managed_files
 from ....module_utils._gpufabric.common import Data
 from ..work.step import Step
 from . import networkd
@@ -20,7 +20,7 @@ def write(step: Step, links: list[Link]) -> None:
         # netplan reads JSON as YAML, and in JSON no name needs care in quoting.
         document = json.dumps({"network": _network(links)}, indent=2)
         variables: dict[str, object] = {"document": document, "rails": [link.variables() for link in links]}
-        step.render(paths.NETPLAN, "netplan.yaml.j2", variables, mode="0600")
+        step.want(managed_files.NETPLAN, variables)
 
 
 def _network(links: list[Link]) -> Data:

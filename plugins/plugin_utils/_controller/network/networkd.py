@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric import managed_files
 from ..work.step import Step
 from .layout import Link
 
@@ -19,7 +19,7 @@ def write(step: Step, links: list[Link]) -> None:
             templates[f"{link.vrf}.network"] = "vrf.network.j2"
             templates[f"{link.vrf}.netdev"] = "vrf.netdev.j2"
         for name, template in templates.items():
-            step.render(paths.NETWORKD.format(name), template, link.variables())
+            step.want(managed_files.NETWORKD.named(name, template), link.variables())
 
 
 def bring_up(changed: list[Link]) -> list[list[str]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import uuid
 
-from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric import managed_files
 from ..work.step import Step
 from .layout import Link
 
@@ -15,7 +15,7 @@ def write(step: Step, links: list[Link]) -> None:
     for link in links:
         for name, template in _connections(link).items():
             variables = {**link.variables(), "uuid": str(uuid.uuid5(uuid.NAMESPACE_URL, f"gpufabric:{name}"))}
-            step.render(paths.NETWORKMANAGER.format(name), template, variables, mode="0600")
+            step.want(managed_files.NETWORKMANAGER.named(name, template), variables)
 
 
 def bring_up(changed: list[Link]) -> list[list[str]]:

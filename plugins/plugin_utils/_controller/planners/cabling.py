@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric import managed_files
 from ....module_utils._gpufabric.common import short_name
 from ..install import packages
 from ..install.package import Package
 from ..work.step import Step
 
 _SERVICE = "gpufabric-node-descriptions"
-_UNIT = paths.UNIT.format("node-descriptions")
+_UNIT = managed_files.NODE_DESCRIPTIONS_UNIT
 _LONGEST_DESCRIPTION = 64
 
 
@@ -20,7 +20,7 @@ def plan(step: Step) -> None:
 def plan_on_request(step: Step) -> None:
     """As `site` has it: unasked, a host keeps what it has."""
     asked = step.host.settings.cabling_node_descriptions
-    _plan(step, _UNIT in step.host.facts["files"] if asked is None else asked)
+    _plan(step, _UNIT.path in step.host.facts["files"] if asked is None else asked)
 
 
 def _plan(step: Step, describes: bool) -> None:
@@ -30,11 +30,11 @@ def _plan(step: Step, describes: bool) -> None:
     if names:
         packages.install_from_distribution(step, "tools", packages.missing(facts, map(Package, names)))
     if describes:
-        step.render(_UNIT, "gpufabric-node-descriptions.service.j2")
+        step.want(_UNIT)
         step.service(_SERVICE, state="restarted" if started and _has_other_descriptions(step) else None)
     elif settings.cabling_node_descriptions is False:
         step.service(_SERVICE, enabled=False)
-        step.delete(_UNIT)
+        step.delete(_UNIT.path)
     if settings.cabling_lldp:
         step.service("lldpd", state=started)
 

@@ -7,7 +7,7 @@ import ipaddress
 from itertools import combinations
 from typing import TypedDict
 
-from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric import managed_files, paths
 from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.documents import to_document
 from ....module_utils._gpufabric.settings.rails import MAX_NAME
@@ -96,16 +96,18 @@ def _write_interfaces(step: Step, pools: Pools) -> None:
 
     def network(name: str, **keys: object) -> None:
         variables = {"name": name, "mtu": settings.fabric_network_mtu, "vlans": [], "bond": None, "address": None}
-        step.render(paths.DHCP_NETWORK.format(f"{name}.network"), "dhcp.network.j2", {**variables, **keys})
+        step.want(managed_files.DHCP_NETWORK.named(f"{name}.network", "dhcp.network.j2"), {**variables, **keys})
 
-    step.render(paths.DHCP_NETWORK.format(f"{bond}.netdev"), "dhcp-bond.netdev.j2", {"name": bond})
+    step.want(managed_files.DHCP_NETWORK.named(f"{bond}.netdev", "dhcp-bond.netdev.j2"), {"name": bond})
     network(bond, vlans=list(pools))
     for name in settings.fabric_dhcp_interfaces:
         network(name, bond=bond)
     for name, (vlan, subnet) in pools.items():
-        step.render(paths.DHCP_NETWORK.format(f"{name}.netdev"), "dhcp-vlan.netdev.j2", {"name": name, "vlan": vlan})
+        step.want(
+            managed_files.DHCP_NETWORK.named(f"{name}.netdev", "dhcp-vlan.netdev.j2"), {"name": name, "vlan": vlan}
+        )
         network(name, address=f"{subnet[-2]}/{subnet.prefixlen}")
-    step.delete_others([paths.DHCP_NETWORK.format("*")])
+    step.delete_others([managed_files.DHCP_NETWORK.path])
 
 
 def _write_dnsmasq(step: Step, pools: Pools) -> None:
@@ -117,5 +119,5 @@ def _write_dnsmasq(step: Step, pools: Pools) -> None:
         "max_leases": sum(subnet.num_addresses for _, subnet in pools.values()),
         "lease_minutes": step.host.settings.fabric_dhcp_lease_minutes,
     }
-    step.render(paths.DHCP_CONF, "dnsmasq.conf.j2", variables, validate="/usr/sbin/dnsmasq --test --conf-file=%s")
-    step.render(paths.UNIT.format("dhcp"), "gpufabric-dhcp.service.j2")
+    step.want(managed_files.DHCP_CONF, variables)
+    step.want(managed_files.DHCP_UNIT)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 
-from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric import managed_files, paths
 from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.documents import from_json, read_file
 from ....module_utils._gpufabric.facts import Facts
@@ -19,7 +19,9 @@ from ..network.layout import IPOIB_MTU, Link, make_links
 from ..network.record import NetworkRecord, read_network_record
 from ..work.step import Step
 
-OWNED = (paths.NETPLAN, paths.ARP_SETTINGS, paths.NETWORKD.format("*"), paths.NETWORKMANAGER.format("*"))
+OWNED = tuple(
+    row.path for row in managed_files.FILES if row.role == "fabric_network" and row.group != managed_files.RECORDS
+)
 
 
 def plan(step: Step) -> None:
@@ -131,10 +133,10 @@ def _write(step: Step, record: NetworkRecord) -> None:
     backend.write(step, record.links)
     for link in record.links:
         if link.mac or link.pci:
-            step.render(paths.NETWORKD.format(f"{link.interface}.link"), "rail.link.j2", link.variables())
+            step.want(managed_files.NETWORKD.named(f"{link.interface}.link", "rail.link.j2"), link.variables())
     with_own_table = [link.name for link in record.links if link.source and not link.is_ipv6]
     if with_own_table:
-        step.render(paths.ARP_SETTINGS, "arp.conf.j2", {"interfaces": with_own_table})
+        step.want(managed_files.ARP_SETTINGS, {"interfaces": with_own_table})
     step.delete_others(OWNED)
     step.write(paths.NETWORK_RECORD, record.to_text())
     netplan_starts_it = record.backend == "netplan" and services[backend.service]["active"]

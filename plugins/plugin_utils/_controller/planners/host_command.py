@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric import managed_files, paths
 from ....module_utils._gpufabric.documents import to_document
 from ....module_utils._gpufabric.lookups import is_our_file
 from ....module_utils._gpufabric.settings.variables import FABRIC_VARIABLES, as_typed
@@ -11,9 +11,7 @@ from ..work.host import Host
 from ..work.step import Step
 
 _SERVICE = "gpufabric-nccl"
-_UNIT = paths.UNIT.format("nccl")
 _TIMER = "gpufabric-check.timer"
-_CHECK_UNIT = paths.UNIT.format("check")
 # What each of the driver's services needs in order to start without failing.
 _NEEDS = {"nvidia-persistenced": "nvidia-gpu", "nvidia-fabricmanager": "nvswitch", "nvidia-imex": "imex"}
 
@@ -36,29 +34,27 @@ def plan(step: Step) -> None:
     at_boot = wanted and settings.host_command_at_boot
     if not at_boot:
         step.service(_SERVICE, enabled=False)
-        step.delete(_UNIT)
+        step.delete(managed_files.NCCL_UNIT.path)
     minutes = settings.host_command_check_minutes if wanted else None
     if not minutes:
         step.service(_TIMER, enabled=False)
         step.delete(paths.CHECK_TIMER)
-        step.delete(_CHECK_UNIT)
+        step.delete(managed_files.CHECK_UNIT.path)
     if wanted:
         write_command(step)
     for service, hardware in _NEEDS.items():
-        path = paths.UNIT_CONDITION.format(service)
-        if not wanted:
-            step.delete(path)
-        elif path in files or (settings.rdma_image and service in step.host.facts["services"]):
-            step.render(path, "needs-hardware.conf.j2", {"hardware": hardware})
+        condition = managed_files.NEEDS_HARDWARE.named(service)
+        if condition.path in files or (settings.rdma_image and service in step.host.facts["services"]):
+            step.want(condition, {"hardware": hardware}, present=wanted)
     if not wanted:
         step.delete(paths.COMMAND)
         step.delete(paths.SETTINGS)
     if at_boot:
-        step.render(_UNIT, "gpufabric-nccl.service.j2", {"link_timeout": settings.rdma_link_timeout})
+        step.want(managed_files.NCCL_UNIT, {"link_timeout": settings.rdma_link_timeout})
         step.service(_SERVICE)
     if minutes:
-        step.render(_CHECK_UNIT, "gpufabric-check.service.j2", {"textfile": settings.host_command_textfile})
-        step.render(paths.CHECK_TIMER, "gpufabric-check.timer.j2", {"minutes": minutes})
+        step.want(managed_files.CHECK_UNIT, {"textfile": settings.host_command_textfile})
+        step.want(managed_files.CHECK_TIMER, {"minutes": minutes})
         step.service(_TIMER)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric import managed_files
 from ....module_utils._gpufabric.checks import acs
 from ....module_utils._gpufabric.common import InputError
 from ....module_utils._gpufabric.fabric.plan import Plan, make_plan
@@ -17,7 +17,6 @@ from ..work.step import Step
 from . import ibgda
 
 _ACS_SERVICE = "gpufabric-acs"
-_ACS_UNIT = paths.UNIT.format("acs")
 
 
 def plan(step: Step) -> None:
@@ -28,14 +27,8 @@ def plan(step: Step) -> None:
 
 
 def _memlock(step: Step) -> None:
-    managers = [paths.SYSTEMD_LIMITS.format(name) for name in ("system", "user")]
-    if not step.host.settings.host_tuning_memlock:
-        for path in (paths.PAM_LIMITS, *managers):
-            step.delete(path)
-        return
-    step.render(paths.PAM_LIMITS, "memlock-pam.conf.j2")
-    for path in managers:
-        step.render(path, "memlock-systemd.conf.j2", reload_systemd=True)
+    for file in (managed_files.PAM_LIMITS, *managed_files.SYSTEMD_LIMITS):
+        step.want(file, present=step.host.settings.host_tuning_memlock)
 
 
 def _add_passthrough(step: Step) -> None:
@@ -48,7 +41,7 @@ def _add_passthrough(step: Step) -> None:
         )
     why = f"add {option} to the kernel's command line"
     if package_manager(facts) == "apt":
-        step.render(paths.GRUB_DEFAULTS, "grub.cfg.j2", {"option": option})
+        step.want(managed_files.GRUB_DEFAULTS, {"option": option})
         command = Command("update_grub", why, ["update-grub"])
     else:
         command = Command("grubby", why, ["grubby", "--update-kernel=ALL", f"--args={option}"], subject=option)
@@ -58,10 +51,10 @@ def _add_passthrough(step: Step) -> None:
 
 def remove_passthrough(step: Step) -> None:
     # Emptied first and removed last, so that a run that is stopped between the two is finished by the next.
-    if is_our_file(step.host.facts, paths.GRUB_DEFAULTS):
-        step.render(paths.GRUB_DEFAULTS, "grub.cfg.j2", {"option": None})
+    if is_our_file(step.host.facts, managed_files.GRUB_DEFAULTS.path):
+        step.want(managed_files.GRUB_DEFAULTS, {"option": None})
         step.add(Command("update_grub", "take IOMMU passthrough off the kernel's command line", ["update-grub"]))
-        step.add(Command("remove_grub_defaults", "finish that", ["rm", paths.GRUB_DEFAULTS]))
+        step.add(Command("remove_grub_defaults", "finish that", ["rm", managed_files.GRUB_DEFAULTS.path]))
 
 
 def _acs(step: Step) -> None:
@@ -72,13 +65,13 @@ def _acs(step: Step) -> None:
     fabric = make_plan(facts, host.settings)
     if not choice or reason or (choice == "auto" and not _should_turn_acs_off(host, fabric)):
         step.service(_ACS_SERVICE, enabled=False)
-        step.delete(_ACS_UNIT)
+        step.delete(managed_files.ACS_UNIT.path)
         return
     bridges = fabric.topology.bridges_to_nearest(acs.nics(facts, fabric))
     if not bridges:
         step.notes.append("No bridge lies between a GPU and a rail, so ACS is left as it is.")
         return
-    step.render(_ACS_UNIT, "gpufabric-acs.service.j2", {"bridges": bridges})
+    step.want(managed_files.ACS_UNIT, {"bridges": bridges})
     packages.install_from_distribution(step, "pciutils", packages.missing(facts, [Package("pciutils")]))
     redirecting = host.runs_target_kernel and any(facts["pci"][bridge].get("acs_redirect") for bridge in bridges)
     if redirecting and facts["boot"].get("lockdown"):
@@ -97,7 +90,7 @@ def _should_turn_acs_off(host: Host, fabric: Plan) -> bool:
     """The unit stays once it is there, as the bridges show no redirect after it has run."""
     facts = host.facts
     redirects = any(facts["pci"][bridge].get("acs_redirect") for bridge in acs.switch_bridges(facts, fabric))
-    is_needed = (redirects and not facts["os"]["contained"]) or is_our_file(facts, _ACS_UNIT)
+    is_needed = (redirects and not facts["os"]["contained"]) or is_our_file(facts, managed_files.ACS_UNIT.path)
     return is_needed and acs.reason_to_keep_acs(facts, fabric) is None
 
 

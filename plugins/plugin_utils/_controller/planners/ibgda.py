@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric import managed_files, paths
 from ....module_utils._gpufabric.common import InputError
 from ....module_utils._gpufabric.lookups import is_our_file
 from ....module_utils._gpufabric.state import devices, ibgda
@@ -23,7 +23,7 @@ def remove(step: Step) -> None:
     facts = step.host.facts
     if not is_our_file(facts, paths.IBGDA):
         return
-    step.render(paths.IBGDA, "ibgda.conf.j2", {"modules": [], "sets_registry": False})
+    step.want(managed_files.IBGDA, {"modules": [], "sets_registry": False})
     if facts["kernel"]["initramfs"]:
         step.add(Command("initramfs", "take IBGDA's options out of each initramfs", initramfs.rebuild_all(facts)))
     step.add(Command("remove_ibgda", "finish that", ["rm", paths.IBGDA]))
@@ -43,4 +43,4 @@ def _add(step: Step) -> None:
     installed = facts["modules"]["installed"].get("nvidia")
     # Debian's own driver is nvidia-current.
     modules = dict.fromkeys(["nvidia", *([installed["modprobe_name"]] if installed else [])])
-    step.render(paths.IBGDA, "ibgda.conf.j2", {"modules": list(modules), "sets_registry": not others})
+    step.want(managed_files.IBGDA, {"modules": list(modules), "sets_registry": not others})

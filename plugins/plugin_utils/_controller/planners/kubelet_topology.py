@@ -7,7 +7,7 @@ from collections import Counter
 
 import yaml
 
-from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric import managed_files
 from ....module_utils._gpufabric.common import Data, InputError
 from ....module_utils._gpufabric.fabric.plan import make_plan
 from ....module_utils._gpufabric.facts import Facts
@@ -78,7 +78,7 @@ def _label(step: Step) -> None:
     facts, settings = step.host.facts, step.host.settings
     rails = make_plan(facts, settings).rails
     if not (settings.kubelet_topology_labels and rails):
-        step.delete(paths.NODE_FEATURES)
+        step.delete(managed_files.NODE_FEATURES.path)
         return
     mode = stack.gpudirect(facts, settings)
     works = "nvidia_peermem" in facts["modules"]["loaded"] if mode == "peermem" else not stack.dmabuf_obstacles(facts)
@@ -88,4 +88,4 @@ def _label(step: Step) -> None:
         "link-layer": "roce" if rails[0].link_layer == ETHERNET else "infiniband",
         "gpudirect": mode if works else "none",
     }
-    step.render(paths.NODE_FEATURES, "node-features.j2", {"labels": labels})
+    step.want(managed_files.NODE_FEATURES, {"labels": labels})

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric import managed_files, paths
 from ....module_utils._gpufabric.common import InputError, upstream
 from ....module_utils._gpufabric.facts import Facts
 from ....module_utils._gpufabric.state import devices, stack
@@ -29,10 +29,6 @@ from ..install.record import DRIVER, INSTALLING, InstallRecord, install_record, 
 from ..work.host import Host, Offered
 from ..work.items import Command
 from ..work.step import Step
-
-_NOUVEAU = paths.MODPROBE.format("nouveau")
-_PERSISTENCED = paths.UNIT_OVERRIDE.format("nvidia-persistenced")
-_NVLSM = paths.MODULES_LOAD.format("nvlsm")
 
 
 def plan(step: Step) -> None:
@@ -140,8 +136,8 @@ def _remove_repository(step: Step) -> None:
 def _remove_files(step: Step) -> None:
     _remove_repository(step)
     step.delete_record(paths.DNF_STREAM)
-    for path in (_NOUVEAU, paths.DRACUT, _PERSISTENCED, _NVLSM):
-        step.delete(path)
+    for file in (managed_files.NOUVEAU, managed_files.DRACUT, managed_files.PERSISTENCED, managed_files.NVLSM):
+        step.delete(file.path)
 
 
 def _nvlsm_version(host: Host, stored: InstallRecord, offered: Offered | None, driver: str | None) -> str | None:
@@ -242,15 +238,12 @@ def _remove_runfile(step: Step) -> None:
 
 
 def _configure(step: Step, wanted: DriverSet) -> None:
-    step.render(_NOUVEAU, "nouveau.conf.j2")
+    step.want(managed_files.NOUVEAU)
     if step.host.facts["kernel"]["initramfs"] and initramfs.uses_dracut(step.host.facts):
-        step.render(paths.DRACUT, "dracut.conf.j2")
-    if "nvidia-persistenced" in wanted.services:
-        step.render(_PERSISTENCED, "nvidia-persistenced.conf.j2")
-    else:
-        step.delete(_PERSISTENCED)
+        step.want(managed_files.DRACUT)
+    step.want(managed_files.PERSISTENCED, present="nvidia-persistenced" in wanted.services)
     if "nvlsm" in wanted.others:
-        step.render(_NVLSM, "nvlsm.conf.j2")
+        step.want(managed_files.NVLSM)
 
 
 def _install(step: Step, platform: Platform, pending: list[Package], offered: Offered | None, is_new: bool) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric import managed_files, paths
 from ....module_utils._gpufabric.common import InputError, listed, upstream
 from ....module_utils._gpufabric.documents import to_document
 from ....module_utils._gpufabric.lookups import is_our_file
@@ -50,7 +50,7 @@ def plan(step: Step) -> None:
         _inbox(step, reason)
     else:
         _doca(step, chosen, reason)
-    step.delete_others([paths.DKMS_OVERRIDE.format(name) for name in dkms.BUILT_AFTER_OFED])
+    step.delete_others(file.path for file in managed_files.AFTER_OFED.values())
 
 
 def plan_restore(step: Step) -> None:
@@ -191,11 +191,10 @@ def _order_builds(step: Step) -> None:
     """For a new kernel DKMS builds its trees as their names sort, and these need OFED's symbols."""
     facts = step.host.facts
     rdma = dkms.ofed_tree(facts)
-    for name in dkms.BUILT_AFTER_OFED:
-        path = paths.DKMS_OVERRIDE.format(name)
-        is_free = path not in facts["files"] or is_our_file(facts, path)
+    for name, override in managed_files.AFTER_OFED.items():
+        is_free = override.path not in facts["files"] or is_our_file(facts, override.path)
         if rdma and is_free and any(tree["name"] == name for tree in facts["dkms"]):
-            step.render(path, "dkms-after-ofed.conf.j2", {"ofed_tree": rdma["name"]})
+            step.want(override, {"ofed_tree": rdma["name"]})
 
 
 def _working_version(host: Host, profile: str) -> dict[str, str] | None:
@@ -221,4 +220,4 @@ def _add_repository(step: Step, ours: Repository | None, release: str) -> None:
             "dkms": doca_packages.needs_newer_dkms(release),
             "firmware": "firmware" in step.host.settings.rdma_preflight_ignore,
         }
-        step.render(paths.APT_PREFERENCES.format("doca"), "doca.pref.j2", {**allowed})
+        step.want(managed_files.at(paths.APT_PREFERENCES.format("doca")), allowed)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric import managed_files, paths
 from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.state import devices, stack
 from ....module_utils._gpufabric.state.reboot import stale_modules
@@ -22,7 +22,7 @@ def plan_build(step: Step) -> None:
     wanted = _is_wanted(host)
     if driver and rdma and wanted and sources.installs_driver(host):
         _order_builds(step, driver["name"], rdma["name"])
-    step.delete_others([paths.DKMS_OVERRIDE.format("nvidia*")])
+    step.delete_others([managed_files.DRIVER_AFTER_OFED.named("nvidia*").path])
     fault = stack.peermem_fault(facts)
     absent = "nvidia_peermem" not in facts["modules"]["installed"]
     if not wanted or host.earlier_steps_pending or not (fault or absent):
@@ -57,10 +57,10 @@ def plan_load(step: Step) -> None:
 
 def _load(step: Step) -> None:
     host, facts = step.host, step.host.facts
-    at_boot, after_openibd = paths.MODULES_LOAD.format("peermem"), paths.UNIT_OVERRIDE.format("openibd")
+    at_boot, after_openibd = managed_files.PEERMEM_AT_BOOT, managed_files.PEERMEM_AFTER_OPENIBD
     if not _is_wanted(host):
-        step.delete(at_boot)
-        step.delete(after_openibd)
+        step.delete(at_boot.path)
+        step.delete(after_openibd.path)
         _check_dmabuf(step)
         return
     module = facts["modules"]["installed"].get("nvidia_peermem")
@@ -68,9 +68,9 @@ def _load(step: Step) -> None:
         step.notes.append("nvidia_peermem has no file on this host, so whatever loaded it must do so at each boot.")
         return
     name = module["modprobe_name"] if module else "nvidia-peermem"
-    step.render(at_boot, "peermem.conf.j2", {"module": name})
+    step.want(at_boot, {"module": name})
     if "openibd" in facts["services"] or (host.earlier_steps_pending and sources.installs_doca(host)):
-        step.render(after_openibd, "openibd.conf.j2", {"module": name})
+        step.want(after_openibd, {"module": name})
     _retire_legacy(step)
     can_load = host.runs_target_kernel and not stale_modules(facts)
     if can_load and "nvidia_peermem" not in facts["modules"]["loaded"]:
@@ -94,19 +94,18 @@ def _is_wanted(host: Host) -> bool:
 
 
 def _order_builds(step: Step, driver: str, rdma: str) -> None:
-    path = paths.DKMS_OVERRIDE.format(driver)
-    existing = step.host.facts["files"].get(path)
+    override = managed_files.DRIVER_AFTER_OFED.named(driver)
+    existing = step.host.facts["files"].get(override.path)
     if existing and not existing["ours"]:
-        step.notes.append(f"{path} is not ours, so DKMS does not rebuild the driver when {rdma} changes. site does.")
+        step.notes.append(f"{override.path} is your own, so only site rebuilds the driver when {rdma} changes.")
     else:
-        step.render(path, "dkms-order.conf.j2", {"ofed_tree": rdma})
+        step.want(override, {"ofed_tree": rdma})
 
 
 def _retire_legacy(step: Step) -> None:
     host, facts = step.host, step.host.facts
-    blocklist = paths.MODPROBE.format("nv_peer_mem")
-    if blocklist in facts["files"] or stack.has_module(facts, "nv_peer_mem"):
-        step.render(blocklist, "nv_peer_mem.conf.j2")
+    if managed_files.NV_PEER_MEM.path in facts["files"] or stack.has_module(facts, "nv_peer_mem"):
+        step.want(managed_files.NV_PEER_MEM)
     step.service("nv_peer_mem", enabled=False)
     if host.runs_target_kernel and "nv_peer_mem" in facts["modules"]["loaded"]:
         step.add(Command("unload_legacy", "unload nv_peer_mem", ["rmmod", "nv_peer_mem"]), disruptive=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import fnmatch
 from dataclasses import replace
 
-from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric import managed_files, paths
 from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.fabric import nccl_model
 from ....module_utils._gpufabric.fabric.nccl_conf import ExistingConf
@@ -22,7 +22,7 @@ from ..work.step import Step
 from . import fabric_network, host_tuning, ibgda, nccl
 
 # Each of these has a way of its own to go.
-_UNDONE_APART = (paths.GRUB_DEFAULTS, paths.IBGDA, *fabric_network.OWNED, *paths.FOR_JOBS)
+_UNDONE_APART = (managed_files.GRUB_DEFAULTS.path, paths.IBGDA, *fabric_network.OWNED, *paths.FOR_JOBS)
 # Keys have no room for our marker.
 _KEYS = (paths.APT_KEY.format("*"), paths.DNF_KEY.format("*"))
 _DRIVER_SERVICES = ("nvidia-persistenced", "nvidia-fabricmanager", "nvidia-imex")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric import managed_files
 from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.fabric.plan import Plan, make_plan
 from ....module_utils._gpufabric.fabric.qos import lacks_traffic_class, physical_interfaces, qos_faults
@@ -16,14 +16,13 @@ from ..work.items import Command
 from ..work.step import Step
 
 _SERVICE = "gpufabric-roce"
-_UNIT = paths.UNIT.format("roce")
 
 
 def plan(step: Step) -> None:
     settings = step.host.settings
     if not settings.roce_qos:
         step.service(_SERVICE, enabled=False)
-        step.delete(_UNIT)
+        step.delete(managed_files.ROCE_UNIT.path)
     if settings.roce_qos or settings.roce_firmware:
         fabric = make_plan(step.host.facts, settings)
         if settings.roce_firmware:
@@ -52,9 +51,8 @@ def _qos(step: Step, fabric: Plan) -> None:
         raise InputError(
             f"`mlnx_qos` cannot read {listed(unread)}. roce_qos needs NVIDIA NICs, with DOCA-OFED's tools."
         )
-    step.render(
-        _UNIT,
-        "gpufabric-roce.service.j2",
+    step.want(
+        managed_files.ROCE_UNIT,
         {
             "interfaces": names,
             "rails": [{"device": port.device, "port": port.number} for port in rails],

@@ -6,7 +6,7 @@ import fnmatch
 import hashlib
 import json
 
-from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric import managed_files, paths
 from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.documents import to_document
 from ....module_utils._gpufabric.fabric.ports import Port
@@ -20,16 +20,14 @@ from ..work.step import Step
 
 _FIRST_PRIORITY = 14  # 15 is left for a manager that must win
 _SERVICES = "gpufabric-opensm-*"
-# Debian's starts a manager on every port. DOCA has had both names.
 _XDR_RATE = 800
-_PACKAGED_SERVICES = ("opensm", "opensmd")
 
 
 def plan(step: Step) -> None:
     host, subnet = step.host, step.host.subnet
     if subnet is None:
         _stop_others(step, [])
-        for path in (paths.OPENSM_CONF, paths.PARTITIONS):
+        for path in (managed_files.OPENSM_CONF.path, managed_files.PARTITIONS.path):
             step.delete(path)
         for path in (paths.MANAGER_APPLIED, paths.MANAGER_RECORD):
             step.delete_record(path)
@@ -87,7 +85,7 @@ def _require_free(step: Step, port: Port, priority: int, subnet: Subnet) -> None
 
 def _running_packaged_services(step: Step) -> list[str]:
     services = step.host.facts["services"]
-    return [name for name in _PACKAGED_SERVICES if name in services and services[name]["active"]]
+    return [name for name in managed_files.PACKAGED_OPENSM if name in services and services[name]["active"]]
 
 
 def _replace_packaged_service(step: Step) -> None:
@@ -95,8 +93,8 @@ def _replace_packaged_service(step: Step) -> None:
     running = _running_packaged_services(step)
     if running and not step.host.settings.subnet_manager_take_over:
         raise InputError(f"{listed(running)} runs on this host. To replace it, set subnet_manager_take_over=true.")
-    for name in _PACKAGED_SERVICES:
-        step.render(paths.UNIT_OVERRIDE.format(name), "packaged-opensm.conf.j2")
+    for override in managed_files.PACKAGED_OPENSM.values():
+        step.want(override)
     for name in running:
         step.add(Command("stop_packaged", f"stop {name}", ["systemctl", "stop", name], subject=name))
 
@@ -119,17 +117,15 @@ def _write(step: Step, ports: list[Port], priority: int, subnet: Subnet) -> None
         declared.append({"name": partition["name"], "pkey": key, "guids": guids, "is_first": placed.isdisjoint(names)})
         placed.update(names)
     default = settings.subnet_manager_default_partition if declared else "full"
-    step.render(paths.PARTITIONS, "partitions.conf.j2", {"default": default, "partitions": declared})
-    partitions.validate(step.files[paths.PARTITIONS])
-    step.render(
-        paths.OPENSM_CONF, "opensm.conf.j2", {"priority": priority, "routing": list(settings.subnet_manager_routing)}
-    )
+    step.want(managed_files.PARTITIONS, {"default": default, "partitions": declared})
+    partitions.validate(step.files[managed_files.PARTITIONS.path])
+    step.want(managed_files.OPENSM_CONF, {"priority": priority, "routing": list(settings.subnet_manager_routing)})
     for port in ports:
         name = service_of(port)
-        variables: dict[str, object] = {"name": name, "guid": f"0x{name.rpartition('-')[2]}"}
-        step.render(f"/etc/systemd/system/{name}.service", "gpufabric-opensm.service.j2", variables)
-    others = "".join(text for path, text in step.files.items() if path != paths.PARTITIONS)
-    digests = {"partitions": _digest(step.files[paths.PARTITIONS]), "settings": _digest(others)}
+        guid = name.rpartition("-")[2]
+        step.want(managed_files.OPENSM_UNIT.named(guid), {"name": name, "guid": f"0x{guid}"})
+    others = "".join(text for path, text in step.files.items() if path != managed_files.PARTITIONS.path)
+    digests = {"partitions": _digest(step.files[managed_files.PARTITIONS.path]), "settings": _digest(others)}
     step.write(paths.MANAGER_RECORD, to_document({**digests, "hosts": subnet.hosts}))
     if subnet.unknown:
         step.notes.append(f"No run has reached {listed(subnet.unknown)}, so no partition has their ports yet.")

@@ -113,9 +113,9 @@ def _files(items: list[Item], facts: Facts) -> FileBatch:
     return {
         "kind": "files",
         "directories": missing_directories(items, facts),
-        "write": [_file(item) for item in writes if not item.has_credentials],
+        "write": [_file(item) for item in writes if not item.secret],
         "programs": [{"path": item.path} for item in items if isinstance(item, Program)],
-        "secrets": [_file(item) for item in writes if item.has_credentials],
+        "secrets": [_file(item) for item in writes if item.secret],
         "delete": [item.path for item in items if isinstance(item, Delete)],
         "then": [["systemctl", "daemon-reload"]] if reloads_systemd(items) else [],
     }

@@ -3,28 +3,34 @@
 from __future__ import annotations
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Callable, TypedDict
 
-from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric import managed_files
 from ....module_utils._gpufabric.common import Data
 from ....module_utils._gpufabric.facts import Facts
 from ....module_utils._gpufabric.state.backups import has_password, needs_backup
-from .batches import missing_directories, reloads_systemd
-from .items import Build, Command, Delete, Item, KubeletConfig, Packages, Program, Service, Write
+from .items import Build, Command, Delete, FileItem, Item, KubeletConfig, Packages, Program, Service, Write
 
-_REPOSITORIES = paths.DNF_SOURCE.partition("{}")[0]
+
+class FileWork(TypedDict, total=False):
+    """What the action rdma_files needs for one file. It is deleted if it has neither `content` nor `source`."""
+
+    path: str
+    group: str
+    back_up: bool
+    reload_systemd: bool
+    hide_diff: bool  # the new text or the old one holds credentials
+    content: str
+    secret: Data | None  # the fields of a SecretText
+    source: str  # the path of a program on the controller
+    mode: str
+    follow: bool
+    back_up_beside: bool
+    validate: str | None
 
 
 class Work(TypedDict):
-    directories: list[str]
-    back_up: list[str]
-    write: list[str]
-    write_secretly: list[str]  # the new text or the old one holds credentials, so no diff may be shown
-    delete: list[str]
-    files: dict[str, Data]  # by path, the fields of each file that is to be written
-    templates: dict[str, str]  # by name, the path of ours or of the operator's
-    reload_systemd: bool
+    files: list[FileWork]
     services: dict[str, Data]
     todo: dict[str, list[Data]]  # by name, the fields of each command, build and set of packages
     preview: list[str]  # in check mode, what would have been in `todo`
@@ -32,34 +38,10 @@ class Work(TypedDict):
 
 def for_tasks(items: list[Item], facts: Facts, check_mode: bool, store: Callable[[bytes], str]) -> Work:
     """`store` puts a program in a file on the controller, and returns its path."""
-    touched = [item.path for item in items if isinstance(item, (Write, Delete))]
-    touched += [item.replaces for item in items if isinstance(item, Command) and item.replaces]
-    work: Work = {
-        "directories": missing_directories(items, facts),
-        "back_up": [path for path in touched if needs_backup(facts, path)]
-        + [path for item in items if isinstance(item, Packages) for path in item.edited_files],
-        "write": [],
-        "write_secretly": [],
-        "delete": [],
-        "files": {},
-        "templates": {},
-        "reload_systemd": reloads_systemd(items),
-        "services": {},
-        "todo": {},
-        "preview": [],
-    }
+    work: Work = {"files": [], "services": {}, "todo": {}, "preview": []}
     for item in items:
-        if isinstance(item, Write):
-            had_credentials = item.path.startswith(_REPOSITORIES) and has_password(facts, item.path)
-            work["write_secretly" if item.has_credentials or had_credentials else "write"].append(item.path)
-            work["files"][item.path] = asdict(item)
-            if item.template:
-                work["templates"][Path(item.template).name] = item.template
-        elif isinstance(item, Program):
-            work["write"].append(item.path)
-            work["files"][item.path] = {"source": store(item.content)}
-        elif isinstance(item, Delete):
-            work["delete"].append(item.path)
+        if isinstance(item, (Write, Program, Delete)):
+            work["files"].append(_file_work(item, facts, store))
         elif isinstance(item, Service):
             work["services"][item.name] = asdict(item)
         elif check_mode and isinstance(item, (Command, Build, Packages)):
@@ -67,4 +49,25 @@ def for_tasks(items: list[Item], facts: Facts, check_mode: bool, store: Callable
             work["preview"].append(f"Would {item}")
         elif isinstance(item, (Command, Build, Packages, KubeletConfig)):
             work["todo"].setdefault(item.name, []).append({**asdict(item), "label": str(item)})
+    return work
+
+
+def _file_work(item: FileItem, facts: Facts, store: Callable[[bytes], str]) -> FileWork:
+    row = managed_files.at(item.path)
+    work: FileWork = {"path": item.path, "group": row.group, "back_up": needs_backup(facts, item.path)}
+    work["reload_systemd"] = not isinstance(item, Program) and item.reload_systemd
+    if isinstance(item, Program):
+        work.update({"source": store(item.content), "mode": row.mode})
+    elif isinstance(item, Write):
+        work.update(
+            {
+                "content": item.content,
+                "secret": asdict(item.secret) if item.secret else None,
+                "hide_diff": bool(item.secret) or has_password(facts, item.path),
+                "mode": item.mode,
+                "follow": row.follows_link,
+                "back_up_beside": item.backup,
+                "validate": item.validate,
+            }
+        )
     return work

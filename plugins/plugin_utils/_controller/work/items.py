@@ -1,4 +1,4 @@
-"""The kinds of work. A role's task finds a file by its path, and other work by its name."""
+"""The kinds of work. The module rdma_files does the work on files, and a role's task finds other work by its name."""
 
 from __future__ import annotations
 
@@ -9,6 +9,14 @@ from ....module_utils._gpufabric.common import listed
 
 
 @dataclass(frozen=True)
+class SecretText:
+    """How to render a file that holds the mirror's login or the proxy. Its text is in no plan or result."""
+
+    template: str  # its path on the controller
+    variables: dict[str, object]
+
+
+@dataclass(frozen=True)
 class Write:
     path: str
     content: str  # with placeholders where the credentials go
@@ -16,9 +24,7 @@ class Write:
     backup: bool = False
     validate: str | None = None
     reload_systemd: bool = False
-    has_credentials: bool = False
-    template: str | None = None  # its path on the controller
-    variables: dict[str, object] = field(default_factory=dict)
+    secret: SecretText | None = None
 
     def __str__(self) -> str:
         return f"write {self.path}"

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import fnmatch
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from ....module_utils._gpufabric.common import InputError
 from ....module_utils._gpufabric.lookups import is_current, is_our_file
+from ....module_utils._gpufabric.managed_files import ManagedFile
 from . import templates
 from .batches import reloads_systemd
 from .host import Host
-from .items import Command, Delete, Item, Program, Service, Write
+from .items import Command, Delete, Item, Program, SecretText, Service, Write
 
-_CREDENTIALS = ("rdma_mirror_username", "rdma_mirror_password", "rdma_proxy")
+Variables = Mapping[str, object]
 _UNITS = "/etc/systemd/system/"
 
 
@@ -60,32 +61,18 @@ class Step:
         """Want a file that has no template."""
         self._want(Write(path, content, mode, backup=backup), content)
 
-    def render(
-        self,
-        path: str,
-        template: str,
-        variables: dict[str, object] | None = None,
-        *,
-        mode: str = "0644",
-        validate: str | None = None,
-        reload_systemd: bool = False,
-    ) -> None:
-        """Want a file from a template, which reads `variables` as `rdma_file`."""
-        source, variables = templates.find(template, self.host.settings), variables or {}
-        content = templates.render(source, {"rdma_file": variables})
-        file = Write(path, content, mode, validate=validate, template=str(source), variables=variables)
-        self._want(replace(file, reload_systemd=self._reloads_systemd(path, reload_systemd)), content)
-
-    def render_with_credentials(
-        self, path: str, template: str, variables: dict[str, object], mode: str = "0600"
-    ) -> None:
-        """Want a file that holds the mirror's login or the proxy. Plans and results get placeholders."""
-        source = templates.find(template, self.host.settings)
-        placeholders = {name: f"<{name}>" for name in _CREDENTIALS}
-        real = {name: getattr(self.host.settings, name) for name in _CREDENTIALS}
-        shown = templates.render(source, {"rdma_file": variables, **placeholders})
-        file = Write(path, shown, mode, has_credentials=True, template=str(source), variables=variables)
-        self._want(file, templates.render(source, {"rdma_file": variables, **real}))
+    def want(self, file: ManagedFile, variables: Variables | None = None, *, present: bool = True) -> None:
+        """Want a file from its template, which reads `variables` as `rdma_file`. If not `present`, want it gone."""
+        if not present:
+            self.delete(file.path)
+            return
+        settings, variables = self.host.settings, dict(variables or {})
+        source = templates.find(str(file.template), settings)
+        shown = templates.render(source, variables, templates.PLACEHOLDERS if file.is_secret else {})
+        real = templates.render(source, variables, templates.credentials(settings)) if file.is_secret else shown
+        reloads = self._reloads_systemd(file.path, file.is_read_by_systemd)
+        item = Write(file.path, shown, file.mode, validate=file.validate, reload_systemd=reloads)
+        self._want(item if real == shown else replace(item, secret=SecretText(str(source), variables)), real)
 
     def write_program(self, path: str, content: bytes) -> None:
         facts = self.host.facts

@@ -1,7 +1,4 @@
-"""The roles' templates, rendered to the same bytes as `ansible.builtin.template` gives.
-
-Only plain Jinja is used here, so a template has no Ansible variable, filter or lookup.
-"""
+"""The roles' templates. Only plain Jinja is used, so a template has no Ansible variable, filter or lookup."""
 
 from __future__ import annotations
 
@@ -18,6 +15,7 @@ from ....module_utils._gpufabric.settings.variables import Settings
 
 _ROLES = Path(__file__).resolve().parents[4] / "roles"
 OURS = {path.name: path for path in sorted(_ROLES.glob("*/templates/*.j2"))}
+PLACEHOLDERS = {name: f"<{name}>" for name in ("rdma_mirror_username", "rdma_mirror_password", "rdma_proxy")}
 _JINJA = jinja2.Environment(
     undefined=jinja2.StrictUndefined, trim_blocks=True, finalize=lambda value: "" if value is None else value
 )
@@ -45,15 +43,19 @@ def find(name: str, settings: Settings) -> Path:
     return replacements(settings).get(name, OURS[name])
 
 
-def render(path: Path, variables: Mapping[str, object]) -> str:
+def credentials(settings: Settings) -> dict[str, object]:
+    return {name: getattr(settings, name) for name in PLACEHOLDERS}
+
+
+def render(path: Path, variables: Mapping[str, object], login: Mapping[str, object]) -> str:
     source = _read(path)
     try:
-        text = _compiled(source).render(variables)
+        text = _compiled(source).render({"rdma_file": variables, **login})
     except (jinja2.TemplateError, TypeError, ValueError, ArithmeticError) as error:
         raise InputError(
             f"{path} cannot be rendered: {error}. A template has only `rdma_file` and Jinja's own filters."
         ) from error
-    # Ansible makes the text end in at least as many newlines as the template does.
+    # As with ansible.builtin.template, the text ends in at least as many newlines as the template does.
     text += "\n" * (_final_newlines(source) - _final_newlines(text))
     if MARKER not in text and MARKER in _read(OURS[path.name]):
         raise InputError(f"{path} lacks the comment `# {MARKER}.`, by which the file is known as ours. Put it back.")
