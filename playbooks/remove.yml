@@ -21,8 +21,8 @@
       tags: [always]
       block:
         - name: Stop if the removal is not confirmed or would not succeed, and see whether there is anything to remove
-          gpufabric.rdma.rdma_step:
-            step: remove_survey
+          gpufabric.rdma.rdma_survey:
+            of: remove
           register: _rdma_run
 
         - name: Set rdma_remove_result on a host that has nothing to remove

@@ -25,8 +25,8 @@
       tags: [always]
 
     - name: Read the host
-      gpufabric.rdma.rdma_step:
-        step: read
+      gpufabric.rdma.rdma_survey:
+        of: facts
       register: _rdma_run
       failed_when: false  # the survey tries again, and fails with the cause
       ignore_errors: true  # as when a connection variable cannot be templated
@@ -43,8 +43,8 @@
     - name: Survey the host
       block:
         - name: Run the preflight checks, and see whether the host has pending changes
-          gpufabric.rdma.rdma_step:
-            step: site_survey
+          gpufabric.rdma.rdma_survey:
+            of: site
             reuse_facts: true
           register: _rdma_run
           tags: [always]

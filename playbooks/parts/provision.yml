@@ -4,8 +4,8 @@
 - name: Provision the host, and record a failure
   block:
     - name: Read the host and repeat the preflight checks, because the first facts may be old
-      gpufabric.rdma.rdma_step:
-        step: site_survey
+      gpufabric.rdma.rdma_survey:
+        of: site
       register: _rdma_run
       tags: [always]
 

@@ -55,6 +55,10 @@ class Controller:
     def step(self, step, **options):
         return self.run("rdma_step", register="_rdma_run", step=step, **options)
 
+    def look(self, action, **options):
+        """Run one of the other actions that register `_rdma_run`, such as `recheck`."""
+        return self.run(f"rdma_{action}", register="_rdma_run", **options)
+
     def _execute(self, name, arguments, task_vars):
         self.calls.append(name.rpartition(".")[2])
         if self.failure:

@@ -36,7 +36,7 @@ def converged(host):
 
 
 def test_a_converged_host_is_read_once_for_the_whole_chain(controller, converged):
-    controller.step("preflight")
+    controller.look("survey", of="preflight")
     results = [controller.step(name, reuse_facts=True) for name in CHAIN]
     assert not any(result["pending"] for result in results)
     assert controller.calls == ["rdma_facts"]
@@ -48,10 +48,10 @@ def test_a_look_for_jobs_never_goes_by_reused_facts(controller, host):
     hosts.build_tools(host)
     hosts.ofed(host)
     hosts.driver(host, stub=True)
-    controller.step("preflight")
+    controller.look("survey", of="preflight")
     hosts.start_process(host, "python", "/dev/nvidia0")
-    assert controller.step("peermem_build", reuse_facts=True)["disruptive"]
-    looked = controller.step("peermem_build", after="work")
+    assert controller.step("peermem_build", reuse_facts=True)["needs_idle_host"]
+    looked = controller.look("recheck")
     assert "holds /dev/nvidia0" in looked["deferred"]
     assert looked["todo"] == {}
     assert looked["files"] == []
@@ -60,8 +60,8 @@ def test_a_look_for_jobs_never_goes_by_reused_facts(controller, host):
 @pytest.mark.parametrize(("variables", "turn"), [({}, 2), ({"rdma_drain": "slurm"}, -1)])
 def test_hosts_in_service_take_turns_by_the_number_of_forks(controller, variables, turn):
     controller.variables.update(ansible_play_batch=[*"abcde", "node"], ansible_forks=2, **variables)
-    assert controller.step("ofed")["turn"] == [turn]
-    assert controller.step("host_tuning")["turn"] == [-1]
+    assert controller.step("ofed")["turn"] == turn
+    assert controller.step("host_tuning")["turn"] == -1
 
 
 @pytest.mark.parametrize("given_to", ["the play", "the role", "nobody"])
@@ -76,8 +76,8 @@ def test_a_driver_that_is_left_alone_gets_no_reboot_from_a_later_role(controller
         controller.variables.update(existing)
     elif given_to == "the role":
         controller.step("nvidia_driver", parameters=existing)
-    for name in ("peermem_build", "owed_reboot"):
-        assert bool(controller.step(name)["reboot"]) == (given_to == "nobody")
+    for result in (controller.step("peermem_build"), controller.look("reboot_check", asked_by="facts")):
+        assert bool(result["reboot"]) == (given_to == "nobody")
 
 
 def test_another_driver_roles_variables_do_not_stop_ours(controller):
@@ -90,7 +90,7 @@ def test_a_repository_is_asked_once_and_the_password_is_in_no_result(controller)
     controller.variables.update(LOGIN)
     controller.step("ofed")
     asked = controller.calls.count("rdma_package_info")
-    result = controller.step("ofed", after="work")
+    result = controller.look("recheck")
     assert controller.calls.count("rdma_package_info") == asked
     assert [file["path"] for file in result["files"] if file.get("hide_diff")] == [paths.APT_LOGIN.format("doca")]
     assert "hunter2" not in json.dumps(result)
@@ -107,7 +107,7 @@ def test_check_mode_previews_packages_and_takes_them_as_installed(controller):
 def test_a_role_has_changed_the_host_once_its_work_is_gone(controller, host):
     assert not controller.step("host_tuning")["result"]["changed"]
     write_files(host, step(host, "host_tuning"))
-    assert controller.step("host_tuning", after="all_work")["result"]["changed"]
+    assert controller.look("recheck", finished=True)["result"]["changed"]
     assert not controller.step("host_tuning")["result"]["changed"]
 
 
@@ -115,7 +115,7 @@ def test_a_failure_is_given_with_the_compilers_error_first(controller, host):
     hosts.dkms_tree(host, "nvidia", "590.48.01", built=False)
     host.write("/var/lib/dkms/nvidia/590.48.01/build/make.log", "nv.c:9: error: first")
     failure = {"msg": "One or more items failed", "results": [{"failed": True, "msg": "apt failed", "stderr": "E: 1"}]}
-    lines = controller.step("refresh", failure=failure)["msg"].splitlines()
+    lines = controller.look("fail", failure=failure)["msg"].splitlines()
     assert "nv.c:9: error: first" in lines[0]
     assert lines[-1] == "E: 1"
 
@@ -179,7 +179,7 @@ def test_plan_fails_exactly_where_site_would_stop(controller, host, variables):
     controller.variables.update(variables)
     controller.run("rdma_plan", register="_rdma_plan")
     plan_fails = bool(controller.run("rdma_report", kind="plan", hosts=["node"])["failures"])
-    assert plan_fails == bool(controller.step("site_survey").get("failed")) == bool(variables)
+    assert plan_fails == bool(controller.look("survey", of="site").get("failed")) == bool(variables)
 
 
 def test_a_plan_changes_nothing_and_is_written_by_the_report(controller, host, tmp_path):

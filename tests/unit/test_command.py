@@ -68,9 +68,9 @@ def test_ansible_and_the_unit_write_the_same_bytes(node, gpufabric):
 
 
 def test_the_nccl_role_alone_keeps_the_units_settings_in_step(node):
-    assert not step(node, "nccl").follow_up
+    assert not step(node, "nccl").next_step
     node.write(paths.COMMAND, archive())
-    assert step(node, "nccl").follow_up
+    assert step(node, "nccl").next_step
     assert "PHB" in step(node, "command_update", nccl_net_gdr_level="phb").files[paths.SETTINGS]
 
 

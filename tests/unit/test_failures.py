@@ -51,4 +51,4 @@ def test_the_remedy_is_the_command_for_that_host(host):
 def test_a_build_on_a_full_disk_is_not_blamed_on_the_version(host, log, remedy):
     hosts.dkms_tree(host, "nvidia", "580.178.04", built=False)
     host.write("/var/lib/dkms/nvidia/580.178.04/build/make.log", log)
-    assert remedy in Controller(host).step("refresh", failure={"msg": "dkms failed"})["msg"]
+    assert remedy in Controller(host).look("fail", failure={"msg": "dkms failed"})["msg"]

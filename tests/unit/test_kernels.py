@@ -208,7 +208,7 @@ def test_the_kernels_own_compiler_comes_with_an_install_and_drains_no_converged_
 
 
 def test_dkms_is_left_alone_on_a_stack_that_is_not_ours(host):
-    override = "/etc/dkms/{}.conf".format("nvidia")
+    override = "/etc/dkms/nvidia.conf"
     hosts.working_stack(host)
     assert steps(host)["peermem_build"].items == []
     write_files(host, step(host, "peermem_build", nvidia_driver_source="nvidia"))

@@ -167,7 +167,7 @@ def test_a_file_with_its_own_field_names(node, tmp_path):
     planned = step(
         node, "fabric_network", fabric_network_file=str(tmp_path / "rails.json"), fabric_network_fields=fields
     )
-    assert "Address=192.0.2.10/24" in planned.files["/etc/systemd/network/05-gpufabric-{}".format("fabric2.network")]
+    assert "Address=192.0.2.10/24" in planned.files["/etc/systemd/network/05-gpufabric-fabric2.network"]
 
 
 @pytest.mark.parametrize(
@@ -191,5 +191,5 @@ def test_an_infiniband_rail_gets_ipoibs_mtu_and_no_vlan(host):
     hosts.rails(host, hosts.gpu_switches(host, 1), netdev="fabric0")
     install(host, "systemd-networkd")
     planned = step(host, "fabric_network", fabric_network_rails=[ONE])
-    assert "MTUBytes=2044" in planned.files["/etc/systemd/network/05-gpufabric-{}".format("fabric0.network")]
+    assert "MTUBytes=2044" in planned.files["/etc/systemd/network/05-gpufabric-fabric0.network"]
     assert "no VLANs" in step(host, "fabric_network", fabric_network_rails=[{**ONE, "vlan": 7}]).errors[0]

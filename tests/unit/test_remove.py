@@ -58,7 +58,7 @@ def test_every_file_that_site_writes_is_taken_away(name, tmp_path):
 
 
 def test_a_file_of_the_same_name_that_is_not_ours_stays(converged):
-    theirs = [paths.NCCL_CONF, "/etc/dkms/{}.conf".format("nvidia"), paths.COMMAND, paths.DNF_LOCKS]
+    theirs = [paths.NCCL_CONF, "/etc/dkms/nvidia.conf", paths.COMMAND, paths.DNF_LOCKS]
     for path in theirs:
         converged.write(path, "theirs")
     planned = step(converged, "remove_stack")

@@ -26,7 +26,7 @@ def test_a_percentage_is_of_the_whole_fleet_and_at_least_one_host(serial, first,
 
 def test_the_survey_tells_a_bare_host_from_a_converged_one_and_from_one_that_lacks_a_file(host):
     def changes():
-        return Controller(host).step("site_survey")["changes"]
+        return Controller(host).look("survey", of="site")["changes"]
 
     hosts.hgx(host, ROCE)
     assert changes() == DISRUPTIVE

@@ -32,22 +32,22 @@ def edit_lock(host, **fields):
     host.write(paths.RUN_LOCK, json.dumps({**json.loads(host.path(paths.RUN_LOCK).read_text()), **fields}))
 
 
-@pytest.mark.parametrize("name", ["site_survey", "remove_survey", "nccl"])
+@pytest.mark.parametrize("name", ["site", "remove", "nccl"])
 def test_a_second_run_is_refused_and_told_how_to_free_the_host(first, second, name):
-    message = second.step(name)["msg"]
+    message = (second.look("survey", of=name) if name in ("site", "remove") else second.step(name))["msg"]
     assert REFUSAL in message
     assert paths.RUN_LOCK in message
 
 
 def test_the_run_that_holds_the_lock_goes_on_and_a_role_releases_it_at_its_end(first, second, host):
     write_files(host, step(host, "host_tuning"))
-    assert "failed" not in first.step("host_tuning", after="all_work")
+    assert "failed" not in first.look("recheck", finished=True)
     assert not host.path(paths.RUN_LOCK).exists()
     assert second.step("nccl")["pending"]
 
 
 def test_a_failed_role_releases_it(first, host):
-    assert first.step("refresh", failure={"msg": "The disk is full."})["failed"]
+    assert first.look("fail", failure={"msg": "The disk is full."})["failed"]
     assert not host.path(paths.RUN_LOCK).exists()
 
 
@@ -60,7 +60,7 @@ def test_check_mode_neither_takes_it_nor_waits_for_it(first, second, host):
 
 def test_a_lock_that_appears_after_the_host_was_read_is_respected(host, second):
     hosts.hgx(host)
-    second.step("preflight")
+    second.look("survey", of="preflight")
     Controller(host).step("host_tuning")
     assert REFUSAL in second.step("nccl", reuse_facts=True)["msg"]
 

@@ -157,7 +157,7 @@ def test_a_change_by_one_role_is_remembered_to_the_end(host):
     controller = Controller(host)
     assert not controller.step("nccl")["changed_in_run"]
     write_files(host, step(host, "nccl"))
-    controller.step("nccl", after="all_work")
+    controller.look("recheck", finished=True)
     assert controller.step("host_command_on_request")["changed_in_run"]
 
 

@@ -60,7 +60,7 @@ def does(task, item):
         groups = (options or {}).get("delete" if isinstance(item, Delete) else "write", [])
         return options is None or managed_files.at(item.path).group in groups
     modules = {key.rpartition(".")[2] for key in task if "." in key}
-    if not modules & MODULES.get(type(item), modules - {"debug", "include_tasks", "rdma_step"}):
+    if not modules & MODULES.get(type(item), modules - {"debug", "include_tasks", "rdma_recheck", "rdma_files"}):
         return False
     name, loop = name_of(item), task.get("loop", [])
     selection = f"{loop} {task.get('when')}"

@@ -17,7 +17,7 @@
     - name: Install the tools, and describe the devices
       ansible.builtin.include_tasks: install.yml
       when: _rdma_run.pending
-      loop: "{{ _rdma_run.turn }}"
+      loop: ["{{ _rdma_run.turn }}"]
       loop_control:
         loop_var: _rdma_turn
 

@@ -17,7 +17,7 @@
     - name: Make the bond and its VLANs, and run dnsmasq on them
       ansible.builtin.include_tasks: serve.yml
       when: _rdma_run.pending
-      loop: "{{ _rdma_run.turn }}"
+      loop: ["{{ _rdma_run.turn }}"]
       loop_control:
         loop_var: _rdma_turn
 

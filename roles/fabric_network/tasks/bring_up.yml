@@ -29,7 +29,6 @@
   when: "'mark_applied' in _rdma_run.todo"
 
 - name: Wait for the rails' interfaces to come up
-  gpufabric.rdma.rdma_step:
-    step: "{{ _rdma_run.step }}"
-    after: reconfiguration
+  gpufabric.rdma.rdma_recheck:
+    wait_for: rails
   register: _rdma_run  # noqa: var-naming[no-role-prefix] (every role shares it)

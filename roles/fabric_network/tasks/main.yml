@@ -17,7 +17,7 @@
     - name: Write the configuration of the rails, and bring up those that change
       ansible.builtin.include_tasks: configure.yml
       when: _rdma_run.pending
-      loop: "{{ _rdma_run.turn }}"
+      loop: ["{{ _rdma_run.turn }}"]
       loop_control:
         loop_var: _rdma_turn
 

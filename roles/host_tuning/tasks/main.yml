@@ -17,7 +17,7 @@
     - name: Set locked memory, IOMMU passthrough and ACS
       ansible.builtin.include_tasks: tune.yml
       when: _rdma_run.pending
-      loop: "{{ _rdma_run.turn }}"
+      loop: ["{{ _rdma_run.turn }}"]
       loop_control:
         loop_var: _rdma_turn
 

@@ -4,10 +4,10 @@
     content: "{{ _kubelet_topology_change.content | string }}"
     dest: "{{ _kubelet_topology_change.path }}"
     mode: "{{ _kubelet_topology_change.mode }}"
-  when: _rdma_run.check_mode
+  when: _kubelet_topology_change.only_shown
 
 - name: Change the kubelet's configuration
-  when: not _rdma_run.check_mode
+  when: not _kubelet_topology_change.only_shown
   block:
     - name: Save the kubelet's old configuration, unless an interrupted run saved it
       ansible.builtin.copy:

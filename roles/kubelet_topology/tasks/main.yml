@@ -17,7 +17,7 @@
     - name: Label the node, and change the kubelet's configuration
       ansible.builtin.include_tasks: align.yml
       when: _rdma_run.pending
-      loop: "{{ _rdma_run.turn }}"
+      loop: ["{{ _rdma_run.turn }}"]
       loop_control:
         loop_var: _rdma_turn
 

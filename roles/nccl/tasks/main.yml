@@ -20,7 +20,7 @@
 
     - name: Give an installed gpufabric command the same settings
       ansible.builtin.include_tasks: update_command.yml
-      when: _rdma_run.follow_up
+      when: _rdma_run.next_step | length > 0
 
     - name: Set nccl_result
       ansible.builtin.set_fact:

@@ -17,7 +17,7 @@
     - name: Bring the driver's files and services up to date, and ask for the reboot that it needs
       ansible.builtin.include_tasks: install.yml
       when: _rdma_run.pending and not _rdma_run.memory.earlier_version
-      loop: "{{ _rdma_run.turn }}"
+      loop: ["{{ _rdma_run.turn }}"]
       loop_control:
         loop_var: _rdma_turn
 
@@ -26,7 +26,7 @@
       vars:
         _rdma_restore_step: nvidia_driver_restore
       when: _rdma_run.pending and _rdma_run.memory.earlier_version | length > 0
-      loop: "{{ _rdma_run.turn }}"
+      loop: ["{{ _rdma_run.turn }}"]
       loop_control:
         loop_var: _rdma_turn
 

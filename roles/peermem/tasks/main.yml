@@ -17,7 +17,7 @@
     - name: Build nvidia_peermem against OFED
       ansible.builtin.include_tasks: build.yml
       when: _rdma_run.pending
-      loop: "{{ _rdma_run.turn }}"
+      loop: ["{{ _rdma_run.turn }}"]
       loop_control:
         loop_var: _rdma_turn
 
@@ -38,7 +38,7 @@
     - name: Load nvidia_peermem, now and at each boot
       ansible.builtin.include_tasks: load.yml
       when: _rdma_run.pending
-      loop: "{{ _rdma_run.turn }}"
+      loop: ["{{ _rdma_run.turn }}"]
       loop_control:
         loop_var: _rdma_turn
 

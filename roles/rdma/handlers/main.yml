@@ -10,7 +10,7 @@
 - name: Reboot an idle host through gpufabric.rdma
   ansible.builtin.include_tasks: take_reboot.yml
   vars:
-    _rdma_reboot_step: notified_reboot
+    _rdma_reboot_asked_by: play
   listen: [reboot node, "gpufabric.rdma.rdma : reboot node"]
   when: not _rdma_failure | default(none)
 

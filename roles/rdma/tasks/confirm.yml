@@ -1,8 +1,7 @@
 ---
 - name: Confirm that no change is still pending
-  gpufabric.rdma.rdma_step:
-    step: "{{ _rdma_run.step }}"
-    after: all_work
+  gpufabric.rdma.rdma_recheck:
+    finished: true
   register: _rdma_run
 
 - name: Drain the host for the reboot that is now required

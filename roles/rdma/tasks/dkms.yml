@@ -27,8 +27,7 @@
       changed_when: true
   rescue:
     - name: Stop with the cause, and with the compiler's error if there is one
-      gpufabric.rdma.rdma_step:
-        step: refresh
+      gpufabric.rdma.rdma_fail:
         failure: "{{ ansible_failed_result }}"
 
 - name: Read the host again after the build

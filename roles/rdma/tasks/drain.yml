@@ -33,7 +33,6 @@
         _rdma_order: drain
 
 - name: Wait for the host's jobs to end, and defer the host if they do not
-  gpufabric.rdma.rdma_step:
-    step: "{{ _rdma_run.step }}"
-    after: drain
+  gpufabric.rdma.rdma_recheck:
+    wait_for: jobs
   register: _rdma_run

@@ -1,7 +1,6 @@
 ---
 - name: Find the initramfs
-  gpufabric.rdma.rdma_step:
-    step: refresh
+  gpufabric.rdma.rdma_refresh:
     reuse_facts: true
   register: _rdma_run
 
@@ -14,7 +13,6 @@
   changed_when: true
 
 - name: Read the host again if the initramfs was rebuilt
-  gpufabric.rdma.rdma_step:
-    step: refresh
+  gpufabric.rdma.rdma_refresh:
     reuse_facts: "{{ _rdma_run.initramfs is none }}"
   register: _rdma_run

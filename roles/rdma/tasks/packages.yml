@@ -65,8 +65,7 @@
       delay: 15
   rescue:
     - name: Stop with the cause, and with the compiler's error if there is one
-      gpufabric.rdma.rdma_step:
-        step: refresh
+      gpufabric.rdma.rdma_fail:
         failure: "{{ ansible_failed_result }}"
 
 - name: Show the packages that were removed

@@ -1,7 +1,7 @@
 ---
 - name: Check for anything that would stop a later step
-  gpufabric.rdma.rdma_step:
-    step: preflight
+  gpufabric.rdma.rdma_survey:
+    of: preflight
   register: _rdma_run
 
 - name: Make a signing key for Secure Boot, and stop until it is enrolled

@@ -1,6 +1,4 @@
 ---
 - name: Read the host again, and defer it if the remaining changes would harm its jobs
-  gpufabric.rdma.rdma_step:
-    step: "{{ _rdma_run.step }}"
-    after: work
+  gpufabric.rdma.rdma_recheck:
   register: _rdma_run

@@ -1,8 +1,8 @@
 ---
 - name: Check for jobs and failed builds before the reboot
-  gpufabric.rdma.rdma_step:
-    step: "{{ _rdma_run.step }}"
-    before: reboot
+  gpufabric.rdma.rdma_reboot_check:
+    asked_by: "{{ _rdma_reboot_asked_by | default('facts') }}"
+    announce: true
   register: _rdma_run
 
 - name: Reboot
@@ -12,7 +12,6 @@
   when: _rdma_run.reboot | length > 0
 
 - name: Read the host again, as device names can change
-  gpufabric.rdma.rdma_step:
-    step: refresh
-    after: "{{ 'reboot' if _rdma_run.reboot | length > 0 else omit }}"
+  gpufabric.rdma.rdma_refresh:
+    rebooted: "{{ _rdma_run.reboot | length > 0 }}"
   register: _rdma_run

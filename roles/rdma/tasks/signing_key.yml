@@ -11,6 +11,4 @@
   changed_when: true
 
 - name: Stop with the command that enrols the signing key
-  gpufabric.rdma.rdma_step:
-    step: "{{ _rdma_run.step }}"
-  register: _rdma_run
+  gpufabric.rdma.rdma_fail:

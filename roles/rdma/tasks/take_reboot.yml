@@ -4,14 +4,14 @@
   when: _rdma_run.initramfs | default(none) is not none
 
 - name: See whether the host should and may reboot
-  gpufabric.rdma.rdma_step:
-    step: "{{ _rdma_reboot_step | default('owed_reboot') }}"
+  gpufabric.rdma.rdma_reboot_check:
+    asked_by: "{{ _rdma_reboot_asked_by | default('facts') }}"
     reuse_facts: "{{ _rdma_reuse_facts | default(false) }}"
   register: _rdma_run
 
 - name: Reboot the host in its turn
   ansible.builtin.include_tasks: ../../rdma/tasks/reboot.yml
   when: _rdma_run.pending
-  loop: "{{ _rdma_run.turn }}"
+  loop: ["{{ _rdma_run.turn }}"]
   loop_control:
     loop_var: _rdma_turn

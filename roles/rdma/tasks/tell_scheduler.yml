@@ -12,8 +12,7 @@
       no_log: true
   rescue:
     - name: Stop with what the command to drain or resume printed
-      gpufabric.rdma.rdma_step:
-        step: refresh
+      gpufabric.rdma.rdma_fail:
         reuse_facts: true
         failure:
           msg: The command to {{ _rdma_order }} the host failed with status {{ ansible_failed_result.rc | default('unknown') }}.

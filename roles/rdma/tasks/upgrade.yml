@@ -30,7 +30,6 @@
           when: _rdma_run.initramfs is not none
       always:
         - name: Stop with the cause, and say which version the host has
-          gpufabric.rdma.rdma_step:
-            step: "{{ _rdma_restore_step }}"
-            after: restore
+          gpufabric.rdma.rdma_fail:
+            rolled_back_by: "{{ _rdma_restore_step }}"
             failure: "{{ _rdma_upgrade_failure }}"

@@ -17,7 +17,7 @@
     - name: Set the hold, and build for a new kernel that is installed already
       ansible.builtin.include_tasks: install.yml
       when: _rdma_run.pending and not _rdma_run.memory.earlier_version
-      loop: "{{ _rdma_run.turn }}"
+      loop: ["{{ _rdma_run.turn }}"]
       loop_control:
         loop_var: _rdma_turn
 
@@ -26,14 +26,14 @@
       vars:
         _rdma_restore_step: rdma_kernel_restore
       when: _rdma_run.pending and _rdma_run.memory.earlier_version | length > 0
-      loop: "{{ _rdma_run.turn }}"
+      loop: ["{{ _rdma_run.turn }}"]
       loop_control:
         loop_var: _rdma_turn
 
     - name: Reboot into the new kernel
       ansible.builtin.include_tasks: ../../rdma/tasks/take_reboot.yml
       vars:
-        _rdma_reboot_step: reboot
+        _rdma_reboot_asked_by: role
       when: _rdma_run.reboot | length > 0
 
     - name: Set rdma_kernel_result

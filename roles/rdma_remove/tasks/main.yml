@@ -23,7 +23,7 @@
     - name: Take the rails down, and delete their configuration
       ansible.builtin.include_tasks: ../../fabric_network/tasks/configure.yml
       when: _rdma_run.pending
-      loop: "{{ _rdma_run.turn }}"
+      loop: ["{{ _rdma_run.turn }}"]
       loop_control:
         loop_var: _rdma_turn
 
@@ -36,7 +36,7 @@
     - name: Remove IOMMU passthrough and the IBGDA options
       ansible.builtin.include_tasks: ../../host_tuning/tasks/tune.yml
       when: _rdma_run.pending
-      loop: "{{ _rdma_run.turn }}"
+      loop: ["{{ _rdma_run.turn }}"]
       loop_control:
         loop_var: _rdma_turn
 
@@ -49,14 +49,14 @@
     - name: Remove the collection's services, files and packages
       ansible.builtin.include_tasks: stack.yml
       when: _rdma_run.pending
-      loop: "{{ _rdma_run.turn }}"
+      loop: ["{{ _rdma_run.turn }}"]
       loop_control:
         loop_var: _rdma_turn
 
     - name: Reboot, so that the removed modules no longer run
       ansible.builtin.include_tasks: ../../rdma/tasks/take_reboot.yml
       vars:
-        _rdma_reboot_step: reboot
+        _rdma_reboot_asked_by: role
       when: _rdma_run.reboot | length > 0
 
     - name: Find the collection's records

@@ -17,7 +17,7 @@
     - name: Set the NICs' firmware and QoS
       ansible.builtin.include_tasks: configure.yml
       when: _rdma_run.pending
-      loop: "{{ _rdma_run.turn }}"
+      loop: ["{{ _rdma_run.turn }}"]
       loop_control:
         loop_var: _rdma_turn
 
@@ -28,4 +28,4 @@
     - name: Have NCCL_IB_TC in nccl.conf follow a change of class
       ansible.builtin.include_role:
         name: gpufabric.rdma.nccl
-      when: _rdma_run.follow_up
+      when: _rdma_run.next_step | length > 0

@@ -25,7 +25,7 @@
         - name: Set up or remove OpenSM, one host at a time
           ansible.builtin.include_tasks: manage.yml
           when: _rdma_run.pending
-          loop: "{{ _rdma_run.turn }}"
+          loop: ["{{ _rdma_run.turn }}"]
           loop_control:
             loop_var: _rdma_turn
 

@@ -22,8 +22,8 @@ from . import host_command
 
 def plan(step: Step) -> None:
     host, settings = step.host, step.host.settings
-    # With older settings, the command's boot unit would undo this step.
-    step.follow_up = host_command.is_installed(host) and settings.host_command_install is not False
+    if host_command.is_installed(host) and settings.host_command_install is not False:
+        step.next_step = "command_update"  # with older settings, the command's boot unit would undo this step
     if _is_left_to_first_boot(host):
         step.notes.append(f"An image gets its {settings.nccl_conf_path} when it boots.")
         return

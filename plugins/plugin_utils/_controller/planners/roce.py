@@ -29,7 +29,7 @@ def plan(step: Step) -> None:
             _firmware(step, fabric)
         if settings.roce_qos:
             _qos(step, fabric)
-            step.follow_up = _nccl_has_another_class(step.host)
+            step.next_step = "nccl" if _nccl_has_another_class(step.host) else ""
 
 
 def _qos(step: Step, fabric: Plan) -> None:

@@ -52,7 +52,7 @@ class Decision:
     initramfs: list[str] | None = None  # the command that rebuilds it
     request_initramfs: bool = False
     reboot: str = ""  # why the host should reboot now
-    follow_up: bool = False
+    next_step: str = ""
     uninstalls: bool = False
 
     @property
@@ -174,7 +174,7 @@ class Run:
             step.all_notes if items else step.notes,
             step.disruptive,
             step.reloads_systemd,
-            follow_up=step.follow_up,
+            next_step=step.next_step,
             uninstalls=step.uninstalls,
         )
         if now.reloads_systemd and busy_with(self.host.facts, self.host.settings):

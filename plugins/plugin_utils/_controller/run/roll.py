@@ -31,12 +31,13 @@ def survey(run: Run, steps: Iterable[str]) -> Survey:
     for name in steps:
         try:
             now = run.start(name)
+            has_sequel = bool(now.next_step) and run.start(now.next_step).pending
         except InputError:
             changes = FILES  # the role will say so, unless an earlier one removes the cause
             continue
         if now.disruptive or now.drain or now.reboot or now.memory.deferred:
             return Survey(DISRUPTIVE, [])
-        if now.pending or now.initramfs or (now.follow_up and run.start("command_update").pending):
+        if now.pending or now.initramfs or has_sequel:
             changes = FILES
         notes += now.notes
     return Survey(changes, notes if changes == NOTHING else [])

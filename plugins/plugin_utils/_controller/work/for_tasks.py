@@ -48,7 +48,9 @@ def for_tasks(items: list[Item], facts: Facts, check_mode: bool, store: Callable
             # A package manager could only fail, as the repository is not there yet.
             work["preview"].append(f"Would {item}")
         elif isinstance(item, (Command, Build, Packages, KubeletConfig)):
-            work["todo"].setdefault(item.name, []).append({**asdict(item), "label": str(item)})
+            work["todo"].setdefault(item.name, []).append(
+                {**asdict(item), "label": str(item), "only_shown": check_mode}
+            )
     return work
 
 

@@ -33,7 +33,7 @@ class Step:
     uninstalls: bool = False  # the way back is a removal, which the tasks of rdma_remove carry out
     choice: str = ""  # what the step chose to install, and why
     reboot: str = ""  # why the step wants one, beyond what the facts say that the host owes
-    follow_up: bool = False  # whether another role's files have to follow this one's
+    next_step: str = ""  # one of another role, whose files have to follow this one's
 
     @property
     def all_notes(self) -> list[str]:

@@ -1,0 +1,38 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: rdma_survey
+short_description: Look at a host before a playbook changes it (internal)
+version_added: 0.3.0
+author: The gpufabric.rdma maintainers
+description:
+  - It stops at any cause that would stop a later step, and says whether the playbook would change the host.
+  - Its options and results may change in any release.
+extends_documentation_fragment: gpufabric.rdma._common
+options:
+  of:
+    description: V(facts) only reads the host, V(preflight) only checks it, and the others name a playbook.
+    type: str
+    choices: [facts, preflight, site, remove]
+    required: true
+  reuse_facts:
+    description: Trust the facts of the run's last look at the host.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = """
+- name: See whether site would change the host
+  gpufabric.rdma.rdma_survey:
+    of: site
+  register: _rdma_run
+"""
+
+RETURN = """
+pending:
+  description: Whether the role has anything to do.
+  returned: success
+  type: bool
+"""
