@@ -21,7 +21,7 @@ def test_a_run_that_is_killed_after_each_change_ends_the_same(machine, provision
     assert run.status == 0, run.output
     assert run.count("changed") == 0
     kinds = [
-        "Record which RDMA stack is being installed",
+        "Record the install, and add the DOCA repository and, where DKMS needs it, EPEL",
         "Have apt change packages",
         "Start openibd at boot",
         "Rebuild the initramfs",

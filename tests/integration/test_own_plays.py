@@ -1,7 +1,6 @@
 """The roles inside an operator's own play. One container's story, in order."""
 
 import json
-import re
 
 from lab.container import START_JOB
 
@@ -86,7 +85,7 @@ def test_an_operators_template_is_planned_shown_written_and_then_left_alone(play
 
     run = play("site", "--tags", "host_tuning", "--diff", rdma_templates_dir="templates")
     assert "\n+@hpc - memlock unlimited\n" in run.output
-    assert re.search(rf"changed: .*item={LIMITS}", run.output)
+    assert f"Wrote {LIMITS}." in run.text
     assert machine.shell(f"cat {LIMITS}") == planned
     assert play("site", "--tags", "host_tuning", rdma_templates_dir="templates").count("changed") == 0
 
