@@ -14,6 +14,13 @@ from ..plugin_utils._controller.work import templates
 from ..plugin_utils._controller.work.for_tasks import FileWork
 
 _PASSED_ON = ("path", "mode", "follow", "back_up", "back_up_beside", "validate", "reload_systemd")
+_DONE = {
+    "written": "Wrote {}.",
+    "deleted": "Deleted {}.",
+    "reloaded_for": "Reloaded systemd.",
+    "backups": "Any edit of yours is kept in {}.",
+}
+_PREVIEW = {"written": "Would write {}.", "deleted": "Would delete {}.", "reloaded_for": "Would reload systemd."}
 
 
 class ActionModule(Action):
@@ -33,8 +40,7 @@ class ActionModule(Action):
             return {"skipped": True, "skip_reason": "No file has to change."}
         arguments = {"changes": changes, "secrets": self.secrets.long_enough_to_find()}
         done = self.call("rdma_files", arguments, hidden=True)
-        if not self._task.check_mode:
-            self.note(_summary(done))
+        self.note(_summary(done, _PREVIEW if self._task.check_mode else _DONE))
         result = {key: done[key] for key in ("changed", "written", "deleted", "backups")}
         if self._task.diff:
             by_path = {file["path"]: file for file in work}
@@ -82,11 +88,5 @@ def _diff(file: FileWork, before: str | None) -> Data:
     return {"before_header": path, "before": before, "after_header": path, "after": file["content"]}
 
 
-def _summary(done: Data) -> str:
-    sentences = {
-        "Wrote {}.": done["written"],
-        "Deleted {}.": done["deleted"],
-        "Had systemd read its units again.": done["reloaded_for"],
-        "Any edit of yours is kept in {}.": done["backups"],
-    }
-    return " ".join(sentence.format(listed(paths)) for sentence, paths in sentences.items() if paths)
+def _summary(done: Data, sentences: dict[str, str]) -> str:
+    return " ".join(sentence.format(listed(done[key])) for key, sentence in sentences.items() if done[key])

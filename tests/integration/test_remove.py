@@ -72,7 +72,7 @@ def test_so_does_the_role_in_a_play_that_turns_check_mode_off(own_play, machine,
 
 def test_check_mode_shows_the_work(play, machine, states):
     shown = play("remove", "--check").text
-    for work in ("Would remove doca-ofed", "nvidia-persistenced, ucx", "item=/etc/apt/keyrings/gpufabric-doca.asc"):
+    for work in ("Would remove doca-ofed", "nvidia-persistenced, ucx", "/etc/apt/keyrings/gpufabric-doca.asc"):
         assert work in shown
     assert state(machine) == states["provisioned"]
 

@@ -1,6 +1,5 @@
 """The collection, installed away from the checkout: on a guest that a release provisioned, and on a bare host."""
 
-import re
 
 import pytest
 
@@ -8,6 +7,7 @@ from lab import playbook, release
 from lab.container import START_JOB
 from lab.guest import Guest
 from lab.playbook import report
+from plugins.module_utils._gpufabric import paths
 from released.changes import CHANGED_FILES
 
 DRAIN = {"rdma_drain": "command", "rdma_drain_command": "touch /root/drained", "rdma_resume_command": "true"}
@@ -30,9 +30,11 @@ def source(tmp_path_factory):
 
 def test_from_the_tarball_a_busy_guest_gets_files_and_no_drain_or_reboot(play, machine, node, source, tmp_path):
     boots = machine.boots()
-    machine.shell(START_JOB)
+    machine.shell(f"{START_JOB} && touch /run/before")
     upgrade = play("site", env=release.installed(release.tarball(source, tmp_path), tmp_path), **DRAIN)
-    written = set(re.findall(r"^changed: .*item=(\S+)\)", upgrade.output, re.MULTILINE))
+    # Verification keeps these two records.
+    written = set(machine.shell("find /etc /usr/local /var/lib/gpufabric -type f -newer /run/before").split())
+    written -= {paths.COUNTER_RECORD, paths.SELFTEST_RECORD}
     assert written
     assert written <= CHANGED_FILES
     assert report(tmp_path, machine.name)["status"] == "passed"

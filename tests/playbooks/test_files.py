@@ -33,6 +33,7 @@ def test_check_mode_shows_each_diff_and_changes_nothing(apply, tmp_path):
     assert {"-size=1", "+size=2", "+fresh", f"{unwanted} is deleted."} <= set(run.output.splitlines())
     assert (old.read_text(), new.parent.exists(), unwanted.exists()) == ("size=1\n", False, True)
     assert run.count("changed") == 1
+    assert f"Would write {old}, {new}. Would delete {unwanted}." in apply(files, "--check").text
 
     assert f"Wrote {old}, {new}. Deleted {unwanted}." in apply(files).text
     assert (old.read_text(), new.read_text(), unwanted.exists()) == ("size=2\n", "fresh\n", False)
