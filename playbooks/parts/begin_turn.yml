@@ -7,6 +7,14 @@
     or (_rdma_needs_canary and 'gpufabric_proven' in groups)
   tags: [always]
 
+- name: Say how far the rolling update is
+  gpufabric.rdma.rdma_roll:
+    task: begin_turn
+  run_once: true  # noqa: run-once[task] (under the free strategy it is merely repeated)
+  delegate_to: localhost
+  become: false
+  tags: [always]
+
 - name: Record that the rolling update has reached the host
   ansible.builtin.set_fact:
     _rdma_skipped: false

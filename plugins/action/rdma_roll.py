@@ -11,17 +11,19 @@ from ..module_utils._gpufabric.common import Data, InputError, counted
 from ..plugin_utils._action import Action, plain
 from ..plugin_utils._console import say
 from ..plugin_utils._controller.reports.failures import failure_text
-from ..plugin_utils._controller.run.roll import NOTHING, order
+from ..plugin_utils._controller.run.roll import NOTHING, announcement, order, progress
 from ..plugin_utils._lock import RunLock
 from ..plugin_utils._peers import count_versions
 
 
 class ActionModule(Action):
-    OPTIONS: ClassVar[Data] = {"task": {"required": True, "choices": ["peers", "order", "failure", "end_turn"]}}
+    OPTIONS: ClassVar[Data] = {
+        "task": {"required": True, "choices": ["peers", "order", "begin_turn", "failure", "end_turn"]}
+    }
 
     def act(self, options: Data) -> Data:
-        tasks = {"peers": self._peers, "order": self._order, "failure": self._failure, "end_turn": self._end_turn}
-        return tasks[options["task"]]()
+        result: Data = getattr(self, f"_{options['task']}")()
+        return result
 
     def _hosts(self) -> dict[str, Any]:
         """Return the variables of each host of the play. Nothing of them is templated."""
@@ -43,8 +45,16 @@ class ActionModule(Action):
             )
             roll["hosts"] = []
         elif roll["hosts"]:
-            say(f"{len(roll['hosts'])} of {counted(len(hosts), 'host')} to change, starting with {roll['hosts'][0]}.")
+            say(announcement(changes, roll, len(failed)))
         return dict(roll)
+
+    def _begin_turn(self) -> Data:
+        own, groups = self.variables, self.variables["groups"]
+        total, batch = len(own["_rdma_roll"]["hosts"]), own["ansible_play_batch"]
+        if total > 1:
+            tried, failed = (len(groups.get(name, [])) for name in ("gpufabric_tried", "gpufabric_failed"))
+            say(progress(total, tried, failed, len(batch)))
+        return {}
 
     def _failure(self) -> Data:
         failed = plain(self.variables["ansible_failed_result"])

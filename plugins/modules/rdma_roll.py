@@ -14,10 +14,11 @@ options:
   task:
     description: >-
       V(peers) counts the versions that the hosts run. V(order) says which hosts enter the roll, and in what batches.
+      V(begin_turn) says how far the roll is.
       V(failure) sums up the task that has just failed, and V(end_turn) says how a host's turn went. Both release the
       host's lock.
     type: str
-    choices: [peers, order, failure, end_turn]
+    choices: [peers, order, begin_turn, failure, end_turn]
     required: true
 """
 

@@ -1,6 +1,5 @@
 """The collection, installed away from the checkout: on a guest that a release provisioned, and on a bare host."""
 
-
 import pytest
 
 from lab import playbook, release
@@ -31,7 +30,7 @@ def source(tmp_path_factory):
 def test_from_the_tarball_a_busy_guest_gets_files_and_no_drain_or_reboot(play, machine, node, source, tmp_path):
     boots = machine.boots()
     machine.shell(f"{START_JOB} && touch /run/before")
-    upgrade = play("site", env=release.installed(release.tarball(source, tmp_path), tmp_path), **DRAIN)
+    play("site", env=release.installed(release.tarball(source, tmp_path), tmp_path), **DRAIN)
     # Verification keeps these two records.
     written = set(machine.shell("find /etc /usr/local /var/lib/gpufabric -type f -newer /run/before").split())
     written -= {paths.COUNTER_RECORD, paths.SELFTEST_RECORD}

@@ -8,7 +8,7 @@ from lab.host_tree import ROCE
 from lab.steps import step, write_files
 from plugins.module_utils._gpufabric import managed_files
 from plugins.plugin_utils._controller.run.chain import CHAIN
-from plugins.plugin_utils._controller.run.roll import DISRUPTIVE, FILES, NOTHING, order
+from plugins.plugin_utils._controller.run.roll import DISRUPTIVE, FILES, NOTHING, announcement, order
 
 
 def test_hosts_whose_stack_changes_come_first_and_converged_ones_stay_out():
@@ -52,3 +52,19 @@ def test_only_a_host_that_changed_and_passed_is_a_canary(host, run, verdict, gro
     controller = Controller(host, _rdma_run=run, _rdma_verdict=verdict)
     controller.run("rdma_settings", register="_rdma_variables")
     assert controller.run("rdma_roll", task="end_turn")["group"] == group
+
+
+def test_before_the_first_change_it_says_what_happens_to_how_many_hosts():
+    changes = {"converged": NOTHING, "broken": NOTHING, "conf": FILES, "bare": DISRUPTIVE, "new": DISRUPTIVE}
+    assert announcement(changes, order(changes, ["1", "50%"]), failed=1).splitlines() == [
+        "5 hosts: 2 with changes that can need a drain or a reboot, 1 with changes that harm no job,"
+        " 1 with nothing to change, 1 that failed already.",
+        "The rolling update starts with bare.",
+    ]
+
+
+def test_each_batch_says_how_far_the_roll_is(host, capsys):
+    groups = {"all": [*"abcd", "node"], "gpufabric_tried": [*"abc"], "gpufabric_failed": ["b"]}
+    controller = Controller(host, groups=groups, _rdma_roll={"hosts": groups["all"]}, ansible_play_batch=["d", "node"])
+    controller.run("rdma_roll", task="begin_turn")
+    assert "3 of 5 hosts done, of which 1 failed. Starting on the next 2." in capsys.readouterr().out

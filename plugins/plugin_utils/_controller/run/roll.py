@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypedDict
 
-from ....module_utils._gpufabric.common import InputError
+from ....module_utils._gpufabric.common import InputError, counted, listed
 from .progress import Memory, Run
 
 # What a run would do to a host, the most first.
 DISRUPTIVE, FILES, NOTHING = "disruptive", "files", "nothing"
+_MOST_NAMES = 3
 
 
 class Survey(NamedTuple):
@@ -50,3 +52,22 @@ def order(changes: Mapping[str, str], serial: Sequence[str]) -> Roll:
         1
     ]
     return {"hosts": hosts, "first_batch": sizes[0], "later_batches": sizes[1:] or sizes}
+
+
+def announcement(changes: Mapping[str, str], roll: Roll, failed: int) -> str:
+    """Say what will happen to how many hosts. `changes` has those that failed already as needing nothing."""
+    counts = Counter(changes.values())
+    kinds = {
+        "with changes that can need a drain or a reboot": counts[DISRUPTIVE],
+        "with changes that harm no job": counts[FILES],
+        "with nothing to change": counts[NOTHING] - failed,
+        "that failed already": failed,
+    }
+    tally = listed(f"{count} {kind}" for kind, count in kinds.items() if count)
+    first = listed(roll["hosts"][: min(roll["first_batch"], _MOST_NAMES)])
+    return f"{counted(len(changes), 'host')}: {tally}.\nThe rolling update starts with {first}."
+
+
+def progress(total: int, tried: int, failed: int, batch: int) -> str:
+    failures = f", of which {failed} failed" if failed else ""
+    return f"Rolling update: {tried} of {counted(total, 'host')} done{failures}. Starting on the next {batch}."
