@@ -46,7 +46,7 @@
       delegate_to: localhost
       register: _rdma_report
 
-    - name: Fail the hosts on which site would stop
-      ansible.builtin.fail:
-        msg: "{{ _rdma_report.failures[inventory_hostname] }}"
-      when: inventory_hostname in _rdma_report.failures
+    - name: Fail the hosts on which site would stop, and then print the summary
+      ansible.builtin.import_role:
+        name: gpufabric.rdma.verify
+        tasks_from: fail

@@ -30,7 +30,7 @@
 
     - name: End the play if no host failed
       ansible.builtin.meta: end_play
-      when: _verify_report.failures | length == 0
+      when: _rdma_report.failures | length == 0
 
     - name: Fail the hosts that have errors
       ansible.builtin.import_role:

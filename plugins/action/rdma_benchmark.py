@@ -105,5 +105,5 @@ class ActionModule(Action):
         absent = f"Not run: it needs two hosts, and {settings.benchmark_nccl_test} with srun or mpirun on the first."
         show("NCCL", f"Bus bandwidth: {session.nccl['busbw'] or 0:g} GB/s" if session.nccl else absent)
         say(f"\n{findings_across(findings)}")
-        output.announce()
+        say(output.closing_text())
         return failures(findings)

@@ -12,7 +12,7 @@ from ..module_utils._gpufabric.common import Data, InputError
 from ..module_utils._gpufabric.output.text import findings_text, paragraphs
 from ..module_utils._gpufabric.settings.variables import normalise
 from ..plugin_utils._action import Action, public
-from ..plugin_utils._console import failures, show
+from ..plugin_utils._console import failures, say, show
 from ..plugin_utils._controller.kubernetes import shape
 from ..plugin_utils._controller.kubernetes.manifests import manifests
 from ..plugin_utils._controller.kubernetes.networks import Networks
@@ -58,7 +58,7 @@ class ActionModule(Action):
         }
         with output.opened():
             output.replace_folders({"kubernetes"}, texts)
-        output.announce()
+        say(output.closing_text())
         return {
             "directory": str(output.directory / "kubernetes"),
             "jobs": [objects[0]["metadata"]["name"] for path, objects in files.items() if path.startswith("jobs/")],

@@ -31,15 +31,24 @@ _DROPPED_OUT = {"msg": "A task failed on it, or it could not be reached; Ansible
 
 class ActionModule(Action):
     OPTIONS: ClassVar[Data] = {
-        "kind": {"required": True, "choices": ["plan", "verify", "snapshot", "refusal"]},
-        "hosts": {"required": True, "type": "list", "elements": "str"},
+        "kind": {"required": True, "choices": ["plan", "verify", "snapshot", "refusal", "summary"]},
+        "hosts": {"type": "list", "elements": "str", "default": []},
     }
 
     def act(self, options: Data) -> Data:
+        if options["kind"] == "summary":
+            say(self.variables["_rdma_report"]["summary"])
+            return {}
         self.hosts: list[str] = options["hosts"]
+        self.summary = ""
         writers = {"plan": self._plans, "verify": self._reports, "snapshot": self._snapshots, "refusal": self._refusal}
         with self.output().opened() as output:
-            return {"failures": writers[options["kind"]](output), "directory": str(output.directory)}
+            failed = writers[options["kind"]](output)
+        result = {"failures": failed, "directory": str(output.directory)}
+        if failed:  # Ansible prints several lines for each host that fails, so a later task prints the summary
+            return {**result, "summary": self.summary, "_ansible_no_log": True}
+        say(self.summary)
+        return result
 
     def _results(self, variable: str) -> Data:
         """Of every host of the play, also one that dropped out before the task."""
@@ -62,10 +71,10 @@ class ActionModule(Action):
             if "plan" in result
         }
         unread = {host: [run_failure(result).to_data()] for host, result in results.items() if host not in planned}
-        say(
-            "\n" + paragraphs(fleet_plan_text(planned), findings_across(unread), plan_counts_text(planned, len(unread)))
+        counts = plan_counts_text(planned, len(unread))
+        self.summary = "\n" + paragraphs(
+            fleet_plan_text(planned), findings_across(unread), counts, output.closing_text()
         )
-        output.announce()
         refused = {host: f"site would stop: {each.stops[0]}" for host, each in planned.items() if each.stops}
         return {**refused, **failures(unread)}
 
@@ -80,7 +89,7 @@ class ActionModule(Action):
                 )
             else:
                 output.withdraw(path)
-        output.announce()
+        say(output.closing_text())
         return {host: result["msg"] for host, result in results.items() if "snapshot" not in result}
 
     def _reports(self, output: Output) -> dict[str, str]:
@@ -114,7 +123,7 @@ class ActionModule(Action):
         batch = set(self.hosts)
         is_last = self.variables["ansible_play_hosts"][-1] in batch
         shown = [report for report in reports if is_last or report["host"] in batch]
-        say("\n" + paragraphs(run_text(shown), fleet.closing_text()))
+        self.summary = "\n" + paragraphs(run_text(shown), fleet.closing_text())
         return reports
 
 
@@ -125,7 +134,7 @@ def _outcome(variables: Data, is_standing: bool) -> HostOutcome:
     if verdict is None and "msg" in checked:
         failure = failure or checked
     # A host that an earlier batch's report failed has dropped out too, and has its findings.
-    was_failed_by_report = variables["inventory_hostname"] in variables.get("_verify_report", {}).get("failures", ())
+    was_failed_by_report = variables["inventory_hostname"] in variables.get("_rdma_report", {}).get("failures", ())
     if not (is_standing or was_failed_by_report):
         failure = failure or _DROPPED_OUT
     drain = plain(variables.get("_rdma_drain", "" if checked.get("drained") else None))

@@ -10,7 +10,7 @@ from ..module_utils._gpufabric.documents import to_document
 from ..module_utils._gpufabric.output.text import table
 from ..module_utils._gpufabric.settings.variables import normalise
 from ..plugin_utils._action import Action, plain
-from ..plugin_utils._console import show
+from ..plugin_utils._console import say, show
 from ..plugin_utils._controller.switches import frr, nvue, onyx
 from ..plugin_utils._controller.switches.design import design
 
@@ -29,5 +29,5 @@ class ActionModule(Action):
             output.replace_folders({"switches"}, texts)
         rows = ([one.name, one.asn, one.loopback, len(one.links), one.mlag and one.mlag["tunnel"]] for one in switches)
         show("switches", table(["SWITCH", "AS", "LOOPBACK", "LINKS", "MLAG TUNNEL"], rows))
-        output.announce()
+        say(output.closing_text())
         return {"switches": plans}

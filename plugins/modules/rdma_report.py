@@ -13,15 +13,15 @@ description:
 extends_documentation_fragment: gpufabric.rdma._common
 options:
   kind:
-    description: Which output to write.
+    description: Which output to write. V(summary) prints what the last call held back, as hosts were about to fail.
     type: str
-    choices: [plan, verify, snapshot, refusal]
+    choices: [plan, verify, snapshot, refusal, summary]
     required: true
   hosts:
     description: The hosts of the present batch. The files cover every host of the play.
     type: list
     elements: str
-    required: true
+    default: []
 """
 
 EXAMPLES = """

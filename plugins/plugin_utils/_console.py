@@ -33,4 +33,4 @@ def note(host: str, text: str) -> None:
 def failures(findings: dict[str, list[FindingData]]) -> dict[str, str]:
     """By host that has errors, a line to fail it with."""
     errors = {host: finding_ids(found, "error") for host, found in findings.items()}
-    return {host: f"{listed(names)}; see the findings above." for host, names in errors.items() if names}
+    return {host: f"{listed(names)}; the summary has the findings." for host, names in errors.items() if names}

@@ -100,9 +100,8 @@ class Output:
             elif present:
                 self._kept.append(path)
 
-    def announce(self) -> None:
-        if self.writes:
-            say(f"Written under {self.directory}")
+    def closing_text(self) -> str:
+        return f"Written under {self.directory}" if self.writes else ""
 
     def _present_hash(self, path: str) -> str | None:
         file = self.directory / path

@@ -89,6 +89,8 @@ def test_24_hosts_with_one_fault_fit_one_screen(fleet):
     assert "ERROR port_down (mlx5_1:1) on gpu[01-24]" in run.output
     assert run.output.count("Remedy:") == 1
     assert "24 hosts: 24 failed." in run.output
+    # Only Ansible's recap, with its line for each host, comes after the summary.
+    assert len(run.output.partition("24 hosts: 24 failed.")[2].splitlines()) <= 24 + 10
 
 
 def test_the_plan_for_24_bare_hosts_fits_one_screen(fleet):

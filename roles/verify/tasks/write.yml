@@ -7,4 +7,4 @@
   run_once: true  # noqa: run-once[task] (under the free strategy it is merely repeated)
   delegate_to: localhost
   become: false
-  register: _verify_report
+  register: _rdma_report  # noqa: var-naming[no-role-prefix] (the plan playbook shares it)
