@@ -1,6 +1,6 @@
 ---
 - name: Check the variables
-  ansible.builtin.import_playbook: parts/enrol.yml
+  ansible.builtin.import_playbook: parts/check_variables.yml
 
 - name: Read every host before any changes
   hosts: "{{ rdma_hosts | default('gpu_nodes', true) }}"
@@ -10,12 +10,7 @@
   ignore_unreachable: true
   tasks:
     - name: Forget any earlier run in this playbook
-      ansible.builtin.set_fact:
-        _rdma_run: {}
-        _rdma_failure: null
-        _rdma_verdict: {}
-        _rdma_skipped: true
-      tags: [always]
+      ansible.builtin.import_tasks: parts/forget.yml
 
     - name: Survey the host
       tags: [always]
@@ -37,12 +32,7 @@
           register: _rdma_failure
 
     - name: Order the hosts that have pending changes
-      gpufabric.rdma.rdma_roll:
-        task: order
-      run_once: true
-      delegate_to: localhost
-      register: _rdma_roll
-      tags: [always]
+      ansible.builtin.import_tasks: parts/order.yml
 
 - name: Remove the stack from a canary, and go on to the next until one has changed
   hosts: >-
@@ -66,7 +56,7 @@
 
 - name: Remove the stack from the other hosts, a batch at a time
   hosts: >-
-    {{ _rdma_schedule.hosts | reject('in', groups.gpufabric_tried | default([])) | list or '!all' }}
+    {{ _rdma_schedule.hosts | reject('in', _rdma_tried) | list or '!all' }}
   serial: "{{ _rdma_schedule.later_batches }}"
   gather_facts: false
   become: true

@@ -3,7 +3,7 @@
   ansible.builtin.import_playbook: parts/require_hosts.yml
 
 - name: Check the variables
-  ansible.builtin.import_playbook: parts/enrol.yml
+  ansible.builtin.import_playbook: parts/check_variables.yml
   vars:
     _rdma_writes_reports: true
 
@@ -17,12 +17,7 @@
     _rdma_reuse_facts: true
   tasks:
     - name: Forget any earlier run in this playbook
-      ansible.builtin.set_fact:
-        _rdma_run: {}
-        _rdma_failure: null
-        _rdma_verdict: {}
-        _rdma_skipped: true
-      tags: [always]
+      ansible.builtin.import_tasks: parts/forget.yml
 
     - name: Read the host
       gpufabric.rdma.rdma_survey:
@@ -49,18 +44,10 @@
           register: _rdma_run
           tags: [always]
 
-        - name: Make a signing key for Secure Boot, and stop until it is enrolled
-          ansible.builtin.include_role:
-            name: gpufabric.rdma.rdma
-            tasks_from: signing_key
-            apply:
-              tags: [preflight]
-          when: "'make_signing_key' in _rdma_run.todo"
-          tags: [preflight]
-
-        - name: Verify a host that needs no change
-          ansible.builtin.include_tasks: parts/converged.yml
-          when: _rdma_run.changes == 'nothing'
+        # One task for both, as Ansible prints a line for each host that a task skips.
+        - name: Verify a host that needs no change, or make the signing key that Secure Boot needs
+          ansible.builtin.include_tasks: parts/{{ 'converged' if _rdma_run.changes == 'nothing' else 'signing_key' }}.yml
+          when: _rdma_run.changes == 'nothing' or 'make_signing_key' in _rdma_run.todo
           tags: [always]
       rescue:
         - name: Record the failure
@@ -70,12 +57,7 @@
           tags: [always]
 
     - name: Order the hosts that have pending changes
-      gpufabric.rdma.rdma_roll:
-        task: order
-      run_once: true
-      delegate_to: localhost
-      register: _rdma_roll
-      tags: [always]
+      ansible.builtin.import_tasks: parts/order.yml
 
 - name: Provision a canary, and go on to the next until one has changed and passed
   hosts: >-
@@ -99,7 +81,7 @@
 
 - name: Provision the other hosts, a batch at a time
   hosts: >-
-    {{ _rdma_schedule.hosts | reject('in', groups.gpufabric_tried | default([])) | list or '!all' }}
+    {{ _rdma_schedule.hosts | reject('in', _rdma_tried) | list or '!all' }}
   serial: "{{ _rdma_schedule.later_batches }}"
   gather_facts: false
   become: true
@@ -123,7 +105,16 @@
   strategy: linear
   tags: [always]
   tasks:
-    - name: Write the reports, and fail the hosts that have errors
+    - name: Compare the hosts and write the reports
       ansible.builtin.import_role:
         name: gpufabric.rdma.verify
-        tasks_from: report
+        tasks_from: write
+
+    - name: End the play if no host failed
+      ansible.builtin.meta: end_play
+      when: _rdma_report.failures | length == 0
+
+    - name: Fail the hosts that have errors
+      ansible.builtin.import_role:
+        name: gpufabric.rdma.verify
+        tasks_from: fail

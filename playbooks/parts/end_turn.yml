@@ -8,7 +8,7 @@
 
 - name: Count the host as failed, or as proof that the change works
   ansible.builtin.group_by:
-    key: "{{ _rdma_turn_ended.group | default('gpufabric_failed') }}"
-    parents: [gpufabric_tried]
+    key: "{{ _rdma_roll.group }}_{{ _rdma_turn_ended.outcome | default('failed') }}"
+    parents: ["{{ _rdma_roll.group }}_tried"]
   changed_when: false
   tags: [always]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from typing import Any, ClassVar
 
 from ansible.errors import AnsibleConnectionFailure
@@ -46,13 +47,16 @@ class ActionModule(Action):
             roll["hosts"] = []
         elif roll["hosts"]:
             say(announcement(changes, roll, len(failed)))
-        return dict(roll)
+        earlier = [name for name in self.variables["groups"] if re.fullmatch(r"gpufabric_roll_\d+", name)]
+        return {**roll, "group": f"gpufabric_roll_{len(earlier) + 1}"}
 
     def _begin_turn(self) -> Data:
         own, groups = self.variables, self.variables["groups"]
         total, batch = len(own["_rdma_roll"]["hosts"]), own["ansible_play_batch"]
         if total > 1:
-            tried, failed = (len(groups.get(name, [])) for name in ("gpufabric_tried", "gpufabric_failed"))
+            tried, failed = (
+                len(groups.get(f"{own['_rdma_roll']['group']}_{kind}", [])) for kind in ("tried", "failed")
+            )
             say(progress(total, tried, failed, len(batch)))
         return {}
 
@@ -73,9 +77,9 @@ class ActionModule(Action):
         if memory.get("locked_at") and not failure:
             RunLock(self).release()
         if _has_failed(own):
-            return {"group": "gpufabric_failed"}
+            return {"outcome": "failed"}
         is_proof = run.get("changed_in_run") and not memory.get("deferrals")
-        return {"group": "gpufabric_proven" if is_proof else "gpufabric_unproven"}
+        return {"outcome": "proven" if is_proof else "unproven"}
 
 
 def _has_failed(own: Any) -> bool:

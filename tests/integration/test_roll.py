@@ -1,5 +1,6 @@
 """Several hosts: the canary, batches, and a mirror that wants a password."""
 
+import json
 import re
 
 import pytest
@@ -39,6 +40,17 @@ def test_neither_a_converged_nor_a_busy_host_counts_as_the_canary(containers, tm
     run = playbook.play("site", inventory, cwd=tmp_path, rdma_serial=[1, "100%"], fails=True)
     assert statuses(tmp_path, "converged", "busy", "canary", "last") == ["passed", "deferred", "failed", "not_run"]
     assert run.count("changed", "last") == 0
+
+
+def test_a_playbook_that_imports_site_twice_rolls_twice(containers, tmp_path):
+    hosts, inventory = containers("a", "b", "c")
+    imports = [
+        {"import_playbook": "gpufabric.rdma.site", "vars": {"nccl_net_gdr_level": level}} for level in ("PIX", "PHB")
+    ]
+    (tmp_path / "twice.yml").write_text(json.dumps(imports))
+    run = playbook.play(tmp_path / "twice.yml", inventory, "--tags=nccl", cwd=tmp_path)
+    assert [host.shell("grep GDR_LEVEL /etc/nccl.conf") for host in hosts] == ["NCCL_NET_GDR_LEVEL=PHB\n"] * 3
+    assert run.text.count("Rolling update: 2 of 3 hosts done.") == 2
 
 
 def test_a_second_run_is_refused_until_the_first_has_ended(containers, tmp_path):

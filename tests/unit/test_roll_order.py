@@ -39,19 +39,19 @@ def test_the_survey_tells_a_bare_host_from_a_converged_one_and_from_one_that_lac
 
 
 @pytest.mark.parametrize(
-    ("run", "verdict", "group"),
+    ("run", "verdict", "outcome"),
     [
-        ({"changed_in_run": True}, {}, "gpufabric_proven"),
-        ({"changed_in_run": False}, {}, "gpufabric_unproven"),
-        ({"changed_in_run": True, "memory": {"deferrals": ["ofed"]}}, {}, "gpufabric_unproven"),
-        ({"changed_in_run": True}, {"msg": "peermem_missing"}, "gpufabric_failed"),
+        ({"changed_in_run": True}, {}, "proven"),
+        ({"changed_in_run": False}, {}, "unproven"),
+        ({"changed_in_run": True, "memory": {"deferrals": ["ofed"]}}, {}, "unproven"),
+        ({"changed_in_run": True}, {"msg": "peermem_missing"}, "failed"),
     ],
     ids=["changed and passed", "unchanged", "deferred", "changed and failed"],
 )
-def test_only_a_host_that_changed_and_passed_is_a_canary(host, run, verdict, group):
+def test_only_a_host_that_changed_and_passed_is_a_canary(host, run, verdict, outcome):
     controller = Controller(host, _rdma_run=run, _rdma_verdict=verdict)
     controller.run("rdma_settings", register="_rdma_variables")
-    assert controller.run("rdma_roll", task="end_turn")["group"] == group
+    assert controller.run("rdma_roll", task="end_turn")["outcome"] == outcome
 
 
 def test_before_the_first_change_it_says_what_happens_to_how_many_hosts():
@@ -64,7 +64,9 @@ def test_before_the_first_change_it_says_what_happens_to_how_many_hosts():
 
 
 def test_each_batch_says_how_far_the_roll_is(host, capsys):
-    groups = {"all": [*"abcd", "node"], "gpufabric_tried": [*"abc"], "gpufabric_failed": ["b"]}
-    controller = Controller(host, groups=groups, _rdma_roll={"hosts": groups["all"]}, ansible_play_batch=["d", "node"])
+    groups = {"all": [*"abcd", "node"], "roll_tried": [*"abc"], "roll_failed": ["b"]}
+    controller = Controller(
+        host, groups=groups, _rdma_roll={"hosts": groups["all"], "group": "roll"}, ansible_play_batch=["d", "node"]
+    )
     controller.run("rdma_roll", task="begin_turn")
     assert "3 of 5 hosts done, of which 1 failed. Starting on the next 2." in capsys.readouterr().out

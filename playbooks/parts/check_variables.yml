@@ -24,9 +24,3 @@
         across: "{{ ansible_play_hosts }}"
       run_once: true
       delegate_to: localhost
-
-    # See roll_variables.yml.
-    - name: Enrol the hosts
-      ansible.builtin.group_by:
-        key: gpufabric_roll
-      changed_when: false
