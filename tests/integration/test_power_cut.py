@@ -16,8 +16,9 @@ POINTS = {
     "prerm": "sed -i '1a [ -e /run/armed ] && {{ {hang}; }}' /var/lib/dpkg/info/{package}.prerm",
     "unpacking": "printf '#!/bin/sh\\n[ ! -e /run/armed ] || {{ {hang}; }}\\n' | install /dev/stdin"
     " /var/lib/dpkg/info/{package}.postrm",
-    "build": "printf '#!/bin/sh\\n[ ! -e /run/armed ] || {{ {hang}; }}\\nexec /usr/bin/make \"$@\"\\n' | install"
-    " /dev/stdin /usr/local/bin/make",
+    # apt gives dpkg a PATH without /usr/local. A trial build, which runs outside dpkg, must not hang.
+    "build": 'printf \'#!/bin/sh\\n[ ! -e /run/armed -o -z "$DPKG_MAINTSCRIPT_NAME" ] || {{ {hang}; }}\\n'
+    'exec /usr/bin/make "$@"\\n\' | install /dev/stdin /usr/sbin/make',
 }
 PARTS = {
     "driver": ("nvidia_driver_version", ["580.178.04", "595.91.07"], "nvidia-open", "nvidia-kernel-open-dkms"),
@@ -46,9 +47,9 @@ def test_one_run_reaches_the_version(play, machine, node, tmp_path, part, point,
     (new,) = set(versions) - {old}
     machine.shell("touch /run/armed && " + POINTS[point].format(hang=HANG, package=package))
     with playbook.running("site", machine.directory / "inventory.json", cwd=tmp_path, **{variable: new}):
-        machine.wait_until("[ -e /run/cut ]", 600)
+        machine.wait_until("[ -e /run/cut ]", 400)
     machine.cut_power()
-    machine.shell("rm -f /usr/local/bin/make")
+    machine.shell("rm -f /usr/sbin/make")
     play("verify", fails=True)
     assert "package_unconfigured" in finding_ids(tmp_path, machine.name, "error")
 
