@@ -35,6 +35,11 @@
 - name: Read the host again
   ansible.builtin.import_tasks: ../../rdma/tasks/read_again.yml
 
+- name: Update the record before the remaining work, as the install may have removed packages that it lists
+  gpufabric.rdma.rdma_files:
+    write: [records]
+  when: "'build_driver' in _rdma_run.todo or 'former_members' in _rdma_run.todo"
+
 - name: Build the driver for the target kernel
   ansible.builtin.include_tasks: ../../rdma/tasks/dkms.yml
   vars:
