@@ -46,7 +46,8 @@
 
         # One task for both, as Ansible prints a line for each host that a task skips.
         - name: Verify a host that needs no change, or make the signing key that Secure Boot needs
-          ansible.builtin.include_tasks: parts/{{ 'converged' if _rdma_run.changes == 'nothing' else 'signing_key' }}.yml
+          ansible.builtin.include_tasks:
+            file: parts/{{ 'converged' if _rdma_run.changes == 'nothing' else 'signing_key' }}.yml
           when: _rdma_run.changes == 'nothing' or 'make_signing_key' in _rdma_run.todo
           tags: [always]
       rescue:
