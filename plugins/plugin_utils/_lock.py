@@ -6,25 +6,24 @@ Elsewhere it waits for the lock to expire.
 
 from __future__ import annotations
 
-import contextlib
 import getpass
 import hashlib
 import os
 import socket
 import time
-from typing import TypedDict, cast
+from typing import TypedDict
 
 from ansible import constants
 
 from ..module_utils._gpufabric import paths
 from ..module_utils._gpufabric.common import InputError, printable
-from ..module_utils._gpufabric.documents import from_document, to_document
+from ..module_utils._gpufabric.documents import to_document
 from ..module_utils._gpufabric.facts import Facts
 from ..module_utils._gpufabric.lookups import text_of
 from ..module_utils._gpufabric.probe.tree import Tree
+from ..module_utils._gpufabric.records import unless_damaged
 from ..module_utils._gpufabric.settings.variables import Settings
 from ._action import Action
-from ._controller.shapes import misfit
 
 _LEASE_SECONDS = 3600  # longer than any one task
 _RENEW_SECONDS = 600
@@ -90,11 +89,8 @@ class RunLock:
 
 def _read(text: str) -> _Holder | None:
     """A damaged lock, as after a power cut, is nobody's."""
-    with contextlib.suppress(InputError):
-        holder = from_document(text, paths.RUN_LOCK)
-        if misfit(holder, _Holder) is None and 0 < holder["pid"] < 2**31:
-            return cast(_Holder, holder)
-    return None
+    holder = unless_damaged(text, _Holder)
+    return holder if holder and 0 < holder["pid"] < 2**31 else None
 
 
 def _is_alive(holder: _Holder) -> bool:

@@ -1,6 +1,7 @@
 """Whatever is wrong with a record on a host, no planner and no check crashes, and a stop names the file."""
 
 import json
+import typing
 from dataclasses import replace
 
 import pytest
@@ -9,6 +10,11 @@ from lab.steps import as_host, steps, write_files
 from plugins.module_utils._gpufabric import paths
 from plugins.module_utils._gpufabric.checks.verdict import verify
 from plugins.module_utils._gpufabric.common import InputError
+from plugins.module_utils._gpufabric.fabric import hardware_record
+from plugins.module_utils._gpufabric.fabric import record as rail_record
+from plugins.module_utils._gpufabric.probe import replaced
+from plugins.module_utils._gpufabric.selftest import record as selftest_record
+from plugins.module_utils._gpufabric.state import readings
 from plugins.plugin_utils._controller.run import chain
 from plugins.plugin_utils._controller.run.scheduler import scheduler
 from released import cases
@@ -79,3 +85,18 @@ def test_a_damaged_record_is_named(host, path):
         facts = {**whole.facts, "files": {**whole.facts["files"], path: file}}
         named += any(path in error for error in errors_of(replace(whole, facts=facts), path) - usual)
     assert named >= len(JUNK)
+
+
+def annotations_in(kind):
+    """Yield the annotations of a TypedDict as they were written, and those of the TypedDicts that it holds."""
+    if typing.is_typeddict(kind):
+        yield from (each.__forward_arg__ for each in kind.__annotations__.values())
+    for part in typing.get_type_hints(kind).values() if typing.is_typeddict(kind) else typing.get_args(kind):
+        yield from annotations_in(part)
+
+
+@pytest.mark.parametrize(
+    "kind", [hardware_record._Stored, rail_record._Stored, replaced._Stored, readings._Stored, selftest_record.Record]
+)
+def test_python_3_9_can_evaluate_the_types_of_the_records_that_hosts_read(kind):
+    assert [each for each in annotations_in(kind) if "|" in each] == []

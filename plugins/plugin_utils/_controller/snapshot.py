@@ -9,8 +9,8 @@ from typing import Callable, cast
 from ...module_utils._gpufabric.common import InputError
 from ...module_utils._gpufabric.documents import from_document, read_file
 from ...module_utils._gpufabric.facts import Facts
+from ...module_utils._gpufabric.shapes import misfit
 from ...module_utils._gpufabric.snapshot.take import Snapshot
-from .shapes import misfit
 
 _AGAIN = "Take it again with the snapshot playbook."
 

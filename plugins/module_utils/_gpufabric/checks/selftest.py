@@ -10,8 +10,9 @@ from ..common import InputError
 from ..fabric.plan import Plan
 from ..facts import Facts
 from ..findings import Finding, finding
+from ..records import read_record
 from ..selftest.model import DMABUF, HOST, PEERMEM, Failure, Result, SelftestOutcome
-from ..selftest.record import earlier_results, is_fault, merged, read_record, stack_of
+from ..selftest.record import Record, earlier_results, is_fault, merged, stack_of
 from ..selftest.targets import choose_targets, rails_that_cannot_loop
 
 GPU_MEMORY, HOST_MEMORY, NOTHING = "GPU memory", "host memory only", "nothing"
@@ -75,12 +76,12 @@ def check_selftest(facts: Facts, plan: Plan, tested: SelftestOutcome | None) -> 
     yield from now
     results = tested["results"] if tested else []
     try:
-        record = read_record(facts)
+        record = read_record(facts, paths.SELFTEST_RECORD, Record)
     except InputError as error:
         if not results:
             yield finding("unreadable", paths.SELFTEST_RECORD, str(error), "Verify with verify_selftest=true.")
         return
-    standing = merged(record.results, choose_targets(facts, plan), results) if record else []
+    standing = merged(record["results"], choose_targets(facts, plan), results) if record else []
     for item in judge({"skipped": None, "results": standing}, cannot_loop):
         if item.id == "selftest_failed" and item.subject in rails and item not in now:
             yield as_earlier_failure(item)
@@ -97,11 +98,11 @@ def as_earlier_failure(item: Finding) -> Finding:
 def is_due(facts: Facts, plan: Plan) -> bool:
     """Return whether the host has rails, and they have not passed a self-test with the software that runs now."""
     try:
-        record = read_record(facts)
+        record = read_record(facts, paths.SELFTEST_RECORD, Record)
     except InputError:
         return True
     targets = choose_targets(facts, plan)
-    if record is None or record.stack != stack_of(facts, targets):
+    if record is None or record["stack"] != stack_of(facts, targets):
         return bool(targets)
     return any(item.id == "selftest_failed" for item in check_selftest(facts, plan, None))
 

@@ -3,11 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass, field
+from typing import Optional, TypedDict
 
 from .. import paths
-from ..documents import from_document, to_document
+from ..documents import to_document
 from ..facts import Facts
-from ..lookups import text_of
+from ..records import read_record
+
+
+class _Stored(TypedDict):
+    gpus: dict[str, str]
+    link_layer: Optional[str]
+    accepted_fewer_gpus: bool
+    accepted_fewer_rails: bool
 
 
 @dataclass
@@ -30,13 +38,9 @@ class HardwareRecord:
 
 
 def read_hardware_record(facts: Facts) -> HardwareRecord | None:
-    """Raises InputError, KeyError, TypeError or ValueError for one that is damaged."""
-    if paths.HARDWARE_RECORD not in facts["files"]:
+    stored = read_record(facts, paths.HARDWARE_RECORD, _Stored)
+    if stored is None:
         return None
-    stored = from_document(text_of(facts, paths.HARDWARE_RECORD), paths.HARDWARE_RECORD)
     return HardwareRecord(
-        {str(address): str(model) for address, model in dict(stored["gpus"]).items()},
-        None if stored["link_layer"] is None else str(stored["link_layer"]),
-        bool(stored["accepted_fewer_gpus"]),
-        bool(stored["accepted_fewer_rails"]),
+        stored["gpus"], stored["link_layer"], stored["accepted_fewer_gpus"], stored["accepted_fewer_rails"]
     )

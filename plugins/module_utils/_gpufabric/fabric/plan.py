@@ -27,7 +27,7 @@ from .judge import judge
 from .nccl_conf import ExistingConf, Section
 from .partition import partition_keys
 from .ports import Port, names, read_ports
-from .record import Record, read_record
+from .record import Record, compare_with_record
 from .selection import Selection, select
 from .topology import Topology
 
@@ -109,7 +109,7 @@ def make_plan(facts: Facts, settings: Settings) -> Plan:
     ports = read_ports(facts, topology)
     file = facts["files"].get(settings.nccl_conf_path)
     existing = ExistingConf(file.get("text") or "") if file else None
-    plan = Plan(settings, topology, read_record(facts, ports, settings), Selection(ports), existing)
+    plan = Plan(settings, topology, compare_with_record(facts, ports, settings), Selection(ports), existing)
     try:
         sections = _fabric_sections(plan, facts) + _topology_sections(plan, facts, pairs) + _operator_sections(plan)
         _require_keepable(plan, facts)

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import asdict, dataclass, field, replace
-from typing import TypedDict, cast
+from typing import TypedDict
 
 from .. import paths
 from ..common import InputError
-from ..documents import from_document, to_document
+from ..documents import to_document
 from ..facts import Facts
 from ..findings import Finding, finding
 from ..hardware import ETHERNET, INFINIBAND
-from ..lookups import is_bound, text_of
+from ..lookups import is_bound
+from ..records import read_record
 from ..settings.variables import Settings
 from .hardware_record import HardwareRecord, read_hardware_record
 from .ports import Port
@@ -114,7 +115,7 @@ def lent_finding(name: str) -> Finding:
     return finding("rail_lent", name, "The rail is lent to another network namespace, such as a pod's.", "None needed.")
 
 
-def read_record(facts: Facts, ports: list[Port], settings: Settings) -> Record:
+def compare_with_record(facts: Facts, ports: list[Port], settings: Settings) -> Record:
     gpus = {gpu["pci"]: gpu["model"] for gpu in facts["gpus"]}
     record = _held_against_host(facts, ports, gpus, settings)
     if not settings.rdma_accept_rails:
@@ -130,7 +131,7 @@ def _held_against_host(facts: Facts, ports: list[Port], gpus: dict[str, str], se
         rails = _read_rails(facts)
         path = paths.HARDWARE_RECORD
         stored = read_hardware_record(facts)
-    except (InputError, KeyError, TypeError, ValueError) as error:
+    except InputError as error:
         message = f"The record of this host's hardware cannot be used, so a loss would go unnoticed: {error}"
         return Record(problem=finding("unreadable", path, message, "Run once with rdma_accept_rails=true."))
     found = {rail: port for rail in rails for port in ports if rail.is_at(port)}
@@ -157,12 +158,9 @@ def _held_against_host(facts: Facts, ports: list[Port], gpus: dict[str, str], se
 
 
 def _read_rails(facts: Facts) -> list[RecordedRail]:
-    if paths.RAIL_RECORD not in facts["files"]:
-        return []
-    stored = cast(_Stored, from_document(text_of(facts, paths.RAIL_RECORD), paths.RAIL_RECORD))["rails"]
-    return [
-        RecordedRail(str(row["location"]), int(row["port"]), str(row["device"]), bool(row["was_up"])) for row in stored
-    ]
+    stored = read_record(facts, paths.RAIL_RECORD, _Stored)
+    rows = stored["rails"] if stored else []
+    return [RecordedRail(row["location"], row["port"], row["device"], row["was_up"]) for row in rows]
 
 
 def _usual_link_layer(ports: list[Port]) -> str | None:

@@ -5,21 +5,23 @@ from __future__ import annotations
 import glob
 import hashlib
 import time
+from typing import Optional, TypedDict
 
 from .. import paths
-from ..common import InputError
-from ..documents import from_document
+from ..records import unless_damaged
 from .tree import Tree
 
 _SLACK_SECONDS = 120  # the copy is made just before the first record of the rails
 
 
+class _Stored(TypedDict):
+    files: dict[str, Optional[str]]
+
+
 def read_replaced(text: str | bytes | None) -> dict[str, str | None]:
     """Return the hash of each replaced file, or None where there was no file. Damage counts as no record."""
-    try:
-        return dict(from_document(text or "", paths.REPLACED_RECORD)["files"])
-    except (InputError, KeyError, TypeError, ValueError):
-        return {}
+    record = unless_damaged(text or "", _Stored)
+    return record["files"] if record else {}
 
 
 def find_backup(tree: Tree, path: str) -> str | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
+from typing import Optional, TypedDict
 
 HOST, PEERMEM, DMABUF = "host memory", "peermem", "DMA-BUF"
 
@@ -24,12 +24,12 @@ class Failure(TypedDict):
 
 class Attempt(TypedDict):
     method: str
-    failure: Failure | None
+    failure: Optional[Failure]
 
 
 class Result(TypedDict):
     rail: str
-    gpu: str | None
+    gpu: Optional[str]
     attempts: list[Attempt]
 
 

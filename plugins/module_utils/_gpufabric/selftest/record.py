@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import hashlib
 import json
-from typing import NamedTuple
+from typing import TypedDict
 
 from .. import paths
-from ..common import InputError
-from ..documents import from_document, to_document
+from ..documents import to_document
 from ..facts import Facts
 from ..lookups import text_of
+from ..records import unless_damaged
 from .model import HOST, Attempt, Result, Target
 
 
-class Record(NamedTuple):
+class Record(TypedDict):
     stack: str  # what was tested, as `stack_of` gives it
     results: list[Result]
 
@@ -26,27 +26,9 @@ def stack_of(facts: Facts, targets: list[Target]) -> str:
     return hashlib.sha256(json.dumps([software, rails]).encode()).hexdigest()[:12]
 
 
-def read_record(facts: Facts) -> Record | None:
-    """Raises InputError if the record is damaged."""
-    if paths.SELFTEST_RECORD not in facts["files"]:
-        return None
-    stored = from_document(text_of(facts, paths.SELFTEST_RECORD), paths.SELFTEST_RECORD)
-    try:
-        results: list[Result] = [
-            {"rail": str(row["rail"]), "gpu": row["gpu"], "attempts": list(map(_attempt, row["attempts"]))}
-            for row in stored["results"]
-        ]
-        return Record(str(stored["stack"]), results)
-    except (KeyError, TypeError) as error:
-        raise InputError(f"{paths.SELFTEST_RECORD} is damaged.") from error
-
-
 def earlier_results(facts: Facts) -> list[Result]:
-    try:
-        record = read_record(facts)
-    except InputError:
-        return []
-    return record.results if record else []
+    record = unless_damaged(text_of(facts, paths.SELFTEST_RECORD), Record)
+    return record["results"] if record else []
 
 
 def record_text(stack: str, earlier: list[Result], targets: list[Target], results: list[Result]) -> str:
@@ -75,11 +57,3 @@ def is_fault(attempt: Attempt) -> bool:
     """A library that the test cannot load is a fault too, as a job cannot load it either."""
     failure = attempt["failure"]
     return failure is not None and (not failure["is_lack"] or failure["call"].startswith("loading"))
-
-
-def _attempt(stored: Attempt) -> Attempt:
-    failure = stored["failure"]
-    if failure is None:
-        return {"method": str(stored["method"]), "failure": None}
-    call, error, is_lack = str(failure["call"]), str(failure["error"]), bool(failure["is_lack"])
-    return {"method": str(stored["method"]), "failure": {"call": call, "error": error, "is_lack": is_lack}}

@@ -4,15 +4,26 @@ from __future__ import annotations
 
 import hashlib
 from dataclasses import asdict, dataclass
+from typing import Optional, TypedDict
 
 from .. import paths
-from ..common import InputError
 from ..counters import WINDOW_SECONDS
-from ..documents import from_document, to_document
+from ..documents import to_document
 from ..facts import Facts
 from ..lookups import text_of
+from ..records import unless_damaged
 
 Counts = dict[str, dict[str, int]]  # by port or PCI address, then by counter
+
+
+class _StoredReading(TypedDict):
+    uptime: float
+    counts: Counts
+
+
+class _Stored(TypedDict):
+    boot: Optional[str]
+    readings: list[_StoredReading]
 
 
 @dataclass(frozen=True)
@@ -38,14 +49,11 @@ def current_counts(facts: Facts) -> Counts:
 
 def stored_readings(facts: Facts) -> list[Reading]:
     """Those of this boot, the oldest first. A damaged file counts as none: it only makes the limits stricter."""
-    try:
-        stored = from_document(text_of(facts, paths.COUNTER_RECORD), paths.COUNTER_RECORD)
-        readings = [Reading(float(row["uptime"]), _counts(row["counts"])) for row in stored["readings"]]
-        # A masked snapshot has no boot id.
-        is_this_boot = facts["boot"]["id"] is None or stored["boot"] == _boot(facts)
-    except (InputError, KeyError, TypeError, ValueError, AttributeError):
+    stored = unless_damaged(text_of(facts, paths.COUNTER_RECORD), _Stored)
+    # A masked snapshot has no boot id.
+    if stored is None or (facts["boot"]["id"] is not None and stored["boot"] != _boot(facts)):
         return []
-    return readings if is_this_boot else []
+    return [Reading(row["uptime"], row["counts"]) for row in stored["readings"]]
 
 
 def updated_readings(facts: Facts, start_anew: bool = False) -> str | None:
@@ -59,10 +67,6 @@ def updated_readings(facts: Facts, start_anew: bool = False) -> str | None:
     if readings and now.uptime - readings[-1].uptime < WINDOW_SECONDS / 2:
         return None
     return to_document({"boot": _boot(facts), "readings": [asdict(reading) for reading in (*readings[-1:], now)]})
-
-
-def _counts(stored: Counts) -> Counts:
-    return {subject: {name: int(count) for name, count in own.items()} for subject, own in stored.items()}
 
 
 def _boot(facts: Facts) -> str:

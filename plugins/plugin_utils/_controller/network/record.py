@@ -4,14 +4,20 @@ from __future__ import annotations
 
 import ipaddress
 from dataclasses import asdict, dataclass, field
+from typing import TypedDict, cast
 
-from ....module_utils._gpufabric.common import InputError
-from ....module_utils._gpufabric.documents import from_document, to_document
+from ....module_utils._gpufabric.common import Data, InputError
+from ....module_utils._gpufabric.documents import to_document
 from ....module_utils._gpufabric.facts import Facts
-from ....module_utils._gpufabric.lookups import text_of
-from ..shapes import misfit
+from ....module_utils._gpufabric.records import read_record
 from .backends import BACKENDS
 from .layout import Link
+
+
+class _Stored(TypedDict):
+    backend: str
+    links: list[Link]  # each as a mapping of its fields
+    cards: dict[str, str | None]
 
 
 @dataclass
@@ -29,17 +35,16 @@ class NetworkRecord:
 
 
 def read_network_record(facts: Facts, path: str) -> NetworkRecord:
-    if path not in facts["files"]:
+    remedy = "Delete it; rails that left the list then stay up."
+    stored = read_record(facts, path, _Stored, remedy)
+    if stored is None:
         return NetworkRecord()
     try:
-        stored = from_document(text_of(facts, path), "It")
-        if damage := misfit(stored, NetworkRecord):
-            raise InputError(f"it has no usable `{damage}`")
-        record = NetworkRecord(stored["backend"], [Link(**link) for link in stored["links"]], stored["cards"])
-        if record.backend not in BACKENDS:
-            raise InputError("it names no known backend")
-        for address in filter(None, (link.address for link in record.links)):
+        links = [Link(**cast(Data, link)) for link in stored["links"]]
+        for address in filter(None, (link.address for link in links)):
             ipaddress.ip_interface(address)
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is damaged ({error}). Delete it; rails that left the list then stay up.") from error
-    return record
+        if stored["backend"] not in BACKENDS:
+            raise ValueError("it names no known backend")
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{path} is damaged ({error}). {remedy}") from error
+    return NetworkRecord(stored["backend"], links, stored["cards"])

@@ -8,8 +8,8 @@ from typing import cast
 from ....module_utils._gpufabric.common import Data, InputError
 from ....module_utils._gpufabric.documents import from_document
 from ....module_utils._gpufabric.findings import SEVERITY, FindingData
+from ....module_utils._gpufabric.shapes import misfit
 from ..benchmark.model import StoredResults
-from ..shapes import misfit
 from .report import STATUSES, Report
 
 # What earlier releases did not write.

@@ -5,14 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Callable, TypedDict, TypeVar, cast
 
-from ....module_utils._gpufabric.common import InputError, short_name
-from ....module_utils._gpufabric.documents import from_document
+from ....module_utils._gpufabric.common import short_name
 from ....module_utils._gpufabric.facts import Facts
-from ....module_utils._gpufabric.lookups import text_of
 from ....module_utils._gpufabric.package_manager.removal import Removal, RemovalOutcome
 from ....module_utils._gpufabric.package_manager.transaction import Resolution, Transaction
+from ....module_utils._gpufabric.records import read_record
 from ....module_utils._gpufabric.settings.variables import Settings
-from ..shapes import misfit
 
 Record = TypeVar("Record")
 
@@ -102,13 +100,4 @@ class Host:
 
     def stored(self, path: str, kind: type[Record], remedy: str = "Delete it, and run site again.") -> Record:
         """Return a record that an earlier run left on the host. It is empty if there is none."""
-        if path not in self.facts["files"]:
-            return cast(Record, {})
-        try:
-            record = from_document(text_of(self.facts, path), path)
-        except InputError as error:
-            raise InputError(f"{error} {remedy}") from error
-        if damage := misfit(record, kind):
-            raise InputError(f"{path} is damaged: it has no usable `{damage}`. {remedy}")
-        del record["schema"]
-        return cast(Record, record)
+        return read_record(self.facts, path, kind, remedy) or cast(Record, {})
