@@ -1,25 +1,34 @@
 import json
 import os
+from pathlib import Path
 
 import pytest
 
-from lab import playbook
 from lab.container import Container
+from lab.converged import converged_image
 from lab.fixtures import node, play  # noqa: F401
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark each test by the slowest kind of host that it needs, so that `-m container` selects the quick ones."""
+    for item in items:
+        if hasattr(item.module, "Guest") or "guests" in item.fixturenames:
+            item.add_marker("vm")
+        elif item.path.is_relative_to(Path(__file__).parent):
+            item.add_marker("container")
 
 
 @pytest.fixture(scope="module")
 def machine(request):
-    """A bare container for the whole of a file. A file that needs a guest gives its own."""
+    """A container for the whole of a file: a bare one, unless the file is marked `converged`.
+
+    A file that needs a guest gives its own.
+    """
     container = Container(f"gpufabric-{request.path.stem.removeprefix('test_')}")
-    container.create()
+    container.create(tag=converged_image() if request.node.get_closest_marker("converged") else None)
     yield container
     container.destroy()
-
-
-@pytest.fixture(scope="module")
-def provisioned(machine, tmp_path_factory):
-    playbook.play("site", machine.directory / "inventory.json", cwd=tmp_path_factory.mktemp("provisioned"))
 
 
 @pytest.fixture

@@ -1,7 +1,10 @@
 """A run that is killed after each change ends like one that was not."""
 
+import pytest
+
 from lab import playbook
 
+pytestmark = pytest.mark.converged
 STATE = """
     dpkg-query --show --showformat '${Package} ${Version} ${Status}\\n'; dkms status
     lsinitramfs /boot/initrd.img-* | grep gpufabric
@@ -10,7 +13,7 @@ STATE = """
 """
 
 
-def test_a_run_that_is_killed_after_each_change_ends_the_same(machine, provisioned, containers, tmp_path):
+def test_a_run_that_is_killed_after_each_change_ends_the_same(machine, containers, tmp_path):
     (other,), inventory = containers("interrupted")
     stops = []
     for _ in range(60):

@@ -9,7 +9,7 @@ from lab import playbook
 from lab.image import kernel
 from lab.playbook import finding_ids, report
 
-pytestmark = pytest.mark.usefixtures("provisioned")
+pytestmark = pytest.mark.converged
 HANG = "touch /run/cut; sleep infinity"
 # Each makes dpkg hang at one point, and leaves no trace after the restart.
 POINTS = {

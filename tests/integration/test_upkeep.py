@@ -10,7 +10,7 @@ from lab.image import kernel
 from lab.packages import BROKEN_DOCA, BROKEN_DRIVER, DOCA_WITH_BROKEN_ISER
 from lab.playbook import finding_ids, report
 
-pytestmark = pytest.mark.usefixtures("provisioned")
+pytestmark = pytest.mark.converged
 SET = ["nvidia-open", "nvidia-kernel-open-dkms", "nvidia-persistenced"]
 SYMBOL = "ib_register_peer_memory_client"
 

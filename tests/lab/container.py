@@ -19,8 +19,8 @@ class Container:
         self.name, self.system = name, system
         self.directory = CACHE / "guests" / name
 
-    def create(self, tree=None, options=(), network_of=None):
-        """`tree` is a HostTree whose devices stand in for the container's. `options` are podman's."""
+    def create(self, tree=None, options=(), network_of=None, tag=None):
+        """`tree` is a HostTree whose devices stand in for the container's. `options` and `tag` are podman's."""
         self.destroy()
         self.directory.mkdir(parents=True)
         files = min(resource.getrlimit(resource.RLIMIT_NOFILE)[1], 65536)
@@ -38,7 +38,7 @@ class Container:
             f"--volume={payload() / 'tree'}:/srv/lab:ro",
             *(f"--volume={tree.path(path)}:{path}" for path in devices),
             *options,
-            imported_image(image(self.system)),
+            tag or imported_image(image(self.system)),
             "/sbin/init",
         )
         (self.directory / "id").write_text(identity.strip())
