@@ -5,6 +5,7 @@ of a story's time. A command that runc starts has the same namespaces, capabilit
 """
 
 import os
+import resource
 import subprocess
 from pathlib import Path
 
@@ -41,7 +42,11 @@ class Connection(ConnectionBase):
         if not identity.exists():
             raise AnsibleConnectionFailure(f"The lab has no container {self.get_option('name')}.")
         argv = ["runc", "exec", "--env=HOME=/root", identity.read_text(), "/bin/sh", "-c", cmd]
+        before = _cpu_of_children()
         done = subprocess.run(argv, input=in_data or b"", capture_output=True, check=False)
+        if log := os.environ.get("LAB_HOST_CPU_LOG"):
+            with open(log, "a") as file:
+                print(_cpu_of_children() - before, file=file)
         return done.returncode, done.stdout, done.stderr
 
     def put_file(self, in_path, out_path):
@@ -58,3 +63,8 @@ class Connection(ConnectionBase):
 
     def close(self):
         pass
+
+
+def _cpu_of_children():
+    """`make bench` subtracts the container's seconds from those of ansible-playbook, to get the controller's."""
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])

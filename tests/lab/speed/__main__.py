@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..fleet import Fleet
 from ..shell import say
-from . import fleets, inputs, provisioning
+from . import converged, fleets, inputs, provisioning
 
 PARTS = {
     "probe": fleets.measure_probe,
@@ -14,6 +14,8 @@ PARTS = {
     "scale": fleets.measure_scale,
     "mitogen": fleets.measure_mitogen,
     "fresh": provisioning.measure_fresh,
+    "converged": converged.measure_converged,
+    "converged_scale": converged.measure_converged_scale,
     "vm": provisioning.measure_vm,
     "inputs": inputs.measure_inputs,
     "cabling": inputs.measure_cabling,

@@ -4,6 +4,7 @@ import json
 import statistics
 import subprocess
 import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 from plugins.module_utils._gpufabric.probe.host import probe
@@ -11,7 +12,7 @@ from plugins.module_utils._gpufabric.probe.host import probe
 from .. import hosts, programs
 from ..host_tree import LL, ROCE, v1_and_v2
 from ..shell import say
-from .timing import medians, ratio, seconds
+from .timing import as_installed, medians, ratio, seconds
 
 
 def measure_probe(fleet):
@@ -42,8 +43,9 @@ def measure_fleet(fleet):
     grow(fleet, 1)
     yield "verify, module runs a host", fleet.play("verify", "-vvv").module_runs, "2"
     grow(fleet, 250)
-    verify, ping = seconds(lambda: fleet.play("verify")), seconds(lambda: fleet.tasks("    - ping:"))
-    yield "verify / ping, 250 hosts", ratio(verify, ping), "1.2"
+    env = as_installed(fleet.directory)
+    verify, ping = seconds(lambda: fleet.play("verify", env=env)), seconds(lambda: fleet.tasks("    - ping:", env=env))
+    yield "verify / ping, 250 hosts", ratio(verify, ping), "1.3"
 
 
 def measure_mitogen(fleet):
@@ -71,7 +73,9 @@ def memory_of_descendants():
     return total / 1024
 
 
-def measure_scale(fleet):
+@contextmanager
+def peak_memory():
+    """Yield a list that gets a sample every two seconds."""
     samples, finished = [], threading.Event()
 
     def watch():
@@ -79,12 +83,17 @@ def measure_scale(fleet):
             samples.append(memory_of_descendants())
 
     threading.Thread(target=watch, daemon=True).start()
+    yield samples
+    finished.set()
+
+
+def measure_scale(fleet):
     # The short run is taken on both sides of the long one, as a shared machine's speed drifts.
     times = {100: [], 1000: []}
-    for count in (100, 100, 1000, 100, 100):
-        grow(fleet, count)
-        times[count].append(seconds(lambda: fleet.play("verify")))
-        say(f"{count} hosts: {times[count][-1]:.1f} s")
-    finished.set()
+    with peak_memory() as samples:
+        for count in (100, 100, 1000, 100, 100):
+            grow(fleet, count)
+            times[count].append(seconds(lambda: fleet.play("verify")))
+            say(f"{count} hosts: {times[count][-1]:.1f} s")
     yield "verify, 1,000 hosts / 100", ratio(*times[1000], statistics.mean(times[100])), "10.5"
     yield "the controller's peak memory, MiB", f"{max(samples):.0f}", "2048"

@@ -1,7 +1,17 @@
 import statistics
 import time
 
+from .. import release
+
 ROUNDS = 3
+
+
+def as_installed(directory):
+    """Return the environment of an operator who has installed the collection, and has no ansible.cfg."""
+    source = directory / "source"
+    source.mkdir()
+    env = release.installed(release.tarball(release.repository(source), directory), directory)
+    return {**env, "ANSIBLE_PIPELINING": "false", "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "true"}
 
 
 def seconds(action):
