@@ -135,6 +135,11 @@ def explain(findings: Iterable[Finding]) -> str:
     return "\n".join(f"{item.id} ({item.subject}): {item.message} {item.remedy}" for item in findings)
 
 
+def subjects_in(subject: str) -> tuple[str, ...]:
+    """Reports store the ports or devices of one finding as one text, such as `mlx5_0:1, mlx5_1:1`."""
+    return tuple(subject.split(", "))
+
+
 def finding_ids(findings: Iterable[FindingData], *severities: str) -> list[str]:
     """The ids of the findings of these severities, each once and in order."""
     return list(dict.fromkeys(item["id"] for item in findings if item["severity"] in severities))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ..findings import FindingData, PortDetails
+from ..findings import FindingData, PortDetails, subjects_in
 from .summary import RailSummary
 
 
@@ -20,7 +20,7 @@ def with_ports(
 
 
 def is_about(item: FindingData, host: str, rail: RailSummary) -> bool:
-    return bool({rail["name"], rail["pci"], f"{host} {rail['name']}"} & set(item["subject"].split(", ")))
+    return bool({rail["name"], rail["pci"], f"{host} {rail['name']}"} & set(subjects_in(item["subject"])))
 
 
 def switch_port(rail: RailSummary) -> str | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ..fabric.ports import Port
-from ..findings import Finding, worst_first
+from ..findings import Finding, subjects_in, worst_first
 from ..settings.roles.verify import Waiver
 
 
@@ -47,7 +47,7 @@ def is_valid(waiver: Waiver) -> bool:
 
 
 def _subjects(item: Finding, host: str | None) -> list[str]:
-    subjects = item.subject.split(", ")
+    subjects = subjects_in(item.subject)
     own = [subject.removeprefix(f"{host} ") for subject in subjects if host and subject.startswith(f"{host} ")]
     return own or subjects
 

@@ -9,7 +9,7 @@ from ..checks.summary import Summary
 from ..checks.tickets import with_ports
 from ..checks.verdict import Verdict
 from ..common import listed, printable, truncated_list
-from ..findings import FindingData, PortDetails, by_cause
+from ..findings import FindingData, PortDetails, by_cause, subjects_in
 from .plan import PlanDescription
 
 _WIDTH = 116
@@ -55,7 +55,7 @@ def causes_text(findings: list[FindingData]) -> str:
     subjects: dict[str, list[str]] = {}
     for item in by_cause(findings):
         own = subjects.setdefault(item["id"], [])
-        own += [name for name in item["subject"].split(", ") if name != "host" and name not in own]
+        own += [name for name in subjects_in(item["subject"]) if name != "host" and name not in own]
     causes = (f"{name} ({truncated_list(own, _BRIEF_SUBJECTS)})" if own else name for name, own in subjects.items())
     return printable(listed(causes))
 

@@ -11,7 +11,7 @@ from ....module_utils._gpufabric.checks.tickets import with_ports
 from ....module_utils._gpufabric.checks.verdict import Verdict
 from ....module_utils._gpufabric.checks.waivers import apply_waivers, is_valid
 from ....module_utils._gpufabric.common import VERSION, Data
-from ....module_utils._gpufabric.findings import Finding, by_cause, finding, with_warnings_as_errors
+from ....module_utils._gpufabric.findings import Finding, by_cause, finding, subjects_in, with_warnings_as_errors
 from ..cabling import judge
 from ..cabling.model import Cable
 from . import fleet
@@ -57,9 +57,9 @@ def make_reports(
     for host, outcome in outcomes.items():
         verdict, found = outcome.verdict, _own_findings(outcome)
         # A port that is slower than its host's other ports has a finding already.
-        said = {(item.id, subject) for item in found for subject in item.subject.split(", ")}
+        said = {(item.id, subject) for item in found for subject in subjects_in(item.subject)}
         against_peers = [
-            item for item in odd.get(host, []) if not said >= {(item.id, name) for name in item.subject.split(", ")}
+            item for item in odd.get(host, []) if not said >= {(item.id, name) for name in subjects_in(item.subject)}
         ]
         if verdict:
             added = [*against_peers, *miscabled[host], *_unresolved_selftests(verdict, earlier.get(host))]

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 from ....module_utils._gpufabric.common import counted, listed, printable, truncated_list
-from ....module_utils._gpufabric.findings import FindingData, cause_order
+from ....module_utils._gpufabric.findings import FindingData, cause_order, subjects_in
 from ....module_utils._gpufabric.output import text
 from .changes import changes
 from .ranges import host_ranges
@@ -53,7 +53,7 @@ def _cause(found: Found) -> Iterator[str]:
     first, hosts = found[0][1], {host for host, _ in found}
     by_host: dict[str, dict[str, None]] = defaultdict(dict)
     for host, item in found:
-        by_host[host].update(dict.fromkeys(name for name in item["subject"].split(", ") if name not in (host, "host")))
+        by_host[host].update(dict.fromkeys(name for name in subjects_in(item["subject"]) if name not in (host, "host")))
     # Hosts may name their devices differently, and a name must not be shown for a host that lacks it.
     named = {host: tuple(subjects) for host, subjects in by_host.items()}
     shared = named[found[0][0]] if len(set(named.values())) == 1 else ()
