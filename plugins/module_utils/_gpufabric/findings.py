@@ -135,9 +135,9 @@ def explain(findings: Iterable[Finding]) -> str:
     return "\n".join(f"{item.id} ({item.subject}): {item.message} {item.remedy}" for item in findings)
 
 
-def subjects_in(subject: str) -> tuple[str, ...]:
+def subjects_in(subject: str) -> list[str]:
     """Reports store the ports or devices of one finding as one text, such as `mlx5_0:1, mlx5_1:1`."""
-    return tuple(subject.split(", "))
+    return subject.split(", ")
 
 
 def finding_ids(findings: Iterable[FindingData], *severities: str) -> list[str]:
