@@ -9,3 +9,7 @@
   when: _rdma_work in _rdma_run.todo
   changed_when: true
   failed_when: false  # it may fail on the very package that is replaced next
+
+# Until now, what the interrupted run did was only in dpkg's journal, and not in its list of packages.
+- name: Read the host again, to find the packages that are only half installed
+  ansible.builtin.import_tasks: ../../rdma/tasks/read_again.yml
