@@ -1,5 +1,7 @@
 """An upgrade records the version that works, and goes back to it."""
 
+import shutil
+
 import pytest
 
 from lab import hosts
@@ -59,3 +61,22 @@ def test_the_record_goes_once_nothing_is_left_to_install(converged, source):
         str(step(converged, "ofed", ofed_source=source, ofed_version="3.2.3").items[-1])
         == f"delete {paths.OFED_EARLIER}"
     )
+
+
+@pytest.mark.parametrize(
+    ("role", "change", "tree", "metapackage", "record"),
+    [
+        ("ofed", {"ofed_version": "3.3.0"}, "mlnx-ofed-kernel", "doca-ofed=3.2.3-1", paths.OFED_EARLIER),
+        ("nvidia_driver", {"nvidia_driver_branch": 595}, "nvidia", "nvidia-open=580.95.05-1", paths.DRIVER_EARLIER),
+    ],
+)
+def test_a_version_whose_sources_were_removed_by_force_is_not_taken_for_restored(
+    converged, role, change, tree, metapackage, record
+):
+    write_files(converged, step(converged, role, offered=None, **change))
+    assert f"delete {record}" in map(str, step(converged, f"{role}_restore").items)
+    shutil.rmtree(converged.path(f"/var/lib/dkms/{tree}"))
+    planned = step(converged, f"{role}_restore")
+    assert installs(planned) == [metapackage]
+    assert any(getattr(item, "clears_up", False) for item in planned.items)
+    assert f"delete {record}" not in map(str, planned.items)

@@ -11,19 +11,11 @@
 
 - name: Change the packages
   block:
-    - name: Remove by force what a power cut left of a package  # noqa: command-instead-of-module (no module can)
-      ansible.builtin.command:
-        argv: "{{ _rdma_remove_by_force[item.manager] + item.remnants }}"
+    - name: Clear up after an install that was cut short
+      ansible.builtin.include_tasks: ../../rdma/tasks/clear_up.yml
       vars:
-        _rdma_remove_by_force:
-          apt: [dpkg, --remove, --force-remove-reinstreq, --force-depends]
-          dnf: [rpm, --erase, --nodeps]
-      environment:
-        DEBIAN_FRONTEND: noninteractive
-      loop: "{{ _rdma_run.todo[_rdma_work] | default([]) | selectattr('remnants') }}"
-      loop_control:
-        label: "{{ item.remnants | join(', ') }}"
-      changed_when: true
+        _rdma_packages: "{{ _rdma_run.todo[_rdma_work][0] }}"
+      when: _rdma_work in _rdma_run.todo and (_rdma_packages.remnants | length > 0 or _rdma_packages.clears_up)
 
     - name: Have apt change packages
       ansible.builtin.apt:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Callable
 
 from ....module_utils._gpufabric.common import InputError, listed, upstream, version_of
@@ -67,6 +68,7 @@ def install(
     disruptive: bool = True,
     trial: Trial | None = None,
     is_part: Callable[[str], bool] = lambda _: False,
+    repairs: bool = False,
 ) -> None:
     if not wanted:
         return
@@ -79,7 +81,7 @@ def install(
     record = package_record.with_names(host, {name: set(names) - there, package_record.DEPENDENCIES: dependencies})
     left = remnants(host.facts, lambda each: each in names or is_part(each))
     work = Packages(name, manager, "present", specs, replaces, record=record, trial=trial, remnants=left)
-    step.add(work, disruptive=disruptive)
+    step.add(replace(work, clears_up=repairs or any(map(is_part, host.facts["half_installed"]))), disruptive=disruptive)
 
 
 def remnants(facts: Facts, is_concerned: Callable[[str], bool]) -> list[str]:

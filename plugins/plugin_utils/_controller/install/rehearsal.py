@@ -52,7 +52,7 @@ def _rehearse_together(host: Host, steps: Collection[Step]) -> list[str]:
     if host.resolve is None:
         return []
     installs, names = _installs(steps), {name_of(item) for step in steps for item in step.items}
-    cannot_foresee = names & _CHANGES_PACKAGES or any(item.remnants for item in installs)
+    cannot_foresee = names & _CHANGES_PACKAGES or any(item.remnants or item.clears_up for item in installs)
     specs = [] if cannot_foresee else [spec for item in installs for spec in item.specs]
     outcome = host.resolve(
         {

@@ -13,6 +13,7 @@ from ..work.host import Host
 from ..work.items import Command
 from ..work.step import Step
 from . import initramfs, ownership, package_record, packages, removal, repository
+from .platform import package_manager
 from .record import INSTALLING, InstallRecord, Part, install_record
 
 _NO_VERSION = "no version"
@@ -31,6 +32,11 @@ def keep(step: Step, part: Part, variables: dict[str, str] | None) -> None:
     elif variables:
         step.write(part.earlier, to_document({"variables": variables}))
         step.earlier_version = _describe(variables)
+
+
+def has_lost_its_sources(host: Host, part: Part, tree: object) -> bool:
+    """A package that a power cut broke is removed by force, and the metapackage that needs it still looks installed."""
+    return part.earlier in host.facts["files"] and not tree and package_manager(host.facts) == "apt"
 
 
 def write_record(step: Step, part: Part, record: InstallRecord) -> None:

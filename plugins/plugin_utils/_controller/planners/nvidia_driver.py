@@ -97,6 +97,8 @@ def _manage(step: Step, chosen: str, reason: str) -> None:
         more = packages.missing(facts, [Package(name, version or request.version) for name in dict.fromkeys(names)])
         pending += [package for package in more if package not in pending]
     pending += _at_other_versions(facts, pending, version, members)
+    if not pending and way_back.has_lost_its_sources(host, DRIVER, dkms.driver_tree(facts)):
+        pending = [Package(wanted.locked[0], version)]
     removal = None if pending else driver_renames.removal(step, former)
     is_done = not pending and not removal
 
@@ -255,8 +257,9 @@ def _install(step: Step, platform: Platform, pending: list[Package], offered: Of
         tools += packages.missing(facts, [Package("infiniband-diags")])
     packages.finish_interrupted(step)
     build_tools.install(step, for_new_modules=is_new, also=tools)
-    packages.install(step, "driver", pending, offered, replaces=stack.has_driver(facts), is_part=DRIVER.has_package)
     tree = dkms.driver_tree(facts)
+    replaces, repairs = stack.has_driver(facts), way_back.has_lost_its_sources(step.host, DRIVER, tree)
+    packages.install(step, "driver", pending, offered, replaces=replaces, is_part=DRIVER.has_package, repairs=repairs)
     if tree and not tree["installed"] and not pending:
         _require_ofed_first(step)
         dkms.build(step, "build_driver", tree)

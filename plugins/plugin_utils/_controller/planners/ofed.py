@@ -113,6 +113,8 @@ def _doca(step: Step, chosen: str, reason: str | None = None) -> None:
         pending += doca_packages.at_other_versions(host, offered, release.profile)
 
     tree = dkms.ofed_tree(facts)
+    if not pending and way_back.has_lost_its_sources(host, OFED, tree):
+        pending = [release.profile]
     record = InstallRecord(source=chosen, key=key)
     if recorded := (version if is_new else None) or install_record(host, OFED).get("version"):
         record["version"] = (
@@ -182,8 +184,12 @@ def _install(step: Step, pending: list[Package], offered: Offered | None, releas
     if is_new and host.facts["ofed"]["legacy"] and host.settings.ofed_remove_existing:
         argv = ["/usr/sbin/ofed_uninstall.sh", "--force"]
         step.add(Command("remove_mlnx_ofed", "remove MLNX_OFED", argv), disruptive=True)
+    replaces, repairs = (
+        stack.has_ofed(host.facts),
+        way_back.has_lost_its_sources(host, OFED, dkms.ofed_tree(host.facts)),
+    )
     packages.install(
-        step, "doca", pending, offered, replaces=stack.has_ofed(host.facts), trial=trial, is_part=OFED.has_package
+        step, "doca", pending, offered, replaces=replaces, trial=trial, is_part=OFED.has_package, repairs=repairs
     )
 
 

@@ -100,6 +100,7 @@ class Packages:
     record: str | None = None  # the text of the record of our packages, if these change it
     trial: Trial | None = None
     remnants: list[str] = field(default_factory=list)  # of an install that was cut short, to remove by force first
+    clears_up: bool = False  # such an install may also have left dependencies unmet
     edited_files: list[str] = field(default_factory=list)  # of theirs, which are copied before they are purged
 
     def __str__(self) -> str:
