@@ -22,8 +22,17 @@ options:
     elements: str
     required: true
   url:
-    description: A flat apt or a dnf repository to ask, in place of the host's own sources.
+    description: A repository to ask, in place of the host's own sources.
     type: str
+  suite:
+    description: For apt, what follows O(url) in sources.list, such as C(noble main). The default is a flat repository.
+    type: str
+    default: ./
+    version_added: 0.3.0
+  ca_certificate:
+    description: The certificates, in PEM, that vouch for the server of O(url) in place of the host's own.
+    type: str
+    version_added: 0.3.0
   key_urls:
     description: Signing keys to fetch.
     type: list
@@ -95,6 +104,7 @@ error:
 
 import base64
 import os
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -115,31 +125,44 @@ from ..module_utils._gpufabric.probe.packages import list_packages, read_depende
 from ..module_utils._gpufabric.probe.tools import ToolError
 from ..module_utils._gpufabric.probe.tree import Tree
 
-_RETRY_SECONDS = 5
 _TRANSIENT = (408, 429, 500, 502, 503, 504)
 
 
-def fetch(url: str, given: Data, deadline: float) -> bytes:
+def fetch_key(url: str, given: Data, deadline: float) -> bytes:
     same_server = urlsplit(url)[:2] == urlsplit(given["url"])[:2]
     headers = {"Authorization": f"Basic {given['authorization']}"} if given["authorization"] and same_server else {}
     proxy = given["proxy"] or own_proxy(given["manager"], url)
     environment = {} if proxy is None else {"http_proxy": proxy, "https_proxy": proxy}
     while True:
         try:
-            with _environment(environment):  # open_url takes a proxy in no other way
+            # open_url takes a proxy and a CA in no other way.
+            with _environment(environment), tempfile.NamedTemporaryFile("w", suffix=".pem") as ca_file:
+                print(given["ca_certificate"] or "", file=ca_file, flush=True)
                 data: bytes = open_url(
-                    url, headers=headers, unredirected_headers=["Authorization"], timeout=30, decompress=False
-                ).read(limits.PACKAGE_INDEX + 1)
+                    url,
+                    headers=headers,
+                    unredirected_headers=["Authorization"],
+                    timeout=30,
+                    ca_path=ca_file.name if given["ca_certificate"] and same_server else None,
+                ).read(limits.DOCUMENT)
             return data
         except (OSError, HTTPException) as error:
             status = error.code if isinstance(error, HTTPError) else None
             if status == 404 or url.startswith("file:"):
-                raise index.NotFoundError(f"{url} does not exist") from error
-            if status not in (None, *_TRANSIENT) or time.monotonic() >= deadline:
+                raise SourceError(f"{url} does not exist") from error
+            is_untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
+            if is_untrusted or status not in (None, *_TRANSIENT) or time.monotonic() >= deadline:
                 hint = "; check rdma_mirror_username and rdma_mirror_password" if status in (401, 403) else ""
+                hint += "; name the server's CA in rdma_mirror_ca_file" if is_untrusted else ""
                 route = f" through the proxy {proxy.rpartition('@')[2]}" if proxy else ""
                 raise SourceError(f"{url} cannot be fetched{route} ({error}{hint})") from error
-        time.sleep(_RETRY_SECONDS)
+        time.sleep(index.RETRY_SECONDS)
+
+
+def _source(given: Data) -> index.Source:
+    user, _, password = base64.b64decode(given["authorization"] or "").decode().partition(":")
+    login = (user, password) if user else None
+    return index.Source(given["url"], given["suite"], login, given["proxy"], given["ca_certificate"])
 
 
 @contextmanager
@@ -159,6 +182,8 @@ def main() -> None:
             "manager": {"type": "str", "choices": ["apt", "dnf"], "required": True},
             "names": {"type": "list", "elements": "str", "required": True},
             "url": {"type": "str"},
+            "suite": {"type": "str", "default": "./"},
+            "ca_certificate": {"type": "str"},
             "key_urls": {"type": "list", "elements": "str", "default": [], "no_log": False},
             "authorization": {"type": "str", "no_log": True},
             "proxy": {"type": "str", "no_log": True},
@@ -172,18 +197,19 @@ def main() -> None:
     deadline = time.monotonic() + given["timeout"]
     tree, kernels = Tree(), []
     try:
-        if given["url"]:
-            versions = index.of_repository(
-                given["manager"], given["url"], given["names"], lambda url: fetch(url, given, deadline)
-            )
+        keys = {url: base64.b64encode(fetch_key(url, given, deadline)).decode() for url in given["key_urls"]}
+        if given["url"] and not given["names"]:
+            versions = {}
+        elif given["url"]:
+            with index.with_only(given["manager"], _source(given), deadline) as tool:
+                versions = index.versions_on_offer(tool, given["names"])
         else:
             with scratch(given["manager"], dict.fromkeys(given["ignored_sources"])) as tool:
-                versions = index.of_host_sources(tool, given["names"])
+                versions = index.versions_on_offer(tool, given["names"])
                 if given["kernels"]:
                     kernels = kernels_on_offer(
                         tool.manager, read_packages(tree, []).versions, os.uname().release, tool.output
                     )
-        keys = {url: base64.b64encode(fetch(url, given, deadline)).decode() for url in given["key_urls"]}
         installed = {
             name: version if whole else "none" for name, version, whole, _ in list_packages(tree) if name in versions
         }

@@ -10,7 +10,6 @@ PASTED_TEXT = 256 * _MIB
 LINE = 4000  # characters, of a table or a log message
 DOCUMENT = 64 * _MIB
 NESTING = 32
-PACKAGE_INDEX = 512 * _MIB  # unpacked
 
 
 def require_size(size: int, limit: int, what: str) -> None:

@@ -1,47 +1,34 @@
-"""Reads which versions a package source offers, and changes nothing on the host."""
+"""Asks apt or dnf which versions a package source offers, and changes nothing on the host."""
 
 from __future__ import annotations
 
-import bz2
 import fnmatch
-import gzip
-import io
-import lzma
 import re
-import zlib
-from collections.abc import Iterable
-from typing import IO, Any, Callable
-from xml.etree import ElementTree
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+from urllib.parse import urlsplit
 
-from .. import limits
-from ..common import InputError
 from .scratch import DNF_QUERY, Scratch, SourceError
 
 Versions = dict[str, list[str]]
-Fetch = Callable[[str], bytes]
-_COMMON = "{http://linux.duke.edu/metadata/common}"
-_REPO = "{http://linux.duke.edu/metadata/repo}"
-
-_UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
+RETRY_SECONDS = 5
+_WILL_NOT_PASS = re.compile(r"\b40[1347]\b|File not found|Couldn't read a file|(?i:certificate)")
 
 
-class NotFoundError(SourceError):
-    pass
+class Source(NamedTuple):
+    """A repository that the host does not have yet."""
+
+    url: str
+    suite: str  # for apt: `./`, or a suite and its components, as in sources.list
+    login: tuple[str, str] | None
+    proxy: str | None
+    ca_certificate: str | None  # in PEM
 
 
-def of_repository(manager: str, url: str, patterns: list[str], fetch: Fetch) -> Versions:
-    """Unsigned, so it only guides the choice: the package manager checks what it installs."""
-    if not patterns:
-        return {}
-    try:
-        return _matching(_apt_index(url, fetch) if manager == "apt" else _rpm_index(url, fetch), patterns)
-    except InputError as error:
-        raise SourceError(str(error)) from error
-    except (OSError, EOFError, LookupError, ValueError, zlib.error, lzma.LZMAError, ElementTree.ParseError) as error:
-        raise SourceError(f"{url} has a damaged package index ({error})") from error
-
-
-def of_host_sources(tool: Scratch, patterns: list[str]) -> Versions:
+def versions_on_offer(tool: Scratch, patterns: list[str]) -> Versions:
     if not patterns:
         return {}
     if tool.manager == "dnf":
@@ -52,47 +39,58 @@ def of_host_sources(tool: Scratch, patterns: list[str]) -> Versions:
     return _matching(re.findall(r"^ *(\S+) \| *(\S+) \|.*Packages$", listing, re.MULTILINE), patterns)
 
 
-def _apt_index(url: str, fetch: Fetch) -> list[tuple[str, str]]:
-    try:
-        index = _unpacked(f"{url}/Packages.gz", fetch)
-    except NotFoundError:
-        index = _unpacked(f"{url}/Packages", fetch)
-    rows, name = [], None
-    for key, value in re.findall(r"^(Package|Version): (\S+)", index.decode(errors="replace"), re.MULTILINE):
-        if key == "Package":
-            name = value
-        elif name:
-            rows.append((name, value))
-    return rows
+@contextmanager
+def with_only(manager: str, source: Source, deadline: float) -> Iterator[Scratch]:
+    """Yield apt or dnf with this one source. Signatures are not checked here, but are when a package is installed."""
+    with tempfile.TemporaryDirectory() as directory:
+        tool = Scratch(manager, directory, {})
+        (_point_apt_at if manager == "apt" else _point_dnf_at)(tool, source)
+        while True:
+            try:
+                tool.refresh()
+                break
+            except SourceError as error:
+                if _WILL_NOT_PASS.search(str(error)) or time.monotonic() >= deadline:
+                    raise SourceError(f"The index of {source.url} cannot be read. {_summary(error)}") from error
+            time.sleep(RETRY_SECONDS)
+        yield tool
 
 
-def _rpm_index(url: str, fetch: Fetch) -> list[tuple[str, str]]:
-    location = ElementTree.fromstring(fetch(f"{url}/repodata/repomd.xml")).find(
-        f"{_REPO}data[@type='primary']/{_REPO}location"
-    )
-    if location is None or not location.get("href"):
-        raise SourceError(f"{url}/repodata/repomd.xml lists no packages")
-    path = location.attrib["href"]
-    if not path.endswith((*_UNPACKERS, ".xml")):
-        raise SourceError(
-            f"{url}/{path} cannot be unpacked; build the mirror with `createrepo_c --general-compress-type=gz`"
-        )
-    rows = []
-    for _, element in ElementTree.iterparse(io.BytesIO(_unpacked(f"{url}/{path}", fetch))):
-        version = element.find(f"{_COMMON}version")
-        if element.tag == f"{_COMMON}package" and version is not None:
-            full_version = f"{version.get('epoch', '0')}:{version.get('ver')}-{version.get('rel')}"
-            rows.append((element.findtext(f"{_COMMON}name") or "", full_version))
-            element.clear()
-    return rows
+def _point_apt_at(tool: Scratch, source: Source) -> None:
+    address = urlsplit(source.url)
+    settings = {
+        "Dir::Etc::SourceList": tool.write("/only.list", f"deb [trusted=yes] {source.url}/ {source.suite}\n"),
+        "Dir::Etc::SourceParts": "-",
+        "APT::Update::Error-Mode": "any",
+    }
+    if source.login:
+        user, password = source.login
+        settings["Dir::Etc::netrc"] = tool.write("/login", f"machine {source.url}\nlogin {user}\npassword {password}\n")
+    if source.proxy and address.hostname:
+        settings[f"Acquire::{address.scheme}::Proxy::{address.hostname}"] = source.proxy
+    if source.ca_certificate:
+        settings["Acquire::https::CaInfo"] = tool.write("/ca.pem", source.ca_certificate, is_public=True)
+    # In a file, as the proxy can hold a password, and anyone can read a command line.
+    text = "".join(f'{name} "{value}";\n' for name, value in settings.items())
+    tool.options.append(f"--config-file={tool.write('/only.conf', text)}")
 
 
-def _unpacked(url: str, fetch: Fetch) -> bytes:
-    file = io.BytesIO(fetch(url))
-    unpack = _UNPACKERS.get("." + url.rpartition(".")[2])
-    data: bytes = (unpack(file) if unpack else file).read(limits.PACKAGE_INDEX + 1)
-    limits.require_size(len(data), limits.PACKAGE_INDEX, url)
-    return data
+def _point_dnf_at(tool: Scratch, source: Source) -> None:
+    settings = {"name": "mirror", "baseurl": f"{source.url}/", "repo_gpgcheck": "0", "skip_if_unavailable": "0"}
+    if source.login:
+        settings["username"], settings["password"] = source.login
+    if source.proxy and not source.url.startswith("file:"):
+        settings["proxy"] = source.proxy
+    if source.ca_certificate:
+        settings["sslcacert"] = tool.write("/ca.pem", source.ca_certificate, is_public=True)
+    text = "[mirror]\n" + "".join(f"{name}={value}\n" for name, value in settings.items())
+    folder = tool.write("/only/mirror.repo", text).rpartition("/")[0]
+    tool.options += [f"--setopt=reposdir={folder}", "--disablerepo=*", "--enablerepo=mirror"]
+
+
+def _summary(error: SourceError) -> str:
+    """Return the package manager's message on one line, without any login that a proxy's address holds."""
+    return re.sub(r"//[^/@\s]*@", "//", " ".join(str(error).split())).rstrip(".")
 
 
 def _wanted(name: str, patterns: list[str]) -> bool:

@@ -31,7 +31,7 @@ class Scratch:
     def __init__(self, manager: str, directory: str, files: PlannedFiles) -> None:
         self.manager, self._directory = manager, directory
         self._environment = {**os.environ, "LC_ALL": "C"}
-        self._options = self._own_apt_cache() if manager == "apt" else self._own_dnf_cache()
+        self.options = self._own_apt_cache() if manager == "apt" else self._own_dnf_cache()
         if files:
             self._configure(files)
 
@@ -49,7 +49,7 @@ class Scratch:
         return done.stdout
 
     def run(self, tool: str, *arguments: str) -> subprocess.CompletedProcess[str]:
-        argv = [tool, *self._options, *arguments]
+        argv = [tool, *self.options, *arguments]
         try:
             done = subprocess.run(
                 argv, capture_output=True, text=True, errors="replace", env=self._environment, check=False
@@ -62,7 +62,7 @@ class Scratch:
     def _own_apt_cache(self) -> list[str]:
         os.chmod(self._directory, 0o755)  # apt downloads as a user of its own
         os.makedirs(f"{self._directory}/lists/partial")
-        self._write("/no-hooks.conf", _NO_HOOKS)
+        self.write("/no-hooks.conf", _NO_HOOKS)
         return [
             f"--config-file={self._directory}/no-hooks.conf",
             f"-oDir::State::Lists={self._directory}/lists",
@@ -87,33 +87,35 @@ class Scratch:
         for path, content in files.items():
             Path(root + path).unlink(missing_ok=True)  # or the write would follow the link
             if content is not None:
-                for named in planned:  # a source names its key
+                for named in planned:  # a source names its key and its CA
                     content = content.replace(named, root + named)
-                self._write(path, content)
+                self.write(path, content, is_public=path.startswith(_APT_KEYS))
         if self.manager == "apt":
             # Only this file is read before apt.conf.d.
-            self._write("/apt.conf", f'Dir::Etc "{root}/etc/apt/";\n')
+            self.write("/apt.conf", f'Dir::Etc "{root}/etc/apt/";\n')
             self._environment["APT_CONFIG"] = f"{root}/apt.conf"
         else:
-            self._options += [
+            self.options += [
                 f"--setopt=reposdir={root}/etc/yum.repos.d",
                 f"--setopt=pluginconfpath={root}/etc/dnf/plugins",
             ]
 
-    def _write(self, path: str, content: str) -> None:
+    def write(self, path: str, content: str, *, is_public: bool = False) -> str:
+        """Write a file in the scratch directory, and return its real path."""
         file = Path(self._directory + path)
         if not file.parent.exists():
             file.parent.mkdir(parents=True)
             file.parent.chmod(0o755)  # whatever the umask
         file.touch(0o600)
         file.write_text(content, encoding="utf-8")
-        if path.startswith(_APT_KEYS):  # apt checks signatures as a user of its own
+        if is_public:  # apt downloads, and checks signatures, as a user of its own
             file.chmod(0o644)
+        return str(file)
 
 
 @contextmanager
 def scratch(manager: str, files: PlannedFiles | None = None) -> Iterator[Scratch]:
-    """With fresh indexes."""
+    """Yield apt or dnf with a temporary, freshly updated cache."""
     with tempfile.TemporaryDirectory() as directory:
         tool = Scratch(manager, directory, files or {})
         tool.refresh()
