@@ -425,7 +425,7 @@ class _OptionalFacts(TypedDict, total=False):
     package_remnants: dict[str, str]  # by name, what an install that was cut short left, and that blocks the next
     dpkg_running: bool
     image_builder: str  # of an image: container, vm or metal
-    apt_sources: dict[str, list[str]]  # by the hash of its address, the files that name a flat repository
+    apt_sources: dict[str, list[str]]  # by the hash of its address and suite, the files that name a repository
     kernel_on_offer: str | None  # of a host whose kernel is held: the newest that its package lists know
     nccl_backup: str  # the path of the file that ours replaced; `files` has its text
     rccl_backup: str

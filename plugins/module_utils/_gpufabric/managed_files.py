@@ -49,12 +49,15 @@ def _apt_repository(name: str, role: str) -> list[ManagedFile]:
         ManagedFile(paths.APT_PREFERENCES.format(name), role, f"{name}.pref.j2", REPOSITORIES),
         ManagedFile(paths.APT_LOGIN.format(name), role, f"{name}-auth.conf.j2", REPOSITORIES, "0600", is_secret=True),
         ManagedFile(paths.APT_PROXY.format(name), role, f"{name}-proxy.conf.j2", REPOSITORIES, is_secret=True),
+        ManagedFile(paths.APT_CA.format(name), role, None, REPOSITORIES),
+        ManagedFile(paths.APT_CA_SETTING.format(name), role, None, REPOSITORIES),
     ]
 
 
 def _dnf_repository(name: str, role: str) -> list[ManagedFile]:
     return [
         ManagedFile(paths.DNF_KEY.format(name), role, None, REPOSITORIES),
+        ManagedFile(paths.DNF_CA.format(name), role, None, REPOSITORIES),
         ManagedFile(paths.DNF_SOURCE.format(name), role, f"{name}.repo.j2", REPOSITORIES, is_secret=True),
     ]
 

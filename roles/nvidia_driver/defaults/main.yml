@@ -32,6 +32,10 @@ nvidia_driver_mirror: null
 # Takes an http://, https:// or file:/// address.
 nvidia_driver_repo_url: null
 
+# For an apt mirror that is not flat, its suite and components as in sources.list, such as `noble main`.
+# Takes an apt suite and its components, such as `noble main`.
+nvidia_driver_repo_suite: null
+
 # The addresses of the signing keys. Unset, NVIDIA's key beside the packages.
 # Takes a list, each an http://, https:// or file:/// address.
 nvidia_driver_key_urls: []

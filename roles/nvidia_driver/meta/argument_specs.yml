@@ -39,6 +39,10 @@ argument_specs:
         description: The full address of one repository, for a mirror with another layout. Takes an http://, https://
           or file:/// address.
         type: raw
+      nvidia_driver_repo_suite:
+        description: For an apt mirror that is not flat, its suite and components as in sources.list, such as C(noble
+          main). Takes an apt suite and its components, such as C(noble main).
+        type: raw
       nvidia_driver_key_urls:
         description: The addresses of the signing keys. Unset, NVIDIA's key beside the packages. Takes a list, each
           an http://, https:// or file:/// address.

@@ -30,6 +30,10 @@ ofed_mirror: null
 # Takes an http://, https:// or file:/// address.
 ofed_repo_url: null
 
+# For an apt mirror that is not flat, its suite and components as in sources.list, such as `noble main`.
+# Takes an apt suite and its components, such as `noble main`.
+ofed_repo_suite: null
+
 # The addresses of the signing keys. Unset, NVIDIA's key under `public_keys/`.
 # Takes a list, each an http://, https:// or file:/// address.
 ofed_key_urls: []

@@ -38,6 +38,10 @@ argument_specs:
         description: The full address of one repository, for a mirror with another layout. Takes an http://, https://
           or file:/// address.
         type: raw
+      ofed_repo_suite:
+        description: For an apt mirror that is not flat, its suite and components as in sources.list, such as C(noble
+          main). Takes an apt suite and its components, such as C(noble main).
+        type: raw
       ofed_key_urls:
         description: The addresses of the signing keys. Unset, NVIDIA's key under C(public_keys/). Takes a list,
           each an http://, https:// or file:/// address.

@@ -119,6 +119,10 @@ rdma_mirror_username: null
 # Takes text without spaces or double quotes.
 rdma_mirror_password: null
 
+# A PEM file on the controller with the CA certificates of your mirrors. They are trusted for the mirrors only.
+# Takes text.
+rdma_mirror_ca_file: null
+
 # The proxy for the indexes, keys and packages of the repositories that we add. Unset, the package manager's.
 # Takes an address such as http://proxy.example.org:3128, with special characters of a login percent-encoded.
 rdma_proxy: null

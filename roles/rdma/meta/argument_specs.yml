@@ -138,6 +138,10 @@ argument_specs:
         description: The password of a mirror. Keep it in Ansible Vault. Takes text without spaces or double quotes.
         type: raw
         no_log: true
+      rdma_mirror_ca_file:
+        description: A PEM file on the controller with the CA certificates of your mirrors. They are trusted for
+          the mirrors only. Takes text.
+        type: raw
       rdma_proxy:
         description: The proxy for the indexes, keys and packages of the repositories that we add. Unset, the package
           manager's. Takes an address such as http://proxy.example.org:3128, with special characters of a login

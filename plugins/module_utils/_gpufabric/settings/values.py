@@ -263,6 +263,18 @@ def url(value: object) -> str:
     return address.rstrip("/")
 
 
+@reader("an apt suite and its components, such as `noble main`")
+def apt_suite(value: object) -> str:
+    """Return what follows the address in sources.list. A suite alone gets the component `main`."""
+    suite, *components = map(text, items(value)) if items(value) else [""]
+    is_flat = suite.endswith("/")
+    if not all(re.fullmatch(r"[\w.+~/-]+", word, re.ASCII) for word in (suite, *components)) or (
+        is_flat and components
+    ):
+        raise InputError("must be an apt suite and its components, such as `noble main`, or a folder that ends in /")
+    return " ".join([suite, *(components or ([] if is_flat else ["main"]))])
+
+
 @reader("an OpenPGP fingerprint")
 def fingerprint(value: object) -> str:
     digits = str(value).replace(" ", "").upper()

@@ -143,6 +143,9 @@ def _conflicts(settings: Settings) -> list[str]:
         )
     if bool(settings.rdma_mirror_username) != bool(settings.rdma_mirror_password):
         problems.append("rdma_mirror_username and rdma_mirror_password go together: set both or neither.")
+    for role in ("ofed", "nvidia_driver"):
+        if getattr(settings, f"{role}_repo_suite") and not getattr(settings, f"{role}_repo_url"):
+            problems.append(f"{role}_repo_suite needs {role}_repo_url, the address under which `dists` lies.")
     if settings.rdma_drain == "command" and not (settings.rdma_drain_command and settings.rdma_resume_command):
         problems.append("rdma_drain is command, so set both rdma_drain_command and rdma_resume_command.")
     sources = (settings.fabric_network_rails, settings.fabric_network_file, settings.fabric_network_url)

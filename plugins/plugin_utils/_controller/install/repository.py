@@ -9,11 +9,12 @@ from urllib.parse import urlsplit
 
 from ....module_utils._gpufabric import managed_files, paths
 from ....module_utils._gpufabric.common import InputError, listed
-from ....module_utils._gpufabric.probe.apt_sources import is_managed_source, source_id
+from ....module_utils._gpufabric.probe.apt_sources import FLAT, is_managed_source, source_id
 from ....module_utils._gpufabric.settings.variables import Settings
 from ..work.host import Host, Offered, Question
 from ..work.step import Step
 from . import openpgp
+from .certificates import read_certificates
 from .platform import Platform, package_manager
 from .record import InstallRecord, KeyRecord
 
@@ -21,6 +22,7 @@ DOCA = "https://linux.mellanox.com/public/repo/doca"
 CUDA = "https://developer.download.nvidia.com/compute/cuda/repos"
 EPEL = "https://dl.fedoraproject.org/pub/epel"
 SOURCE_FILES = (paths.APT_SOURCE, paths.APT_LOGIN, paths.APT_PROXY, paths.DNF_SOURCE)
+_CA_FILES = (paths.APT_CA, paths.APT_CA_SETTING, paths.DNF_CA)
 _DOCA_KEYS = {"apt": "nvidia-doca-debian-gpg-public-key.gpg", "dnf": "nvidia-doca-rpm-gpg-public-key.asc"}
 # That both files hold this key is an inference. If it is wrong, preflight stops and prints the other.
 _DOCA_FINGERPRINT = "70454E6BF5D9C2D3B78709E8DC726C5E41B9CC50"
@@ -36,6 +38,7 @@ class Repository:
     key_urls: tuple[str, ...]
     fingerprints: tuple[str, ...]
     is_mirror: bool
+    suite: str = FLAT  # of apt, with its components
 
     @property
     def key_path(self) -> str:
@@ -53,6 +56,7 @@ def doca(platform: Platform, architecture: str | None, release: str, settings: S
         settings.ofed_key_urls or (f"{base}/public_keys/{_DOCA_KEYS[platform.manager]}",),
         settings.ofed_key_fingerprints or (_DOCA_FINGERPRINT,),
         bool(settings.ofed_mirror or settings.ofed_repo_url),
+        settings.ofed_repo_suite or FLAT,
     )
 
 
@@ -70,6 +74,7 @@ def cuda(platform: Platform, architecture: str | None, settings: Settings) -> Re
         settings.nvidia_driver_key_urls or (f"{url}/{key}",),
         settings.nvidia_driver_key_fingerprints or (fingerprint,),
         bool(settings.nvidia_driver_mirror or settings.nvidia_driver_repo_url),
+        settings.nvidia_driver_repo_suite or FLAT,
     )
 
 
@@ -94,6 +99,9 @@ def ask(host: Host, repository: Repository | None, names: list[str], more: Quest
     remedy = "Repair the host's package sources."
     if repository:
         question.update({"url": repository.url, "key_urls": list(repository.key_urls), "login": repository.is_mirror})
+        question["suite"] = repository.suite
+        if certificates := _certificates(repository, host.settings):
+            question["ca_certificate"] = certificates
         remedy = (
             f"Check the release, the host's access, and {repository.prefix}_mirror or {repository.prefix}_repo_url."
         )
@@ -142,8 +150,9 @@ def add_source(step: Step, repository: Repository) -> None:
     settings = step.host.settings
     login = repository.is_mirror and bool(settings.rdma_mirror_username)
     proxy = None if repository.url.startswith("file:") else settings.rdma_proxy
+    ca_path = _add_certificates(step, repository)
     if repository.manager == "dnf":
-        _add_to_dnf(step, repository, login, proxy)
+        _add_to_dnf(step, repository, login, proxy, ca_path)
     else:
         _add_to_apt(step, repository, login, proxy)
 
@@ -157,25 +166,45 @@ def remove_all(step: Step, name: str) -> None:
 
 
 def remove_source(step: Step, name: str) -> None:
-    for pattern in SOURCE_FILES:
+    for pattern in (*SOURCE_FILES, *_CA_FILES):
         step.delete(pattern.format(name))
 
 
-def _add_to_dnf(step: Step, repository: Repository, login: bool, proxy: str | None) -> None:
+def _certificates(repository: Repository, settings: Settings) -> str | None:
+    applies = repository.is_mirror and repository.url.startswith("https:")
+    return read_certificates(settings.rdma_mirror_ca_file) if settings.rdma_mirror_ca_file and applies else None
+
+
+def _add_certificates(step: Step, repository: Repository) -> str | None:
+    """Return the path of the mirror's CA on the host, if it has one."""
+    certificates = _certificates(repository, step.host.settings)
+    if certificates is None:
+        step.delete_others(pattern.format(repository.name) for pattern in _CA_FILES)
+        return None
+    path = (paths.APT_CA if repository.manager == "apt" else paths.DNF_CA).format(repository.name)
+    step.write(path, f"# {paths.MARKER}.\n{certificates}")
+    if repository.manager == "apt":
+        setting = f'Acquire::https::{urlsplit(repository.url).hostname}::CaInfo "{path}";'
+        step.write(paths.APT_CA_SETTING.format(repository.name), f"# {paths.MARKER}.\n{setting}\n")
+    return path
+
+
+def _add_to_dnf(step: Step, repository: Repository, login: bool, proxy: str | None, ca_path: str | None) -> None:
     variables = {"url": repository.url, "key_path": repository.key_path, "login": login, "proxy": bool(proxy)}
+    variables["ca_path"] = ca_path
     variables["firmware"] = "firmware" in step.host.settings.rdma_preflight_ignore
     step.want(_file(paths.DNF_SOURCE, repository, has_password=login or "@" in (proxy or "")), variables)
 
 
 def _add_to_apt(step: Step, repository: Repository, login: bool, proxy: str | None) -> None:
     address = urlsplit(repository.url)
-    naming_it = step.host.facts.get("apt_sources", {}).get(source_id(repository.url), [])
+    naming_it = step.host.facts.get("apt_sources", {}).get(source_id(repository.url, repository.suite.split()[0]), [])
     rival = next((path for path in naming_it if not is_managed_source(path)), None)
     # Preflight stops a first install at such a source, which is often what a failed attempt by hand has left.
     yields = bool(rival) and repository.key_path in step.host.facts["files"]
     if yields:
         step.notes.append(f"{rival} names the same repository, and apt allows only one such source. Yours is used.")
-    variables = {"url": repository.url, "key_path": repository.key_path, "login": login}
+    variables = {"url": repository.url, "suite": repository.suite, "key_path": repository.key_path, "login": login}
     step.want(_file(paths.APT_SOURCE, repository), variables, present=not yields)
     machine = f"{address.scheme}://{address.netloc}{address.path}"
     step.want(_file(paths.APT_LOGIN, repository), {"url": machine}, present=login)

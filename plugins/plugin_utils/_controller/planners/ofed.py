@@ -6,6 +6,7 @@ from ....module_utils._gpufabric import managed_files, paths
 from ....module_utils._gpufabric.common import InputError, listed, upstream
 from ....module_utils._gpufabric.documents import to_document
 from ....module_utils._gpufabric.lookups import is_our_file
+from ....module_utils._gpufabric.probe.apt_sources import FLAT
 from ....module_utils._gpufabric.state import stack
 from ..install import (
     build_tools,
@@ -225,5 +226,6 @@ def _add_repository(step: Step, ours: Repository | None, release: str) -> None:
         allowed = {
             "dkms": doca_packages.needs_newer_dkms(release),
             "firmware": "firmware" in step.host.settings.rdma_preflight_ignore,
+            "is_flat": ours.suite == FLAT,
         }
         step.want(managed_files.at(paths.APT_PREFERENCES.format("doca")), allowed)

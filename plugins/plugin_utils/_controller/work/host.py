@@ -21,6 +21,8 @@ class Question(TypedDict, total=False):
     manager: str
     names: list[str]
     url: str
+    suite: str
+    ca_certificate: str
     key_urls: list[str]
     login: bool  # whether the mirror's credentials may be sent
     ignored_sources: list[str]

@@ -48,6 +48,11 @@ class NvidiaDriverVariables:
     nvidia_driver_repo_url: str | None = variable(
         None, values.url, "The full address of one repository, for a mirror with another layout."
     )
+    nvidia_driver_repo_suite: str | None = variable(
+        None,
+        values.apt_suite,
+        "For an apt mirror that is not flat, its suite and components as in sources.list, such as `noble main`.",
+    )
     nvidia_driver_key_urls: tuple[str, ...] = variable(
         [], list_of(values.url), "The addresses of the signing keys. Unset, NVIDIA's key beside the packages."
     )

@@ -43,6 +43,11 @@ class OfedVariables:
     ofed_repo_url: str | None = variable(
         None, values.url, "The full address of one repository, for a mirror with another layout."
     )
+    ofed_repo_suite: str | None = variable(
+        None,
+        values.apt_suite,
+        "For an apt mirror that is not flat, its suite and components as in sources.list, such as `noble main`.",
+    )
     ofed_key_urls: tuple[str, ...] = variable(
         [], list_of(values.url), "The addresses of the signing keys. Unset, NVIDIA's key under `public_keys/`."
     )

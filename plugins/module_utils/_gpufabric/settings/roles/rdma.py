@@ -133,6 +133,11 @@ class RdmaVariables:
     rdma_mirror_password: str | None = variable(
         None, _secret, "The password of a mirror. Keep it in Ansible Vault.", secret=True
     )
+    rdma_mirror_ca_file: str | None = variable(
+        None,
+        text,
+        "A PEM file on the controller with the CA certificates of your mirrors. They are trusted for the mirrors only.",
+    )
     rdma_proxy: str | None = variable(
         None,
         _proxy,
