@@ -37,7 +37,7 @@ def test_an_operators_own_dkms_override_is_kept(host):
     hosts.working_stack(host)
     host.write("/etc/dkms/nvidia.conf", "MAKE[0]=true")
     planned = step(host, "peermem_build", nvidia_driver_source="nvidia")
-    assert "/etc/dkms/nvidia.conf is not ours" in planned.notes[0]
+    assert "/etc/dkms/nvidia.conf is your own" in planned.notes[0]
     assert planned.items == []
 
 
