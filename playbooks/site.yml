@@ -50,6 +50,11 @@
             file: parts/{{ 'converged' if _rdma_run.changes == 'nothing' else 'signing_key' }}.yml
           when: _rdma_run.changes == 'nothing' or 'make_signing_key' in _rdma_run.todo
           tags: [always]
+
+        - name: Say that the host has passed the preflight checks
+          ansible.builtin.debug:
+            msg: Preflight found nothing that would stop site on this host.
+          tags: [never, preflight]
       rescue:
         - name: Record the failure
           gpufabric.rdma.rdma_roll:

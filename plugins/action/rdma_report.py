@@ -32,14 +32,14 @@ _DROPPED_OUT = {"msg": "A task failed on it, or it could not be reached; Ansible
 class ActionModule(Action):
     OPTIONS: ClassVar[Data] = {
         "kind": {"required": True, "choices": ["plan", "verify", "snapshot", "refusal", "summary"]},
-        "hosts": {"type": "list", "elements": "str", "default": []},
+        "hosts": {"type": "list", "elements": "str"},
     }
 
     def act(self, options: Data) -> Data:
         if options["kind"] == "summary":
             say(self.variables["_rdma_report"]["summary"])
             return {}
-        self.hosts: list[str] = options["hosts"]
+        self.hosts: list[str] = options["hosts"] or []
         self.summary = ""
         writers = {"plan": self._plans, "verify": self._reports, "snapshot": self._snapshots, "refusal": self._refusal}
         with self.output().opened() as output:

@@ -21,7 +21,6 @@ options:
     description: The hosts of the present batch. The files cover every host of the play.
     type: list
     elements: str
-    default: []
 """
 
 EXAMPLES = """
