@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Callable, NamedTuple
 
 from ....module_utils._gpufabric.common import InputError, listed
+from ....module_utils._gpufabric.network.layout import Link
 from ..work.host import Host
 from ..work.step import Step
 from . import netplan, networkd, networkmanager
-from .layout import Link
 
 
 class Backend(NamedTuple):

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from ....module_utils._gpufabric import managed_files, paths
 from ....module_utils._gpufabric.common import listed
+from ....module_utils._gpufabric.network import devices
+from ....module_utils._gpufabric.network.layout import Link
 from ..work.items import Command
 from ..work.step import Step
-from . import devices
 from .backends import BACKENDS
-from .layout import Link
 from .record import NetworkRecord
 
 

@@ -6,9 +6,9 @@ import json
 
 from ....module_utils._gpufabric import managed_files
 from ....module_utils._gpufabric.common import Data
+from ....module_utils._gpufabric.network.layout import RULE_PRIORITY, Link, Route
 from ..work.step import Step
 from . import networkd
-from .layout import RULE_PRIORITY, Link, Route
 
 # Not `netplan apply`, which would touch every interface of the host.
 RELOAD = [["netplan", "generate"], *networkd.RELOAD]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ....module_utils._gpufabric import managed_files
+from ....module_utils._gpufabric.network.layout import Link
 from ..work.step import Step
-from .layout import Link
 
 RELOAD = [["networkctl", "reload"]]
 

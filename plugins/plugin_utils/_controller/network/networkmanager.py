@@ -5,8 +5,8 @@ from __future__ import annotations
 import uuid
 
 from ....module_utils._gpufabric import managed_files
+from ....module_utils._gpufabric.network.layout import Link
 from ..work.step import Step
-from .layout import Link
 
 RELOAD = [["nmcli", "connection", "reload"]]
 

@@ -9,9 +9,9 @@ from typing import TypedDict, cast
 from ....module_utils._gpufabric.common import Data, InputError
 from ....module_utils._gpufabric.documents import to_document
 from ....module_utils._gpufabric.facts import Facts
+from ....module_utils._gpufabric.network.layout import Link
 from ....module_utils._gpufabric.records import read_record
 from .backends import BACKENDS
-from .layout import Link
 
 
 class _Stored(TypedDict):

@@ -10,12 +10,12 @@ from typing import TypedDict
 from ....module_utils._gpufabric import managed_files, paths
 from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.documents import to_document
+from ....module_utils._gpufabric.network import devices
 from ....module_utils._gpufabric.settings.rails import MAX_NAME
 from ....module_utils._gpufabric.settings.variables import Settings
 from ..install import packages
 from ..install.package import Package
 from ..install.platform import package_manager
-from ..network import devices
 from ..work.items import Command
 from ..work.step import Step
 

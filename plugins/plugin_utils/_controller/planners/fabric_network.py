@@ -10,12 +10,12 @@ from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.documents import from_json, read_file
 from ....module_utils._gpufabric.facts import Facts
 from ....module_utils._gpufabric.lookups import is_vrf
+from ....module_utils._gpufabric.network import devices
+from ....module_utils._gpufabric.network.layout import IPOIB_MTU, Link, make_links
 from ....module_utils._gpufabric.settings import rails
 from ....module_utils._gpufabric.state.reboot import stale_modules
-from ..network import devices
 from ..network.backends import BACKENDS, choose_backend
 from ..network.bring_up import bring_up
-from ..network.layout import IPOIB_MTU, Link, make_links
 from ..network.record import NetworkRecord, read_network_record
 from ..work.step import Step
 

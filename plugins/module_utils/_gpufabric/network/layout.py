@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass
 from itertools import count
 from typing import NamedTuple
 
-from ....module_utils._gpufabric.settings import rails
-from ....module_utils._gpufabric.settings.variables import Settings
+from ..settings import rails
+from ..settings.variables import Settings
 
 _FIRST_TABLE = 100
 IPOIB_MTU = 2044  # what a subnet manager's default multicast group carries

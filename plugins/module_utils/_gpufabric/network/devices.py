@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ....module_utils._gpufabric.common import InputError, listed
-from ....module_utils._gpufabric.facts import Facts
-from ....module_utils._gpufabric.lookups import is_bound
+from ..common import InputError, listed
+from ..facts import Facts
+from ..lookups import is_bound
 from .layout import Link
 
 
