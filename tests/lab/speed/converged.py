@@ -27,11 +27,13 @@ def fleet_of_one_container(directory):
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         run = playbook.play(name, inventory, cwd=directory, env=env)
         spent = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-        assert run.count("changed") == 0
+        assert run.count("changed") == 0, run.output
         return spent - sum(map(float, log.read_text().split())), run.output
 
     try:
         container.create(tag=converged_image())
+        # The image has had no boot since it was provisioned, so the first run can find a service to start.
+        playbook.play("site", container.directory / "inventory.json", cwd=directory, env=env)
         yield play
     finally:
         container.destroy()
