@@ -16,7 +16,7 @@
       failed_when: false  # the next task for this host tries again, and fails with the cause
       ignore_errors: true  # as when a connection variable cannot be templated
 
-    - name: Find the versions that the fleet runs, to install them on new hosts
+    - name: Find the versions that the fleet runs, and any address that two hosts are given
       gpufabric.rdma.rdma_roll:
         task: peers
       run_once: true

@@ -27,7 +27,7 @@
       ignore_errors: true  # as when a connection variable cannot be templated
       tags: [always]
 
-    - name: Find the versions that the fleet runs, to install them on new hosts
+    - name: Find the versions that the fleet runs, and any address that two hosts are given
       gpufabric.rdma.rdma_roll:
         task: peers
       run_once: true

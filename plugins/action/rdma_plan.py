@@ -9,6 +9,7 @@ from ..module_utils._gpufabric.common import Data, InputError
 from ..module_utils._gpufabric.fabric.plan import make_plan
 from ..module_utils._gpufabric.findings import explain
 from ..plugin_utils._action import Action, is_live
+from ..plugin_utils._controller.network.listed import planned_addresses
 from ..plugin_utils._controller.run import chain
 from ..plugin_utils._controller.run.description import describe_host_plan
 from ..plugin_utils._controller.run.outlook import outlook, stops
@@ -27,20 +28,25 @@ class ActionModule(Action):
 
     def act(self, options: Data) -> Data:
         facts, settings = self.read_host(self.given(options["settings"]), options["facts"])
-        if options["only_read"]:
-            self.RESULT_IS_OUTPUT = False
-            return {"facts": facts, "_ansible_no_log": True}
         remote = Remote(self, settings, None)
         # A copy of a host has no package manager to ask, and its modules are loaded from another controller.
         host = remote.host(facts) if is_live(settings) else Host(facts, settings, peers=remote.peers)
-        fabric, steps = make_plan(facts, settings), chain.plan_steps(host, chain.CHAIN)
+        if options["only_read"]:
+            self.RESULT_IS_OUTPUT = False
+            return {"facts": facts, "addresses": planned_addresses(host), "_ansible_no_log": True}
+        steps = chain.plan_steps(host, chain.CHAIN)
+        fabric = make_plan(steps["nccl"].host.facts, settings)  # with the names and addresses that are to come
         programs = {path: content for step in steps.values() for path, content in step.programs.items()}
         has_modprobe = self.has_modprobe() or not is_live(settings)
         result = {
             "plan": describe_host_plan(facts, fabric, steps),
             "outlook": outlook(host, fabric, steps),
-            "stops": [*self.typos(), *self._other_run(host), *stops(host, fabric, steps, has_modprobe)],
-            "rails": settings.fabric_network_rails or [],
+            "stops": [
+                *self.typos(),
+                *self._other_run(host),
+                *self.address_clashes(),
+                *stops(host, fabric, steps, has_modprobe),
+            ],
             "nccl_conf": fabric.conf,
             "files": {path: content for step in steps.values() for path, content in step.files.items()},
             "programs": {path: base64.b64encode(content).decode() for path, content in programs.items()},

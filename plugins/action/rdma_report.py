@@ -13,9 +13,9 @@ from ..module_utils._gpufabric.checks.verdict import Verdict
 from ..module_utils._gpufabric.common import VERSION, Data
 from ..module_utils._gpufabric.documents import to_document
 from ..module_utils._gpufabric.output.text import paragraphs
-from ..module_utils._gpufabric.settings.rails import shared_addresses
 from ..module_utils._gpufabric.snapshot.masking import Mask
 from ..plugin_utils._action import Action, plain
+from ..plugin_utils._addresses import write_address_table
 from ..plugin_utils._console import failures, say
 from ..plugin_utils._controller.reports.failures import run_failure
 from ..plugin_utils._controller.reports.hosts import HostOutcome
@@ -64,12 +64,9 @@ class ActionModule(Action):
             for path in {"nccl.conf", "plan.json"} - own.keys():
                 output.withdraw(f"{folder}/{path}")
         output.replace_folders({f"{output.folder_of(host)}/files" for host in results}, files)
-        clashes = shared_addresses({host: result.get("rails", []) for host, result in results.items()})
-        planned = {
-            host: _planned_host(result, [message for message, hosts in clashes.items() if host in hosts])
-            for host, result in results.items()
-            if "plan" in result
-        }
+        planned = {host: _planned_host(result) for host, result in results.items() if "plan" in result}
+        addresses = {host: each.addresses for host, each in planned.items() if each.addresses or not each.stops}
+        write_address_table(output, self.variables["groups"]["all"], addresses)
         unread = {host: [run_failure(result).to_data()] for host, result in results.items() if host not in planned}
         counts = plan_counts_text(planned, len(unread))
         self.summary = "\n" + paragraphs(
@@ -119,6 +116,8 @@ class ActionModule(Action):
         run = os.path.basename(constants.DEFAULT_LOCAL_TMP)  # each ansible-playbook makes one of its own
         fleet = FleetOutput(output, self.variables["groups"]["all"], run)
         reports = fleet.write(outcomes)
+        addresses = {host: outcome.verdict["addresses"] for host, outcome in outcomes.items() if outcome.verdict}
+        write_address_table(output, self.variables["groups"]["all"], addresses)
         # Under `serial` the earlier batches have been shown, and the later ones are to come.
         batch = set(self.hosts)
         is_last = self.variables["ansible_play_hosts"][-1] in batch
@@ -154,8 +153,8 @@ def _plan_files(host: str, result: Data) -> dict[str, str | bytes]:
     return files
 
 
-def _planned_host(result: Data, clashes: list[str]) -> PlannedHost:
+def _planned_host(result: Data) -> PlannedHost:
     plan: HostPlan = result["plan"]
     kernels = plan["kernel"]
     following = kernels["next_boot"] if kernels["next_boot"] != kernels["target"] else None
-    return PlannedHost(result["outlook"], plan, result["nccl_conf"], [*result["stops"], *clashes], following)
+    return PlannedHost(result["outlook"], plan, result["nccl_conf"], result["stops"], following, plan["addresses"])

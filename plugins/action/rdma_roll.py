@@ -10,6 +10,7 @@ from ansible.errors import AnsibleConnectionFailure
 
 from ..module_utils._gpufabric.common import Data, InputError, counted
 from ..plugin_utils._action import Action, plain
+from ..plugin_utils._addresses import clashes_in_inventory
 from ..plugin_utils._console import say
 from ..plugin_utils._controller.reports.failures import failure_text
 from ..plugin_utils._controller.run.roll import NOTHING, announcement, order, progress
@@ -32,7 +33,13 @@ class ActionModule(Action):
 
     def _peers(self) -> Data:
         results = {host: own.get("_rdma_run", {}) for host, own in self._hosts().items()}
-        return {"peers": count_versions(self, {host: run["facts"] for host, run in results.items() if "facts" in run})}
+        read = {host: run for host, run in results.items() if "facts" in run}
+        return {
+            "peers": count_versions(self, {host: run["facts"] for host, run in read.items()}),
+            "clashes": clashes_in_inventory(
+                self, {host: plain(run.get("addresses", [])) for host, run in read.items()}
+            ),
+        }
 
     def _order(self) -> Data:
         hosts, settings = self._hosts(), self.variables["_rdma_variables"]["settings"]

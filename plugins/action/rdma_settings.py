@@ -7,9 +7,9 @@ from typing import ClassVar
 from ..module_utils._gpufabric.common import Data, InputError
 from ..module_utils._gpufabric.fabric.override import checked_syntax
 from ..module_utils._gpufabric.findings import NoSafePlanError
-from ..module_utils._gpufabric.settings.rails import shared_addresses
 from ..module_utils._gpufabric.settings.variables import normalise
 from ..plugin_utils._action import Action, is_live, public
+from ..plugin_utils._controller.network.clashes import refusals
 from ..plugin_utils._controller.reports.ranges import host_ranges
 from ..plugin_utils._controller.run.preflight import stop_on
 from ..plugin_utils._controller.work import templates
@@ -38,9 +38,7 @@ class ActionModule(Action):
         checked = self.registered(hosts, "_rdma_variables")
         if refused := [host for host in hosts if "settings" not in checked.get(host, {})]:
             raise InputError(f"No host was changed, as the variables of {host_ranges(refused)} cannot be used.")
-        clashes = shared_addresses(
-            {host: own["settings"]["fabric_network_rails"] or [] for host, own in checked.items()}
-        )
-        if clashes:
-            raise InputError("\n".join(clashes))
+        lists = {host: own["settings"]["fabric_network_rails"] or [] for host, own in checked.items()}
+        clashes = refusals({host: [rail["address"] for rail in rails] for host, rails in lists.items()})
+        stop_on([cause for causes in clashes.values() for cause in causes])
         return {}

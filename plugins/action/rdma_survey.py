@@ -7,8 +7,9 @@ from typing import ClassVar
 
 from ..module_utils._gpufabric.common import Data
 from ..module_utils._gpufabric.facts import Facts
+from ..plugin_utils._controller.network.listed import planned_addresses
 from ..plugin_utils._controller.run.chain import PLANNERS, REMOVAL
-from ..plugin_utils._controller.run.preflight import preflight, require_image_builder, steps_to_run
+from ..plugin_utils._controller.run.preflight import preflight, require_image_builder, steps_to_run, stop_on
 from ..plugin_utils._controller.run.progress import Decision, Memory
 from ..plugin_utils._controller.run.roll import NOTHING, survey
 from ..plugin_utils._run_action import RunAction
@@ -19,6 +20,10 @@ class ActionModule(RunAction):
         "of": {"required": True, "choices": ["facts", "preflight", "site", "remove"]},
         "reuse_facts": {"type": "bool", "default": False},
     }
+
+    def act(self, options: Data) -> Data:
+        result = super().act(options)
+        return {**result, "addresses": planned_addresses(self.host)} if self.step == "facts" else result
 
     def name_step(self, options: Data) -> str:
         return str(options["of"])
@@ -50,6 +55,8 @@ class ActionModule(RunAction):
         if self.variables.get("_rdma_takes_all_hosts"):
             require_image_builder(self.host, len(self.variables["ansible_play_hosts_all"]))
         run, key = self.run_with(memory), []
+        if "fabric_network" in steps_to_run(self.settings, tags, skip_tags):
+            stop_on(self.address_clashes())
         # The survey runs under every tag. Without preflight's, each role finds its own causes to stop.
         if self.step == "preflight" or ({"all", "preflight"} & set(tags) and "preflight" not in skip_tags):
             key = preflight(self.host, tags, skip_tags, run.has_modprobe, not run.check_mode, not memory.rehearsed)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from typing import ClassVar
 
@@ -18,6 +19,7 @@ from ..module_utils._gpufabric.selftest.targets import choose_targets, reason_no
 from ..module_utils._gpufabric.settings.variables import Settings, normalise
 from ..module_utils._gpufabric.state.jobs import busy_with
 from ..plugin_utils._action import Action, is_live
+from ..plugin_utils._controller.network.listed import listed_rails
 
 
 class ActionModule(Action):
@@ -33,6 +35,8 @@ class ActionModule(Action):
 
     def act(self, options: Data) -> Data:
         facts, settings = self.read_host(self._given(options["settings"]), options["facts"])
+        if settings.fabric_network_file:
+            settings = replace(settings, fabric_network_rails=listed_rails(settings)[0], fabric_network_file=None)
         seconds = settings.verify_wait if options["wait"] is None else options["wait"]
         if is_live(settings):
             read = partial(self.probe, settings)

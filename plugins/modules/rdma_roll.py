@@ -13,7 +13,8 @@ extends_documentation_fragment: gpufabric.rdma._common
 options:
   task:
     description: >-
-      V(peers) counts the versions that the hosts run. V(order) says which hosts enter the roll, and in what batches.
+      V(peers) counts the versions that the hosts run, and finds addresses that two hosts are given.
+      V(order) says which hosts enter the roll, and in what batches.
       V(begin_turn) says how far the roll is.
       V(failure) sums up the task that has just failed, and V(end_turn) says how a host's turn went. Both release the
       host's lock.
@@ -36,6 +37,10 @@ peers:
   returned: when O(task=peers)
   type: list
   elements: dict
+clashes:
+  description: By host, why it must not get its addresses.
+  returned: when O(task=peers)
+  type: dict
 hosts:
   description: The hosts that have pending changes, those with disruptive ones first.
   returned: when O(task=order)

@@ -19,7 +19,8 @@ from ansible.plugins.action import ActionBase
 from ..module_utils._gpufabric.common import Data, InputError
 from ..module_utils._gpufabric.facts import Facts
 from ..module_utils._gpufabric.settings.nccl_keys import named_files
-from ..module_utils._gpufabric.settings.values import is_unset
+from ..module_utils._gpufabric.settings.scheme import number_in
+from ..module_utils._gpufabric.settings.values import is_unset, spelled_boolean
 from ..module_utils._gpufabric.settings.variables import DECLARED, DEFAULTS, SECRETS, Settings, mistyped, normalise
 from . import _console
 from ._controller.secret_texts import Secrets, credentials_in, texts_in
@@ -117,7 +118,12 @@ class Action(ActionBase):
             given["nvidia_driver_source"] = "existing"
         if is_unset(given.get("nccl_ib_partition")) and (pkey := self._first_partition(given)):
             given["nccl_ib_partition"] = pkey
-        return {**given, **(overrides or {})}
+        given.update(overrides or {})
+        # An image serves many hosts, so each takes its number from its host name when it boots.
+        if is_unset(given.get("fabric_network_host_number")) and not is_unset(given.get("fabric_network_scheme")):
+            is_image = spelled_boolean(given.get("rdma_image"))
+            given["fabric_network_host_number"] = None if is_image else number_in(self.variables["inventory_hostname"])
+        return given
 
     def _first_partition(self, given: Data) -> int | None:
         """Only the controller knows the host's groups."""
@@ -163,6 +169,11 @@ class Action(ActionBase):
             writes=also_in_check_mode or not self._task.check_mode,
             deletes=not self.variables.get("ansible_check_mode"),
         )
+
+    def address_clashes(self) -> list[str]:
+        """Return what the playbook's comparison of all hosts has found against this host's addresses."""
+        clashes = self.variables.get("_rdma_peers", {}).get("clashes", {})
+        return list(plain(clashes.get(self.variables["inventory_hostname"], [])))
 
     def has_modprobe(self) -> bool:
         return bool(self._shared_loader_obj.module_loader.has_plugin("community.general.modprobe"))

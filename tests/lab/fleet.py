@@ -14,7 +14,7 @@ class Fleet:
         self.hosts = {}
 
     def add(self, name, **variables):
-        host = HostTree(self.directory / "trees" / name, name)
+        host = HostTree(self.directory / "trees" / name, name, number=len(self.hosts))
         local = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
         self.hosts[name] = {**local, "rdma_sysroot": str(host.root), **variables}
         return host

@@ -53,8 +53,9 @@ def config_space(acs_control):
 
 
 class HostTree:
-    def __init__(self, root, name="node", system=("ubuntu", "24.04"), architecture="x86_64"):
+    def __init__(self, root, name="node", system=("ubuntu", "24.04"), architecture="x86_64", number=0):
         self.root = Path(root)
+        self.number = number  # in its fleet, so that its rails have addresses of their own
         self._numbers = count(1)
         self.write("/etc/os-release", f'ID={system[0]}\nVERSION_ID="{system[1]}"')
         self.files("/proc/sys/kernel", hostname=name, osrelease=KERNEL, arch=architecture)

@@ -30,7 +30,7 @@ def rails(host, switches, layer=IB, names=None, odd=None, **every):
     """A rail on each switch. `odd` maps a rail's position to the arguments in which it differs."""
     functions = []
     for index, switch in enumerate(switches):
-        address = {"address": f"192.0.2.{index * 16 + 2}/28"} if layer == ROCE else {}
+        address = {"address": f"192.0.2.{index * 16 + 2 + host.number % 13}/28"} if layer == ROCE else {}
         name = names[index] if names else f"mlx5_{index}"
         functions.append(host.nic(name, switch, layer, **{**address, **every, **(odd or {}).get(index, {})}))
     return functions
@@ -181,3 +181,17 @@ def unplug(host, address):
 
 def subjects(found, name):
     return [item.subject for item in found if item.id == name]
+
+
+def enable_service(host, service):
+    host.write(f"/usr/lib/systemd/system/{service}.service", "")
+    host.write(f"/etc/systemd/system/multi-user.target.wants/{service}.service", "")
+    host.link(f"/run/systemd/units/invocation:{service}.service", "/proc")
+
+
+def new_roce_host(host, gpus=8, **options):
+    """As it comes out of the box: a rail beside each GPU, none with an address or switched on. Returns the rails."""
+    functions = rails(host, gpu_switches(host, gpus), ROCE, **{"address": None, "state": "disabled", **options})
+    host.netdev("eth0", address="198.51.100.2/24", default=True)
+    enable_service(host, "systemd-networkd")
+    return functions

@@ -68,7 +68,7 @@ def test_it_names_nothing_and_gives_the_same_plan_and_findings(host, tmp_path, s
 
 def test_a_new_fact_or_variable_needs_a_rule():
     mask = Mask(b"key")
-    left_out = {"nccl_backup", "rccl_backup", "node_descriptions"}  # only the roles' work depends on these
+    left_out = {"nccl_backup", "rccl_backup", "node_descriptions", "foreseen_ports"}  # only the roles use these
     assert {*PLAIN_FACTS.split(), *mask.fact_rules(), "files", *left_out} == set(Facts.__annotations__)
     assert {*PLAIN_VARIABLES.split(), *mask.variable_rules()} == set(FABRIC_VARIABLES)
 

@@ -35,14 +35,8 @@ def node(host):
     for number, switch in enumerate(hosts.gpu_switches(host) * 2):
         host.nic(f"mlx5_{number}", switch, ROCE, netdev=f"fabric{number}")
     host.netdev("eth0", address="198.51.100.2/24", default=True)
-    install(host, "systemd-networkd")
+    hosts.enable_service(host, "systemd-networkd")
     return host
-
-
-def install(host, service):
-    host.write(f"/usr/lib/systemd/system/{service}.service", "")
-    host.write(f"/etc/systemd/system/multi-user.target.wants/{service}.service", "")
-    host.link(f"/run/systemd/units/invocation:{service}.service", "/proc")
 
 
 def provision(host, **variables):
@@ -69,7 +63,7 @@ def test_the_reference_host_under_netplan(node):
     [("networkd", "UseGateway=no"), ("netplan", '"use-routes": false'), ("networkmanager", "never-default=true")],
 )
 def test_dhcp_gives_a_rail_no_default_route(node, backend, expected):
-    install(node, "NetworkManager")
+    hosts.enable_service(node, "NetworkManager")
     rail = {"interface": "fabric0", "dhcp": "yes"}
     assert expected in "".join(
         step(node, "fabric_network", fabric_network_rails=[rail], fabric_network_backend=backend).files.values()
@@ -97,7 +91,7 @@ def test_a_vrfs_own_default_route_is_not_the_hosts(host):
 
 
 def test_two_owners_need_a_choice(node):
-    install(node, "NetworkManager")
+    hosts.enable_service(node, "NetworkManager")
     assert "Set fabric_network_backend" in step(node, "fabric_network", **B300).errors[0]
 
 
@@ -155,12 +149,6 @@ def test_a_bad_list_is_refused(given, advice):
         normalise({"fabric_network_rails": given})
 
 
-def test_one_address_on_two_hosts_is_refused():
-    [(message, hosts)] = rails.shared_addresses({"a": [ONE], "b": [ONE], "c": []}).items()
-    assert "192.0.2.10 is given to a, b" in message
-    assert hosts == ["a", "b"]
-
-
 def test_a_file_with_its_own_field_names(node, tmp_path):
     (tmp_path / "rails.json").write_text('{"data": [{"name": "fabric2", "ips": ["192.0.2.10/24"], "other": 1}]}')
     fields = {"rails": "data", "interface": "name", "address": "ips.0"}
@@ -189,7 +177,7 @@ def test_no_interface_is_touched_while_the_addresses_cannot_be_read(host):
 
 def test_an_infiniband_rail_gets_ipoibs_mtu_and_no_vlan(host):
     hosts.rails(host, hosts.gpu_switches(host, 1), netdev="fabric0")
-    install(host, "systemd-networkd")
+    hosts.enable_service(host, "systemd-networkd")
     planned = step(host, "fabric_network", fabric_network_rails=[ONE])
     assert "MTUBytes=2044" in planned.files["/etc/systemd/network/05-gpufabric-fabric0.network"]
     assert "no VLANs" in step(host, "fabric_network", fabric_network_rails=[{**ONE, "vlan": 7}]).errors[0]

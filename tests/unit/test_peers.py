@@ -5,14 +5,14 @@ import pytest
 from lab import hosts
 from lab.host_tree import IB, ROCE, Bus, HostTree
 from lab.hosts import gpu_switches, rails
-from plugins.module_utils._gpufabric.findings import Finding
+from plugins.module_utils._gpufabric.findings import SEVERITY, Finding
 from plugins.plugin_utils._controller.reports.hosts import HostOutcome, Stamp, make_reports
 
 
 @pytest.fixture
 def make(tmp_path):
     def build(name, gpus=4, count=4, layer=ROCE, **options):
-        host = HostTree(tmp_path / name)
+        host = HostTree(tmp_path / name, name, number=len(list(tmp_path.iterdir())))
         rails(host, gpu_switches(host, gpus)[:count], layer, **options)
         hosts.working_stack(host)
         return host
@@ -33,8 +33,37 @@ def odd(*trees, **variables):
     return found
 
 
-def test_names_play_no_part(make):
-    assert odd(make("one"), make("two", names=["mlx5_9", "mlx5_2", "mlx5_7", "mlx5_4"]), make("three")) == {}
+def test_a_host_whose_rails_have_other_names_is_named_and_passes(make):
+    trees = make("one"), make("two", names=["mlx5_9", "mlx5_2", "mlx5_7", "mlx5_4"]), make("three")
+    assert odd(*trees) == {"two": ["rail_names_differ"]}
+    assert SEVERITY["rail_names_differ"] == "warning"
+
+
+def test_the_same_names_in_another_order_make_one_list(make):
+    assert odd(make("one"), make("two", names=["mlx5_3", "mlx5_2", "mlx5_1", "mlx5_0"])) == {}
+
+
+def test_both_hosts_that_have_one_address_are_named(make):
+    clash = {"odd": {1: {"address": "192.0.2.30/28"}}}
+    assert odd(make("one", **clash), make("two", **clash), make("three")) == {
+        "one": ["address_duplicate"],
+        "two": ["address_duplicate"],
+    }
+
+
+def test_an_address_in_another_hosts_last_report_is_only_a_warning(make):
+    one, two = (hosts.verdict(make(name, odd={1: {"address": "192.0.2.30/28"}})) for name in ("one", "two"))
+    (stored,) = make_reports({"one": HostOutcome(one)})
+    (report,) = make_reports({"two": HostOutcome(two)}, {"one": stored})
+    (found,) = (item for item in report["findings"] if item["id"] == "address_duplicate")
+    assert (found["severity"], found["subject"]) == ("warning", "mlx5_1:1")
+    assert found["message"] == "It shares 192.0.2.30 with one, as last reported."
+
+
+def test_one_machine_under_two_names_shares_no_address_with_itself(make):
+    verdict = hosts.verdict(make("one"))
+    reports = make_reports({"one": HostOutcome(verdict), "alias": HostOutcome(verdict)})
+    assert "address_duplicate" not in str(reports)
 
 
 @pytest.mark.parametrize(
@@ -85,7 +114,7 @@ def test_a_waived_port_does_not_fail_against_peers(make):
 
 
 def test_swapped_subnets(make):
-    swapped = make("odd", odd={0: {"address": "192.0.2.19/28"}, 1: {"address": "192.0.2.3/28"}})
+    swapped = make("odd", odd={0: {"address": "192.0.2.29/28"}, 1: {"address": "192.0.2.13/28"}})
     assert odd(swapped, make("usual"), make("other")) == {"odd": ["subnet_mismatch"] * 2}
 
 

@@ -448,6 +448,7 @@ class _OptionalFacts(TypedDict, total=False):
     # Of a live host on which NVIDIA's driver is loaded.
     gpu_query: GpuQuery
     xids: list[Xid]  # each once
+    foreseen_ports: list[str]  # in a plan only: the ports whose GID tables are expected, and were not read
     # Slow to read, and so only on request.
     qos: dict[str, Qos]
     firmware: Firmware

@@ -16,7 +16,8 @@ _IDS = {
         rail_degraded rate_low rate_unusual rdma_device_unusable memlock_limited shared_memory_small
         peermem_legacy peermem_stub peermem_mismatch peermem_missing dmabuf_unavailable data_direct_unusable
         ibgda_inactive nvswitch_missing fabric_manager_mismatch fabric_manager_down nvlink_down gpu_fabric_down
-        bgp_peer_down switch_mismatch gid_missing route_missing subnet_mismatch pkey_limited mtu_mismatch no_safe_plan
+        bgp_peer_down switch_mismatch network_drift address_duplicate
+        gid_missing route_missing subnet_mismatch pkey_limited mtu_mismatch no_safe_plan
         nccl_conf_foreign nccl_conf_drift gid_mismatch nccl_misconfigured library_drift container_drift
         selftest_failed rail_unreachable bandwidth_low
         nccl_tcp_fallback gpudirect_unused nccl_hca_mismatch nccl_error nccl_test_failed
@@ -30,7 +31,7 @@ _IDS = {
         imex_down next_kernel_unbuilt upgrade_unfinished ofed_mismatch kernel_update_held apt_source_conflict
         gpudirect_off gpudirect_unsupported mtu_low arp_flux
         selftest_incomplete container_unconfigured subnet_manager_down
-        nccl_device_unopened exclude_unmatched left_drained
+        nccl_device_unopened exclude_unmatched left_drained rail_names_differ
     """,
     "info": "port_uncabled rail_lent bond_queue_pairs nvswitch_management acs_unknown topology_provided",
 }

@@ -98,6 +98,10 @@ NETWORKMANAGER = ManagedFile(
     "/etc/NetworkManager/system-connections/gpufabric-*.nmconnection", "fabric_network", mode="0600"
 )
 ARP_SETTINGS = ManagedFile("/etc/sysctl.d/90-gpufabric-rails.conf", "fabric_network", "arp.conf.j2")
+# These three have no templates, because the gpufabric command writes them too.
+NAMING_RULE = ManagedFile("/etc/udev/rules.d/70-gpufabric-rail-names.rules", "fabric_network")
+NAMING_SCRIPT = ManagedFile("/etc/gpufabric/name-rails.sh", "fabric_network")
+INTERFACE_NAME = ManagedFile("/etc/systemd/network/04-gpufabric-*.link", "fabric_network")
 
 NODE_DESCRIPTIONS_UNIT = _unit("node-descriptions", "cabling")
 ROCE_UNIT = _unit("roce", "roce")
@@ -142,12 +146,13 @@ FILES = [
     *_dnf_repository("epel", "rdma"),
     ManagedFile(paths.COMMAND, "host_command", mode="0755"),
     ManagedFile(paths.SETTINGS, "host_command"),
+    ManagedFile(paths.NETWORK_SETTINGS, "host_command", mode="0600"),
     *(_record(path, "rdma") for path in (paths.RUN_LOCK, paths.DRAIN_RECORD)),
     *(_record(path, "rdma") for path in (paths.PACKAGE_RECORD, paths.PACKAGES_BEFORE)),
     *(_record(path, "ofed") for path in (paths.OFED_RECORD, paths.OFED_EARLIER)),
     *(_record(path, "nvidia_driver") for path in (paths.DRIVER_RECORD, paths.DRIVER_EARLIER)),
     _record(paths.KERNEL_UPGRADE, "rdma_kernel"),
-    *(_record(path, "fabric_network") for path in (paths.NETWORK_RECORD, paths.NETWORK_APPLIED)),
+    *(_record(path, "fabric_network") for path in (paths.NETWORK_RECORD, paths.NETWORK_APPLIED, paths.RAIL_NUMBERS)),
     *(_record(path, "nccl") for path in (paths.RAIL_RECORD, paths.HARDWARE_RECORD, paths.REPLACED_RECORD)),
     *(_record(path, "verify") for path in (paths.COUNTER_RECORD, paths.SELFTEST_RECORD)),
     *(_record(path, "fabric_dhcp") for path in (paths.DHCP_RECORD, paths.DHCP_APPLIED)),

@@ -21,6 +21,7 @@ REPLACED_RECORD = f"{STATE}/replaced.json"
 DRAIN_RECORD = f"{STATE}/drain.json"
 NETWORK_RECORD = f"{STATE}/network.json"
 NETWORK_APPLIED = f"{STATE}/network-applied.json"
+RAIL_NUMBERS = f"{STATE}/rail-numbers.json"
 DHCP_RECORD = f"{STATE}/dhcp.json"
 DHCP_APPLIED = f"{STATE}/dhcp-applied.json"
 MANAGER_RECORD = f"{STATE}/subnet_manager.json"
@@ -29,6 +30,7 @@ RUN_LOCK = "/var/lib/gpufabric.lock"  # beside STATE, as it outlasts a reboot an
 BACKUPS = "/var/backups/gpufabric"
 COMMAND = "/usr/local/bin/gpufabric"
 SETTINGS = "/etc/gpufabric/settings.json"
+NETWORK_SETTINGS = "/etc/gpufabric/network-settings.json"  # only root reads it, as a URL can hold a token
 
 APT_KEY = "/etc/apt/keyrings/gpufabric-{}.asc"
 APT_SOURCE = "/etc/apt/sources.list.d/gpufabric-{}.list"

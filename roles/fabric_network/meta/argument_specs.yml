@@ -6,6 +6,15 @@ argument_specs:
     description: A rail is a NIC port that carries the GPUs' traffic. The role writes for netplan, systemd-networkd
       or NetworkManager, and touches only the rails that change. See RoCE fabrics.
     options:
+      fabric_network_scheme:
+        description: 'Addresses for the rails that are found: rail R of host H gets C(first) + R x C(rail_step)
+          + H x C(host_step). Optional keys are C(gateway) (C(first), C(last) or C(peer)), C(vlan), C(planes) and
+          C(plane_step). Takes a mapping.'
+        type: raw
+      fabric_network_host_number:
+        description: The host's number in that scheme. Unset, the number that ends its short inventory name. Takes
+          a whole number of 0 or more.
+        type: raw
       fabric_network_rails:
         description: Each rail's C(interface) and C(address) (with its prefix length, or C(dhcp)), and optionally
           C(gateway), C(plane), C(vlan), C(mtu), and a C(mac) or C(pci) by which the interface is found and named.

@@ -24,5 +24,9 @@
   ansible.builtin.include_tasks: bring_up.yml
   when: "'mark_applied' in _rdma_run.todo"
 
+- name: Rename the rails' RDMA devices, and the interfaces that get no address from this role
+  ansible.builtin.include_tasks: rename.yml
+  when: "'rename' in _rdma_run.todo"
+
 - name: Confirm that no change is still pending
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml

@@ -1,5 +1,5 @@
 ---
-- name: Give the RoCE rails their addresses and routes
+- name: Give the rails their names, addresses and routes
   tags: [fabric_network]
   no_log: "{{ _rdma_run.has_secrets | default(false) }}"
   block:
@@ -8,7 +8,7 @@
         name: gpufabric.rdma.rdma
         tasks_from: shared
 
-    - name: Compare the host with the listed rails
+    - name: Compare the rails with the wanted names and addresses
       gpufabric.rdma.rdma_step:
         step: fabric_network
         reuse_facts: "{{ _rdma_reuse_facts | default(false) }}"
@@ -24,3 +24,7 @@
     - name: Set fabric_network_result
       ansible.builtin.set_fact:
         fabric_network_result: "{{ _rdma_run.result }}"
+
+    - name: Finish a change of names, with a reboot if one is required and then a new nccl.conf
+      ansible.builtin.include_tasks: follow_names.yml
+      when: _rdma_run.reboot | length > 0 or _rdma_run.next_step | length > 0

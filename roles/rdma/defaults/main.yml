@@ -62,6 +62,10 @@ rdma_fabric_subnets: []
 # Takes a list.
 rdma_exclude: []
 
+# Whether rail N has the same device and interface name on every host, such as `mlx5_rail0` and `rail0`.
+# Takes true or false.
+rdma_rail_names: false
+
 # The libraries beside NCCL that get the same rails, GID and traffic class.
 # Takes a list, each one of ucx, nvshmem, mooncake.
 rdma_libraries: []

@@ -78,6 +78,11 @@ argument_specs:
         description: Devices that are no rails, by name, netdev or PCI address. Takes a list.
         type: raw
         default: []
+      rdma_rail_names:
+        description: Whether rail N has the same device and interface name on every host, such as C(mlx5_rail0)
+          and C(rail0). Takes true or false.
+        type: raw
+        default: false
       rdma_libraries:
         description: The libraries beside NCCL that get the same rails, GID and traffic class. Takes a list, each
           one of ucx, nvshmem, mooncake.

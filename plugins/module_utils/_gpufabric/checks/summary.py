@@ -32,6 +32,7 @@ class RailSummary(TypedDict):
     firmware: str | None
     gid_index: int | None
     subnet: str | None
+    addresses: list[str] | None  # without their prefix lengths
     partition: str | None
     proven: str | None  # by the self-test, if it was asked for
     neighbour: Neighbour | None
@@ -103,6 +104,7 @@ def summarise(facts: Facts, plan: Plan, environment: Environment, proven: dict[s
                 "firmware": firmware[port.device],
                 "gid_index": plan.gids.targets[port].index if port in plan.gids.targets else None,
                 "subnet": _subnet(port, plan),
+                "addresses": _addresses(port, facts),
                 "partition": partition(port, environment) if port.is_active else None,
                 "proven": proven.get(port.name),
                 "neighbour": neighbour_of(port, facts),
@@ -120,6 +122,14 @@ def summarise(facts: Facts, plan: Plan, environment: Environment, proven: dict[s
         "rate_settled": bool(settings.rdma_expected_rate),
         "partition_settled": settings.nccl_ib_partition is not None,
     }
+
+
+def _addresses(port: Port, facts: Facts) -> list[str]:
+    """The interfaces' own, or in a copy of a host those of the GID table. A pod's are left out."""
+    own = [facts["netdevs"][name] for name in sorted(port.netdevs & facts["netdevs"].keys())]
+    held = [cidr.partition("/")[0] for netdev in own for cidr in netdev["addresses"] if not cidr.startswith("169.254.")]
+    in_table = [str(gid.address) for gid in port.gids if gid.routable and gid.netdev in facts["netdevs"]]
+    return list(dict.fromkeys(held or in_table))
 
 
 def _hardware_address(port: Port, facts: Facts) -> str | None:

@@ -14,6 +14,7 @@ from ..fabric.judge import REWRITE
 from ..fabric.plan import Plan, make_plan
 from ..facts import Facts, Kernel
 from ..findings import HARDWARE_FAULTS, LINK_FAULTS, Finding, FindingData, finding, with_warnings_as_errors
+from ..network.table import AddressRow
 from ..selftest.model import SelftestOutcome
 from ..settings.roles.verify import Waiver
 from ..settings.variables import Settings
@@ -39,6 +40,7 @@ from .job_files import check_job_files
 from .job_needs import check_job_needs
 from .leftovers import check_leftovers
 from .memlock import check_memlock
+from .network import check_network
 from .summary import Summary, summarise
 from .unchecked import unchecked_of
 from .updates import check_updates
@@ -55,6 +57,7 @@ class Verdict(TypedDict):
     waived: list[str]
     waivers: list[Waiver]  # each port under its full name, for the comparison of hosts
     strict: bool
+    addresses: list[AddressRow] | None  # those that the inventory gives the rails, if they are known
     selftest_recorded: bool  # whether the host itself remembers its last self-test
 
 
@@ -73,7 +76,9 @@ def verify(
     plan = make_plan(facts, settings)
     job = job_settings(facts, plan)
     running = is_running(facts, settings)
+    drift, addresses = check_network(facts, plan) if running and plan.ports else ([], None)
     found = [
+        *drift,
         *(_fabric(facts, plan, job) if plan.ports or running else _profile(plan)),
         *(_gpus(facts) if running else []),
         *(check_job_needs(facts, plan) if running else []),
@@ -113,6 +118,7 @@ def verify(
         "waivers": by_port_name(settings.verify_waivers, plan.ports),
         "selftest_recorded": paths.SELFTEST_RECORD in facts["files"],
         "strict": settings.verify_strict,
+        "addresses": addresses,
     }
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from .. import hardware, paths
-from ..common import counted, listed, printable
+from ..common import counted, listed, natural_order, printable
 from ..facts import Facts
 from ..findings import Finding, NoSafePlanError, finding
 from ..hardware import ETHERNET, INFINIBAND
@@ -27,6 +27,7 @@ from .judge import judge
 from .nccl_conf import ExistingConf, Section
 from .partition import partition_keys
 from .ports import Port, names, read_ports
+from .qos import has_lossless_class
 from .record import Record, compare_with_record
 from .selection import Selection, select
 from .topology import Topology
@@ -44,6 +45,7 @@ class Plan:
     existing: ExistingConf | None
     gids: GidPlan = field(default_factory=GidPlan)
     rails: list[Port] = field(default_factory=list)
+    foreseen: list[Port] = field(default_factory=list)  # the rails whose GIDs are only expected
     hca: str | None = None
     conf: str | None = None  # None where no plan is safe
     topology_xml: str | None = None
@@ -67,7 +69,9 @@ class Plan:
         """Of the rails, those that are lent to pods included."""
         placed = [(rail.location, rail.name) for rail in self.selection.rails]
         placed += [(rail.location, rail.name) for rail in self.record.lent]
-        return [name for _, name in sorted(placed)]
+        found = [name for _, name in sorted(placed)]
+        # With rdma_rail_names every host must get the same list, whatever the order of its PCI addresses.
+        return sorted(found, key=natural_order) if self.settings.rdma_rail_names else found
 
     @property
     def replaces_foreign_file(self) -> bool:
@@ -111,7 +115,9 @@ def make_plan(facts: Facts, settings: Settings) -> Plan:
     existing = ExistingConf(file.get("text") or "") if file else None
     plan = Plan(settings, topology, compare_with_record(facts, ports, settings), Selection(ports), existing)
     try:
-        sections = _fabric_sections(plan, facts) + _topology_sections(plan, facts, pairs) + _operator_sections(plan)
+        sections = (
+            _fabric_sections(plan, facts) + _topology_sections(plan, facts, pairs) + _operator_sections(plan, facts)
+        )
         _require_keepable(plan, facts)
         conf = nccl_conf.render(sections, existing or ExistingConf())
         _check_before_writing(plan, conf)
@@ -132,6 +138,9 @@ def _fabric_sections(plan: Plan, facts: Facts) -> list[Section]:
     _check_rails(plan)
     choose_gids(plan.gids, plan.rails, set(facts["netdevs"]), settings)
     _note_link_local(plan, facts)
+    plan.foreseen = [port for port in plan.rails if port.name in facts.get("foreseen_ports", ())]
+    if plan.foreseen and GID_INDEX in plan.gids.keys:
+        plan.gids.reason = "expected, not measured: site reads the index once the rails have their addresses"
     if any(port.bonded for port in plan.rails) and "NCCL_IB_QPS_PER_CONNECTION" not in settings.nccl_settings:
         message = "A bond spreads traffic by queue pair, and NCCL opens one for each connection, so it uses one member."
         remedy = "Set NCCL_IB_QPS_PER_CONNECTION to 2 or more in nccl_settings."
@@ -258,13 +267,13 @@ def _other_topology_file(plan: Plan, facts: Facts) -> str | None:
     return next((path for path in named if path != paths.TOPOLOGY), None)
 
 
-def _operator_sections(plan: Plan) -> list[Section]:
+def _operator_sections(plan: Plan, facts: Facts) -> list[Section]:
     settings = plan.settings
     for key in settings.nccl_settings.keys() - KNOWN:
         message = f"NCCL 2.32.7 does not read {key}; the nearest key that it reads is {nearest_known(key)}."
         remedy = "Correct nccl_settings, unless a plugin or another release reads this key."
         plan.notes.append(finding("nccl_setting_unknown", key, message, remedy))
-    lossless = settings.roce_qos and not any(port.link_layer == INFINIBAND for port in plan.rails)
+    lossless = has_lossless_class(plan.rails, facts, settings)
     traffic_class = (
         {"NCCL_IB_TC": str(settings.roce_tos)} if lossless and "NCCL_IB_TC" not in settings.nccl_settings else {}
     )

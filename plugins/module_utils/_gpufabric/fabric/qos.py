@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..common import listed
 from ..facts import Facts, Qos
+from ..hardware import ETHERNET
 from ..settings.variables import Settings
 from .ports import Port
 
@@ -33,3 +34,20 @@ def qos_faults(qos: Qos, settings: Settings) -> list[str]:
 def lacks_traffic_class(port: Port, settings: Settings) -> bool:
     """Without one for the whole port, a library that sets none misses the lossless priority. Only OFED has it."""
     return port.traffic_class not in (None, settings.roce_tos)
+
+
+def has_lossless_class(rails: list[Port], facts: Facts, settings: Settings) -> bool:
+    """Return whether nccl.conf may name the class of roce_qos. Rails whose QoS was not read are taken to get it.
+
+    One rail that has lost its QoS does not take the class from the others. `verify` reports that rail.
+    """
+    if not (settings.roce_qos and rails) or any(port.link_layer != ETHERNET for port in rails):
+        return False
+    names = [name for port in rails for name in physical_interfaces(port, facts)]
+    if "qos" not in facts or not names:
+        return True
+    dscp, read = str(settings.roce_dscp), [facts["qos"][name] for name in names if name in facts["qos"]]
+    return any(
+        qos["trust"] == "dscp" and qos["priorities"].get(dscp, settings.roce_priority) == settings.roce_priority
+        for qos in read
+    )

@@ -56,7 +56,11 @@ def describe_plan(plan: Plan) -> PlanDescription:
     return {
         "safe": plan.conf is not None,
         "nccl_ib_hca": plan.hca,
-        "gid": {"keys": plan.gids.keys, "index": plan.gids.common_index, "reason": plan.gids.reason},
+        "gid": {
+            "keys": plan.gids.keys,
+            "index": None if plan.foreseen else plan.gids.common_index,
+            "reason": plan.gids.reason,
+        },
         "ports": [_port(plan, port) for port in plan.ports],
         "gpus": [
             {
@@ -72,7 +76,7 @@ def describe_plan(plan: Plan) -> PlanDescription:
 
 def _port(plan: Plan, port: Port) -> PortChoice:
     gpus, distance = plan.topology.nearest(port.pci, plan.topology.gpus)
-    gid = plan.gids.targets.get(port)
+    gid = None if port in plan.foreseen else plan.gids.targets.get(port)
     return {
         "name": port.name,
         "device": port.device,
@@ -81,7 +85,7 @@ def _port(plan: Plan, port: Port) -> PortChoice:
         "netdev": port.netdev,
         "kind": port.kind,
         "link_layer": port.link_layer,
-        "state": port.state,
+        "state": None if port in plan.foreseen and port.rate is None else port.state,
         "rate": port.rate,
         "numa_node": plan.topology.numa_node(port.pci),
         "chosen": port in plan.rails,

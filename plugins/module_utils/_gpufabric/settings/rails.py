@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ipaddress
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import TypedDict, cast
 
@@ -127,6 +127,19 @@ def static_address(rail: Rail) -> str | None:
     return None if rail["address"] == "dhcp" else rail["address"].partition("/")[0]
 
 
+def why_unusable(cidr: str) -> str | None:
+    """Return why no host can have this address, as words that follow "is"."""
+    address = ipaddress.ip_interface(cidr)
+    subnet = address.network
+    if address.is_multicast or address.is_loopback or address.is_link_local:
+        return "not routable"
+    if subnet.num_addresses > 2 and address.ip == subnet[0]:
+        return "the address of the subnet itself"
+    if subnet.num_addresses > 2 and subnet.version == 4 and address.ip == subnet[-1]:
+        return "the subnet's broadcast address"
+    return None
+
+
 def problems(rails: tuple[Rail, ...], layout: str, routes: tuple[str, ...]) -> Iterator[str]:
     for what in ("interface", "mac", "pci", "address"):
         given = Counter(static_address(rail) if what == "address" else rail.get(what) for rail in rails)
@@ -134,27 +147,19 @@ def problems(rails: tuple[Rail, ...], layout: str, routes: tuple[str, ...]) -> I
             if value and count > 1:
                 yield f"More than one rail has the {what} {value}. Give each its own."
     for rail in rails:
+        if static_address(rail) and (fault := why_unusable(rail["address"])):
+            yield f"{rail['interface']} is given {rail['address']}, which is {fault}. Give it a host's address."
         for name in (addressed_name(rail), vrf_name(rail) if layout == "vrf" else ""):
             if len(name) > MAX_NAME:
-                yield f"{name} is over Linux's {MAX_NAME} characters. Give the rail a shorter name, and a mac or pci."
+                yield (
+                    f"{name} is over Linux's {MAX_NAME} characters. Give the rail a shorter name and a mac or pci, or"
+                    " set rdma_rail_names=true."
+                )
         yield from _routing_problems(rail, layout, routes)
     subnets = Counter(ipaddress.ip_interface(rail["address"]).network for rail in rails if static_address(rail))
     shared = [subnet for subnet, count in subnets.items() if count > 1 and subnet.version == 4]
     if shared and layout == "plain":
         yield f"Rails share {listed(shared)}, so one would answer for all. Set fabric_network_layout to policy or vrf."
-
-
-def shared_addresses(rails_by_host: Mapping[str, list[Rail]]) -> dict[str, list[str]]:
-    """Return an error message for each address that is given twice, with the hosts that it is about."""
-    holders = defaultdict(list)
-    for host, rails in rails_by_host.items():
-        for rail in filter(static_address, rails):
-            holders[static_address(rail)].append(host)
-    return {
-        f"{address} is given to {listed(hosts)}. Set fabric_network_rails for each host.": hosts
-        for address, hosts in holders.items()
-        if len(hosts) > 1
-    }
 
 
 def _routing_problems(rail: Rail, layout: str, routes: tuple[str, ...]) -> Iterator[str]:

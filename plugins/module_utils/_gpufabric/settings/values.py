@@ -169,22 +169,27 @@ def records(value: object, readers: Mapping[str, Reader[object]], *required: str
     entries = _structure(value)
     if not isinstance(entries, (list, tuple)) or not all(isinstance(entry, Mapping) for entry in entries):
         raise InputError(f"must be a list of mappings, with the keys {listed(readers)}")
-    return tuple(_record(position, entry, readers, required) for position, entry in enumerate(entries, 1))
+    return tuple(_record(f"has in entry {n}", entry, readers, required) for n, entry in enumerate(entries, 1))
 
 
-def _record(position: int, entry: Data, readers: Mapping[str, Reader[object]], required: Iterable[str]) -> Data:
+def record(value: object, readers: Mapping[str, Reader[object]], *required: str) -> Data:
+    """One mapping, each key with its own reader."""
+    return _record("has", mapping(value), readers, required)
+
+
+def _record(has: str, entry: Data, readers: Mapping[str, Reader[object]], required: Iterable[str]) -> Data:
     given = {key: item for key, item in entry.items() if not is_unset(item)}
     for key in given:
         if key not in readers:
-            raise InputError(f"has in entry {position} the unknown key {key}; the keys are {listed(readers)}")
+            raise InputError(f"{has} the unknown key {key}; the keys are {listed(readers)}")
     for key in required:
         if key not in given:
-            raise InputError(f"has in entry {position} no {key}")
+            raise InputError(f"{has} no {key}")
     for key, item in given.items():
         try:
             given[key] = readers[key](item)
         except InputError as error:
-            raise InputError(f"has in entry {position} the {key} {str(item)[:60]!r}, which {error}") from error
+            raise InputError(f"{has} the {key} {str(item)[:60]!r}, which {error}") from error
     return given
 
 

@@ -32,6 +32,7 @@ from .roles.switch_fabric import SwitchFabricVariables
 from .roles.verify import VerifyVariables
 
 _NEARLY = 0.88  # as difflib measures it
+ADDRESS_SOURCES = ("fabric_network_scheme", "fabric_network_rails", "fabric_network_file", "fabric_network_url")
 BUILT_IN_MODELS = [f"{family}_{layer}" for family in NIC_FAMILIES for layer in ("ib", "roce")]
 
 
@@ -148,9 +149,8 @@ def _conflicts(settings: Settings) -> list[str]:
             problems.append(f"{role}_repo_suite needs {role}_repo_url, the address under which `dists` lies.")
     if settings.rdma_drain == "command" and not (settings.rdma_drain_command and settings.rdma_resume_command):
         problems.append("rdma_drain is command, so set both rdma_drain_command and rdma_resume_command.")
-    sources = (settings.fabric_network_rails, settings.fabric_network_file, settings.fabric_network_url)
-    if sum(source is not None for source in sources) > 1:
-        problems.append("Set only one of fabric_network_rails, fabric_network_file and fabric_network_url.")
+    if sum(getattr(settings, name) is not None for name in ADDRESS_SOURCES) > 1:
+        problems.append(f"Set only one of {listed(ADDRESS_SOURCES)}.")
     problems += rails.problems(
         settings.fabric_network_rails or (), settings.fabric_network_layout, settings.fabric_network_routes
     )

@@ -41,10 +41,10 @@ _HASHED = {
     ),
     *(managed_files.DRIVER_AFTER_OFED.named(tree).path for tree in _DKMS_TREES),
     *(managed_files.NEEDS_HARDWARE.named(service).path for service in _SERVICES),
-} - {paths.SETTINGS, paths.DNF_LOCKS}
+} - {paths.SETTINGS, paths.NETWORK_SETTINGS, paths.DNF_LOCKS}
 # They hold PCI addresses, counts, versions and the names of our packages, and some the names of devices.
 _RECORDS = (
-    *(paths.RAIL_RECORD, paths.HARDWARE_RECORD, paths.COUNTER_RECORD, paths.SELFTEST_RECORD),
+    *(paths.RAIL_RECORD, paths.HARDWARE_RECORD, paths.COUNTER_RECORD, paths.SELFTEST_RECORD, paths.RAIL_NUMBERS),
     *(paths.OFED_RECORD, paths.DRIVER_RECORD, *paths.EARLIER_VERSIONS),
 )
 _OUR_LOCKS = re.compile(rf"^# {re.escape(paths.MARKER)}: .*?^# End of [^\n]*\n", re.MULTILINE | re.DOTALL)
@@ -102,6 +102,9 @@ def _record(path: str, text: str, masked: MaskedText) -> str:
         if path == paths.RAIL_RECORD:
             for rail in stored["rails"]:
                 rail.update(location=masked.device(rail["location"]), device=masked.device(rail["device"]))
+        if path == paths.RAIL_NUMBERS:
+            for rail in stored["rails"]:
+                rail.update({key: masked.device(rail[key]) for key in ("location", "device", "interface") if rail[key]})
         if path == paths.SELFTEST_RECORD:
             for result in stored["results"]:
                 result["rail"] = masked.device(result["rail"])

@@ -2,33 +2,25 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import re
 from collections import defaultdict
 
 from ....module_utils._gpufabric.common import counted, natural_order, printable
 from ....module_utils._gpufabric.paths import MARKER
 from ....module_utils._gpufabric.settings.values import is_plain_name
+from ..spreadsheet import csv_text
 from .model import Cable, Move, labels_of
 
 _LONGEST_NAME = 50  # Slurm takes 64
 
 
 def moves_csv(cables: list[Cable], moves: list[Move]) -> str:
-    labels, text = labels_of(cables), io.StringIO()
-    rows = csv.writer(text)
-    rows.writerow(["Host", "Device", "From switch", "From port", "To switch", "To port", "Swap with"])
+    labels, rows = labels_of(cables), []
     for cable, to, swap in moves:
         now = [cable.host, cable.device, labels[cable.switch], f"port {cable.port}", labels.get(to, to)]
         target = [f"port {swap.port}", f"{swap.host} {swap.device}"] if swap else ["a free port", ""]
-        rows.writerow(map(_as_text, now + target))
-    return text.getvalue()
-
-
-def _as_text(cell: str) -> str:
-    """A spreadsheet would take what starts with no letter for a formula, a number or a date."""
-    return printable(cell if cell[:1].isalpha() or not cell else f"'{cell}")
+        rows.append(now + target)
+    return csv_text(["Host", "Device", "From switch", "From port", "To switch", "To port", "Swap with"], rows)
 
 
 def topology_conf(cables: list[Cable], moves: list[Move], nodes: dict[str, str]) -> str:

@@ -1,55 +1,114 @@
-"""The addresses and routes of the rails, on RoCE or over IPoIB."""
+"""The names, addresses and routes of the rails, on RoCE or over IPoIB."""
 
 from __future__ import annotations
 
-import os
-from dataclasses import replace
-
 from ....module_utils._gpufabric import managed_files, paths
 from ....module_utils._gpufabric.common import InputError, listed
-from ....module_utils._gpufabric.documents import from_json, read_file
+from ....module_utils._gpufabric.fabric import nccl_model
+from ....module_utils._gpufabric.fabric.plan import make_plan
 from ....module_utils._gpufabric.facts import Facts
-from ....module_utils._gpufabric.lookups import is_vrf
+from ....module_utils._gpufabric.lookups import is_our_file, text_of
 from ....module_utils._gpufabric.network import devices
-from ....module_utils._gpufabric.network.layout import IPOIB_MTU, Link, make_links
-from ....module_utils._gpufabric.settings import rails
+from ....module_utils._gpufabric.network.layout import Link
+from ....module_utils._gpufabric.network.names import rename_commands
+from ....module_utils._gpufabric.network.numbering import record_text
+from ....module_utils._gpufabric.network.table import address_rows
+from ....module_utils._gpufabric.network.wanted import WantedNetwork, describe_missing, wanted_network
+from ....module_utils._gpufabric.settings.nccl_keys import HCA
 from ....module_utils._gpufabric.state.reboot import stale_modules
+from ..network import foreseen
 from ..network.backends import BACKENDS, choose_backend
-from ..network.bring_up import bring_up
+from ..network.bring_up import bring_up, changed_links
+from ..network.listed import listed_rails
 from ..network.record import NetworkRecord, read_network_record
+from ..work.items import Command
 from ..work.step import Step
 
 OWNED = tuple(
     row.path for row in managed_files.FILES if row.role == "fabric_network" and row.group != managed_files.RECORDS
 )
+_FOR_NAMES = [
+    row.path for row in (managed_files.NAMING_RULE, managed_files.NAMING_SCRIPT, managed_files.INTERFACE_NAME)
+]
 
 
 def plan(step: Step) -> None:
     host, facts = step.host, step.host.facts
-    given = _given(step)
-    if given is None:
-        return
-    applied = read_network_record(facts, paths.NETWORK_APPLIED)
-    links = make_links(given, host.settings, applied.links)
-    present = _locate(step, links, applied)
-    links = [
-        _as_ipoib(step, link, rail) if _is_ipoib(link, present, applied, facts) else link
-        for link, rail in zip(links, given)
-    ]
+    given, notes = listed_rails(host.settings, host.fetch)
+    has_addresses = given is not None or host.settings.fabric_network_scheme
+    applied = read_network_record(facts, paths.NETWORK_APPLIED) if has_addresses else NetworkRecord()
+    wanted = wanted_network(facts, host.settings, given, applied.links, applied.cards)
+    step.notes += notes + wanted.notes
+    if not (host.earlier_steps_pending or "ofed" in stale_modules(facts)):  # OFED may bring the cards' driver
+        step.errors += [
+            f"{describe_missing(link, facts)} Check `lspci`, or correct the list." for link in wanted.missing
+        ]
+    step.errors += wanted.errors
     if step.errors:
         return
-    cards = {name: facts["netdevs"][now]["pci"] for name, now in present.items()}
+    if wanted.numbered:
+        step.write(paths.RAIL_NUMBERS, record_text(wanted.numbered))
+    for path, content in wanted.naming.files.items():
+        step.write(path, content)
+    step.delete_others(_FOR_NAMES)
+    changed = [] if wanted.links is None else _configure(step, wanted, wanted.links, applied)
+    _rename(step, wanted)
+    _foresee(step, wanted, changed)
+
+
+def _configure(step: Step, wanted: WantedNetwork, links: list[Link], applied: NetworkRecord) -> list[Link]:
+    """Return the links that change."""
+    host, facts = step.host, step.host.facts
+    cards = {name: facts["netdevs"][now]["pci"] for name, now in wanted.present.items()}
     record = NetworkRecord(
         choose_backend(host),
         links,
         {link.interface: cards.get(link.interface, applied.cards.get(link.interface)) for link in links},
     )
     _write(step, record)
+    step.addresses = address_rows(wanted, facts, host.settings)
     if host.runs_target_kernel:
-        bring_up(step, record, applied, present)
+        bring_up(step, record, applied, wanted.present)
         for link in links:
             if devices.awaits_lease(link, facts):
                 step.notes.append(f"{link.name} has no DHCP lease yet. Check its VLAN and the DHCP server.")
+    return changed_links(step, record, applied, wanted.present)
+
+
+def _rename(step: Step, wanted: WantedNetwork) -> None:
+    """Rename the RDMA devices, and those interfaces that get no address here."""
+    host, naming = step.host, wanted.naming
+    if not host.facts["os"]["contained"]:
+        for argv in rename_commands(host.facts, naming.devices, naming.interfaces):
+            step.add(Command("rename", "name the rails", argv), disruptive=True)
+    if naming.stuck:
+        step.reboot = f"other devices have taken the earlier names of {listed(naming.stuck)}"
+        step.notes.append(f"A reboot is required, as {step.reboot}.")
+    # A job that finds none of the devices in nccl.conf falls back to TCP, so that file must follow in any run.
+    path = host.settings.nccl_conf_path
+    if wanted.numbered and is_our_file(host.facts, path):
+        written = nccl_model.parse_conf(text_of(host.facts, path)).get(HCA)
+        step.next_step = "nccl" if make_plan(host.facts, host.settings).hca not in (None, written) else ""
+
+
+def _foresee(step: Step, wanted: WantedNetwork, changed: list[Link]) -> None:
+    naming, settings = wanted.naming, step.host.settings
+    interfaces = {now: name for name, now in wanted.present.items() if now != name} | naming.interfaces
+    if not (naming.devices or interfaces or changed):
+        return
+    step.facts_after = foreseen.renamed(step.host.facts, naming.devices, interfaces)
+    foreseen.give_addresses(step.facts_after, changed, settings)
+    after = make_plan(step.facts_after, settings)
+    lost = {rail.location for rail in wanted.numbered if rail.port and rail.is_chosen} - {
+        port.location for port in after.rails
+    }
+    if naming.devices and lost:
+        step.errors.append(
+            f"With their new names, the ports at {listed(sorted(lost))} would no longer be chosen as rails. Write"
+            f" the new names, such as {min(naming.devices.values())}, in nccl_ib_hca and nccl_topology_pairs."
+        )
+    elif settings.fabric_network_scheme and lost and settings.rdma_fabric_subnets:
+        step.errors.append("fabric_network_scheme gives addresses outside rdma_fabric_subnets. Correct one of the two.")
 
 
 def is_settling(facts: Facts) -> bool:
@@ -60,70 +119,6 @@ def is_settling(facts: Facts) -> bool:
         for link in links
         if link.interface in facts["netdevs"]
     )
-
-
-def _given(step: Step) -> tuple[rails.Rail, ...] | None:
-    settings = step.host.settings
-    if settings.fabric_network_file:
-        source = os.path.abspath(os.path.expanduser(settings.fabric_network_file))
-        try:
-            document = from_json(read_file(source), source)
-        except OSError as error:
-            raise InputError(f"{source} cannot be read: {error.strerror}. Correct fabric_network_file.") from error
-    elif settings.fabric_network_url and step.host.fetch:
-        source = settings.fabric_network_url
-        document = from_json(step.host.fetch(source), source)
-    else:
-        if settings.fabric_network_url:
-            step.notes.append(f"The rails are fetched from {settings.fabric_network_url} when site runs.")
-        return settings.fabric_network_rails
-    given = rails.from_document(document, settings.fabric_network_fields, source)
-    if unmatched := rails.unmatched_fields(document, settings.fabric_network_fields):
-        step.notes.append(f"No rail in {source} has {listed(unmatched)}. Check fabric_network_fields.")
-    step.errors += rails.problems(given, settings.fabric_network_layout, settings.fabric_network_routes)
-    return given
-
-
-def _locate(step: Step, links: list[Link], applied: NetworkRecord) -> dict[str, str]:
-    """By rail, its interface's present name."""
-    facts, present = step.host.facts, {}
-    ofed_may_bring_cards = step.host.earlier_steps_pending or "ofed" in stale_modules(facts)
-    for link in links:
-        name = devices.find(link, facts)
-        if name:
-            present[link.interface] = name
-        elif devices.is_lent(link.pci or applied.cards.get(link.interface), facts):
-            step.notes.append(f"{link.interface} is lent to a pod. It gets its configuration when it comes back.")
-        elif not ofed_may_bring_cards:
-            step.errors.append(
-                f"The rail {link.interface} is missing: no interface matches {link.mac or link.pci or 'that name'}."
-                f" The host has {listed(facts['netdevs']) or 'none'}. Check `lspci`, or correct the list."
-            )
-    protected = devices.protected_interfaces(facts)
-    leaving = [link.interface for link in applied.links if link.interface not in {link.interface for link in links}]
-    for name in protected.keys() & {*present.values(), *leaving}:
-        step.errors.append(f"{name} carries {protected[name]}, so it is not touched. Reach the host another way.")
-    for wanted, name in present.items():
-        netdev = facts["netdevs"][name]
-        if wanted != name and wanted in facts["netdevs"] and wanted not in present.values():
-            step.errors.append(f"{name} cannot be named {wanted}, as another interface is. Choose another name.")
-        if list(present.values()).count(name) > 1:
-            step.errors.append(f"More than one rail means the interface {name}. Correct their mac or pci.")
-        if netdev["master"] and not is_vrf(facts, netdev["master"]):
-            step.errors.append(f"{name} is a member of {netdev['master']}, so it cannot have an address of its own.")
-    return present
-
-
-def _is_ipoib(link: Link, present: dict[str, str], applied: NetworkRecord, facts: Facts) -> bool:
-    if link.interface not in present:
-        return any(other.is_infiniband for other in applied.links if other.interface == link.interface)
-    return len(facts["netdevs"][present[link.interface]]["mac"] or "") > len("00:00:00:00:00:00")
-
-
-def _as_ipoib(step: Step, link: Link, rail: rails.Rail) -> Link:
-    if link.vlan:
-        step.errors.append(f"{link.interface} is InfiniBand, which has partitions and no VLANs. Take its vlan out.")
-    return replace(link, is_infiniband=True, mtu=rail.get("mtu", IPOIB_MTU))
 
 
 def _write(step: Step, record: NetworkRecord) -> None:

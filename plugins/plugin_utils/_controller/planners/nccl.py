@@ -89,7 +89,7 @@ def would_stop(host: Host, fabric: Plan) -> bool:
     has_nics = devices.nvidia_nics(host.facts) or devices.other_vendors_nics(host.facts)
     if has_nics and _stack_is_to_come(host):
         cured.add("no_rdma_device")
-    if settings.fabric_network_rails or settings.fabric_network_file or settings.fabric_network_url:
+    if settings.fabric_network_url and not host.fetch:
         cured.add("gid_missing")
     return not _is_left_to_first_boot(host) and any(blocker.id not in cured for blocker in fabric.blockers)
 

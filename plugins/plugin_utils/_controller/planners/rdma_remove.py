@@ -6,13 +6,13 @@ import fnmatch
 from dataclasses import replace
 
 from ....module_utils._gpufabric import managed_files, paths
-from ....module_utils._gpufabric.common import InputError, listed
+from ....module_utils._gpufabric.common import Data, InputError, listed
 from ....module_utils._gpufabric.fabric import nccl_model
 from ....module_utils._gpufabric.fabric.nccl_conf import ExistingConf
 from ....module_utils._gpufabric.findings import NoSafePlanError
 from ....module_utils._gpufabric.jobs.files import JobFiles, mode_of, withdraw_others
 from ....module_utils._gpufabric.lookups import exact_text, is_our_file, text_of
-from ....module_utils._gpufabric.settings.variables import Settings
+from ....module_utils._gpufabric.settings.variables import ADDRESS_SOURCES, Settings
 from ....module_utils._gpufabric.state.stack import has_driver
 from ..install import dnf_locks, initramfs, ownership, package_record, removal, requirements
 from ..install.record import DRIVER, OFED, Part
@@ -44,12 +44,14 @@ def check(step: Step) -> None:
 
 def plan_rails(step: Step) -> None:
     host = step.host
-    if paths.NETWORK_RECORD in host.facts["files"]:
-        no_rails = replace(host.settings, fabric_network_rails=(), fabric_network_file=None, fabric_network_url=None)
-        step.host = replace(host, settings=no_rails)
-        fabric_network.plan(step)
-    else:
+    has_addresses = paths.NETWORK_RECORD in host.facts["files"]
+    unset: Data = {**dict.fromkeys(ADDRESS_SOURCES), "fabric_network_rails": () if has_addresses else None}
+    step.host = replace(host, settings=replace(host.settings, rdma_rail_names=False, **unset))
+    fabric_network.plan(step)
+    if not has_addresses:
+        step.items = [item for item in step.items if not isinstance(item, Delete)]
         step.delete_others(fabric_network.OWNED)
+    step.reboot = step.next_step = ""
     step.disruptive = bool(step.items)
 
 

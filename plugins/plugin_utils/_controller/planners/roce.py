@@ -72,6 +72,9 @@ def _qos(step: Step, fabric: Plan) -> None:
     restart = host.runs_target_kernel and (drifted or not has_run)
     step.service(_SERVICE, state="restarted" if restart else None)
     step.disruptive |= restart
+    if live is not None and (drifted or unread):
+        step.facts_after = facts.copy()
+        del step.facts_after["qos"]  # the later steps then take it as set
 
 
 def _nccl_has_another_class(host: Host) -> bool:

@@ -1,17 +1,20 @@
-"""Compares hosts that have the same hardware. Names of devices play no part."""
+"""Compares hosts that have the same hardware."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain
 from typing import Any, Callable, NamedTuple
 
 from ....module_utils._gpufabric.checks.summary import RailSummary, Summary
-from ....module_utils._gpufabric.common import counted, listed, version_of
-from ....module_utils._gpufabric.findings import Finding, finding
+from ....module_utils._gpufabric.common import counted, listed, natural_order, truncated_list, version_of
+from ....module_utils._gpufabric.findings import Finding, error_if, finding
 from ....module_utils._gpufabric.hardware import INFINIBAND
+from ..network.clashes import shared_addresses
 from .peers import group
+
+_MOST_NAMES = 3
 
 
 class Measure(NamedTuple):
@@ -74,7 +77,13 @@ def compare(
                 remedy = "Look for the others with `lspci`. If it is meant to have fewer, set rdma_expected_gpus."
                 odd[host].append(finding("gpu_missing", host, message, remedy))
         # The choice of rails follows the GPUs, so their number says nothing where a GPU is lacking.
-        differences = (_odd_counts(whole, most, excused), _slow_rails(peers), _odd_hosts(peers), _odd_subnets(whole))
+        differences = (
+            _odd_counts(whole, most, excused),
+            _slow_rails(peers),
+            _odd_hosts(peers),
+            _odd_subnets(whole),
+            _odd_names(whole),
+        )
         for host, found in chain(*differences):
             odd[host].append(found)
     return dict(odd)
@@ -137,6 +146,45 @@ def _odd_subnets(peers: dict[str, Summary]) -> Iterator[tuple[str, Finding]]:
             if is_another_rails or rail["link_layer"] == INFINIBAND:
                 message = f"It is in {subnet}, and the same rail of {_hosts(agreeing)} is in {usual}."
                 yield host, finding("subnet_mismatch", rail["name"], message, "Check the rail's cable and address.")
+
+
+def _odd_names(peers: dict[str, Summary]) -> Iterator[tuple[str, Finding]]:
+    """A host that merely lacks a rail has a finding for that."""
+    count, _ = _usual(len(summary["rails"]) for summary in peers.values())
+    named = {
+        host: listed(sorted((rail["name"] for rail in summary["rails"]), key=natural_order))
+        for host, summary in peers.items()
+        if len(summary["rails"]) == count
+    }
+    usual, agreeing = Counter(named.values()).most_common(1)[0]
+    for host, names in named.items():
+        if names != usual:
+            message = f"Its rails are {names}, and those of {_hosts(agreeing)} are {usual}."
+            remedy = (
+                "Each host's nccl.conf is right, but no job may set one NCCL_IB_HCA for all. Set rdma_rail_names=true."
+            )
+            yield host, finding("rail_names_differ", host, message, remedy)
+
+
+def duplicate_addresses(summaries: dict[str, Summary], fresh: Collection[str]) -> dict[str, list[Finding]]:
+    """Return the findings of each host that shares an address. Only the `fresh` hosts were read in this run."""
+    rails = {
+        host: {address: rail for rail in summary["rails"] for address in rail["addresses"] or ()}
+        for host, summary in summaries.items()
+    }
+    found = defaultdict(list)
+    for hosts, addresses in shared_addresses(rails).items():
+        # One machine can stand in an inventory under two names.
+        machines = {host: (summaries[host]["node"], rails[host][addresses[0]]["hardware_address"]) for host in hosts}
+        for host in hosts if len(set(machines.values())) > 1 else ():
+            others = [other for other in hosts if machines[other] != machines[host]]
+            is_certain = any(other in fresh for other in others)
+            when = "" if is_certain else ", as last reported"
+            message = f"It shares {listed(addresses)} with {truncated_list(others, _MOST_NAMES)}{when}."
+            remedy = "Give each host its own addresses. Hosts on separate fabrics can add this to verify_ignore."
+            subject = listed(dict.fromkeys(rails[host][address]["name"] for address in addresses))
+            found[host].append(finding("address_duplicate", subject, message, remedy, error_if(is_certain)))
+    return dict(found)
 
 
 def _odd_hosts(peers: dict[str, Summary]) -> Iterator[tuple[str, Finding]]:

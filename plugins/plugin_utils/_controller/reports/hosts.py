@@ -53,6 +53,7 @@ def make_reports(
     summaries.update({host: verdict["summary"] for host, verdict in verdicts.items()})
     odd = fleet.compare(summaries, {host: _waived_losses(verdict) for host, verdict in verdicts.items()})
     miscabled = _miscabled(cables_of(summaries))
+    duplicates = fleet.duplicate_addresses(summaries, verdicts)
     reports: list[Report] = []
     for host, outcome in outcomes.items():
         verdict, found = outcome.verdict, _own_findings(outcome)
@@ -62,7 +63,12 @@ def make_reports(
             item for item in odd.get(host, []) if not said >= {(item.id, name) for name in subjects_in(item.subject)}
         ]
         if verdict:
-            added = [*against_peers, *miscabled[host], *_unresolved_selftests(verdict, earlier.get(host))]
+            added = [
+                *against_peers,
+                *miscabled[host],
+                *duplicates.get(host, ()),
+                *_unresolved_selftests(verdict, earlier.get(host)),
+            ]
             added = apply_waivers(added, verdict["waived"], verdict["waivers"], host=host)
             found += with_warnings_as_errors(added) if verdict["strict"] else added
         previous = state_before(earlier.get(host), stamp.run)

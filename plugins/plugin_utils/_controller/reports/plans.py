@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypedDict
 
 from ....module_utils._gpufabric.common import counted, listed, printable
+from ....module_utils._gpufabric.network.table import AddressRow
 from ....module_utils._gpufabric.output import text
 from ....module_utils._gpufabric.output.plan import PlanDescription
 from .ranges import host_ranges
@@ -23,6 +24,8 @@ class Outlook(TypedDict):
     build: list[str]
     write: list[str]
     delete: list[str]
+    renames: list[str]  # the new names of RDMA devices
+    unknown: list[str]  # what cannot be known before the change
     has_work: bool
     reboot: list[str]  # why
     may_reboot: bool
@@ -36,6 +39,7 @@ class PlannedHost(NamedTuple):
     conf: str | None
     stops: list[str]  # why `site` would refuse it
     next_kernel: str | None
+    addresses: list[AddressRow]
 
 
 def fleet_plan_text(hosts: dict[str, PlannedHost]) -> str:
@@ -46,8 +50,8 @@ def fleet_plan_text(hosts: dict[str, PlannedHost]) -> str:
     blocks = []
     for (kind, *work), alike in sorted(kinds.items(), key=lambda entry: -len(entry[1])):
         title = printable(f"== {host_ranges(alike)}: {kind} ==")
-        blocks.append("\n".join([title, *work, *_per_host(alike)]))
-    details = _details(hosts) if len(hosts) <= DETAILED_HOSTS else ()
+        blocks += ["\n".join([title, *work, *_per_host(alike)]), _addresses(alike)]
+    details = _details(hosts)
     findings = findings_across({name: host.plan["findings"] for name, host in hosts.items()})
     return text.paragraphs(*blocks, *details, findings)
 
@@ -70,6 +74,7 @@ def _work(host: PlannedHost) -> Iterator[str]:
         "Install": outlook["install"],
         "Remove": outlook["remove"],
         "Build": outlook["build"],
+        "Name": outlook["renames"],
         "Write": outlook["write"],
         "Delete": outlook["delete"],
     }
@@ -83,6 +88,8 @@ def _work(host: PlannedHost) -> Iterator[str]:
     else:
         when = "once" if outlook["may_reboot"] else "owed, but left to you by rdma_reboot=false"
         yield _entry("Reboot", f"{when}, {listed(outlook['reboot'])}")
+    if outlook["unknown"]:
+        yield _entry("Unknown", f"Only the change itself will show {' and '.join(outlook['unknown'])}.")
     if host.next_kernel:
         yield _entry("Kernel", f"The next boot takes kernel {host.next_kernel}.")
 
@@ -109,11 +116,30 @@ def _variants(label: str, said: Iterable[tuple[str, str]], count: int) -> Iterat
         yield _entry(label, f"{host_ranges(others)}: see each one's plan.json.")
 
 
+def _addresses(alike: dict[str, PlannedHost]) -> str:
+    """Return a table with a row for each rail, and a column for each host or else for the first and the last."""
+    columns = {
+        name: {row["rail"]: row["address"] for row in host.addresses} for name, host in alike.items() if host.addresses
+    }
+    names = list(columns) if len(columns) <= DETAILED_HOSTS else [next(iter(columns)), "...", list(columns)[-1]]
+    rails = dict.fromkeys(rail for name in names for rail in columns.get(name, ()))
+    rows = [[rail, *(columns[name].get(rail) if name in columns else name for name in names)] for rail in rails]
+    return f"{text.table(['ADDRESS', *map(printable, names)], rows)}\nAll are in addresses.csv." if rows else ""
+
+
 def _details(hosts: dict[str, PlannedHost]) -> Iterator[str]:
-    alike = defaultdict(list)
+    """Yield the ports of a few hosts in full, and those of a fleet once for each kind of host."""
+    kinds: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for name, host in hosts.items():
-        alike[text.plan_text({**host.plan, "findings": []}, host.conf)].append(name)
-    return (f"== The ports of {printable(host_ranges(names))} ==\n{body}" for body, names in alike.items() if body)
+        if body := text.plan_text({**host.plan, "findings": []}, host.conf):
+            kinds[host.outlook["kind"]][body].append(name)
+    for variants in kinds.values():
+        by_count = sorted(variants.items(), key=lambda entry: -len(entry[1]))
+        shown = len(by_count) if len(hosts) <= DETAILED_HOSTS else 1
+        for body, names in by_count[:shown]:
+            yield f"== The ports of {printable(host_ranges(names))} ==\n{body}"
+        if others := [name for _, names in by_count[shown:] for name in names]:
+            yield printable(f"The ports of {host_ranges(others)} differ in details; see each one's plan.json.")
 
 
 def _entry(label: str, value: str) -> str:

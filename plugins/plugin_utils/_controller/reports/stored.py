@@ -21,7 +21,17 @@ _NEW_IN_SUMMARY = {
     "doca": None,
     "nvlsm": None,
 }
-_NEW_IN_RAIL = ("subnet", "partition", "proven", "neighbour", "declared_switch", "hardware_address", "slot", "serial")
+_NEW_IN_RAIL = (
+    "addresses",
+    "subnet",
+    "partition",
+    "proven",
+    "neighbour",
+    "declared_switch",
+    "hardware_address",
+    "slot",
+    "serial",
+)
 _LAST_SECOND = 2**35
 
 

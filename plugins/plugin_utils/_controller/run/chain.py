@@ -126,6 +126,12 @@ PLANNERS = {
 }
 
 
+def reshaping_steps_before(name: str) -> list[str]:
+    """Return the steps before this one whose changes to the rails it must see, also when they were only previewed."""
+    earlier = list(CHAIN)[: list(CHAIN).index(name)] if name in CHAIN else []
+    return [step for step in earlier if step in ("fabric_network", "roce")]
+
+
 def plan_steps(host: Host, names: Iterable[str], *, preflight: bool = False) -> dict[str, Step]:
     """Each step, planned as if those before it were done."""
     templates.replacements(host.settings)  # so that a bad directory stops a step that renders nothing, too
@@ -140,6 +146,8 @@ def plan_steps(host: Host, names: Iterable[str], *, preflight: bool = False) -> 
             else:
                 planner.plan(step)
         steps[name] = step
+        if step.facts_after:
+            host = replace(host, facts=step.facts_after)
         if paths.DNF_LOCKS in step.files:
             host = replace(host, facts=dnf_locks.with_text(host.facts, step.files[paths.DNF_LOCKS]))
         if step.disruptive or (step.errors and planner.installs_stack):

@@ -6,6 +6,7 @@ from typing import TypedDict
 
 from ....module_utils._gpufabric.fabric.plan import Plan
 from ....module_utils._gpufabric.facts import Facts
+from ....module_utils._gpufabric.network.table import AddressRow
 from ....module_utils._gpufabric.output.plan import PlanDescription, describe_plan
 from ..work.batches import Batch, batches
 from ..work.step import Step
@@ -24,6 +25,7 @@ class Kernels(TypedDict):
 
 class HostPlan(PlanDescription):
     kernel: Kernels
+    addresses: list[AddressRow]
     steps: dict[str, StepDescription]
 
 
@@ -34,4 +36,9 @@ def describe_host_plan(facts: Facts, fabric: Plan, steps: dict[str, Step]) -> Ho
     }
     following = facts.get("next_kernel")
     kernels: Kernels = {"target": facts["kernel"]["target"], "next_boot": following["release"] if following else None}
-    return {**describe_plan(fabric), "kernel": kernels, "steps": described}
+    return {
+        **describe_plan(fabric),
+        "kernel": kernels,
+        "addresses": steps["fabric_network"].addresses,
+        "steps": described,
+    }

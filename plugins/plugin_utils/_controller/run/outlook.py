@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from ....module_utils._gpufabric import paths
-from ....module_utils._gpufabric.common import InputError, listed
+from ....module_utils._gpufabric.common import InputError, listed, natural_order
 from ....module_utils._gpufabric.fabric.plan import Plan
 from ....module_utils._gpufabric.state.jobs import busy_with
 from ..planners import nccl
@@ -33,6 +33,8 @@ def outlook(host: Host, fabric: Plan, steps: dict[str, Step]) -> Outlook:
         "build": [f"{item.module} {item.version}" for item in items if isinstance(item, Build)],
         "write": list(dict.fromkeys(path for path in written if not _is_record(path))),
         "delete": [item.path for item in items if isinstance(item, Delete) and not _is_record(item.path)],
+        "renames": _renames(host, fabric),
+        "unknown": _unknown(fabric),
         "has_work": bool(items),
         "reboot": reboot,
         "may_reboot": host.settings.rdma_reboot,
@@ -62,6 +64,18 @@ def _kind(host: Host, fabric: Plan) -> str:
     parts = Counter([*(gpu["model"] for gpu in host.facts["gpus"]), *(port.kind for port in fabric.rails)])
     name = " ".join(filter(None, [system["id"], system["version"]]))
     return listed([name or "an unknown system", *(f"{count} x {part}" for part, count in parts.items())])
+
+
+def _renames(host: Host, fabric: Plan) -> list[str]:
+    """Return the names that the rails' devices get, if they change."""
+    present = {(device["pci"], device["name"]) for device in host.facts["devices"]}
+    return sorted({port.device for port in fabric.rails if (port.pci, port.device) not in present}, key=natural_order)
+
+
+def _unknown(fabric: Plan) -> list[str]:
+    """Return what only the change itself will show."""
+    links = ["whether the links come up"] if any(port.rate is None for port in fabric.foreseen) else []
+    return ["each rail's GID index", *links] if fabric.foreseen else []
 
 
 def _is_record(path: str) -> bool:

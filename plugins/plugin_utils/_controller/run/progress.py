@@ -154,7 +154,9 @@ class Run:
             raise InputError(
                 "Nothing was removed. See with --check what would be, and then pass -e rdma_remove_confirm=true."
             )
-        step = chain.plan_steps(replace(self.host, earlier_steps_pending=memory.earlier_steps_pending), [name])[name]
+        previewed = chain.reshaping_steps_before(name) if memory.previewed else []
+        host = replace(self.host, earlier_steps_pending=memory.earlier_steps_pending)
+        step = chain.plan_steps(host, [*previewed, name])[name]
         if not self.check_mode and (key := secure_boot.key_to_make(self.host.facts, step.errors)):
             return Decision(memory, [key])  # the next look stops the role, with the command that enrols it
         stop_on(step.errors + missing_collections(step.items, self.has_modprobe))

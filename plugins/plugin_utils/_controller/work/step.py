@@ -8,8 +8,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from ....module_utils._gpufabric.common import InputError
+from ....module_utils._gpufabric.facts import Facts
 from ....module_utils._gpufabric.lookups import is_current, is_our_file
 from ....module_utils._gpufabric.managed_files import ManagedFile
+from ....module_utils._gpufabric.network.table import AddressRow
 from . import templates
 from .batches import reloads_systemd
 from .host import Host
@@ -34,6 +36,8 @@ class Step:
     choice: str = ""  # what the step chose to install, and why
     reboot: str = ""  # why the step wants one, beyond what the facts say that the host owes
     next_step: str = ""  # one of another role, whose files have to follow this one's
+    facts_after: Facts | None = None  # the host as it will be, where that changes what the later steps write
+    addresses: list[AddressRow] = field(default_factory=list)  # those that the rails are to have
 
     @property
     def all_notes(self) -> list[str]:

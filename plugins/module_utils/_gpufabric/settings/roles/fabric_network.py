@@ -4,13 +4,22 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .. import rails, values
+from .. import rails, scheme, values
 from ..declaration import variable
-from ..values import choice, list_of, matching, text
+from ..values import choice, integer, list_of, matching, text
 
 
 @dataclass(frozen=True)
 class FabricNetworkVariables:
+    fabric_network_scheme: scheme.Scheme | None = variable(
+        None,
+        scheme.read_scheme,
+        "Addresses for the rails that are found: rail R of host H gets `first` + R x `rail_step` + H x `host_step`."
+        " Optional keys are `gateway` (`first`, `last` or `peer`), `vlan`, `planes` and `plane_step`.",
+    )
+    fabric_network_host_number: int | None = variable(
+        None, integer(0), "The host's number in that scheme. Unset, the number that ends its short inventory name."
+    )
     fabric_network_rails: tuple[rails.Rail, ...] | None = variable(
         None,
         rails.read_rails,

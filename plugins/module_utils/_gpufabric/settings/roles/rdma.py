@@ -75,6 +75,11 @@ class RdmaVariables:
     rdma_exclude: tuple[str, ...] = variable(
         [], values.names, "Devices that are no rails, by name, netdev or PCI address.", in_snapshot=True
     )
+    rdma_rail_names: bool = variable(
+        False,
+        boolean,
+        "Whether rail N has the same device and interface name on every host, such as `mlx5_rail0` and `rail0`.",
+    )
     rdma_libraries: tuple[str, ...] = variable(
         [],
         list_of(choice("ucx", "nvshmem", "mooncake")),
