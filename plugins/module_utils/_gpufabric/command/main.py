@@ -11,6 +11,8 @@ from ..common import VERSION, InputError
 from ..documents import to_document
 from ..state.devices import HARDWARE
 from . import actions
+from .apply import apply
+from .host import CommandResult
 
 _STATUS = "Exit status: 0 if all is well, 1 if the host is not, 2 if the command cannot be carried out."
 
@@ -18,7 +20,7 @@ _STATUS = "Exit status: 0 if all is well, 1 if the host is not, 2 if the command
 def main(argv: list[str] | None = None) -> int:
     options = _parser().parse_args(argv)
     try:
-        outcome: actions.CommandResult = options.action(options)
+        outcome: CommandResult = options.action(options)
     except InputError as error:
         print(f"gpufabric: {error}", file=sys.stderr)
         return 2
@@ -32,9 +34,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"gpufabric {VERSION}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="command")
 
-    def add(
-        name: str, action: Callable[[argparse.Namespace], actions.CommandResult], what: str
-    ) -> argparse.ArgumentParser:
+    def add(name: str, action: Callable[[argparse.Namespace], CommandResult], what: str) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=what, description=f"{what[0].upper()}{what[1:]}.", epilog=_STATUS)
         command.add_argument("--root", default="/", metavar="DIR", help="use this copy of a host in place of /")
         command.add_argument("--json", action="store_true", help="print JSON")
@@ -52,8 +52,8 @@ def _parser() -> argparse.ArgumentParser:
     add("topology", actions.topology, "show the distance from each GPU to each port")
     snapshot = add("snapshot", actions.snapshot, "print the host's facts, for a bug report")
     snapshot.add_argument("--mask", action="store_true", help="replace host names, GUIDs and addresses")
-    apply = add("apply", actions.apply, "write nccl.conf, if a plan is safe")
-    apply.add_argument("--wait", type=int, metavar="SECONDS", help="let links train (default: rdma_link_timeout)")
-    apply.add_argument("--accept-rails", action="store_true", help="forget rails and GPUs that are gone or changed")
+    write = add("apply", apply, "set the rails up where site has not, and write nccl.conf if a plan is safe")
+    write.add_argument("--wait", type=int, metavar="SECONDS", help="let links train (default: rdma_link_timeout)")
+    write.add_argument("--accept-rails", action="store_true", help="forget rails and GPUs that are gone or changed")
     add("has", actions.has, "tell whether the host has some hardware").add_argument("hardware", choices=HARDWARE)
     return parser

@@ -14,6 +14,9 @@ _SERVICE = "gpufabric-nccl"
 _TIMER = "gpufabric-check.timer"
 # What each of the driver's services needs in order to start without failing.
 _NEEDS = {"nvidia-persistenced": "nvidia-gpu", "nvidia-fabricmanager": "nvswitch", "nvidia-imex": "imex"}
+_NETWORK_VARIABLES = [
+    f"fabric_network_{name}" for name in ("scheme", "host_number", "url", "fields", "layout", "routes", "mtu")
+]
 
 
 def is_installed(host: Host) -> bool:
@@ -49,6 +52,7 @@ def plan(step: Step) -> None:
     if not wanted:
         step.delete(paths.COMMAND)
         step.delete(paths.SETTINGS)
+        step.delete(paths.NETWORK_SETTINGS)
     if at_boot:
         step.want(managed_files.NCCL_UNIT, {"link_timeout": settings.rdma_link_timeout})
         step.service(_SERVICE)
@@ -60,6 +64,14 @@ def plan(step: Step) -> None:
 
 def write_command(step: Step) -> None:
     """The code and the settings that make the command write the same bytes as this run."""
-    variables = as_typed(step.host.settings, [*FABRIC_VARIABLES, "rdma_link_timeout", "rdma_busy_ignore"])
+    settings = step.host.settings
+    variables = as_typed(settings, [*FABRIC_VARIABLES, "rdma_link_timeout", "rdma_busy_ignore", "rdma_rail_names"])
     step.write(paths.SETTINGS, to_document({"comment": f"{paths.MARKER}.", "variables": variables}))
+    # A host that site has configured needs none: its network backend sets the addresses at boot.
+    is_for_boot = settings.rdma_image or paths.NETWORK_SETTINGS in step.host.facts["files"]
+    if is_for_boot and (settings.fabric_network_scheme or settings.fabric_network_url):
+        document = {"comment": f"{paths.MARKER}.", "variables": as_typed(settings, _NETWORK_VARIABLES)}
+        step.write(paths.NETWORK_SETTINGS, to_document(document), mode="0600")
+    else:
+        step.delete(paths.NETWORK_SETTINGS)
     step.write_program(paths.COMMAND, archive())
