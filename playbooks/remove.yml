@@ -1,6 +1,14 @@
 ---
-- name: Check the variables
-  ansible.builtin.import_playbook: parts/check_variables.yml
+- name: Check every host's variables before any host changes
+  hosts: "{{ rdma_hosts | default('gpu_nodes', true) }}"
+  gather_facts: false
+  strategy: linear
+  any_errors_fatal: true
+  tags: [always]
+  tasks:
+    - name: Check the variables
+      gpufabric.rdma.rdma_settings:
+      register: _rdma_variables
 
 - name: Read every host before any changes
   hosts: "{{ rdma_hosts | default('gpu_nodes', true) }}"

@@ -2,65 +2,50 @@
 - name: Require a host
   ansible.builtin.import_playbook: parts/require_hosts.yml
 
-- name: Check the variables
-  ansible.builtin.import_playbook: parts/check_variables.yml
-  vars:
-    _rdma_writes_reports: true
-
 - name: Read every host before any changes, and verify those that need no change
   hosts: "{{ rdma_hosts | default('gpu_nodes', true) }}"
   gather_facts: false
   become: true
   strategy: linear
   ignore_unreachable: true
-  vars:
-    _rdma_reuse_facts: true
+  tags: [always]
   tasks:
-    - name: Forget any earlier run in this playbook
-      ansible.builtin.import_tasks: parts/forget.yml
+    - name: Check the variables, read each host, and compare the hosts
+      ansible.builtin.import_tasks: parts/triage.yml
 
-    - name: Read the host
-      gpufabric.rdma.rdma_survey:
-        of: facts
-      register: _rdma_run
-      failed_when: false  # the survey tries again, and fails with the cause
-      ignore_errors: true  # as when a connection variable cannot be templated
-      tags: [always]
-
-    - name: Find the versions that the fleet runs, and any address that two hosts are given
-      gpufabric.rdma.rdma_roll:
-        task: peers
-      run_once: true
-      delegate_to: localhost
-      register: _rdma_peers
-      tags: [always]
+    - name: Leave out the hosts that need no change
+      ansible.builtin.meta: end_host
+      when: not _rdma_skipped
 
     - name: Survey the host
       block:
-        - name: Run the preflight checks, and see whether the host has pending changes
+        - name: Run the preflight checks, and see what changes are pending
           gpufabric.rdma.rdma_survey:
             of: site
             reuse_facts: true
           register: _rdma_run
-          tags: [always]
 
-        # One task for both, as Ansible prints a line for each host that a task skips.
-        - name: Verify a host that needs no change, or make the signing key that Secure Boot needs
-          ansible.builtin.include_tasks:
-            file: parts/{{ 'converged' if _rdma_run.changes == 'nothing' else 'signing_key' }}.yml
-          when: _rdma_run.changes == 'nothing' or 'make_signing_key' in _rdma_run.todo
-          tags: [always]
-
-        - name: Say that the host has passed the preflight checks
-          ansible.builtin.debug:
-            msg: Preflight found nothing that would stop site on this host.
-          tags: [never, preflight]
+        - name: Make the signing key that Secure Boot needs, and stop until it is enrolled
+          ansible.builtin.include_role:
+            name: gpufabric.rdma.rdma
+            tasks_from: signing_key
+          when: "'make_signing_key' in _rdma_run.todo"
       rescue:
         - name: Record the failure
           gpufabric.rdma.rdma_roll:
             task: failure
           register: _rdma_failure
-          tags: [always]
+
+- name: Order the hosts that have pending changes
+  hosts: "{{ rdma_hosts | default('gpu_nodes', true) }}"
+  gather_facts: false
+  strategy: linear
+  tasks:
+    - name: Say which hosts have passed the preflight checks
+      ansible.builtin.debug:
+        msg: Preflight found nothing that would stop site on this host.
+      when: _rdma_failure is not mapping
+      tags: [never, preflight]
 
     - name: Order the hosts that have pending changes
       ansible.builtin.import_tasks: parts/order.yml

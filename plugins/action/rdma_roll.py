@@ -13,7 +13,8 @@ from ..plugin_utils._action import Action, plain
 from ..plugin_utils._addresses import clashes_in_inventory
 from ..plugin_utils._console import say
 from ..plugin_utils._controller.reports.failures import failure_text
-from ..plugin_utils._controller.run.roll import NOTHING, announcement, order, progress
+from ..plugin_utils._controller.run.preflight import is_selected
+from ..plugin_utils._controller.run.roll import FILES, NOTHING, announcement, order, progress
 from ..plugin_utils._lock import RunLock
 from ..plugin_utils._peers import count_versions
 
@@ -45,6 +46,10 @@ class ActionModule(Action):
         hosts, settings = self._hosts(), self.variables["_rdma_variables"]["settings"]
         failed = [host for host, own in hosts.items() if _has_failed(own)]
         changes = {host: NOTHING if host in failed else str(own["_rdma_run"]["changes"]) for host, own in hosts.items()}
+        # A host that turns out to need nothing only in the survey still has to be verified, and perhaps resumed.
+        unverified = [host for host, own in hosts.items() if own["_rdma_skipped"] and host not in failed]
+        if is_selected("verify", *self.tags()):
+            changes.update({host: FILES for host in unverified if changes[host] == NOTHING})
         roll = order(changes, plain(settings["rdma_serial"]))
         if roll["hosts"] and 100 * len(failed) > settings["rdma_max_fail_percentage"] * len(hosts):
             say(

@@ -5,14 +5,11 @@ from __future__ import annotations
 from typing import ClassVar
 
 from ..module_utils._gpufabric.common import Data, InputError
-from ..module_utils._gpufabric.fabric.override import checked_syntax
-from ..module_utils._gpufabric.findings import NoSafePlanError
-from ..module_utils._gpufabric.settings.variables import normalise
-from ..plugin_utils._action import Action, is_live, public
+from ..plugin_utils._action import Action
 from ..plugin_utils._controller.network.clashes import refusals
 from ..plugin_utils._controller.reports.ranges import host_ranges
 from ..plugin_utils._controller.run.preflight import stop_on
-from ..plugin_utils._controller.work import templates
+from ..plugin_utils._variables import checked_variables
 
 
 class ActionModule(Action):
@@ -24,15 +21,7 @@ class ActionModule(Action):
     def act(self, options: Data) -> Data:
         if options["across"]:
             return self._compare(options["across"])
-        settings = normalise(self.given(driver=options["driver"]))
-        stop_on(self.typos(driver=options["driver"]))
-        templates.replacements(settings)
-        try:
-            if settings.hca:
-                checked_syntax(settings.hca)
-        except NoSafePlanError as error:
-            raise InputError(str(error)) from error
-        return {"settings": public(settings), "live": is_live(settings)}
+        return checked_variables(self, driver=options["driver"])
 
     def _compare(self, hosts: list[str]) -> Data:
         checked = self.registered(hosts, "_rdma_variables")

@@ -7,7 +7,6 @@ from typing import ClassVar
 
 from ..module_utils._gpufabric.common import Data
 from ..module_utils._gpufabric.facts import Facts
-from ..plugin_utils._controller.network.listed import planned_addresses
 from ..plugin_utils._controller.run.chain import PLANNERS, REMOVAL
 from ..plugin_utils._controller.run.preflight import preflight, require_image_builder, steps_to_run, stop_on
 from ..plugin_utils._controller.run.progress import Decision, Memory
@@ -17,13 +16,9 @@ from ..plugin_utils._run_action import RunAction
 
 class ActionModule(RunAction):
     OPTIONS: ClassVar[Data] = {
-        "of": {"required": True, "choices": ["facts", "preflight", "site", "remove"]},
+        "of": {"required": True, "choices": ["preflight", "site", "remove"]},
         "reuse_facts": {"type": "bool", "default": False},
     }
-
-    def act(self, options: Data) -> Data:
-        result = super().act(options)
-        return {**result, "addresses": planned_addresses(self.host)} if self.step == "facts" else result
 
     def name_step(self, options: Data) -> str:
         return str(options["of"])
@@ -33,11 +28,9 @@ class ActionModule(RunAction):
 
     def read(self) -> Facts:
         files = PLANNERS["remove_stack"].reads_files(self.settings) if self.step == "remove" else []
-        return self.probe(self.settings, self.step in ("facts", "site"), files)
+        return self.probe(self.settings, self.step == "site", files)
 
     def decide(self, memory: Memory, options: Data) -> Decision:
-        if self.step == "facts":
-            return Decision(memory)
         self.require_unlocked()
         return self._for_removal(memory) if self.step == "remove" else self._for_provisioning(memory)
 
@@ -51,7 +44,7 @@ class ActionModule(RunAction):
         return Decision(memory, notes=checked.notes if self.changes == NOTHING else [])
 
     def _for_provisioning(self, memory: Memory) -> Decision:
-        tags, skip_tags = self.variables.get("ansible_run_tags", ()), self.variables.get("ansible_skip_tags", ())
+        tags, skip_tags = self.tags()
         if self.variables.get("_rdma_takes_all_hosts"):
             require_image_builder(self.host, len(self.variables["ansible_play_hosts_all"]))
         run, key = self.run_with(memory), []

@@ -13,9 +13,9 @@ description:
 extends_documentation_fragment: gpufabric.rdma._common
 options:
   of:
-    description: V(facts) only reads the host, V(preflight) only checks it, and the others name a playbook.
+    description: V(preflight) only checks the host, and the others name a playbook.
     type: str
-    choices: [facts, preflight, site, remove]
+    choices: [preflight, site, remove]
     required: true
   reuse_facts:
     description: Trust the facts of the run's last look at the host.

@@ -175,6 +175,10 @@ class Action(ActionBase):
         clashes = self.variables.get("_rdma_peers", {}).get("clashes", {})
         return list(plain(clashes.get(self.variables["inventory_hostname"], [])))
 
+    def tags(self) -> tuple[Sequence[str], Sequence[str]]:
+        """Return those of --tags and of --skip-tags."""
+        return self.variables.get("ansible_run_tags", ()), self.variables.get("ansible_skip_tags", ())
+
     def has_modprobe(self) -> bool:
         return bool(self._shared_loader_obj.module_loader.has_plugin("community.general.modprobe"))
 

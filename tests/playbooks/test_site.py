@@ -24,7 +24,7 @@ def test_one_hosts_bad_variable_stops_every_host(fleet):
     run = fleet.play("site", fails=True)
     assert "nccl_net_gdr_level must be one of LOC, PIX, PXB, PHB, SYS" in run.text
     assert "rdma_reboot must be true or false" in run.text
-    assert "Read every host" not in run.text
+    assert not run.starts(task="Run the preflight checks, and see what changes are pending")
 
 
 def test_so_does_one_hosts_mistyped_variable(fleet):
@@ -32,7 +32,7 @@ def test_so_does_one_hosts_mistyped_variable(fleet):
     fleet.add("bad", nvidia_driver_verison="580.95.05")
     run = fleet.play("site", fails=True)
     assert "Did you mean nvidia_driver_version?" in run.text
-    assert "Read every host" not in run.text
+    assert not run.starts(task="Run the preflight checks, and see what changes are pending")
 
 
 def test_an_address_that_two_hosts_share_stops_every_host(fleet):
@@ -40,7 +40,7 @@ def test_an_address_that_two_hosts_share_stops_every_host(fleet):
     fleet.add("b")
     run = fleet.play("site", fabric_network_rails=[{"interface": "fabric0", "address": "192.0.2.10/24"}], fails=True)
     assert "192.0.2.10 is given to a, b" in run.text
-    assert "Read every host" not in run.text
+    assert not run.starts(task="Run the preflight checks, and see what changes are pending")
 
 
 def test_a_copy_of_a_host_is_never_provisioned(fleet):

@@ -220,3 +220,26 @@ def test_switches_are_written_unless_in_check_mode(controller, tmp_path, check_m
     controller.variables.update(yaml.safe_load((CHECKOUT / "inventory/examples/evpn/group_vars/all.yml").read_text()))
     assert controller.run("rdma_switches", check_mode=check_mode)["switches"]
     assert (tmp_path / "output/switches/plan.json").exists() != check_mode
+
+
+def test_triage_verifies_a_converged_host_with_one_module_run(controller, converged):
+    result = controller.look("triage")
+    assert (result["changes"], result["verdict"]["passed"]) == ("nothing", True)
+    assert set(controller.calls) <= {"rdma_facts", "rdma_selftest"}
+    assert controller.calls.count("rdma_facts") == 1
+    controller.variables["ansible_skip_tags"] = ["verify"]
+    assert "verdict" not in controller.look("triage")
+
+
+@pytest.mark.parametrize("fault", ["a missing file", "a drain", "no connection"])
+def test_triage_leaves_any_other_host_to_the_survey(controller, host, converged, fault):
+    if fault == "a missing file":
+        host.path(paths.NCCL_CONF).unlink()
+    elif fault == "a drain":
+        host.write(paths.DRAIN_RECORD, '{"schema": 1}')
+    else:
+        controller.failure = AnsibleConnectionFailure("refused")
+    result = controller.look("triage")
+    assert result.get("changes") != "nothing"
+    assert not {"verdict", "failed"} & result.keys()
+    assert result["variables"]["live"]

@@ -22,15 +22,18 @@ _NO_MODPROBE = (
 
 
 def steps_to_run(settings: Settings, tags: Collection[str], skip_tags: Collection[str]) -> list[str]:
-    """Return the steps that the tags leave in. An unknown tag may be one that the caller has given to them all."""
-    known = {planner.role for planner in chain.CHAIN.values()}
-    is_narrowed = bool(tags) and known.union(_OTHER_TAGS).issuperset(tags)
+    """Return the steps that the tags leave in."""
     return [
         name
         for name, planner in chain.CHAIN.items()
-        if planner.in_image or not settings.rdma_image
-        if planner.role not in skip_tags and (planner.role in tags or not is_narrowed)
+        if (planner.in_image or not settings.rdma_image) and is_selected(planner.role, tags, skip_tags)
     ]
+
+
+def is_selected(tag: str, tags: Collection[str], skip_tags: Collection[str]) -> bool:
+    """Return whether the tasks with that tag run. An unknown tag may be one that the caller has given to them all."""
+    known = {planner.role for planner in chain.CHAIN.values()}.union(_OTHER_TAGS)
+    return tag not in skip_tags and (tag in tags or not (tags and known.issuperset(tags)))
 
 
 def require_image_builder(host: Host, hosts_in_play: int) -> None:
