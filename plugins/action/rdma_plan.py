@@ -11,6 +11,7 @@ from ..module_utils._gpufabric.findings import explain
 from ..plugin_utils._action import Action, is_live
 from ..plugin_utils._controller.network.listed import planned_addresses
 from ..plugin_utils._controller.run import chain
+from ..plugin_utils._controller.run.air_gap import downloads_of
 from ..plugin_utils._controller.run.description import describe_host_plan
 from ..plugin_utils._controller.run.outlook import outlook, stops
 from ..plugin_utils._controller.work.host import Host
@@ -23,6 +24,7 @@ class ActionModule(Action):
     OPTIONS: ClassVar[Data] = {
         "settings": {"type": "dict", "default": {}},
         "facts": {"type": "dict"},
+        "only_downloads": {"type": "bool", "default": False},
         "only_read": {"type": "bool", "default": False},
     }
 
@@ -34,6 +36,8 @@ class ActionModule(Action):
         if options["only_read"]:
             self.RESULT_IS_OUTPUT = False
             return {"facts": facts, "addresses": planned_addresses(host), "_ansible_no_log": True}
+        if options["only_downloads"]:
+            return {"downloads": downloads_of(host)}
         steps = chain.plan_steps(host, chain.CHAIN)
         fabric = make_plan(steps["nccl"].host.facts, settings)  # with the names and addresses that are to come
         programs = {path: content for step in steps.values() for path, content in step.programs.items()}

@@ -20,8 +20,10 @@ from ..plugin_utils._console import failures, say
 from ..plugin_utils._controller.reports.failures import run_failure
 from ..plugin_utils._controller.reports.hosts import HostOutcome
 from ..plugin_utils._controller.reports.plans import PlannedHost, fleet_plan_text, plan_counts_text
+from ..plugin_utils._controller.reports.ranges import host_ranges
 from ..plugin_utils._controller.reports.report import Report
 from ..plugin_utils._controller.reports.terminal import findings_across, run_text
+from ..plugin_utils._controller.run.air_gap import air_gap_text
 from ..plugin_utils._controller.run.description import HostPlan
 from ..plugin_utils._fleet_output import FleetOutput
 from ..plugin_utils._output import Output
@@ -31,7 +33,7 @@ _DROPPED_OUT = {"msg": "A task failed on it, or it could not be reached; Ansible
 
 class ActionModule(Action):
     OPTIONS: ClassVar[Data] = {
-        "kind": {"required": True, "choices": ["plan", "verify", "snapshot", "refusal", "summary"]},
+        "kind": {"required": True, "choices": ["plan", "verify", "snapshot", "downloads", "refusal", "summary"]},
         "hosts": {"type": "list", "elements": "str"},
     }
 
@@ -42,6 +44,7 @@ class ActionModule(Action):
         self.hosts: list[str] = options["hosts"] or []
         self.summary = ""
         writers = {"plan": self._plans, "verify": self._reports, "snapshot": self._snapshots, "refusal": self._refusal}
+        writers["downloads"] = self._downloads
         with self.output().opened() as output:
             failed = writers[options["kind"]](output)
         result = {"failures": failed, "directory": str(output.directory)}
@@ -74,6 +77,16 @@ class ActionModule(Action):
         )
         refused = {host: f"site would stop: {each.stops[0]}" for host, each in planned.items() if each.stops}
         return {**refused, **failures(unread)}
+
+    def _downloads(self, output: Output) -> dict[str, str]:
+        results = self._results("_rdma_downloads")
+        known = {host: result["downloads"] for host, result in results.items() if "downloads" in result}
+        unknown = {host: result["msg"] for host, result in results.items() if host not in known}
+        gap = f"This list leaves out {host_ranges(unknown)}, whose downloads are unknown." if unknown else ""
+        listing = paragraphs(air_gap_text(known), gap)
+        output.write("air-gap.txt", f"{listing}\n")
+        self.summary = "\n" + paragraphs(listing, output.closing_text())
+        return unknown
 
     def _snapshots(self, output: Output) -> dict[str, str]:
         results = self._results("_rdma_snapshot")

@@ -18,6 +18,11 @@ options:
     description: The host's facts, if an earlier task has read them.
     type: dict
     version_added: 0.3.0
+  only_downloads:
+    description: Only list the repositories, keys and packages that the host would download.
+    type: bool
+    default: false
+    version_added: 0.3.0
   only_read:
     description: Return only C(facts), for a later task.
     type: bool

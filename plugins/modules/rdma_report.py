@@ -15,7 +15,7 @@ options:
   kind:
     description: Which output to write. V(summary) prints what the last call held back, as hosts were about to fail.
     type: str
-    choices: [plan, verify, snapshot, refusal, summary]
+    choices: [plan, verify, snapshot, downloads, refusal, summary]
     required: true
   hosts:
     description: The hosts of the present batch. The files cover every host of the play.

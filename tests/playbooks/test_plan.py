@@ -1,3 +1,4 @@
+import csv
 import json
 import sys
 
@@ -98,3 +99,50 @@ def test_a_vaulted_password_is_read_and_shown_nowhere(fleet):
     assert (fleet.output / "node/files/etc/apt/auth.conf.d/gpufabric-doca.conf").exists()
     assert "hunter2" not in run.output
     assert not any(b"hunter2" in content for content in contents(fleet.output).values())
+
+
+SCHEME = {"first": "10.100.0.0/24", "rail_step": "0.1.0.0", "host_step": "0.0.0.1"}
+
+
+def test_a_new_roce_cluster_is_planned_as_it_will_be(fleet):
+    for number in range(1, 7):
+        hosts.new_roce_host(fleet.add(f"gpu0{number}"), 2, names=[f"mlx5_{number}", "mlx5_9"])
+    fleet.hosts["gpu06"]["cabling_map"] = {"rail1": "=leaf1"}
+    run = fleet.play("plan", fabric_network_scheme=SCHEME, rdma_rail_names=True, nccl_ib_gid_index="pin")
+    assert fleet.conf("gpu03") == ["NCCL_IB_HCA==mlx5_rail0:1,mlx5_rail1:1", "NCCL_IB_GID_INDEX=3"]
+    assert {port["gid_index"] for port in fleet.document("gpu03", "plan.json")["ports"]} == {None}
+    assert run.output.count("== The ports of gpu[01-06] ==") == run.output.count("== The ports of") == 1
+    assert "rail1 10.101.0.1/24 ... 10.101.0.6/24" in run.text
+    assert "will show each rail's GID index and whether the links come up" in run.text
+    fleet.play("plan", "--limit", "gpu02", fabric_network_scheme=SCHEME)
+    rows = list(csv.reader((fleet.output / "addresses.csv").read_text().splitlines()))
+    assert rows[0][:6] == ["Host", "Rail", "MAC", "Address", "Gateway", "Switch port"]
+    assert len(rows) == 1 + 6 * 2
+    assert [rows[-1][column] for column in (0, 1, 3, 5)] == ["gpu06", "rail1", "'10.101.0.6/24", "'=leaf1"]
+
+
+@pytest.mark.parametrize(
+    ("other", "clashes"),
+    [
+        ({"fabric_network_scheme": SCHEME}, True),
+        ({"fabric_network_scheme": SCHEME, "fabric_network_host_number": "{{ 6 + 2 }}"}, False),
+        ({"fabric_network_rails": [{"interface": "eth5", "address": "10.101.0.7/16"}]}, True),
+    ],
+)
+def test_an_address_of_a_host_outside_the_limit_is_refused(fleet, other, clashes):
+    hosts.new_roce_host(fleet.add("a-gpu07", fabric_network_scheme=SCHEME), 2)
+    fleet.add("b-gpu07", **other)
+    run = fleet.play("plan", "--limit", "a-gpu07", fails=clashes)
+    assert ("is given to a-gpu07, b-gpu07" in run.text) == clashes
+
+
+def test_air_gap_lists_nvidias_own_addresses_for_each_kind_of_host(fleet):
+    hosts.hgx(fleet.add("old", ofed_mirror="https://mirror.example.org/doca"))
+    hosts.hgx(fleet.add("new", ofed_version="3.5.0"))
+    fleet.play("air_gap")
+    listing = (fleet.output / "air-gap.txt").read_text()
+    assert "  https://linux.mellanox.com/public/repo/doca/3.2.3/ubuntu24.04/x86_64/  for old\n" in listing
+    assert "/doca/3.5.0/ubuntu24.04/x86_64/  for new\n" in listing
+    assert "/repos/ubuntu2404/x86_64/3bf863cc.pub\n" in listing
+    assert "  linux-headers-6.8.0-60-generic (ubuntu 24.04 x86_64)\n" in listing
+    assert "doca-ofed" not in listing
