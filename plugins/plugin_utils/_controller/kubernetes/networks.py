@@ -14,6 +14,8 @@ from ....module_utils._gpufabric.settings.variables import Settings
 from .shape import Rail, Shape
 
 PRESERVING = "ip-preserving-host-device"
+IB_SRIOV = "ib-sriov"
+VF_ATTACHMENTS = ("sriov", IB_SRIOV)
 NCCL_CONF = "gpufabric-nccl-conf"
 ACCOUNT = "gpufabric"
 _CNI_STATE = f"/var/lib/cni/{PRESERVING}"
@@ -40,12 +42,16 @@ class Networks:
 
     @property
     def attachment(self) -> str | None:
-        """The kind of CNI plugin. None on InfiniBand, where a pod needs the devices and no interface."""
+        """The kind of CNI plugin. None on InfiniBand without VFs, where a pod needs the devices and no interface."""
         chosen = self.settings.kubernetes_fabric_attachment
+        # In exclusive namespaces, only a plugin that moves a VF's RDMA device lets a pod see it.
+        moves_vfs = self.shape["exclusive_namespaces"] and all(rail["has_vfs"] for rail in self.shape["rails"])
         if not self.shape["roce"]:
-            return None
+            return IB_SRIOV if moves_vfs else None
         if chosen != "auto":
             return chosen
+        if moves_vfs and not self.has_bonds:
+            return "sriov"
         if self.has_bonds:
             return "macvlan"
         return PRESERVING if self.shape["rails"][0]["in_vrf"] else "host-device"
@@ -55,7 +61,7 @@ class Networks:
         chosen = self.settings.kubernetes_fabric_device_plugin
         if chosen != "auto":
             return chosen
-        return "sriov" if self.attachment == "sriov" else "shared"
+        return "sriov" if self.attachment in VF_ATTACHMENTS else "shared"
 
     @property
     def has_bonds(self) -> bool:
@@ -65,7 +71,7 @@ class Networks:
     def gives_vfs(self) -> bool:
         """The SR-IOV plugin offers a function whole only while it has no VFs."""
         has_vfs = any(rail["has_vfs"] for rail in self.shape["rails"])
-        return self.attachment == "sriov" or (self.plugin == "sriov" and has_vfs)
+        return self.attachment in VF_ATTACHMENTS or (self.plugin == "sriov" and has_vfs)
 
     @property
     def ports(self) -> list[str] | None:
@@ -178,6 +184,8 @@ class Networks:
         config: Data = {"cniVersion": "0.3.1", "name": dns_name(rail), "type": self.attachment}
         if self.attachment == "macvlan":
             config.update(master=rail["addressed"] or rail["interface"], mode="bridge", mtu=rail["mtu"] or 0)
+        elif self.attachment == IB_SRIOV:
+            config["rdmaIsolation"] = True
         elif self.attachment != "sriov":
             config["device"] = rail["interface"]
         if self.settings.kubernetes_fabric_ipam and self.attachment != PRESERVING:
@@ -187,7 +195,11 @@ class Networks:
                     f"The hosts share no subnet on {rail['interface']}. Take <subnet> out of kubernetes_fabric_ipam."
                 )
             config["ipam"] = json.loads(ipam.replace("<subnet>", str(rail["subnet"])))
-        pool = {"k8s.v1.cni.cncf.io/resourceName": f"rdma/{self.pool(rail)}"} if self.attachment == "sriov" else None
+        if self.attachment == "sriov" and self.shape["exclusive_namespaces"]:
+            chain = {key: config.pop(key) for key in ("cniVersion", "name")}
+            config = {**chain, "plugins": [config, {"type": "rdma"}]}
+        takes_vf = self.attachment in VF_ATTACHMENTS
+        pool = {"k8s.v1.cni.cncf.io/resourceName": f"rdma/{self.pool(rail)}"} if takes_vf else None
         namespace, spec = self.settings.kubernetes_fabric_namespace, {"config": json.dumps(config)}
         return resource("k8s.cni.cncf.io/v1", "NetworkAttachmentDefinition", dns_name(rail), namespace, pool, spec=spec)
 

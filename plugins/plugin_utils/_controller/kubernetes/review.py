@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ....module_utils._gpufabric.common import InputError
-from .networks import PRESERVING, Networks, dns_name
+from .networks import IB_SRIOV, PRESERVING, VF_ATTACHMENTS, Networks, dns_name
 
 
 def review(networks: Networks) -> list[str]:
@@ -21,7 +21,7 @@ def _faults(networks: Networks) -> dict[str, bool]:
             not shape["roce"] and networks.settings.kubernetes_fabric_attachment != "auto"
         ),
         "An sriov attachment needs its VF from the SR-IOV plugin. Unset kubernetes_fabric_device_plugin.": (
-            attachment == "sriov" and not is_sriov
+            attachment in VF_ATTACHMENTS and not is_sriov
         ),
         "Two rails differ only in case or punctuation, which Kubernetes names cannot. Rename one.": (
             len(set(map(dns_name, shape["rails"]))) < len(shape["rails"])
@@ -32,7 +32,7 @@ def _faults(networks: Networks) -> dict[str, bool]:
         ),
         f"The rails have VFs, so the SR-IOV plugin would give a pod a VF's device and {attachment} another function's"
         " interface. Set kubernetes_fabric_attachment=sriov, or take the shared plugin.": (
-            networks.gives_vfs and attachment not in (None, "sriov")
+            networks.gives_vfs and attachment not in (None, *VF_ATTACHMENTS)
         ),
         "The SR-IOV plugin finds whole functions by PCI address, and those differ between the hosts. Take the shared"
         " plugin, or render like hosts apart with --limit.": (
@@ -45,12 +45,12 @@ def _warnings(networks: Networks) -> dict[str, bool]:
     shape, settings, attachment = networks.shape, networks.settings, networks.attachment
     return {
         f"With {attachment} a pod's rail has no routable GID. Set kubernetes_fabric_ipam.": (
-            not settings.kubernetes_fabric_ipam and attachment not in (None, PRESERVING)
+            not settings.kubernetes_fabric_ipam and attachment not in (None, PRESERVING, IB_SRIOV)
         ),
         "A pool for each NUMA node may give an attachment another rail's VF. Set kubernetes_fabric_pools=rail.": (
-            attachment == "sriov" and settings.kubernetes_fabric_pools == "numa"
+            attachment in VF_ATTACHMENTS and settings.kubernetes_fabric_pools == "numa"
         ),
-        "A rail has no VFs, so its pool stays empty until they are made.": (
+        "A rail has no VFs, so its pool stays empty. Set sriov_vfs, and run site.": (
             networks.gives_vfs and not all(rail["has_vfs"] for rail in shape["rails"])
         ),
         "A host has not loaded ib_umad, without which the shared plugin's pools stay empty. Have it loaded at boot.": (

@@ -113,7 +113,9 @@ def common_shape(hosts: dict[str, Shape]) -> Shape:
         for words, names in alike.items():
             more = " and more" if len(names) > 5 else ""
             lines.append(f"- {listed(names[:5])}{more}: {words}")
-        lines.append("Give like rails like names with fabric_network, or render each shape apart with --limit.")
+        lines.append(
+            "Give the rails the same names with rdma_rail_names=true, or render each shape apart with --limit."
+        )
         raise InputError("\n".join(lines))
     by_position = zip(*(host["rails"] for host in hosts.values()))
     return {
