@@ -39,9 +39,14 @@
         name: gpufabric.rdma.peermem
         rolespec_validate: false
 
-    - name: Bring up the rails, if any are listed
+    - name: Name and address the rails, on request
       ansible.builtin.import_role:
         name: gpufabric.rdma.fabric_network
+        rolespec_validate: false
+
+    - name: Make virtual functions, on request
+      ansible.builtin.import_role:
+        name: gpufabric.rdma.sriov
         rolespec_validate: false
 
     - name: Let the host and its switches name each other, on request

@@ -19,6 +19,7 @@
     rdma_kernel_result: "{{ _rdma_result }}"
     peermem_result: "{{ _rdma_result }}"
     fabric_network_result: "{{ _rdma_result }}"
+    sriov_result: "{{ _rdma_result }}"
     cabling_result: "{{ _rdma_result }}"
     roce_result: "{{ _rdma_result }}"
     nccl_result: "{{ _rdma_result }}"

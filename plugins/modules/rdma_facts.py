@@ -42,6 +42,11 @@ options:
     type: list
     elements: str
     default: []
+  vfs:
+    description: If an RDMA card offers fewer virtual functions than this, also read its firmware's SR-IOV settings.
+    type: int
+    default: 0
+    version_added: 0.3.0
   image:
     description: Ignore the running kernel and the hardware, which are the builder's, and take the newest kernel.
     type: bool
@@ -120,6 +125,7 @@ def main() -> None:
             "packages": {"type": "list", "elements": "str", "default": []},
             "image": {"type": "bool", "default": False},
             "files": {"type": "list", "elements": "str", "default": []},
+            "vfs": {"type": "int", "default": 0},
             "qos": {"type": "bool", "default": False},
             "firmware": {"type": "list", "elements": "str", "default": []},
         },

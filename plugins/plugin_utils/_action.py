@@ -213,6 +213,7 @@ class Action(ActionBase):
             "files": [*files, *named_files(settings.nccl_settings)],
             "qos": nic_settings and settings.roce_qos,
             "firmware": list(settings.roce_firmware) if nic_settings else [],
+            "vfs": settings.sriov_vfs,
         }
         facts: Facts = self.call("rdma_facts", arguments)["ansible_facts"]["rdma"]
         return facts

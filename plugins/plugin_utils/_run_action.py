@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tempfile
+from collections.abc import Collection
 from dataclasses import asdict, replace
 from typing import Callable
 
@@ -160,10 +161,16 @@ class RunAction(Action):
         if self.planner is None:
             return True
         lacks_qos = self.settings.roce_qos and "qos" not in facts
-        lacks_firmware = self.settings.roce_firmware and "firmware" not in facts
+        lacks_firmware = self.settings.roce_firmware and not _has_firmware(facts, self.settings.roce_firmware)
         if self.planner.reads_nic_settings and (lacks_qos or lacks_firmware):
             return False
         return not self.planner.reads_files(self.settings)
+
+
+def _has_firmware(facts: Facts, names: Collection[str]) -> bool:
+    """The facts can hold the firmware's SR-IOV settings alone."""
+    cards = facts["firmware"]["cards"].values() if "firmware" in facts else ()
+    return any(card.keys() >= set(names) for card in cards)
 
 
 def _scratch_file(content: bytes) -> str:

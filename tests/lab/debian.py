@@ -57,6 +57,23 @@ def from_debian_13(name):
     return next(directory.glob(f"{name}_*.deb"))
 
 
+def qemu_10():
+    """Return the command of Debian 13's QEMU, with its own libraries. Debian 12's emulates no NIC with SR-IOV."""
+
+    def build(directory):
+        with tempfile.TemporaryDirectory() as downloads:
+            download(
+                Path(downloads), ["qemu-system-x86", "libc6"], f"{_DEB} http://deb.debian.org/debian trixie main\n"
+            )
+            for package in Path(downloads).glob("*.deb"):
+                run("dpkg-deb", "--extract", package, directory)
+
+    root, folder = cached(f"qemu-10-{_label([])}", [], build), "usr/lib/x86_64-linux-gnu"
+    loader = [root / folder / "ld-linux-x86-64.so.2", "--library-path", f"{root / folder}:{image() / 'root' / folder}"]
+    data = [word for name in ("qemu", "seabios") for word in ("-L", root / "usr/share" / name)]
+    return ["env", f"QEMU_MODULE_DIR={root / folder}/qemu", *loader, root / "usr/bin/qemu-system-x86_64", *data]
+
+
 def install_from_debian_13(machine, name):
     machine.upload(from_debian_13(name), f"/srv/{name}.deb")
     machine.shell(f"dpkg --install /srv/{name}.deb")

@@ -11,6 +11,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from . import debian
 from .image import image, kernel
 from .payload import mirror_variables, payload
 from .shell import CACHE, cache_bytecode, free_port, run, say
@@ -37,8 +38,11 @@ class Guest:
         finally:
             guest.destroy()
 
-    def create(self, system=None, rails="ipv4", number=0, cables=((), ()), iommu=False):
-        """`system` is a directory like the image's, `rails` is as in boot/hardware, and each rail has cables' ends."""
+    def create(self, system=None, rails="ipv4", number=0, cables=((), ()), iommu=False, sriov=False):
+        """`system` is a directory like the image's, `rails` is as in boot/hardware, and each rail has cables' ends.
+
+        With `sriov` the rails are Intel's igb, which has virtual functions.
+        """
         self.destroy()
         system = system or image()
         root = system / "root"
@@ -47,7 +51,8 @@ class Guest:
         run("qemu-img", "create", "-q", "-f", "qcow2", "-F", "raw", "-b", system / "disk.raw", disk)
         port = free_port()
         (self.directory / "port").write_text(str(port))
-        command_line = f"{KERNEL_ARGUMENTS} lab_rails={rails} lab_number={number}"
+        command_line = f"{KERNEL_ARGUMENTS} lab_rails={rails} lab_number={number}{' pci=realloc' if sriov else ''}"
+        self._qemu = debian.qemu_10() if sriov else ["qemu-system-x86_64"]
         say(f"booting guest {self.name} ({'KVM' if _kvm_works() else 'emulated'})")
         self._hardware = [
             # With a thread for each CPU, QEMU 7.2 can keep running code that the kernel has patched, and hangs.
@@ -60,13 +65,13 @@ class Guest:
             *["-device", "virtio-blk-pci,bus=pcie.0,drive=lab"],
             *["-netdev", f"user,id=mgmt,restrict=on,hostfwd=tcp:127.0.0.1:{port}-10.0.2.15:22"],
             *["-device", "virtio-net-pci,bus=pcie.0,netdev=mgmt,mac=52:54:00:00:00:01,romfile="],
-            *_socket_devices(0, number, cables[0]),
-            *_socket_devices(1, number, cables[1]),
+            *_socket_devices(0, number, cables[0], sriov),
+            *_socket_devices(1, number, cables[1], sriov),
             *["-monitor", f"unix:{self.directory / 'monitor'},server,nowait"],
             *["-daemonize", "-pidfile", self.directory / "pid"],
         ]
         files = ["-kernel", root / f"boot/vmlinuz-{kernel()}", "-initrd", root / f"boot/initrd.img-{kernel()}"]
-        run("qemu-system-x86_64", *self._hardware, *files, "-append", command_line)
+        run(*self._qemu, *self._hardware, *files, "-append", command_line)
         self.wait_for_boot()
         if not _kvm_works():
             cache_bytecode(self)
@@ -82,7 +87,7 @@ class Guest:
         deadline = time.monotonic() + BOOT_TIMEOUT
         while (self.directory / "pid").exists() and time.monotonic() < deadline:
             time.sleep(1)
-        run("qemu-system-x86_64", *self._hardware, *firmware)
+        run(*self._qemu, *self._hardware, *firmware)
         self.wait_for_boot(boots + 1)
 
     def destroy(self):
@@ -209,7 +214,7 @@ def _kvm_works():
     return os.access("/dev/kvm", os.W_OK) and bool({"vmx", "svm"} & set(Path("/proc/cpuinfo").read_text().split()))
 
 
-def _socket_devices(n, number, cable_ends):
+def _socket_devices(n, number, cable_ends, sriov):
     devices = [
         f"pxb-pcie,id=host{n},bus=pcie.0,bus_nr={64 * (n + 1)},numa_node={n}",
         f"pcie-root-port,id=root{n},bus=host{n},chassis={10 + n}",
@@ -217,7 +222,7 @@ def _socket_devices(n, number, cable_ends):
         f"xio3130-downstream,id=gpu{n},bus=switch{n},chassis={20 + n}",
         f"xio3130-downstream,id=nic{n},bus=switch{n},chassis={30 + n}",
         f"pci-testdev,bus=gpu{n}",
-        f"virtio-net-pci,bus=nic{n},netdev=rail{n},mac=52:54:00:0{number}:01:0{n},romfile=",
+        f"{'igb' if sriov else 'virtio-net-pci'},bus=nic{n},netdev=rail{n},mac=52:54:00:0{number}:01:0{n},romfile=",
     ]
     # A hub joins the rail to its cables. With none, the link is up and leads nowhere.
     netdevs = [f"hubport,hubid={n},id=rail{n}"]

@@ -16,7 +16,7 @@ PACKAGES = """
 # depmod reads every module on each DKMS install, so the rest of the kernel's 4,000 are deleted.
 MODULES = """
     virtio_pci virtio_blk virtio_net ext4 crc32c_generic crc32_generic autofs4 efivarfs nouveau
-    rdma_rxe rdma_ucm ib_umad ib_uverbs 8021q vrf vxlan bridge bonding veth dummy overlay
+    rdma_rxe rdma_ucm ib_umad ib_uverbs 8021q vrf vxlan bridge bonding veth dummy overlay igb igbvf
 """
 
 UNIT = """\

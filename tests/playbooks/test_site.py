@@ -11,6 +11,7 @@ CHAIN = [
     "rdma_kernel",
     "peermem",
     "fabric_network",
+    "sriov",
     "cabling",
     "roce",
     "nccl",

@@ -92,7 +92,7 @@ peermem:
         - gpufabric.rdma.peermem
 
 fabric_network:
-  summary: Give the RoCE rails their addresses and routes
+  summary: Give the rails their names, addresses and routes
   purpose: >-
     A rail is a NIC port that carries the GPUs' traffic. The role writes for netplan, systemd-networkd or
     NetworkManager, and touches only the rails that change. See [RoCE fabrics](../../docs/roce.md).
@@ -106,6 +106,21 @@ fabric_network:
           - {interface: fabric0, address: 192.0.2.10/24}
       roles:
         - gpufabric.rdma.fabric_network
+
+sriov:
+  summary: Give each rail SR-IOV virtual functions
+  purpose: >-
+    It sets the firmware, makes the virtual functions (VFs) now and at each boot, and sets the RDMA namespace mode. A VF
+    that a pod or a VM uses makes the host busy. See [SR-IOV](../../docs/sriov.md).
+  example: |
+    - name: Give each rail eight VFs
+      hosts: gpu_nodes
+      gather_facts: false
+      become: true
+      vars:
+        sriov_vfs: 8
+      roles:
+        - gpufabric.rdma.sriov
 
 roce:
   summary: Set QoS and firmware on NVIDIA RoCE rails

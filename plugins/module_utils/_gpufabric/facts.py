@@ -100,6 +100,8 @@ class PciFunction(_PciIdentity, total=False):
     overheated: bool  # a NIC that has reached its critical temperature
     is_dead: bool  # its config space reads all ones
     nvswitch_management: bool | None
+    vfs: int  # of a function that offers SR-IOV, how many virtual functions it has
+    most_vfs: int
     # Of an RDMA card, where it tells.
     serial: str
     slot: str  # as the chassis labels it

@@ -16,7 +16,7 @@ _IDS = {
         rail_degraded rate_low rate_unusual rdma_device_unusable memlock_limited shared_memory_small
         peermem_legacy peermem_stub peermem_mismatch peermem_missing dmabuf_unavailable data_direct_unusable
         ibgda_inactive nvswitch_missing fabric_manager_mismatch fabric_manager_down nvlink_down gpu_fabric_down
-        bgp_peer_down switch_mismatch network_drift address_duplicate
+        bgp_peer_down switch_mismatch network_drift address_duplicate sriov_drift
         gid_missing route_missing subnet_mismatch pkey_limited mtu_mismatch no_safe_plan
         nccl_conf_foreign nccl_conf_drift gid_mismatch nccl_misconfigured library_drift container_drift
         selftest_failed rail_unreachable bandwidth_low

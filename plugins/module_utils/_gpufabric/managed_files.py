@@ -103,6 +103,10 @@ NAMING_RULE = ManagedFile("/etc/udev/rules.d/70-gpufabric-rail-names.rules", "fa
 NAMING_SCRIPT = ManagedFile("/etc/gpufabric/name-rails.sh", "fabric_network")
 INTERFACE_NAME = ManagedFile("/etc/systemd/network/04-gpufabric-*.link", "fabric_network")
 
+SRIOV_SCRIPT = ManagedFile("/etc/gpufabric/sriov.sh", "sriov", "sriov.sh.j2")
+SRIOV_UNIT = _unit("sriov", "sriov")
+RDMA_NAMESPACE = ManagedFile(paths.RDMA_NAMESPACE, "sriov", "rdma-namespace.conf.j2")
+
 NODE_DESCRIPTIONS_UNIT = _unit("node-descriptions", "cabling")
 ROCE_UNIT = _unit("roce", "roce")
 
@@ -153,6 +157,7 @@ FILES = [
     *(_record(path, "nvidia_driver") for path in (paths.DRIVER_RECORD, paths.DRIVER_EARLIER)),
     _record(paths.KERNEL_UPGRADE, "rdma_kernel"),
     *(_record(path, "fabric_network") for path in (paths.NETWORK_RECORD, paths.NETWORK_APPLIED, paths.RAIL_NUMBERS)),
+    _record(paths.SRIOV_RECORD, "sriov"),
     *(_record(path, "nccl") for path in (paths.RAIL_RECORD, paths.HARDWARE_RECORD, paths.REPLACED_RECORD)),
     *(_record(path, "verify") for path in (paths.COUNTER_RECORD, paths.SELFTEST_RECORD)),
     *(_record(path, "fabric_dhcp") for path in (paths.DHCP_RECORD, paths.DHCP_APPLIED)),

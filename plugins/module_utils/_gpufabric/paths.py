@@ -22,6 +22,7 @@ DRAIN_RECORD = f"{STATE}/drain.json"
 NETWORK_RECORD = f"{STATE}/network.json"
 NETWORK_APPLIED = f"{STATE}/network-applied.json"
 RAIL_NUMBERS = f"{STATE}/rail-numbers.json"
+SRIOV_RECORD = f"{STATE}/sriov.json"
 DHCP_RECORD = f"{STATE}/dhcp.json"
 DHCP_APPLIED = f"{STATE}/dhcp-applied.json"
 MANAGER_RECORD = f"{STATE}/subnet_manager.json"
@@ -49,6 +50,7 @@ DNF_STREAM = "/etc/dnf/modules.d/nvidia-driver.module"
 
 MODPROBE = "/etc/modprobe.d/gpufabric-{}.conf"
 IBGDA = MODPROBE.format("ibgda")
+RDMA_NAMESPACE = MODPROBE.format("rdma-namespace")
 DKMS_STATE = "/var/lib/dkms"
 UNIT = "/etc/systemd/system/gpufabric-{}.service"
 CHECK_TIMER = "/etc/systemd/system/gpufabric-check.timer"

@@ -5,8 +5,8 @@
 # Takes a namespace's name.
 kubernetes_fabric_namespace: default
 
-# The CNI plugin that gives a pod its rails. `auto` is `ip-preserving-host-device` for rails in VRFs, `macvlan` for
-# bonds, and otherwise `host-device`.
+# The CNI plugin that gives a pod its rails. `auto` is `sriov` for rails with VFs in exclusive namespaces,
+# `ip-preserving-host-device` for rails in VRFs, `macvlan` for bonds, and otherwise `host-device`.
 # Takes one of auto, host-device, ip-preserving-host-device, macvlan, sriov.
 kubernetes_fabric_attachment: auto
 

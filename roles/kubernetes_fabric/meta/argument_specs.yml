@@ -11,9 +11,9 @@ argument_specs:
         type: raw
         default: default
       kubernetes_fabric_attachment:
-        description: The CNI plugin that gives a pod its rails. C(auto) is C(ip-preserving-host-device) for rails
-          in VRFs, C(macvlan) for bonds, and otherwise C(host-device). Takes one of auto, host-device, ip-preserving-host-device,
-          macvlan, sriov.
+        description: The CNI plugin that gives a pod its rails. C(auto) is C(sriov) for rails with VFs in exclusive
+          namespaces, C(ip-preserving-host-device) for rails in VRFs, C(macvlan) for bonds, and otherwise C(host-device).
+          Takes one of auto, host-device, ip-preserving-host-device, macvlan, sriov.
         type: raw
         default: auto
       kubernetes_fabric_ipam:

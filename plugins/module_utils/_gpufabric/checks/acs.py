@@ -39,7 +39,7 @@ def reason_to_keep_acs(facts: Facts, plan: Plan) -> str | None:
     is_isolating = any(
         each.get("physical_function") or each.get("driver") == "vfio-pci" for each in facts["pci"].values()
     )
-    if facts.get("isolates_devices") or is_isolating:
+    if facts.get("isolates_devices") or is_isolating or plan.settings.sriov_vfs:
         return "it isolates this host's virtual functions or VFIO devices"
     if iommu_translates(facts, plan) is not False and not plan.settings.host_tuning_iommu_passthrough:
         return "the IOMMU is not in passthrough"

@@ -41,6 +41,7 @@ from .job_needs import check_job_needs
 from .leftovers import check_leftovers
 from .memlock import check_memlock
 from .network import check_network
+from .sriov import check_sriov
 from .summary import Summary, summarise
 from .unchecked import unchecked_of
 from .updates import check_updates
@@ -80,6 +81,7 @@ def verify(
     found = [
         *drift,
         *(_fabric(facts, plan, job) if plan.ports or running else _profile(plan)),
+        *(check_sriov(facts, plan, provisioning) if running else []),
         *(_gpus(facts) if running else []),
         *(check_job_needs(facts, plan) if running else []),
         *stack.check_gpudirect(facts, settings, running),

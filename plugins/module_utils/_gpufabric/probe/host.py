@@ -46,6 +46,7 @@ def probe(
     files: Iterable[str] = (),
     gpu_health: bool = True,
     login_shell: bool = True,
+    vfs: int = 0,
 ) -> Facts:
     """For an `image`, the running kernel and the hardware are the builder's, and are not read.
 
@@ -151,6 +152,9 @@ def probe(
         facts["read_failures"] = tree.failures
     if qos and tree.is_live:
         facts["qos"] = nic_settings.read_qos(tree, facts)
+    cards = [functions[device["pci"]] for device in devices if device["pci"] in functions and device["pci"]]
+    if any(card.get("most_vfs", 0) < vfs and not card.get("physical_function") for card in cards):
+        firmware = [*firmware, "SRIOV_EN", "NUM_OF_VFS"]
     if firmware and tree.is_live:
         facts["firmware"] = nic_settings.read_firmware(tree, facts, list(firmware))
     return facts

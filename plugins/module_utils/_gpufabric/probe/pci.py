@@ -223,6 +223,8 @@ def _function(tree: Tree, directory: str, parents: list[str], is_bridge: bool) -
         function["iommu_group"] = group
     if function["vendor"] == hardware.NVIDIA and (size := _bar1_mib(tree, directory)):
         function["bar1_mib"] = size
+    if most := tree.number(f"{directory}/sriov_totalvfs"):
+        function.update({"vfs": tree.number(f"{directory}/sriov_numvfs") or 0, "most_vfs": most})
     vpd = _vpd(tree, directory) if may_manage else b""
     if serial := serial_number(vpd or b""):
         function["serial"] = serial

@@ -27,6 +27,7 @@ from .roles.rdma_fabric import RdmaFabricVariables
 from .roles.rdma_kernel import RdmaKernelVariables
 from .roles.rdma_remove import RdmaRemoveVariables
 from .roles.roce import RoceVariables
+from .roles.sriov import SriovVariables
 from .roles.subnet_manager import SubnetManagerVariables
 from .roles.switch_fabric import SwitchFabricVariables
 from .roles.verify import VerifyVariables
@@ -39,6 +40,7 @@ BUILT_IN_MODELS = [f"{family}_{layer}" for family in NIC_FAMILIES for layer in (
 # The last class gives the first fields. Their order is that of a host's settings.json, and so must stay.
 @dataclass(frozen=True)
 class Settings(
+    SriovVariables,
     SubnetManagerVariables,
     CablingVariables,
     RdmaRemoveVariables,
@@ -158,6 +160,10 @@ def _conflicts(settings: Settings) -> list[str]:
         problems.append(
             f"With roce_qos, NCCL_IB_TC is {settings.roce_tos}. Take it out of nccl_settings, or set roce_dscp."
         )
+    firmware = settings.roce_firmware
+    allows_vfs = firmware.get("SRIOV_EN", "1").lower() in ("1", "true")
+    if settings.sriov_vfs and not (allows_vfs and _is_at_least(firmware.get("NUM_OF_VFS", "127"), settings.sriov_vfs)):
+        problems.append("roce_firmware allows fewer VFs than sriov_vfs. Take SRIOV_EN and NUM_OF_VFS out of it.")
     if settings.nccl_ib_partition and "NCCL_IB_PKEY" in settings.nccl_settings:
         problems.append("NCCL_IB_PKEY follows from the host's partition. Take it out of nccl_settings.")
     if settings.rdma_image and settings.host_command_install is False:
@@ -169,3 +175,7 @@ def _conflicts(settings: Settings) -> list[str]:
     if settings.rdma_snapshot and settings.rdma_sysroot != "/":
         problems.append("rdma_snapshot and rdma_sysroot each replace the live host: set only one.")
     return problems
+
+
+def _is_at_least(number: str, least: int) -> bool:
+    return number.isdecimal() and int(number) >= least

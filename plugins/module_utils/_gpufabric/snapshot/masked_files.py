@@ -45,7 +45,7 @@ _HASHED = {
 # They hold PCI addresses, counts, versions and the names of our packages, and some the names of devices.
 _RECORDS = (
     *(paths.RAIL_RECORD, paths.HARDWARE_RECORD, paths.COUNTER_RECORD, paths.SELFTEST_RECORD, paths.RAIL_NUMBERS),
-    *(paths.OFED_RECORD, paths.DRIVER_RECORD, *paths.EARLIER_VERSIONS),
+    *(paths.OFED_RECORD, paths.DRIVER_RECORD, *paths.EARLIER_VERSIONS, paths.SRIOV_RECORD),
 )
 _OUR_LOCKS = re.compile(rf"^# {re.escape(paths.MARKER)}: .*?^# End of [^\n]*\n", re.MULTILINE | re.DOTALL)
 

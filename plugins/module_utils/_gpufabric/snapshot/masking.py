@@ -30,11 +30,11 @@ PLAIN_FACTS = """
 PLAIN_VARIABLES = """
     rdma_gpudirect rdma_libraries rdma_containers rdma_ibgda rdma_expected_rails rdma_expected_gpus rdma_expected_rate
     nccl_ib_gid_index nccl_ib_partition nccl_min_version nccl_net_gdr_level nccl_adopt verify_ignore verify_strict
-    roce_qos roce_dscp roce_priority roce_pfc roce_ecn roce_cnp_dscp
+    roce_qos roce_dscp roce_priority roce_pfc roce_ecn roce_cnp_dscp sriov_vfs sriov_rdma_namespace
 """
 _PLAIN_OF_PCI = """
     vendor device class parents link max_link aer subsystem acs_redirect numa_node driver physical_function iommu
-    is_dead nvswitch_management iommu_group bar1_mib overheated
+    is_dead nvswitch_management iommu_group bar1_mib overheated vfs most_vfs
 """
 _HIDDEN = "(masked)"
 
@@ -201,7 +201,9 @@ class Mask:
 
 
 def _is_usual_unit(name: str) -> bool:
-    return not name.startswith("gpufabric-") or bool(re.fullmatch(r"gpufabric-(nccl|check(\.timer)?|acs|roce)", name))
+    return not name.startswith("gpufabric-") or bool(
+        re.fullmatch(r"gpufabric-(nccl|check(\.timer)?|acs|roce|sriov)", name)
+    )
 
 
 def _is_our_directory(directory: str) -> bool:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from .. import paths
 from ..common import truncated_list
 from ..facts import Facts
 from ..settings.variables import Settings
+from .virtual_functions import vfs_in_use
 
 # These hold a GPU open for the life of the host, and no job suffers when they stop.
 _DAEMONS = """
@@ -23,6 +25,8 @@ def busy_with(facts: Facts, settings: Settings) -> str:
         if process["uses"] and not is_harmless(process["name"], settings.rdma_busy_ignore)
     ]
     jobs += [f"Slurm job {job} is allocated here" for job in facts["slurm_jobs"]]
+    if settings.sriov_vfs or paths.SRIOV_RECORD in facts["files"]:
+        jobs += vfs_in_use(facts)
     return truncated_list(jobs, _SHOWN)
 
 

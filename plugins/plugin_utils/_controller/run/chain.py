@@ -26,6 +26,7 @@ from ..planners import (
     rdma_remove,
     roce,
     seal,
+    sriov,
     subnet_manager,
 )
 from ..work import templates
@@ -79,6 +80,7 @@ CHAIN = {
     ),
     "peermem": Planner("peermem", peermem.plan_load, builds_modules=True, continues_role=True, checks_initramfs=True),
     "fabric_network": Planner("fabric_network", fabric_network.plan, in_image=False),
+    "sriov": Planner("sriov", sriov.plan, in_image=False, checks_initramfs=True),
     "cabling_on_request": Planner("cabling", cabling.plan_on_request),
     "roce": Planner("roce", roce.plan, in_image=False, resets_links=True, reads_nic_settings=True),
     "nccl": Planner("nccl", nccl.plan, nccl.preflight, waits_for_links=True, reads_nic_settings=True),
@@ -116,6 +118,7 @@ PLANNERS = {
         "rdma_remove", rdma_remove.plan_stack, continues_role=True, reads_files=rdma_remove.files_to_read
     ),
     "remove_records": Planner("rdma_remove", rdma_remove.plan_records, continues_role=True),
+    "sriov_after_reboot": Planner("sriov", sriov.plan, continues_role=True),
     "command_update": Planner("nccl", host_command.write_command, continues_role=True, reads_nic_settings=True),
     "host_command": Planner("host_command", host_command.plan),
     "seal": Planner("rdma", seal.plan),

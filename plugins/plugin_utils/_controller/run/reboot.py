@@ -39,7 +39,8 @@ def require_bootable(host: Host) -> None:
 
 def initramfs_command(host: Host) -> list[str] | None:
     """The command that rebuilds a stale initramfs, from which early boot would load the old modules."""
-    is_ours = _manages(host, "ofed") or _manages(host, "nvidia_driver") or is_our_file(host.facts, paths.IBGDA)
+    has_options = any(is_our_file(host.facts, path) for path in (paths.IBGDA, paths.RDMA_NAMESPACE))
+    is_ours = _manages(host, "ofed") or _manages(host, "nvidia_driver") or has_options
     facts = to_build_for(host).facts if is_ours else host.facts
     return initramfs.rebuild(facts) if is_ours and facts["boot"]["initramfs_stale"] else None
 

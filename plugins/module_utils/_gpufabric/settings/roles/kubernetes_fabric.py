@@ -21,8 +21,8 @@ class KubernetesFabricVariables:
     kubernetes_fabric_attachment: str = variable(
         "auto",
         choice("auto", "host-device", "ip-preserving-host-device", "macvlan", "sriov"),
-        "The CNI plugin that gives a pod its rails. `auto` is `ip-preserving-host-device` for rails in VRFs,"
-        " `macvlan` for bonds, and otherwise `host-device`.",
+        "The CNI plugin that gives a pod its rails. `auto` is `sriov` for rails with VFs in exclusive namespaces,"
+        " `ip-preserving-host-device` for rails in VRFs, `macvlan` for bonds, and otherwise `host-device`.",
     )
     kubernetes_fabric_ipam: dict[str, object] = variable(
         {}, values.mapping, "The attachments' `ipam` section. `<subnet>` and `<interface>` in it stand for each rail's."
