@@ -13,7 +13,7 @@ from lab.shell import CHECKOUT, sample
 from plugins.module_utils._gpufabric.findings import SEVERITY
 from plugins.module_utils._gpufabric.settings.variables import normalise
 
-READ_ONLY = ("plan", "verify", "snapshot", "kubernetes", "switches")
+READ_ONLY = ("plan", "air_gap", "verify", "snapshot", "kubernetes", "switches")
 
 
 EXAMPLES = [yaml.safe_load(block) for page in PAGES for block in blocks(page, "yaml")]
