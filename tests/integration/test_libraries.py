@@ -60,7 +60,7 @@ def test_ucx_perftest_moves_data_on_the_chosen_device_alone(machine):
     assert "Final:" in machine.shell(PERFTEST)
     excluded, management, rail = (now - earlier for now, earlier in zip(packets_sent(machine), before))
     assert (excluded, management) == (0, 0)
-    assert rail > 6000
+    assert rail >= 100 * 65536 / 4096  # the rail's packets hold 4 KiB
 
 
 def test_a_login_shell_and_a_unit_get_the_variables(machine):
