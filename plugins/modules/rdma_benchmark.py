@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: rdma_benchmark
-short_description: Plan and judge the rounds of a benchmark
+short_description: FabricPlan and judge the rounds of a benchmark
 version_added: 0.1.0
 author: The gpufabric.rdma maintainers
 description:

@@ -31,7 +31,7 @@ options:
 """
 
 EXAMPLES = """
-- name: Plan the host
+- name: FabricPlan the host
   gpufabric.rdma.rdma_plan:
   register: planned
 

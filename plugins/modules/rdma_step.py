@@ -23,7 +23,7 @@ options:
 """
 
 EXAMPLES = """
-- name: Plan the OFED step
+- name: FabricPlan the OFED step
   gpufabric.rdma.rdma_step:
     step: ofed
   register: _rdma_run

@@ -9,7 +9,7 @@ from typing import Any
 from ansible.errors import AnsibleFilterError
 
 from ..module_utils._gpufabric.common import Data, InputError
-from ..module_utils._gpufabric.fabric.plan import Plan, make_plan
+from ..module_utils._gpufabric.fabric.plan import FabricPlan, make_plan
 from ..module_utils._gpufabric.facts import Facts
 from ..module_utils._gpufabric.findings import NoSafePlanError
 from ..module_utils._gpufabric.settings.variables import normalise
@@ -34,14 +34,14 @@ def facts_in(given: Any) -> Facts:
     return facts
 
 
-def plan_for(given: object, variables: Data, *, keep_file: bool = False) -> Plan:
+def plan_for(given: object, variables: Data, *, keep_file: bool = False) -> FabricPlan:
     facts, settings = facts_in(given), normalise(plain(variables))
     if not keep_file:
         facts["files"].pop(settings.nccl_conf_path, None)
     return make_plan(facts, settings)
 
 
-def plan_with_rails(given: object, variables: Data) -> Plan:
+def plan_with_rails(given: object, variables: Data) -> FabricPlan:
     plan = plan_for(given, variables)
     if plan.conf is None:
         raise NoSafePlanError(*plan.blockers)

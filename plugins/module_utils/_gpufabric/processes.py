@@ -15,12 +15,12 @@ _AT_ONCE = 64
 _GRACE_SECONDS = 5
 
 
-class _OptionalJob(TypedDict, total=False):
+class _OptionalInvocation(TypedDict, total=False):
     otherwise: list[str]  # a command to run if the first fails
     again_while: str  # a failure that prints this is tried again
 
 
-class Job(_OptionalJob):
+class Invocation(_OptionalInvocation):
     argv: list[str]
 
 
@@ -33,29 +33,29 @@ class ProcessResult(_OptionalProcessResult):
     output: str
 
 
-def run_all(jobs: list[Job], seconds: float) -> list[ProcessResult]:
+def run_all(invocations: list[Invocation], seconds: float) -> list[ProcessResult]:
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        return list(pool.map(lambda job: _run_job(job, seconds), jobs))
+        return list(pool.map(lambda invocation: _run_one(invocation, seconds), invocations))
 
 
 def longest(count: int, seconds: float) -> float:
-    """How long `run_all` can take for that many jobs, each with its `otherwise`."""
+    """How long `run_all` can take for that many invocations, each with its `otherwise`."""
     return math.ceil(count / _AT_ONCE) * 2 * (seconds + 2 * _GRACE_SECONDS)
 
 
-def _run_job(job: Job, seconds: float) -> ProcessResult:
+def _run_one(invocation: Invocation, seconds: float) -> ProcessResult:
     deadline = time.monotonic() + seconds
-    result = _run(job["argv"], seconds)
+    result = _run(invocation["argv"], seconds)
     while (
         result["rc"]
-        and job.get("again_while")
-        and job["again_while"] in result["output"]
+        and invocation.get("again_while")
+        and invocation["again_while"] in result["output"]
         and time.monotonic() + 2 < deadline
     ):
         time.sleep(0.5)
-        result = _run(job["argv"], deadline - time.monotonic())
-    if result["rc"] and job.get("otherwise"):
-        result["otherwise_rc"] = _run(job["otherwise"], seconds)["rc"]
+        result = _run(invocation["argv"], deadline - time.monotonic())
+    if result["rc"] and invocation.get("otherwise"):
+        result["otherwise_rc"] = _run(invocation["otherwise"], seconds)["rc"]
     return result
 
 

@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-from ..fabric.plan import Plan
+from ..fabric.plan import FabricPlan
 from ..fabric.topology import NEAR
 from ..facts import Facts
 from ..state import devices
 
 
-def nics(facts: Facts, plan: Plan) -> list[str]:
+def nics(facts: Facts, plan: FabricPlan) -> list[str]:
     """Return the rails' PCI addresses. Before the NICs have a driver, those that share a switch with a GPU stand in."""
     if plan.ports:
         return plan.rail_addresses
     return [nic for nic in devices.nvidia_nics(facts) if plan.topology.near_gpus(nic)]
 
 
-def switch_bridges(facts: Facts, plan: Plan) -> list[str]:
+def switch_bridges(facts: Facts, plan: FabricPlan) -> list[str]:
     """Return the bridges between each GPU and the NICs on its PCIe switch. Only there does redirection cost speed."""
     return plan.topology.bridges_to_nearest(nics(facts, plan), NEAR)
 
 
-def iommu_translates(facts: Facts, plan: Plan) -> bool | None:
+def iommu_translates(facts: Facts, plan: FabricPlan) -> bool | None:
     """None stands for a kernel before 5.11, which does not show the mode."""
     functions = [facts["pci"][address] for address in (*plan.topology.gpus, *nics(facts, plan))]
     if any((function.get("iommu") or "").startswith("DMA") for function in functions):
@@ -34,7 +34,7 @@ def can_be_changed(facts: Facts) -> bool:
     return not facts["os"]["virtual"] and not devices.has_data_direct(facts)
 
 
-def reason_to_keep_acs(facts: Facts, plan: Plan) -> str | None:
+def reason_to_keep_acs(facts: Facts, plan: FabricPlan) -> str | None:
     """Return why `host_tuning_acs=auto` leaves redirection on."""
     is_isolating = any(
         each.get("physical_function") or each.get("driver") == "vfio-pci" for each in facts["pci"].values()

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from .. import hardware
 from ..common import listed
-from ..fabric.plan import Plan
+from ..fabric.plan import FabricPlan
 from ..facts import Facts
 from ..findings import Finding, finding
 from ..state import devices
@@ -15,7 +15,7 @@ from ..state import devices
 _GPUS_ON_A_BOARD = 8
 
 
-def check_board(facts: Facts, plan: Plan) -> Iterator[Finding]:
+def check_board(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
     yield from _check_sockets(facts, plan)
     yield from _check_nvswitches(facts)
     for port in plan.rails:
@@ -24,7 +24,7 @@ def check_board(facts: Facts, plan: Plan) -> Iterator[Finding]:
             yield finding("nic_overheated", port.name, message, "Check the host's fans and airflow, and the optics.")
 
 
-def _check_sockets(facts: Facts, plan: Plan) -> Iterator[Finding]:
+def _check_sockets(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
     """One NUMA node may well have no memory, as long as another on its socket has."""
     memory = defaultdict(list)
     for node in facts["numa_nodes"].values():

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ..common import listed
 from ..fabric import nccl_model
 from ..fabric.job import JobSettings
-from ..fabric.plan import Plan
+from ..fabric.plan import FabricPlan
 from ..facts import Facts, Netdev
 from ..findings import Finding, error_if, finding
 
@@ -16,7 +16,7 @@ _LOOPBACK = "lo"  # the probe leaves it out
 _LAST_RESORTS = ("docker", "lo")
 
 
-def check_bootstrap(facts: Facts, plan: Plan, job: JobSettings) -> Iterator[Finding]:
+def check_bootstrap(facts: Facts, plan: FabricPlan, job: JobSettings) -> Iterator[Finding]:
     netdevs = facts["netdevs"]
     addressed = [
         name
@@ -64,7 +64,7 @@ def _has_ipv4(netdev: Netdev) -> bool:
     )
 
 
-def _stays_on_host(name: str, netdev: Netdev, facts: Facts, plan: Plan) -> bool:
+def _stays_on_host(name: str, netdev: Netdev, facts: Facts, plan: FabricPlan) -> bool:
     """Such as the link to the BMC, or a bridge for containers or VMs."""
     if name in facts["default_route"] or any(name in port.netdevs for port in plan.rails):
         return False

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..fabric.plan import Plan
+from ..fabric.plan import FabricPlan
 from ..fabric.ports import Port
 from ..fabric.qos import physical_interfaces
 from ..facts import Facts, Neighbour
@@ -18,7 +18,7 @@ def neighbour_of(port: Port, facts: Facts) -> Neighbour | None:
     return facts.get("neighbours", {}).get(ends[0]) if len(ends) == 1 else None
 
 
-def unchecked(facts: Facts, plan: Plan) -> Iterator[str]:
+def unchecked(facts: Facts, plan: FabricPlan) -> Iterator[str]:
     linked = [port for port in plan.rails if port.has_link]
     if not all(neighbour_of(port, facts) for port in linked):
         yield "cabling"
@@ -26,7 +26,7 @@ def unchecked(facts: Facts, plan: Plan) -> Iterator[str]:
         yield "the subnet manager"
 
 
-def check_map(facts: Facts, plan: Plan) -> Iterator[Finding]:
+def check_map(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
     for name in plan.settings.cabling_map if plan.rails else ():
         ports = [port for port in plan.rails if port.answers_to(name)]
         if not ports:

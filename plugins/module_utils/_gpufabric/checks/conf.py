@@ -10,7 +10,7 @@ from ..fabric import nccl_model
 from ..fabric.job import JobSettings
 from ..fabric.judge import REWRITE
 from ..fabric.nccl_conf import unreadable_lines
-from ..fabric.plan import Plan
+from ..fabric.plan import FabricPlan
 from ..facts import Facts
 from ..findings import Finding, finding
 from ..paths import CONF_KEY
@@ -19,7 +19,7 @@ from ..settings.nccl_keys import FABRIC_KEYS, GDR_LEVEL
 _PORT_KEYS = (*FABRIC_KEYS, "NCCL_IB_ROCE_VERSION_NUM", "NCCL_IB_DISABLE", "NCCL_NET")
 
 
-def check_conf(plan: Plan, job: JobSettings) -> Iterator[Finding]:
+def check_conf(plan: FabricPlan, job: JobSettings) -> Iterator[Finding]:
     settings, path = plan.settings, plan.settings.nccl_conf_path
     text = plan.existing.text if plan.existing else None
     yield from _check_ports(plan, job)
@@ -44,7 +44,7 @@ def check_conf(plan: Plan, job: JobSettings) -> Iterator[Finding]:
         )
 
 
-def _check_ports(plan: Plan, job: JobSettings) -> Iterator[Finding]:
+def _check_ports(plan: FabricPlan, job: JobSettings) -> Iterator[Finding]:
     """Each fault in the choice of ports and GIDs, laid at the door of the file that causes it."""
     path = plan.settings.nccl_conf_path
     overrides = {key: source for key, source in job.sources.items() if source != path and key in _PORT_KEYS}
@@ -61,7 +61,7 @@ def _check_ports(plan: Plan, job: JobSettings) -> Iterator[Finding]:
             yield finding("nccl_misconfigured", files, message, f"Remove {listed(overrides)} from {files}.")
 
 
-def check_environment(facts: Facts, plan: Plan, job: JobSettings) -> Iterator[Finding]:
+def check_environment(facts: Facts, plan: FabricPlan, job: JobSettings) -> Iterator[Finding]:
     in_file = nccl_model.parse_conf(plan.conf or (plan.existing.text if plan.existing else ""))
     ports_are_right = bool(plan.rails) and not plan.judge(job.text)
     for variable in facts["nccl_environment"]:
@@ -73,7 +73,7 @@ def check_environment(facts: Facts, plan: Plan, job: JobSettings) -> Iterator[Fi
             yield finding("nccl_env_override", variable["path"], message, f"Remove {key} from {variable['path']}.")
 
 
-def check_mode(facts: Facts, plan: Plan) -> Iterator[Finding]:
+def check_mode(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
     path = plan.settings.nccl_conf_path
     mode = facts["files"][path]["mode"] if plan.existing else None
     if mode and not int(mode, 8) & (stat.S_IRGRP | stat.S_IROTH):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ..common import listed
 from ..counters import FLAPS, FLAPS_AT_BOOT, FULL, LIMITS, REORDERING, TRANSPORT
-from ..fabric.plan import Plan
+from ..fabric.plan import FabricPlan
 from ..fabric.ports import Port
 from ..facts import Facts
 from ..findings import Finding, error_if, finding
@@ -44,7 +44,7 @@ class _Period:
         return f"{listed(f'{name} rose by {count}' for name, count in growth.items())} {when}"
 
 
-def check_errors(facts: Facts, plan: Plan) -> Iterator[Finding]:
+def check_errors(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
     start = next(iter(stored_readings(facts)), AT_BOOT)
     period = _Period(start, (facts.get("uptime") or 0) - start.uptime)
     for port in plan.rails:

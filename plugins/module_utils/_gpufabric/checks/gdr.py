@@ -8,7 +8,7 @@ from .. import paths
 from ..common import listed
 from ..fabric import nccl_model
 from ..fabric.job import JobSettings
-from ..fabric.plan import Plan
+from ..fabric.plan import FabricPlan
 from ..fabric.topology import DISTANCES
 from ..facts import Facts
 from ..findings import Finding, finding
@@ -20,7 +20,7 @@ _COPIES = "NCCL copies through host memory"
 _SMALL_BAR1_MIB = 8192  # every GPU with GPUDirect that is sold for jobs has more memory than this
 
 
-def check_gdr(facts: Facts, plan: Plan, job: JobSettings) -> Iterator[Finding]:
+def check_gdr(facts: Facts, plan: FabricPlan, job: JobSettings) -> Iterator[Finding]:
     if geforce := devices.geforce_gpus(facts):
         message = f"GeForce cards have no GPUDirect RDMA, so {_COPIES}."
         yield finding("gpudirect_unsupported", listed(geforce), message, "Use other GPUs, or waive this finding.")
@@ -61,7 +61,7 @@ def _check_bar1(facts: Facts) -> Iterator[Finding]:
             yield finding("bar1_small", gpu, message, remedy)
 
 
-def _check_peermem_is_seen(facts: Facts, plan: Plan) -> Iterator[Finding]:
+def _check_peermem_is_seen(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
     peers = facts.get("job_needs", {}).get("memory_peers")
     is_only_path = stack.runs_peermem(facts) and stack.dmabuf_obstacles(facts)
     is_unseen = peers is not None and not any(name.startswith("nv_mem") for name in peers)
@@ -86,7 +86,9 @@ def _check_amd(facts: Facts) -> Iterator[Finding]:
         yield finding("gpudirect_off", "amdgpu", message, remedy)
 
 
-def _check_distances(facts: Facts, plan: Plan, environment: nccl_model.Environment, level: str) -> Iterator[Finding]:
+def _check_distances(
+    facts: Facts, plan: FabricPlan, environment: nccl_model.Environment, level: str
+) -> Iterator[Finding]:
     topology = plan.topology
     # A NIC on the CPU to which a GPU has a link of its own can count as near. Blackwell's trays need a new NCCL anyway.
     by_default = plan.settings.nccl_min_version >= nccl_model.C2C_IS_NEAR_SINCE or devices.has_imex(facts)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from .. import hardware
 from ..common import counted, listed
-from ..fabric.plan import Plan
+from ..fabric.plan import FabricPlan
 from ..fabric.ports import NO_FUNCTION
 from ..facts import Facts, GpuHealth
 from ..findings import Finding, error_if, finding
@@ -30,7 +30,7 @@ _REPLACE = "Drain the host, and have the GPU replaced."
 RESET = "Drain the host and reboot it. If that comes back, have the GPU replaced."
 
 
-def check_count(facts: Facts, plan: Plan) -> Iterator[Finding]:
+def check_count(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
     count, expected = len(facts["gpus"]), plan.settings.rdma_expected_gpus
     if expected is not None and count < expected:
         message = f"The host has {counted(count, 'GPU')}, and rdma_expected_gpus is {expected}."

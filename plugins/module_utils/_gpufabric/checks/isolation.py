@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 from ..common import listed
 from ..fabric import nccl_model
-from ..fabric.plan import Plan
+from ..fabric.plan import FabricPlan
 from ..facts import Facts
 from ..findings import Finding, error_if, finding
 from ..state import devices
 from . import acs
 
 
-def check_isolation(facts: Facts, plan: Plan) -> Iterator[Finding]:
+def check_isolation(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
     if not acs.can_be_changed(facts):
         return
     on_switches = acs.switch_bridges(facts, plan)
@@ -36,7 +36,7 @@ def check_isolation(facts: Facts, plan: Plan) -> Iterator[Finding]:
         yield finding("iommu_translating", "host", message, remedy, error_if(on_switches))
 
 
-def _acs_remedy(facts: Facts, plan: Plan, bridges: list[str]) -> str:
+def _acs_remedy(facts: Facts, plan: FabricPlan, bridges: list[str]) -> str:
     if facts["boot"].get("lockdown"):
         return f"Turn ACS off in the BIOS, or boot with pci=disable_acs_redir={';'.join(bridges)}."
     if plan.settings.host_tuning_acs is False:

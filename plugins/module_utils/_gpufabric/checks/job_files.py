@@ -10,7 +10,7 @@ from ..common import listed
 from ..fabric.job import job_settings
 from ..fabric.judge import REWRITE
 from ..fabric.nccl_model import Environment
-from ..fabric.plan import Plan, make_plan
+from ..fabric.plan import FabricPlan, make_plan
 from ..facts import Facts
 from ..findings import Finding, finding
 from ..jobs.containers import has_cri_o
@@ -24,7 +24,7 @@ from .conf import check_conf
 _RENEW = "Run the site playbook or the nccl role."
 
 
-def check_job_files(facts: Facts, plan: Plan) -> Iterator[Finding]:
+def check_job_files(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
     if any(item.id == "nccl_conf_foreign" for item in plan.blockers):
         # Whose file it is says nothing of the others, so they are compared with the plan that adopting it would give.
         plan = make_plan(facts, replace(plan.settings, nccl_adopt=True))
@@ -43,7 +43,7 @@ def check_job_files(facts: Facts, plan: Plan) -> Iterator[Finding]:
     yield from _check_containers(facts, plan, files)
 
 
-def _check_topology(facts: Facts, plan: Plan) -> Iterator[Finding]:
+def _check_topology(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
     if plan.topology_xml is None:
         return
     if job_settings(facts, plan).environment.get(TOPO_FILE) != paths.TOPOLOGY:
@@ -53,7 +53,7 @@ def _check_topology(facts: Facts, plan: Plan) -> Iterator[Finding]:
         yield finding("nccl_conf_drift", paths.TOPOLOGY, "It does not hold nccl_topology_pairs.", _RENEW)
 
 
-def _check_library(name: str, facts: Facts, plan: Plan) -> Iterator[Finding]:
+def _check_library(name: str, facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
     library = LIBRARIES[name]
     environments = {
         path: parse_environment(text_of(facts, path)) for path in (paths.LIBRARY_ENVIRONMENT, paths.LIBRARY_PROFILE)
@@ -77,7 +77,7 @@ def _lacking(wanted: Environment, keys: Environment) -> list[str]:
     return [f"{key} is not {value}" for key, value in wanted.items() if keys.get(key) != value]
 
 
-def _check_overrides(library: Library, in_files: Environment, facts: Facts, plan: Plan) -> Iterator[Finding]:
+def _check_overrides(library: Library, in_files: Environment, facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
     last = {variable["key"]: variable for variable in facts.get("library_environment", [])}
     for key, variable in last.items():
         is_known = not set("$`") & set(variable["value"])
@@ -86,7 +86,7 @@ def _check_overrides(library: Library, in_files: Environment, facts: Facts, plan
             yield finding("library_drift", variable["path"], message, f"Remove {key} from {variable['path']}.")
 
 
-def _check_containers(facts: Facts, plan: Plan, files: JobFiles) -> Iterator[Finding]:
+def _check_containers(facts: Facts, plan: FabricPlan, files: JobFiles) -> Iterator[Finding]:
     for runtime, own in files.by_runtime.items():
         if stale := [path for path in own if text_of(facts, path) != files.write[path]]:
             message = f"Its containers do not get the present plan, as {listed(stale)} is missing or out of date."

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .. import hardware
-from ..fabric.plan import Plan
+from ..fabric.plan import FabricPlan
 from ..fabric.ports import Port
 from ..facts import Facts, RdmaDevice
 from ..findings import Finding, finding
@@ -19,7 +19,7 @@ _INSTALL_PROVIDERS = (
 )
 
 
-def check_job_needs(facts: Facts, plan: Plan) -> Iterator[Finding]:
+def check_job_needs(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
     needs = facts.get("job_needs", {})
     for library in needs["libraries"]["missing"] if "libraries" in needs else ():
         if library == VERBS and plan.rails:

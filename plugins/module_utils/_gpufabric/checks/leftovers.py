@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 from ..common import counted
 from ..fabric import nccl_model
 from ..fabric.job import JobSettings
-from ..fabric.plan import Plan
+from ..fabric.plan import FabricPlan
 from ..facts import Facts
 from ..findings import Finding, error_if, finding
 from ..lookups import text_of
@@ -20,7 +20,7 @@ _GRAPH_FILE = "NCCL_GRAPH_FILE"
 _FEWEST_CHANNELS = 2
 
 
-def check_leftovers(facts: Facts, plan: Plan, job: JobSettings) -> Iterator[Finding]:
+def check_leftovers(facts: Facts, plan: FabricPlan, job: JobSettings) -> Iterator[Finding]:
     environment = job.environment
     for key, effect, severity in (*_slowing_keys(facts, environment), *_unfit_files(facts, environment)):
         # A file that does not fit is a fault, whoever has named it.

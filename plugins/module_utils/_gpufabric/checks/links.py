@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..fabric.plan import Plan
+from ..fabric.plan import FabricPlan
 from ..fabric.ports import Port, names
 from ..fabric.record import lent_finding
 from ..fabric.topology import gigabits
@@ -23,7 +23,7 @@ def roce_mtu(port: Port) -> int | None:
     return next((mtu for mtu in _ROCE_MTUS if mtu + _ROCE_HEADERS <= port.mtu), None)
 
 
-def check_links(plan: Plan) -> Iterator[Finding]:
+def check_links(plan: FabricPlan) -> Iterator[Finding]:
     active = [port for port in plan.rails if port.is_active]
     fastest = max((port.rate or 0 for port in active), default=0)
     largest = max((roce_mtu(port) or 0 for port in active), default=0)
@@ -49,7 +49,7 @@ def check_links(plan: Plan) -> Iterator[Finding]:
         yield finding("mtu_low", names(active), message, "Give the rails and their switches an MTU of 4200 or more.")
 
 
-def _check_rates(active: list[Port], plan: Plan) -> Iterator[Finding]:
+def _check_rates(active: list[Port], plan: FabricPlan) -> Iterator[Finding]:
     """For what no sibling shows, as when every rail is slow."""
     expected = plan.settings.rdma_expected_rate
     fastest = max((port.rate or 0 for port in active), default=0)
@@ -64,7 +64,7 @@ def _check_rates(active: list[Port], plan: Plan) -> Iterator[Finding]:
         yield finding("rate_unusual", names(active), message, remedy)
 
 
-def _is_far_below_its_card(port: Port, plan: Plan) -> bool:
+def _is_far_below_its_card(port: Port, plan: FabricPlan) -> bool:
     """One NIC model is sold at many rates, but with a PCIe link that suits the sum of its ports."""
     if port.max_link is None or port.rate is None:
         return False
@@ -72,7 +72,7 @@ def _is_far_below_its_card(port: Port, plan: Plan) -> bool:
     return port.rate * ports < gigabits(port.max_link) / 8
 
 
-def _inactive(port: Port, plan: Plan) -> Finding:
+def _inactive(port: Port, plan: FabricPlan) -> Finding:
     shown = f"{port.state or 'unknown'}/{port.physical_state or 'unknown'}"
     if port.state in ("INIT", "ARMED"):
         message = f"The link is up, but no subnet manager has configured the port ({shown})."

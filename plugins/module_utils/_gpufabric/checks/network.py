@@ -6,7 +6,7 @@ import ipaddress
 from collections.abc import Iterator
 
 from ..common import InputError, listed
-from ..fabric.plan import Plan
+from ..fabric.plan import FabricPlan
 from ..fabric.ports import Port
 from ..facts import Facts
 from ..findings import Finding, error_if, finding
@@ -18,7 +18,7 @@ from ..network.wanted import describe_missing, wanted_network
 _REMEDY = "Run site, or correct the inventory."
 
 
-def check_network(facts: Facts, plan: Plan) -> tuple[list[Finding], list[AddressRow] | None]:
+def check_network(facts: Facts, plan: FabricPlan) -> tuple[list[Finding], list[AddressRow] | None]:
     """Return the findings, and the rails' wanted addresses if those are known."""
     settings = plan.settings
     if not (settings.fabric_network_scheme or settings.fabric_network_rails or settings.rdma_rail_names):
@@ -38,7 +38,7 @@ def check_network(facts: Facts, plan: Plan) -> tuple[list[Finding], list[Address
     return found, None if wanted.links is None else address_rows(wanted, facts, settings)
 
 
-def _compare(link: Link, now: str, port: Port | None, facts: Facts, plan: Plan) -> Iterator[Finding]:
+def _compare(link: Link, now: str, port: Port | None, facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
     name = f"{now}.{link.vlan}" if link.vlan else now
     subject, netdev = port.name if port else now, facts["netdevs"].get(name)
     if not facts["netdevs"][now]["carrier"]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..common import listed
-from ..fabric.plan import Plan
+from ..fabric.plan import FabricPlan
 from ..fabric.qos import lacks_traffic_class, physical_interfaces, qos_faults
 from ..facts import Facts
 from ..findings import Finding, finding
@@ -13,7 +13,7 @@ from ..hardware import ETHERNET
 from ..nic_tools import is_pending
 
 
-def check_qos(facts: Facts, plan: Plan) -> Iterator[Finding]:
+def check_qos(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
     if not plan.settings.roce_qos:
         return
     read = facts.get("qos", {})

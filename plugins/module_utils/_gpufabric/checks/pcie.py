@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..common import listed
-from ..fabric.plan import Plan
+from ..fabric.plan import FabricPlan
 from ..fabric.topology import NEAR, gigabits
 from ..facts import Facts, PcieLink
 from ..findings import Finding, error_if, finding
@@ -13,7 +13,7 @@ from ..probe.pci import without_console
 from ..state.devices import compute_gpus, gpus_on_cpu_link, has_data_direct
 
 
-def check_placement(plan: Plan) -> Iterator[Finding]:
+def check_placement(plan: FabricPlan) -> Iterator[Finding]:
     topology, rails = plan.topology, plan.rail_addresses
     nearest = {gpu: topology.nearest(gpu, rails) for gpu in without_console(topology.functions, topology.gpus)}
     served = [gpu for gpu, (_, distance) in nearest.items() if distance in NEAR]
@@ -28,7 +28,7 @@ def check_placement(plan: Plan) -> Iterator[Finding]:
             )
 
 
-def check_links(facts: Facts, plan: Plan) -> Iterator[Finding]:
+def check_links(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
     subjects = {**{gpu: gpu for gpu in compute_gpus(facts)}, **{port.pci: port.name for port in plan.rails if port.pci}}
     functions, virtual = facts["pci"], facts["os"]["virtual"]
     for address, lower in _lower_ends(facts, subjects).items():
@@ -83,7 +83,7 @@ def _common(one: PcieLink, other: PcieLink) -> PcieLink:
     return {"speed": min(one["speed"], other["speed"]), "width": min(one["width"], other["width"])}
 
 
-def _rate_through(lower: list[str], facts: Facts, plan: Plan) -> float:
+def _rate_through(lower: list[str], facts: Facts, plan: FabricPlan) -> float:
     """Return the rate that a link must carry. `lower` are the GPUs and NICs beneath it."""
     if has_data_direct(facts):
         return 0  # the data takes a path of its own

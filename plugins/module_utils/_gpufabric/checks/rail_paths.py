@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..common import listed
-from ..fabric.plan import Plan
+from ..fabric.plan import FabricPlan
 from ..fabric.ports import Port
 from ..facts import Facts
 from ..findings import Finding, error_if, finding
@@ -13,7 +13,7 @@ from ..hardware import ETHERNET
 from ..probe.pci import nvswitch_slots, slot_of
 
 
-def check_bonds(facts: Facts, plan: Plan) -> Iterator[Finding]:
+def check_bonds(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
     netdevs = facts["netdevs"]
     for port in plan.rails:
         bonds = [name for name in sorted(port.netdevs & netdevs.keys()) if netdevs[name]["kind"] == "bond"]
@@ -27,7 +27,7 @@ def check_bonds(facts: Facts, plan: Plan) -> Iterator[Finding]:
                 yield finding("rail_degraded", port.name, message, remedy, error_if(not is_spare))
 
 
-def check_routes(facts: Facts, plan: Plan) -> Iterator[Finding]:
+def check_routes(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
     """Two hosts that are cabled to each other need no route, so the rails are compared with each other."""
     rails = [port for port in plan.rails if port.link_layer == ETHERNET and port.is_active and port.networks]
     known = {port: [facts["netdevs"][name] for name in port.netdevs & facts["netdevs"].keys()] for port in rails}
@@ -50,7 +50,7 @@ def _is_point_to_point(port: Port) -> bool:
     return all(network.num_addresses <= 4 for network in port.networks)
 
 
-def check_unbound_cards(facts: Facts, plan: Plan) -> Iterator[Finding]:
+def check_unbound_cards(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
     """Report a card of the rails' model that has no driver, as when its probe failed. The record knows lost rails."""
     models, near = {port.ids for port in plan.rails}, any(port.near_gpus for port in plan.rails)
     accounted_for = {port.card for port in plan.ports} | nvswitch_slots(facts["pci"])

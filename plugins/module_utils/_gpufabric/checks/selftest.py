@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from .. import paths
 from ..common import InputError
-from ..fabric.plan import Plan
+from ..fabric.plan import FabricPlan
 from ..facts import Facts
 from ..findings import Finding, finding
 from ..records import read_record
@@ -54,7 +54,7 @@ _CAUSES = [
 ]
 
 
-def proven(outcome: SelftestOutcome, plan: Plan) -> dict[str, str]:
+def proven(outcome: SelftestOutcome, plan: FabricPlan) -> dict[str, str]:
     """By rail."""
     tested = {result["rail"]: _proven(result) for result in outcome["results"]}
     return {port.name: tested.get(port.name, NOTHING) for port in plan.rails}
@@ -69,7 +69,7 @@ def judge(outcome: SelftestOutcome, cannot_loop: Collection[str] = ()) -> Iterat
         yield from _judge_rail(result, result["rail"] in cannot_loop)
 
 
-def check_selftest(facts: Facts, plan: Plan, tested: SelftestOutcome | None) -> Iterator[Finding]:
+def check_selftest(facts: Facts, plan: FabricPlan, tested: SelftestOutcome | None) -> Iterator[Finding]:
     """Judge this run's test, if there was one, and the recorded failures that it has not cleared."""
     cannot_loop, rails = rails_that_cannot_loop(facts, plan), {port.name for port in plan.rails}
     now = list(judge(tested, cannot_loop)) if tested else []
@@ -95,7 +95,7 @@ def as_earlier_failure(item: Finding) -> Finding:
     )
 
 
-def is_due(facts: Facts, plan: Plan) -> bool:
+def is_due(facts: Facts, plan: FabricPlan) -> bool:
     """Return whether the host has rails, and they have not passed a self-test with the software that runs now."""
     try:
         record = read_record(facts, paths.SELFTEST_RECORD, Record)
@@ -107,7 +107,7 @@ def is_due(facts: Facts, plan: Plan) -> bool:
     return any(item.id == "selftest_failed" for item in check_selftest(facts, plan, None))
 
 
-def missed_gpu_memory(facts: Facts, plan: Plan) -> bool:
+def missed_gpu_memory(facts: Facts, plan: FabricPlan) -> bool:
     """Return whether the recorded test could not reach the GPU of some rail."""
     rails = {port.name for port in plan.rails}
     return any(each["gpu"] and each["rail"] in rails and _proven(each) != GPU_MEMORY for each in earlier_results(facts))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..common import InputError, counted
-from ..fabric.plan import Plan
+from ..fabric.plan import FabricPlan
 from ..fabric.ports import NO_FUNCTION, names
 from ..facts import Facts
 from ..findings import Finding, finding
@@ -14,7 +14,7 @@ from ..state.virtual_functions import read_sriov_record
 _REMEDY = "Run site, and see `journalctl -u gpufabric-sriov`."
 
 
-def check_sriov(facts: Facts, plan: Plan, provisioning: bool) -> Iterator[Finding]:
+def check_sriov(facts: Facts, plan: FabricPlan, provisioning: bool) -> Iterator[Finding]:
     """A run that is `provisioning` may have left the reboot to the operator."""
     settings = plan.settings
     if not (settings.sriov_vfs and plan.rails):

@@ -9,7 +9,7 @@ from ..common import Network
 from ..fabric import nccl_model
 from ..fabric.judge import REWRITE
 from ..fabric.partition import FULL_MEMBER, PKEY, PKEY_VALUE, index_on
-from ..fabric.plan import Plan
+from ..fabric.plan import FabricPlan
 from ..fabric.ports import Port, names
 from ..facts import Facts
 from ..findings import Finding, finding
@@ -23,7 +23,7 @@ def partition(port: Port, environment: nccl_model.Environment) -> str | None:
     return f"0x{port.pkeys[index] | FULL_MEMBER:04x}" if 0 <= index < len(port.pkeys) and port.pkeys[index] else None
 
 
-def check_partitions(plan: Plan, environment: nccl_model.Environment) -> Iterator[Finding]:
+def check_partitions(plan: FabricPlan, environment: nccl_model.Environment) -> Iterator[Finding]:
     for port in plan.rails:
         index = index_on(port, environment)
         full = [number for number, pkey in enumerate(port.pkeys) if pkey & FULL_MEMBER]
@@ -37,7 +37,7 @@ def check_partitions(plan: Plan, environment: nccl_model.Environment) -> Iterato
             yield finding("pkey_limited", port.name, message, remedy)
 
 
-def check_chosen_partition(plan: Plan, environment: nccl_model.Environment) -> Iterator[Finding]:
+def check_chosen_partition(plan: FabricPlan, environment: nccl_model.Environment) -> Iterator[Finding]:
     planned = nccl_model.parse_conf(plan.conf or "")
     taken = {index_on(port, environment) for port in plan.rails if port.is_active and port.pkeys}
     if (
@@ -49,7 +49,7 @@ def check_chosen_partition(plan: Plan, environment: nccl_model.Environment) -> I
         yield finding("nccl_conf_drift", plan.settings.nccl_conf_path, message, REWRITE)
 
 
-def check_managers(facts: Facts, plan: Plan) -> Iterator[Finding]:
+def check_managers(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
     answers = facts.get("subnet_managers", {})
     silent = [port for port in plan.rails if port.is_active and port.name in answers and not answers[port.name]["guid"]]
     if silent:
@@ -58,7 +58,7 @@ def check_managers(facts: Facts, plan: Plan) -> Iterator[Finding]:
         yield finding("subnet_manager_down", names(silent), message, remedy)
 
 
-def check_prefixes(plan: Plan, environment: nccl_model.Environment) -> Iterator[Finding]:
+def check_prefixes(plan: FabricPlan, environment: nccl_model.Environment) -> Iterator[Finding]:
     """Planes may each have a prefix, so only a lone rail among several that agree is odd."""
     if nccl_model.integer(environment, "NCCL_CROSS_NIC", 2) == 0:
         return  # each rail then talks only to the same rail of the other hosts
@@ -71,7 +71,7 @@ def check_prefixes(plan: Plan, environment: nccl_model.Environment) -> Iterator[
             yield finding("subnet_mismatch", port.name, message, "Check its cable, and its manager with `sminfo`.")
 
 
-def check_arp(facts: Facts, plan: Plan) -> Iterator[Finding]:
+def check_arp(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
     sharing: dict[Network, list[Port]] = defaultdict(list)
     for port in plan.rails:
         if port.link_layer == ETHERNET:

@@ -6,7 +6,7 @@ from typing import TypedDict
 
 from ..common import short_name
 from ..fabric.nccl_model import Environment
-from ..fabric.plan import Plan
+from ..fabric.plan import FabricPlan
 from ..fabric.ports import NO_FUNCTION, Port
 from ..facts import Facts, Neighbour, PciFunction
 from ..hardware import ETHERNET
@@ -75,7 +75,7 @@ class Summary(TypedDict):
     partition_settled: bool
 
 
-def summarise(facts: Facts, plan: Plan, environment: Environment, proven: dict[str, str]) -> Summary:
+def summarise(facts: Facts, plan: FabricPlan, environment: Environment, proven: dict[str, str]) -> Summary:
     settings, record = plan.settings, plan.record.hardware
     excluded = [port for port in plan.ports if any(map(port.answers_to, settings.rdma_exclude))]
     excludes_a_rail = any(port.kind == rail.kind for port in excluded for rail in plan.rails)
@@ -141,7 +141,7 @@ def _card(port: Port, facts: Facts) -> PciFunction:
     return facts["pci"].get(port.physical_function or port.pci or "", NO_FUNCTION)
 
 
-def _subnet(port: Port, plan: Plan) -> str | None:
+def _subnet(port: Port, plan: FabricPlan) -> str | None:
     if not port.is_active:
         return None
     if port not in plan.gids.targets:
@@ -150,7 +150,7 @@ def _subnet(port: Port, plan: Plan) -> str | None:
     return next((str(network) for network in port.networks if address in network), None)
 
 
-def _layout(facts: Facts, plan: Plan) -> list[Branch]:
+def _layout(facts: Facts, plan: FabricPlan) -> list[Branch]:
     branches: dict[tuple[int, str], Branch] = {}
 
     def branch_of(address: str | None) -> Branch:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..fabric.plan import Plan
+from ..fabric.plan import FabricPlan
 from ..facts import Facts
 from ..probe.held_kernel import hold_manager
 from ..selftest.model import SelftestOutcome
@@ -13,7 +13,7 @@ from ..state import devices
 from . import acs, cabling, selftest
 
 
-def unchecked_of(facts: Facts, plan: Plan, running: bool, tested: SelftestOutcome | None) -> Iterator[str]:
+def unchecked_of(facts: Facts, plan: FabricPlan, running: bool, tested: SelftestOutcome | None) -> Iterator[str]:
     """`running` says whether the hardware and the loaded modules belong to the system that is being judged."""
     if not running:
         yield "GPUs and loaded modules"

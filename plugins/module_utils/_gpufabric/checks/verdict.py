@@ -11,7 +11,7 @@ from ..common import listed
 from ..fabric import nccl_model
 from ..fabric.job import JobSettings, job_settings
 from ..fabric.judge import REWRITE
-from ..fabric.plan import Plan, make_plan
+from ..fabric.plan import FabricPlan, make_plan
 from ..facts import Facts, Kernel
 from ..findings import HARDWARE_FAULTS, LINK_FAULTS, Finding, FindingData, finding, with_warnings_as_errors
 from ..network.table import AddressRow
@@ -186,7 +186,7 @@ def _gpus(facts: Facts) -> Iterator[Finding]:
     yield from check_xids(facts)
 
 
-def _fabric(facts: Facts, plan: Plan, job: JobSettings) -> Iterator[Finding]:
+def _fabric(facts: Facts, plan: FabricPlan, job: JobSettings) -> Iterator[Finding]:
     # Whose file it is does not matter here, only its effect. Each down port has a finding of its own.
     in_file = list(conf.check_conf(plan, job))
     said = {(item.id, item.subject) for item in in_file}
@@ -228,7 +228,7 @@ def _fabric(facts: Facts, plan: Plan, job: JobSettings) -> Iterator[Finding]:
     yield from nic_settings.check_firmware(facts)
 
 
-def _profile(plan: Plan) -> Iterator[Finding]:
+def _profile(plan: FabricPlan) -> Iterator[Finding]:
     message = "The kernel that was built for is not running, so only files were checked: no port and no loaded module."
     yield finding("hardware_unchecked", "host", message, "Run verify on a host that has booted it.")
     written = nccl_model.parse_conf(plan.existing.text if plan.existing else "")

@@ -8,7 +8,7 @@ from ..facts import Facts
 from ..lookups import text_of
 from ..paths import CONF_KEY
 from . import nccl_model
-from .plan import Plan
+from .plan import FabricPlan
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class JobSettings:
         return nccl_model.parse_conf(self.text or "")
 
 
-def job_settings(facts: Facts, plan: Plan) -> JobSettings:
+def job_settings(facts: Facts, plan: FabricPlan) -> JobSettings:
     in_file = plan.existing.text if plan.existing else None
     last = {variable["key"]: variable for variable in facts["nccl_environment"]}
     # What a shell would expand cannot be known from here.

@@ -37,7 +37,7 @@ _PROFILE_ROCE_INDEX = 3
 
 
 @dataclass
-class Plan:
+class FabricPlan:
     settings: Settings
     topology: Topology
     record: Record
@@ -107,13 +107,13 @@ class Plan:
         return files
 
 
-def make_plan(facts: Facts, settings: Settings) -> Plan:
+def make_plan(facts: Facts, settings: Settings) -> FabricPlan:
     pairs = topology_file.declared_pairs(facts, settings)
     topology = Topology(facts, [pair.gpus + pair.nics for pair in pairs])
     ports = read_ports(facts, topology)
     file = facts["files"].get(settings.nccl_conf_path)
     existing = ExistingConf(file.get("text") or "") if file else None
-    plan = Plan(settings, topology, compare_with_record(facts, ports, settings), Selection(ports), existing)
+    plan = FabricPlan(settings, topology, compare_with_record(facts, ports, settings), Selection(ports), existing)
     try:
         sections = (
             _fabric_sections(plan, facts) + _topology_sections(plan, facts, pairs) + _operator_sections(plan, facts)
@@ -127,7 +127,7 @@ def make_plan(facts: Facts, settings: Settings) -> Plan:
     return plan
 
 
-def _fabric_sections(plan: Plan, facts: Facts) -> list[Section]:
+def _fabric_sections(plan: FabricPlan, facts: Facts) -> list[Section]:
     settings = plan.settings
     if any(port.ids[0] == hardware.AMAZON for port in plan.ports) and not settings.hca:
         return _efa(plan)
@@ -151,7 +151,7 @@ def _fabric_sections(plan: Plan, facts: Facts) -> list[Section]:
     return sections + _partition_sections(plan)
 
 
-def _partition_sections(plan: Plan) -> list[Section]:
+def _partition_sections(plan: FabricPlan) -> list[Section]:
     pkey = plan.settings.nccl_ib_partition
     if pkey is None:
         return []
@@ -160,7 +160,7 @@ def _partition_sections(plan: Plan) -> list[Section]:
     return [(f"where the rails hold partition 0x{pkey:04x}", keys)] if keys else []
 
 
-def _note_idle_exclusions(plan: Plan, facts: Facts) -> None:
+def _note_idle_exclusions(plan: FabricPlan, facts: Facts) -> None:
     # A lost rail, or a card without a driver, is excluded by its address.
     models = {port.ids for port in plan.ports}
     cards = [address for address, each in facts["pci"].items() if (each["vendor"], each["device"]) in models]
@@ -172,7 +172,7 @@ def _note_idle_exclusions(plan: Plan, facts: Facts) -> None:
             plan.notes.append(finding("exclude_unmatched", name, message, "Correct rdma_exclude for this host."))
 
 
-def _note_link_local(plan: Plan, facts: Facts) -> None:
+def _note_link_local(plan: FabricPlan, facts: Facts) -> None:
     """Such addresses are the rule between two DGX Sparks. Elsewhere they may mean that DHCP has failed."""
     ports = [port for port, gid in plan.gids.targets.items() if gid.is_ipv4_link_local]
     models = [hardware.gpu_model(gpu["vendor"], gpu["device"]) for gpu in facts["gpus"]]
@@ -183,14 +183,14 @@ def _note_link_local(plan: Plan, facts: Facts) -> None:
         plan.notes.append(finding("gid_link_local", names(ports), message, remedy))
 
 
-def _efa(plan: Plan) -> list[Section]:
+def _efa(plan: FabricPlan) -> list[Section]:
     reason = "AWS EFA needs its own NCCL plugin, which chooses the devices itself, so there is no HCA list"
     plan.selection.drop(lambda _: True, "is left to the EFA plugin")
     plan.notes.append(finding("efa_plugin_needed", "host", f"{reason}.", "Install aws-ofi-nccl where jobs run."))
     return [(reason, {})]
 
 
-def _profile(plan: Plan) -> list[Section]:
+def _profile(plan: FabricPlan) -> list[Section]:
     settings = plan.settings
     if settings.rdma_nic_model == "auto" or plan.record.rails:
         remedy = (
@@ -206,7 +206,7 @@ def _profile(plan: Plan) -> list[Section]:
     return [(f"{nccl_conf.PROFILE_NOTE}: {settings.rdma_nic_model}", {HCA: plan.hca, **plan.gids.keys})]
 
 
-def _choose_rails(plan: Plan) -> None:
+def _choose_rails(plan: FabricPlan) -> None:
     choice = plan.settings.hca
     try:
         select(plan.selection, plan.topology.gpus, plan.settings, plan.record)
@@ -222,7 +222,7 @@ def _choose_rails(plan: Plan) -> None:
     plan.rails = plan.selection.rails
 
 
-def _check_rails(plan: Plan) -> None:
+def _check_rails(plan: FabricPlan) -> None:
     settings, rails = plan.settings, plan.rails
     count, expected = len(rails) + len(plan.record.lent), settings.rdma_expected_rails
     if expected and count != expected:
@@ -245,7 +245,7 @@ def _check_rails(plan: Plan) -> None:
         raise NoSafePlanError(finding("port_down", names(rails), message, remedy))
 
 
-def _topology_sections(plan: Plan, facts: Facts, pairs: list[topology_file.Pair]) -> list[Section]:
+def _topology_sections(plan: FabricPlan, facts: Facts, pairs: list[topology_file.Pair]) -> list[Section]:
     if not (pairs and plan.ports):
         return []
     if faults := topology_file.faults(pairs, facts):
@@ -259,7 +259,7 @@ def _topology_sections(plan: Plan, facts: Facts, pairs: list[topology_file.Pair]
     return [(reason, topology_file.nccl_keys(pairs))]
 
 
-def _other_topology_file(plan: Plan, facts: Facts) -> str | None:
+def _other_topology_file(plan: FabricPlan, facts: Facts) -> str | None:
     kept = nccl_model.parse_conf("\n".join(plan.existing.kept_lines(set()))) if plan.existing else {}
     named = [variable["value"] for variable in facts["nccl_environment"] if variable["key"] == TOPO_FILE]
     named += [keys[TOPO_FILE] for keys in (plan.settings.nccl_settings, kept) if TOPO_FILE in keys]
@@ -267,7 +267,7 @@ def _other_topology_file(plan: Plan, facts: Facts) -> str | None:
     return next((path for path in named if path != paths.TOPOLOGY), None)
 
 
-def _operator_sections(plan: Plan, facts: Facts) -> list[Section]:
+def _operator_sections(plan: FabricPlan, facts: Facts) -> list[Section]:
     settings = plan.settings
     for key in settings.nccl_settings.keys() - KNOWN:
         message = f"NCCL 2.32.7 does not read {key}; the nearest key that it reads is {nearest_known(key)}."
@@ -285,7 +285,7 @@ def _operator_sections(plan: Plan, facts: Facts) -> list[Section]:
     return [(reason, keys) for reason, keys in sections if keys]
 
 
-def _check_before_writing(plan: Plan, conf: str) -> None:
+def _check_before_writing(plan: FabricPlan, conf: str) -> None:
     path = plan.settings.nccl_conf_path
     faults = plan.judge(conf)
     if faults:
@@ -308,7 +308,7 @@ def _check_before_writing(plan: Plan, conf: str) -> None:
         raise NoSafePlanError(finding("nccl_conf_foreign", path, message, remedy))
 
 
-def _require_keepable(plan: Plan, facts: Facts) -> None:
+def _require_keepable(plan: FabricPlan, facts: Facts) -> None:
     path = plan.settings.nccl_conf_path
     if plan.existing is None:
         return

@@ -10,7 +10,7 @@ from ..common import version_of
 from ..documents import to_document
 from ..fabric import nccl_model
 from ..fabric.nccl_model import Environment
-from ..fabric.plan import Plan, make_plan
+from ..fabric.plan import FabricPlan, make_plan
 from ..facts import Facts
 from ..findings import Finding, NoSafePlanError, finding
 from ..lookups import is_our_file, public_text, text_of
@@ -40,13 +40,13 @@ class JobFiles:
     write: dict[str, str] = field(default_factory=dict)
     delete: list[str] = field(default_factory=list)
     backups: list[str] = field(default_factory=list)  # those of `write` that replace someone else's file
-    rccl: Plan | None = None
+    rccl: FabricPlan | None = None
     by_runtime: dict[str, list[str]] = field(default_factory=dict)  # the paths in `write` that configure each
     blockers: list[Finding] = field(default_factory=list)  # with any, `write` has only the plan's own files
     notes: list[Finding] = field(default_factory=list)
 
 
-def job_files(facts: Facts, plan: Plan) -> JobFiles:
+def job_files(facts: Facts, plan: FabricPlan) -> JobFiles:
     if plan.conf is None:
         return JobFiles()
     rccl = _rccl_plan(facts, plan)
@@ -124,7 +124,7 @@ def _replaced_record(facts: Facts, confs: list[str]) -> dict[str, str]:
     return {paths.REPLACED_RECORD: to_document({"files": {**recorded, **new}})} if new else {}
 
 
-def _rccl_plan(facts: Facts, plan: Plan) -> Plan | None:
+def _rccl_plan(facts: Facts, plan: FabricPlan) -> FabricPlan | None:
     if not has_amd_gpus(facts):
         return None
     oldest, rocm = plan.settings.nccl_min_version, facts.get("rocm_version")
@@ -141,7 +141,7 @@ def _add_rccl(files: JobFiles) -> None:
     files.write[paths.RCCL_CONF] = files.rccl.conf
 
 
-def _add_libraries(files: JobFiles, facts: Facts, plan: Plan) -> Environment:
+def _add_libraries(files: JobFiles, facts: Facts, plan: FabricPlan) -> Environment:
     """Returns the variables that a job needs."""
     wanted = plan.settings.rdma_libraries if plan.rails else ()
     keys = {name: library.keys(plan, facts) for name, library in LIBRARIES.items() if name in wanted}
@@ -153,7 +153,7 @@ def _add_libraries(files: JobFiles, facts: Facts, plan: Plan) -> Environment:
     return environment
 
 
-def _add_containers(files: JobFiles, facts: Facts, plan: Plan, environment: Environment) -> None:
+def _add_containers(files: JobFiles, facts: Facts, plan: FabricPlan, environment: Environment) -> None:
     mounts = _mounts(files, facts, plan)
     for runtime in dict.fromkeys(plan.settings.rdma_containers):
         configuration = containers.configure(runtime, facts, mounts, environment)
@@ -162,7 +162,7 @@ def _add_containers(files: JobFiles, facts: Facts, plan: Plan, environment: Envi
         files.notes += configuration.notes
 
 
-def _mounts(files: JobFiles, facts: Facts, plan: Plan) -> list[Mount]:
+def _mounts(files: JobFiles, facts: Facts, plan: FabricPlan) -> list[Mount]:
     conf = plan.settings.nccl_conf_path
     sources = {paths.NCCL_CONF: conf} if conf != paths.RCCL_CONF else {}  # by target
     for path in (paths.RCCL_CONF, paths.UCX_CONF, paths.LIBRARY_ENVIRONMENT):

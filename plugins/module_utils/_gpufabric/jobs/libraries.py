@@ -11,7 +11,7 @@ from typing import Callable
 from ..fabric import nccl_model
 from ..fabric.nccl_model import Environment
 from ..fabric.partition import FULL_MEMBER, index_on
-from ..fabric.plan import Plan
+from ..fabric.plan import FabricPlan
 from ..fabric.ports import Gid, Port, names
 from ..facts import Facts
 from ..findings import NoSafePlanError, finding
@@ -25,15 +25,15 @@ class Library:
     title: str
     class_key: str  # of the traffic class
     partition_key: str
-    port_keys: Callable[[Plan, Facts], Environment]
-    gid_options: Callable[[Plan], Iterable[Environment]]  # the best first
+    port_keys: Callable[[FabricPlan, Facts], Environment]
+    gid_options: Callable[[FabricPlan], Iterable[Environment]]  # the best first
     gid_index: Callable[[Environment, Port], int | None]  # None where it cannot be told
 
-    def keys(self, plan: Plan, facts: Facts) -> Environment:
+    def keys(self, plan: FabricPlan, facts: Facts) -> Environment:
         """Raises NoSafePlanError. Every value is plain, so it stands unquoted in any file."""
         return {**self._fixed_keys(plan, facts), **self._gid_keys(plan)}
 
-    def faults(self, environment: Environment, plan: Plan, facts: Facts) -> list[str]:
+    def faults(self, environment: Environment, plan: FabricPlan, facts: Facts) -> list[str]:
         """By effect: the order of a list does not count, nor how the GID is reached."""
         found = [
             f"{key} is {environment.get(key, 'unset')}, not {value}"
@@ -44,7 +44,7 @@ class Library:
             found.append(f"it does not take the fabric's GID on {names(astray)}")
         return found
 
-    def _fixed_keys(self, plan: Plan, facts: Facts) -> Environment:
+    def _fixed_keys(self, plan: FabricPlan, facts: Facts) -> Environment:
         for device in _devices(plan):
             if not is_plain_name(device):
                 message = f"A shell would not take this name as text, so it cannot be given to {self.title}."
@@ -54,7 +54,7 @@ class Library:
         class_keys = {self.class_key: str(traffic_class)} if traffic_class >= 0 else {}
         return {**self.port_keys(plan, facts), **class_keys, **self._partition_keys(plan)}
 
-    def _partition_keys(self, plan: Plan) -> Environment:
+    def _partition_keys(self, plan: FabricPlan) -> Environment:
         """UCX takes the partition itself, and the others take its index."""
         environment = nccl_model.parse_conf(plan.conf or "")
         places = [(port, index_on(port, environment)) for port in plan.rails if port.is_active]
@@ -66,7 +66,7 @@ class Library:
             self.partition_key: str(index) if self.partition_key.endswith("INDEX") else f"0x{pkey & ~FULL_MEMBER:x}"
         }
 
-    def _gid_keys(self, plan: Plan) -> Environment:
+    def _gid_keys(self, plan: FabricPlan) -> Environment:
         for keys in self.gid_options(plan):
             if not self._astray(keys, plan):
                 return keys
@@ -74,11 +74,11 @@ class Library:
         remedy = "Add the addresses in the same order on every rail, or take that library out of rdma_libraries."
         raise NoSafePlanError(finding("gid_mismatch", names(plan.gids.targets), message, remedy))
 
-    def _astray(self, environment: Environment, plan: Plan) -> list[Port]:
+    def _astray(self, environment: Environment, plan: FabricPlan) -> list[Port]:
         return [port for port in plan.gids.targets if not plan.gids.serves(port, self.gid_index(environment, port))]
 
 
-def nearest_nics(plan: Plan) -> dict[str, str]:
+def nearest_nics(plan: FabricPlan) -> dict[str, str]:
     """By each GPU's number in the order of the PCI bus, the devices of its nearest rails."""
     nearest = {}
     for number, gpu in enumerate(plan.topology.gpus):
@@ -88,19 +88,19 @@ def nearest_nics(plan: Plan) -> dict[str, str]:
     return nearest
 
 
-def _devices(plan: Plan) -> list[str]:
+def _devices(plan: FabricPlan) -> list[str]:
     return list(dict.fromkeys(name.rpartition(":")[0] for name in plan.port_names))
 
 
-def _pinned(plan: Plan, key: str) -> list[Environment]:
+def _pinned(plan: FabricPlan, key: str) -> list[Environment]:
     return [] if plan.gids.common_index is None else [{key: str(plan.gids.common_index)}]
 
 
-def _ucx_ports(plan: Plan, _facts: Facts) -> Environment:
+def _ucx_ports(plan: FabricPlan, _facts: Facts) -> Environment:
     return {"UCX_NET_DEVICES": ",".join(plan.port_names)}
 
 
-def _ucx_gid_options(plan: Plan) -> list[Environment]:
+def _ucx_gid_options(plan: FabricPlan) -> list[Environment]:
     """Subnets come last, as an older UCX ignores them without a word."""
     pinned = _pinned(plan, "UCX_IB_GID_INDEX")
     if GID_INDEX in plan.gids.keys:
@@ -134,7 +134,7 @@ def _ucx_allows(subnets: str, gid: Gid) -> bool:
     return any(gid.address in network for network in networks) != subnets.startswith("^")
 
 
-def _nvshmem_ports(plan: Plan, _facts: Facts) -> Environment:
+def _nvshmem_ports(plan: FabricPlan, _facts: Facts) -> Environment:
     keys = {"NVSHMEM_HCA_LIST": ",".join(plan.port_names)}
     prefix = os.path.commonprefix(_devices(plan))  # noqa: RUF071 (these are no paths)
     if not prefix.startswith("mlx5"):  # it would skip them
@@ -144,7 +144,7 @@ def _nvshmem_ports(plan: Plan, _facts: Facts) -> Environment:
     return keys
 
 
-def _nvshmem_gid_options(plan: Plan) -> list[Environment]:
+def _nvshmem_gid_options(plan: FabricPlan) -> list[Environment]:
     """It has NCCL's search, and NCCL's keys under its own name."""
     return [{key.replace("NCCL_", "NVSHMEM_"): value for key, value in plan.gids.keys.items()}]
 
@@ -154,14 +154,14 @@ def _nvshmem_gid(environment: Environment, port: Port) -> int:
     return nccl_model.gid_index(own, port.gids)
 
 
-def _mooncake_ports(plan: Plan, facts: Facts) -> Environment:
+def _mooncake_ports(plan: FabricPlan, facts: Facts) -> Environment:
     keys = {"MC_TE_FILTERS": ",".join(_devices(plan))}
     if devices.nvidia_gpus(facts) and stack.gpudirect(facts, plan.settings) == "dmabuf":
         keys["WITH_NVIDIA_PEERMEM"] = "0"
     return keys
 
 
-def _mooncake_gid_options(plan: Plan) -> list[Environment]:
+def _mooncake_gid_options(plan: FabricPlan) -> list[Environment]:
     """Its search has changed between releases, so an index is the safer choice."""
     return [*_pinned(plan, "MC_GID_INDEX"), {}]
 

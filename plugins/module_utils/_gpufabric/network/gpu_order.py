@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from ..common import InputError, counted, listed, natural_order
-from ..fabric.plan import Plan
+from ..fabric.plan import FabricPlan
 from ..fabric.ports import Port, names
 
 
@@ -18,7 +18,7 @@ class _Switch(NamedTuple):
     rails: list[Port]
 
 
-def by_gpu(plan: Plan, rails: list[Port]) -> dict[Port, int]:
+def by_gpu(plan: FabricPlan, rails: list[Port]) -> dict[Port, int]:
     """Number the rails. A GPU that lacks its rail leaves a gap, so that the others match those of a whole host.
 
     Raises InputError where the numbers would be a guess, as a wrong number is a wrong address.
@@ -49,7 +49,7 @@ def by_gpu(plan: Plan, rails: list[Port]) -> dict[Port, int]:
     return numbers
 
 
-def _switches(plan: Plan, rails: list[Port]) -> list[_Switch]:
+def _switches(plan: FabricPlan, rails: list[Port]) -> list[_Switch]:
     beside: dict[tuple[str, ...], list[Port]] = {}
     for port in rails:
         if port.near_gpus:
@@ -61,7 +61,7 @@ def _switches(plan: Plan, rails: list[Port]) -> list[_Switch]:
     return [_Switch(gpus, beside[gpus]) for gpus in sorted(beside)]
 
 
-def _require_certain(plan: Plan, rails: list[Port]) -> None:
+def _require_certain(plan: FabricPlan, rails: list[Port]) -> None:
     settings, gpus = plan.settings, len(plan.topology.gpus)
     for doubt in plan.selection.findings:
         if doubt.id in ("hca_ambiguous", "unreadable"):

@@ -8,7 +8,7 @@ from typing import Optional, TypedDict
 from .. import paths
 from ..common import InputError
 from ..documents import to_document
-from ..fabric.plan import Plan, make_plan
+from ..fabric.plan import FabricPlan, make_plan
 from ..fabric.ports import Port
 from ..fabric.qos import physical_interfaces
 from ..facts import Facts
@@ -82,7 +82,7 @@ def record_text(rails: list[NumberedRail]) -> str:
     return to_document({"rails": rows})
 
 
-def _plan_without_management(facts: Facts, settings: Settings) -> Plan:
+def _plan_without_management(facts: Facts, settings: Settings) -> FabricPlan:
     """While the rails are still down, the port with the default route is the only one that seems cabled."""
     plan = make_plan(facts, settings)
     if management := [port.name for port in plan.rails if port.has_default_route and not port.near_gpus]:
@@ -92,7 +92,7 @@ def _plan_without_management(facts: Facts, settings: Settings) -> Plan:
     return plan
 
 
-def _cabled(plan: Plan, recorded: dict[str, NumberedRail]) -> list[Port]:
+def _cabled(plan: FabricPlan, recorded: dict[str, NumberedRail]) -> list[Port]:
     """Leave out the second port of two-port cards, if it is cabled on none of them."""
     cards = {slot_of(location) for location in recorded}
     in_use = [port for port in plan.rails if port.has_link or port.has_address or port.location in recorded]
@@ -106,7 +106,7 @@ def _cabled(plan: Plan, recorded: dict[str, NumberedRail]) -> list[Port]:
 
 
 def _renumbered(
-    plan: Plan, chosen: list[Port], recorded: dict[str, NumberedRail], facts: Facts
+    plan: FabricPlan, chosen: list[Port], recorded: dict[str, NumberedRail], facts: Facts
 ) -> dict[str, NumberedRail]:
     numbered = {location for location, rail in recorded.items() if rail.number is not None}
     is_whole = numbered <= {port.location for port in plan.ports} and not plan.record.lacks_gpus

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TypedDict
 
 from ..checks.pcie import check_placement
-from ..fabric.plan import Plan
+from ..fabric.plan import FabricPlan
 from ..fabric.ports import Port
 from ..findings import FindingData, worst_first
 
@@ -50,7 +50,7 @@ class PlanDescription(TypedDict):
     findings: list[FindingData]
 
 
-def describe_plan(plan: Plan) -> PlanDescription:
+def describe_plan(plan: FabricPlan) -> PlanDescription:
     topology = plan.topology
     findings = worst_first([*plan.findings, *check_placement(plan)])
     return {
@@ -74,7 +74,7 @@ def describe_plan(plan: Plan) -> PlanDescription:
     }
 
 
-def _port(plan: Plan, port: Port) -> PortChoice:
+def _port(plan: FabricPlan, port: Port) -> PortChoice:
     gpus, distance = plan.topology.nearest(port.pci, plan.topology.gpus)
     gid = None if port in plan.foreseen else plan.gids.targets.get(port)
     return {
@@ -97,7 +97,7 @@ def _port(plan: Plan, port: Port) -> PortChoice:
     }
 
 
-def _reason(plan: Plan, port: Port) -> str:
+def _reason(plan: FabricPlan, port: Port) -> str:
     if port not in plan.rails:
         return plan.selection.left_out.get(port, "is undecided, as no plan is safe")
     return "is in nccl_ib_hca" if plan.settings.hca else f"is one of {plan.selection.reason}"

@@ -9,7 +9,7 @@ from ..common import listed, version_of
 from ..fabric import nccl_model
 from ..fabric.job import job_settings
 from ..fabric.partition import index_on
-from ..fabric.plan import Plan
+from ..fabric.plan import FabricPlan
 from ..fabric.ports import Port
 from ..fabric.topology import DISTANCES
 from ..facts import Facts
@@ -23,7 +23,7 @@ from .model import DMABUF, HOST, PEERMEM, Target
 _DATA_DIRECT = "NCCL_IB_DATA_DIRECT"
 
 
-def reason_not_to_test(facts: Facts, plan: Plan) -> str | None:
+def reason_not_to_test(facts: Facts, plan: FabricPlan) -> str | None:
     """Of a host that runs the judged kernel. Whether it is busy is asked on the host, at the last moment."""
     if stale := stale_modules(facts):
         return f"a reboot is owed: {listed(stale.values())}"
@@ -32,7 +32,7 @@ def reason_not_to_test(facts: Facts, plan: Plan) -> str | None:
     return None if choose_targets(facts, plan) else "no rail is ready"
 
 
-def choose_targets(facts: Facts, plan: Plan) -> list[Target]:
+def choose_targets(facts: Facts, plan: FabricPlan) -> list[Target]:
     """Pair each rail with a GPU as NCCL would. A rail that is down, lent or without a GID has a finding of its own."""
     environment = job_settings(facts, plan).environment
     gpus = [] if reason_to_skip_gpus(facts) else _usable_gpus(facts)
@@ -67,7 +67,7 @@ def reason_to_skip_gpus(facts: Facts) -> str | None:
     return "the self-test reaches only NVIDIA's GPUs" if devices.has_amd_gpus(facts) else None
 
 
-def untested(facts: Facts, plan: Plan) -> Iterator[str]:
+def untested(facts: Facts, plan: FabricPlan) -> Iterator[str]:
     """Yield what a job would use and the self-test cannot try."""
     if reason := reason_to_skip_gpus(facts):
         yield f"writes to GPU memory ({reason})"
@@ -75,7 +75,7 @@ def untested(facts: Facts, plan: Plan) -> Iterator[str]:
         yield "writes through Data Direct"
 
 
-def rails_that_cannot_loop(facts: Facts, plan: Plan) -> set[str]:
+def rails_that_cannot_loop(facts: Facts, plan: FabricPlan) -> set[str]:
     """Before OFED 25.10 and Linux 6.18, a rail in a VRF cannot reach its own address."""
     ofed, kernel = facts["ofed"]["version"], facts["kernel"]["running"] or ""
     if version_of(ofed) >= (25, 10) if ofed else version_of(kernel) >= (6, 18):
@@ -86,7 +86,7 @@ def rails_that_cannot_loop(facts: Facts, plan: Plan) -> set[str]:
     return {port.name for port in plan.rails if port.netdevs & in_vrf}
 
 
-def _uses_gpudirect(facts: Facts, plan: Plan, environment: nccl_model.Environment, gpu: str, port: Port) -> bool:
+def _uses_gpudirect(facts: Facts, plan: FabricPlan, environment: nccl_model.Environment, gpu: str, port: Port) -> bool:
     """Beyond its level NCCL copies through host memory, and the driver may refuse the pair."""
     level, distance = nccl_model.gdr_level(environment), plan.topology.distance(gpu, port.pci)
     if level == "LOC":

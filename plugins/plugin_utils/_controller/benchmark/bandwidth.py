@@ -8,7 +8,7 @@ from itertools import islice
 from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.findings import Finding, finding
 from ....module_utils._gpufabric.hardware import ETHERNET
-from ....module_utils._gpufabric.processes import Job, ProcessResult
+from ....module_utils._gpufabric.processes import Invocation, ProcessResult
 from ....module_utils._gpufabric.settings.variables import Settings
 from ..parsers import perftest
 from .ends import End, both_ways, counterpart, ends, is_usable, others, suspects
@@ -64,7 +64,7 @@ def _best(candidates: Iterator[End], passed: set[End]) -> End | None:
     return first
 
 
-def jobs(test: Test, hosts: Hosts, rails: dict[End, Rail], settings: Settings) -> dict[str, Job]:
+def invocations(test: Test, hosts: Hosts, rails: dict[End, Rail], settings: Settings) -> dict[str, Invocation]:
     client, server = ends(test)
     listener = hosts[server.host]
     shared = ["--port", str(settings.benchmark_port + listener["rails"].index(rails[server]))]

@@ -7,7 +7,7 @@ from typing import Optional
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.checks.waivers import by_port_name
 from ....module_utils._gpufabric.common import InputError, short_name
-from ....module_utils._gpufabric.fabric.plan import Plan, make_plan
+from ....module_utils._gpufabric.fabric.plan import FabricPlan, make_plan
 from ....module_utils._gpufabric.fabric.ports import Port
 from ....module_utils._gpufabric.facts import Facts
 from ....module_utils._gpufabric.findings import explain
@@ -69,7 +69,7 @@ def _interface_of(address: str, facts: Facts) -> str | None:
     return None
 
 
-def _deal_gpus(ports: list[Port], plan: Plan, facts: Facts) -> dict[Port, str]:
+def _deal_gpus(ports: list[Port], plan: FabricPlan, facts: Facts) -> dict[Port, str]:
     """Each rail takes the least used of its nearest GPUs. perftest finds only NVIDIA's by their address."""
     dealt: dict[Port, str] = {}
     for port in ports:
@@ -79,7 +79,9 @@ def _deal_gpus(ports: list[Port], plan: Plan, facts: Facts) -> dict[Port, str]:
     return dealt
 
 
-def _rail(port: Port, plan: Plan, facts: Facts, declared: dict[str, GatewayAndPlane], gpus: dict[Port, str]) -> Rail:
+def _rail(
+    port: Port, plan: FabricPlan, facts: Facts, declared: dict[str, GatewayAndPlane], gpus: dict[Port, str]
+) -> Rail:
     gid = plan.gids.targets.get(port)
     name = gid.netdev if gid and gid.netdev else port.netdev
     netdev = facts["netdevs"].get(name or "")

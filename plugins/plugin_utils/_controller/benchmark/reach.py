@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ....module_utils._gpufabric.common import listed
 from ....module_utils._gpufabric.findings import Finding, finding
-from ....module_utils._gpufabric.processes import Job, ProcessResult
+from ....module_utils._gpufabric.processes import Invocation, ProcessResult
 from .ends import End, address, ends, is_usable, others, peers, suspects
 from .model import Hosts, Rail, Test
 
@@ -41,7 +41,7 @@ def _targets(rail: Rail, own: list[Rail], theirs: list[Rail]) -> list[tuple[str,
     return [(kind, other) for kind, other in targets if _can_ping(other)]
 
 
-def jobs(test: Test, rails: dict[End, Rail]) -> dict[str, Job]:
+def invocations(test: Test, rails: dict[End, Rail]) -> dict[str, Invocation]:
     rail = rails[End(*test["from"])]
     source = [] if rail["in_vrf"] else ["-I", address(rail)]  # policy routing goes by the address
     ping = ["ping", "-n", "-q", "-c", "1", "-i", "0.5", "-w", "4", "-I", str(rail["netdev"]), *source]

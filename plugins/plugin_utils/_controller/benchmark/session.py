@@ -9,7 +9,7 @@ from typing import TypedDict
 
 from ....module_utils._gpufabric.checks.waivers import apply_waivers
 from ....module_utils._gpufabric.findings import Finding, FindingData, finding
-from ....module_utils._gpufabric.processes import Job, ProcessResult
+from ....module_utils._gpufabric.processes import Invocation, ProcessResult
 from ....module_utils._gpufabric.settings.variables import Settings
 from . import bandwidth, collective, reach
 from .capacity import host_capacity
@@ -22,7 +22,7 @@ _SETUP_SECONDS = 30
 _LOST: ProcessResult = {"rc": None, "output": "the host gave no result"}
 
 
-class NumberedJob(Job):
+class NumberedInvocation(Invocation):
     test: int  # its position in `Session.running`
 
 
@@ -37,7 +37,7 @@ class Session:
     hosts: Hosts  # those that take part
     stage: str = "start"
     running: list[Test] = field(default_factory=list)
-    jobs: dict[str, list[NumberedJob]] = field(default_factory=dict)  # by host, its commands in this round
+    jobs: dict[str, list[NumberedInvocation]] = field(default_factory=dict)  # by host, its commands in this round
     seconds: int = 0  # how long one of them may take
     pings: list[Test] = field(default_factory=list)
     transfers: list[Test] = field(default_factory=list)
@@ -49,11 +49,11 @@ class Session:
         rails = rails_by_end(self.hosts)
         measurable = {name: host for name, host in self.hosts.items() if host["perftest"]}
         if self.stage == "start" and (tests := reach.tests(self.hosts)):
-            self._start("reach", tests, [reach.jobs(test, rails) for test in tests], _PING_SECONDS)
+            self._start("reach", tests, [reach.invocations(test, rails) for test in tests], _PING_SECONDS)
         elif tests := bandwidth.next_tests(measurable, self.transfers):
             for test in tests:
                 test["on_gpu"] = bandwidth.uses_gpu(test, self.hosts, rails, settings)
-            jobs = [bandwidth.jobs(test, self.hosts, rails, settings) for test in tests]
+            jobs = [bandwidth.invocations(test, self.hosts, rails, settings) for test in tests]
             self._start("bandwidth", tests, jobs, settings.benchmark_seconds + _SETUP_SECONDS)
         elif not self.nccl and len(self.hosts) > 1 and (argv := collective.command(self.hosts, settings)):
             self._start("nccl", [], [{self._first_host: {"argv": argv}}], collective.TIMEOUT)
@@ -82,7 +82,7 @@ class Session:
     def _first_host(self) -> str:
         return next(iter(self.hosts))
 
-    def _start(self, stage: str, tests: list[Test], jobs: list[dict[str, Job]], seconds: int) -> None:
+    def _start(self, stage: str, tests: list[Test], jobs: list[dict[str, Invocation]], seconds: int) -> None:
         self.stage, self.running, self.seconds, self.jobs = stage, tests, seconds, {}
         for number, by_host in enumerate(jobs):
             for host, job in by_host.items():

@@ -10,7 +10,7 @@ from typing import TypedDict, TypeVar
 
 from ....module_utils._gpufabric.common import InputError, counted, listed, natural_order
 from ....module_utils._gpufabric.fabric import nccl_model
-from ....module_utils._gpufabric.fabric.plan import Plan, make_plan
+from ....module_utils._gpufabric.fabric.plan import FabricPlan, make_plan
 from ....module_utils._gpufabric.fabric.ports import Port
 from ....module_utils._gpufabric.fabric.qos import physical_interfaces
 from ....module_utils._gpufabric.fabric.topology import DISTANCES
@@ -93,7 +93,7 @@ def _farthest(distances: Iterable[str | None]) -> str | None:
     return max(filter(None, distances), key=DISTANCES.index, default=None)
 
 
-def _text_for_pods(path: str, plan: Plan, facts: Facts) -> str:
+def _text_for_pods(path: str, plan: FabricPlan, facts: Facts) -> str:
     text = plan.files().get(path) or public_text(facts, path)
     if text is None:
         raise InputError(
@@ -160,7 +160,7 @@ def _agreed(values: set[Value]) -> Value | None:
     return values.pop() if len(values) == 1 else None
 
 
-def _rail(port: Port, plan: Plan, facts: Facts, settings: Settings) -> Rail:
+def _rail(port: Port, plan: FabricPlan, facts: Facts, settings: Settings) -> Rail:
     gid = plan.gids.targets.get(port)
     addressed = gid.netdev if gid and gid.netdev else port.netdev
     netdev = facts["netdevs"].get(addressed or "")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ....module_utils._gpufabric import managed_files
 from ....module_utils._gpufabric.checks import acs
 from ....module_utils._gpufabric.common import InputError
-from ....module_utils._gpufabric.fabric.plan import Plan, make_plan
+from ....module_utils._gpufabric.fabric.plan import FabricPlan, make_plan
 from ....module_utils._gpufabric.lookups import is_our_file
 from ....module_utils._gpufabric.state.devices import has_data_direct
 from ..install import packages
@@ -86,7 +86,7 @@ def _acs(step: Step) -> None:
     step.disruptive |= starts_now
 
 
-def _should_turn_acs_off(host: Host, fabric: Plan) -> bool:
+def _should_turn_acs_off(host: Host, fabric: FabricPlan) -> bool:
     """The unit stays once it is there, as the bridges show no redirect after it has run."""
     facts = host.facts
     redirects = any(facts["pci"][bridge].get("acs_redirect") for bridge in acs.switch_bridges(facts, fabric))

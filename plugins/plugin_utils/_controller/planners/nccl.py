@@ -8,7 +8,7 @@ from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.fabric import nccl_model
 from ....module_utils._gpufabric.fabric.judge import keys_that_force_tcp
-from ....module_utils._gpufabric.fabric.plan import Plan, make_plan
+from ....module_utils._gpufabric.fabric.plan import FabricPlan, make_plan
 from ....module_utils._gpufabric.findings import LINK_FAULTS, explain
 from ....module_utils._gpufabric.jobs.files import JobFiles, job_files, mode_of, unwritable
 from ....module_utils._gpufabric.settings.variables import Settings
@@ -83,7 +83,7 @@ def _check_existing_file(step: Step, settings: Settings) -> None:
         )
 
 
-def would_stop(host: Host, fabric: Plan) -> bool:
+def would_stop(host: Host, fabric: FabricPlan) -> bool:
     """Whether these blockers would still be there once the steps before this one are done."""
     settings, cured = host.settings, set()
     has_nics = devices.nvidia_nics(host.facts) or devices.other_vendors_nics(host.facts)
@@ -102,7 +102,7 @@ def _stack_is_to_come(host: Host) -> bool:
     return host.earlier_steps_pending or "ofed" in stale_modules(host.facts)
 
 
-def _can_wait(host: Host, fabric: Plan) -> bool:
+def _can_wait(host: Host, fabric: FabricPlan) -> bool:
     """Whether the file may stay unwritten for now. Verification still reports the causes."""
     causes = {blocker.id for blocker in fabric.blockers}
     if _stack_is_to_come(host) and causes <= {"no_rdma_device", *LINK_FAULTS}:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ....module_utils._gpufabric import managed_files
 from ....module_utils._gpufabric.common import InputError, listed
-from ....module_utils._gpufabric.fabric.plan import Plan, make_plan
+from ....module_utils._gpufabric.fabric.plan import FabricPlan, make_plan
 from ....module_utils._gpufabric.fabric.qos import lacks_traffic_class, physical_interfaces, qos_faults
 from ....module_utils._gpufabric.hardware import ETHERNET
 from ....module_utils._gpufabric.lookups import is_our_file, text_of
@@ -32,7 +32,7 @@ def plan(step: Step) -> None:
             step.next_step = "nccl" if _nccl_has_another_class(step.host) else ""
 
 
-def _qos(step: Step, fabric: Plan) -> None:
+def _qos(step: Step, fabric: FabricPlan) -> None:
     host, facts, settings = step.host, step.host.facts, step.host.settings
     rails = [port for port in fabric.rails if port.link_layer == ETHERNET]
     names = list(dict.fromkeys(name for port in rails for name in physical_interfaces(port, facts)))
@@ -82,7 +82,7 @@ def _nccl_has_another_class(host: Host) -> bool:
     return is_our_file(host.facts, path) and f"\nNCCL_IB_TC={host.settings.roce_tos}\n" not in text_of(host.facts, path)
 
 
-def _firmware(step: Step, fabric: Plan) -> None:
+def _firmware(step: Step, fabric: FabricPlan) -> None:
     settings, firmware = step.host.settings, step.host.facts.get("firmware")
     if firmware is None or (step.host.earlier_steps_pending and not firmware["tool"]):
         step.notes.append("Firmware settings are compared when site runs.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TypedDict
 
-from ....module_utils._gpufabric.fabric.plan import Plan
+from ....module_utils._gpufabric.fabric.plan import FabricPlan
 from ....module_utils._gpufabric.facts import Facts
 from ....module_utils._gpufabric.network.table import AddressRow
 from ....module_utils._gpufabric.output.plan import PlanDescription, describe_plan
@@ -29,7 +29,7 @@ class HostPlan(PlanDescription):
     steps: dict[str, StepDescription]
 
 
-def describe_host_plan(facts: Facts, fabric: Plan, steps: dict[str, Step]) -> HostPlan:
+def describe_host_plan(facts: Facts, fabric: FabricPlan, steps: dict[str, Step]) -> HostPlan:
     described: dict[str, StepDescription] = {
         name: {"work": batches(step.items, facts), "errors": step.errors, "notes": step.all_notes}
         for name, step in steps.items()

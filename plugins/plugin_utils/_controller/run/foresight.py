@@ -9,7 +9,7 @@ from ....module_utils._gpufabric.checks.isolation import check_isolation
 from ....module_utils._gpufabric.checks.links import check_links
 from ....module_utils._gpufabric.checks.memlock import check_memlock
 from ....module_utils._gpufabric.checks.waivers import apply_waivers
-from ....module_utils._gpufabric.fabric.plan import Plan, make_plan
+from ....module_utils._gpufabric.fabric.plan import FabricPlan, make_plan
 from ....module_utils._gpufabric.findings import Finding
 from ..work.host import Host
 
@@ -28,7 +28,7 @@ def foreseen_failures(host: Host) -> list[str]:
     ]
 
 
-def _incurable(host: Host, plan: Plan) -> Iterator[Finding]:
+def _incurable(host: Host, plan: FabricPlan) -> Iterator[Finding]:
     facts, settings = host.facts, host.settings
     keeps_acs = settings.host_tuning_acs == "auto" and acs.reason_to_keep_acs(facts, plan)
     stays = {

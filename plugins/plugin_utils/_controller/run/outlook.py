@@ -6,7 +6,7 @@ from collections import Counter
 
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError, listed, natural_order
-from ....module_utils._gpufabric.fabric.plan import Plan
+from ....module_utils._gpufabric.fabric.plan import FabricPlan
 from ....module_utils._gpufabric.state.jobs import busy_with
 from ..planners import nccl
 from ..reports.plans import Outlook
@@ -17,7 +17,7 @@ from .preflight import preflight
 from .reboot import owed_reboots, require_bootable
 
 
-def outlook(host: Host, fabric: Plan, steps: dict[str, Step]) -> Outlook:
+def outlook(host: Host, fabric: FabricPlan, steps: dict[str, Step]) -> Outlook:
     items = [item for step in steps.values() for item in step.items]
     packages = [item for item in items if isinstance(item, Packages)]
     written = [item.path for item in items if isinstance(item, (Write, Program))]
@@ -43,7 +43,7 @@ def outlook(host: Host, fabric: Plan, steps: dict[str, Step]) -> Outlook:
     }
 
 
-def stops(host: Host, fabric: Plan, steps: dict[str, Step], has_modprobe: bool) -> list[str]:
+def stops(host: Host, fabric: FabricPlan, steps: dict[str, Step], has_modprobe: bool) -> list[str]:
     """Return why `site` would stop on this host, in preflight or later."""
     found = []
     try:
@@ -59,20 +59,20 @@ def stops(host: Host, fabric: Plan, steps: dict[str, Step], has_modprobe: bool) 
     return list(dict.fromkeys(found))
 
 
-def _kind(host: Host, fabric: Plan) -> str:
+def _kind(host: Host, fabric: FabricPlan) -> str:
     system = host.facts["os"]
     parts = Counter([*(gpu["model"] for gpu in host.facts["gpus"]), *(port.kind for port in fabric.rails)])
     name = " ".join(filter(None, [system["id"], system["version"]]))
     return listed([name or "an unknown system", *(f"{count} x {part}" for part, count in parts.items())])
 
 
-def _renames(host: Host, fabric: Plan) -> list[str]:
+def _renames(host: Host, fabric: FabricPlan) -> list[str]:
     """Return the names that the rails' devices get, if they change."""
     present = {(device["pci"], device["name"]) for device in host.facts["devices"]}
     return sorted({port.device for port in fabric.rails if (port.pci, port.device) not in present}, key=natural_order)
 
 
-def _unknown(fabric: Plan) -> list[str]:
+def _unknown(fabric: FabricPlan) -> list[str]:
     """Return what only the change itself will show."""
     links = ["whether the links come up"] if any(port.rate is None for port in fabric.foreseen) else []
     return ["each rail's GID index", *links] if fabric.foreseen else []
