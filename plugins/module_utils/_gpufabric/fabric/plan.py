@@ -20,8 +20,9 @@ from ..settings.nccl_keys import (
     TOPO_FILE,
     nearest_known,
 )
+from ..settings.values import is_plain_name
 from ..settings.variables import Settings
-from . import nccl_conf, nccl_model, override, topology_file
+from . import bootstrap, nccl_conf, nccl_model, override, topology_file
 from .gids import GidPlan, choose_gids
 from .judge import judge
 from .nccl_conf import ExistingConf, Section
@@ -148,7 +149,16 @@ def _fabric_sections(plan: FabricPlan, facts: Facts) -> list[Section]:
             finding("bond_queue_pairs", names(port for port in plan.rails if port.bonded), message, remedy)
         )
     sections = [(plan.selection.reason, {HCA: str(plan.hca)}), (plan.gids.reason, plan.gids.keys)]
-    return sections + _partition_sections(plan)
+    return sections + _partition_sections(plan) + _bootstrap_sections(plan, facts)
+
+
+def _bootstrap_sections(plan: FabricPlan, facts: Facts) -> list[Section]:
+    kept = nccl_model.parse_conf("\n".join(plan.existing.kept_lines(set()))) if plan.existing else {}
+    wrong = bootstrap.unreachable_default(facts, plan.rails)
+    if not wrong or bootstrap.KEY in {*kept, *plan.settings.nccl_settings} or not is_plain_name(wrong[1]):
+        return []
+    reason = f"left to itself, NCCL would start on {printable(wrong[0])}, which no other host can reach"
+    return [(reason, {bootstrap.KEY: f"={wrong[1]}"})]
 
 
 def _partition_sections(plan: FabricPlan) -> list[Section]:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import TypedDict, TypeVar
 
 from ....module_utils._gpufabric.common import InputError, counted, listed, natural_order
-from ....module_utils._gpufabric.fabric import nccl_model
+from ....module_utils._gpufabric.fabric import bootstrap, nccl_model
 from ....module_utils._gpufabric.fabric.plan import FabricPlan, make_plan
 from ....module_utils._gpufabric.fabric.ports import Port
 from ....module_utils._gpufabric.fabric.qos import physical_interfaces
@@ -67,7 +67,9 @@ def describe(facts: Facts, settings: Settings) -> Shape:
         )
     rccl = job_files(facts, plan).rccl
     conf = (rccl.conf if rccl else None) or plan.conf
-    keys = {key: value for key, value in nccl_model.parse_conf(conf).items() if key not in FABRIC_KEYS}
+    keys = {
+        key: value for key, value in nccl_model.parse_conf(conf).items() if key not in (*FABRIC_KEYS, bootstrap.KEY)
+    }
     if any(gid.address.version == 6 for gid in plan.gids.targets.values()):
         keys[ADDR_FAMILY] = "AF_INET6"
     threads = [len(core) for node in facts["numa_nodes"].values() for core in node["cores"]]
