@@ -19,12 +19,12 @@ from ansible.plugins.action import ActionBase
 from ..module_utils._gpufabric.common import Data, InputError
 from ..module_utils._gpufabric.facts import Facts
 from ..module_utils._gpufabric.settings.nccl_keys import named_files
-from ..module_utils._gpufabric.settings.scheme import number_in
-from ..module_utils._gpufabric.settings.values import is_unset, spelled_boolean
+from ..module_utils._gpufabric.settings.values import is_unset
 from ..module_utils._gpufabric.settings.variables import DECLARED, DEFAULTS, SECRETS, Settings, mistyped, normalise
 from . import _console
 from ._controller.secret_texts import Secrets, credentials_in, texts_in
 from ._controller.snapshot import load_snapshot
+from ._inventory import inventory_defaults
 from ._output import Output
 from ._vault import is_encrypted, vaulted_texts
 
@@ -107,31 +107,15 @@ class Action(ActionBase):
 
     def given(self, overrides: Data | None = None, *, driver: bool = True) -> Data:
         """The host's variables that we know. Other driver roles give some `nvidia_driver_` names another meaning."""
-        names = [
-            name for name in DEFAULTS if name in self.variables and (driver or not name.startswith("nvidia_driver_"))
-        ]
+        names = [name for name in DEFAULTS if name in self.variables and (driver or not _may_be_another_roles(name))]
         given = {name: self.variable(name) for name in names}
         for name in self._vaulted.intersection(given):
             _require_usable_unseen(name, given[name])
         # "Leave the driver alone" binds every role.
         if not driver and str(self.variable("nvidia_driver_source")).strip().lower() == "existing":
             given["nvidia_driver_source"] = "existing"
-        if is_unset(given.get("nccl_ib_partition")) and (pkey := self._first_partition(given)):
-            given["nccl_ib_partition"] = pkey
         given.update(overrides or {})
-        # An image serves many hosts, so each takes its number from its host name when it boots.
-        if is_unset(given.get("fabric_network_host_number")) and not is_unset(given.get("fabric_network_scheme")):
-            is_image = spelled_boolean(given.get("rdma_image"))
-            given["fabric_network_host_number"] = None if is_image else number_in(self.variables["inventory_hostname"])
-        return given
-
-    def _first_partition(self, given: Data) -> int | None:
-        """Only the controller knows the host's groups."""
-        if is_unset(given.get("subnet_manager_partitions")) or not given["subnet_manager_partitions"]:
-            return None
-        declared = normalise({"subnet_manager_partitions": given["subnet_manager_partitions"]})
-        groups = ["all", *self.variables.get("group_names", [])]
-        return next((each["pkey"] for each in declared.subnet_manager_partitions if each["group"] in groups), None)
+        return {**given, **inventory_defaults(given, self.variables)}
 
     def variable(self, name: str) -> Any:
         if name in self.variables and name not in self._templated:
@@ -208,7 +192,11 @@ class Action(ActionBase):
             "root": os.path.abspath(os.path.expanduser(root)) if self._connection.transport.endswith("local") else root,
             "kernel": settings.rdma_kernel,
             "nccl_conf_path": settings.nccl_conf_path,
-            "packages": [settings.doca_ofed_package.partition("=")[0], *settings.ofed_extra_packages],
+            "packages": [
+                settings.doca_ofed_package.partition("=")[0],
+                *settings.ofed_extra_packages,
+                *settings.nvidia_driver_extra_packages,
+            ],
             "image": settings.rdma_image,
             "files": [*files, *named_files(settings.nccl_settings)],
             "qos": nic_settings and settings.roce_qos,
@@ -261,6 +249,11 @@ class Action(ActionBase):
     def _play_variables(self) -> Data:
         own: Data = self._task.args.get("settings") or {}
         return {**self._task.get_play().vars, **own}
+
+
+def _may_be_another_roles(name: str) -> bool:
+    only_ours = ("nvidia_driver_extra_packages", "nvidia_driver_imex_group", "nvidia_driver_imex_nodes")
+    return name.startswith("nvidia_driver_") and name not in only_ours
 
 
 def _why_unreadable(name: str, error: BaseException) -> str:

@@ -120,6 +120,8 @@ class _OptionalGpuHealth(TypedDict, total=False):
     compute_mode: str | None
     power_share: float | None  # its power limit, as a share of the default
     nvlink_speeds: list[float]  # in GB/s, each once
+    minor: int | None  # the number of its /dev/nvidiaN
+    clique: str | None  # the start of its NVLink cluster's UUID, and its clique's number
 
 
 class GpuHealth(_OptionalGpuHealth):
@@ -227,6 +229,7 @@ class NextKernel(_OptionalNextKernel):
 
 
 class _OptionalBoot(TypedDict, total=False):
+    time: int
     lockdown: bool  # whether the kernel refuses writes to PCI configuration space
 
 
@@ -271,7 +274,11 @@ class PeerMemory(_OptionalPeerMemory):
     default_tree_kernel: str | None
 
 
-class DkmsTree(TypedDict):
+class _OptionalDkmsTree(TypedDict, total=False):
+    built_at: float  # of one that is installed
+
+
+class DkmsTree(_OptionalDkmsTree):
     name: str
     version: str
     installed: bool
@@ -305,7 +312,11 @@ class Driver(TypedDict):
     runfile: bool
 
 
-class Service(TypedDict):
+class _OptionalService(TypedDict, total=False):
+    started_at: float  # of one that is active
+
+
+class Service(_OptionalService):
     enabled: bool
     active: bool
 
@@ -314,6 +325,7 @@ class _OptionalFile(TypedDict, total=False):
     text: str | None  # only of the files that a plan has to read
     is_link: bool  # a symbolic link; the other keys describe its target
     has_password: bool
+    changed_at: float  # of a file that a service or the driver reads only when it starts
 
 
 class File(_OptionalFile):
@@ -404,6 +416,7 @@ class JobNeeds(TypedDict, total=False):
     shared_memory_mib: int
     blocked_modules: dict[str, str]  # by module of the GPU's driver, the file that keeps it from loading
     excluded_gpus: list[str]
+    imex_channels: int  # absent where a scheduler makes one for each job
     memory_peers: list[str]  # the peer-memory clients that sysfs shows, such as nv_mem or amdkfd
     # Of a host with AMD's GPUs.
     has_peer_memory_symbol: bool
@@ -438,7 +451,7 @@ class _OptionalFacts(TypedDict, total=False):
     job_needs: JobNeeds
     isolates_devices: bool  # whether the host has a virtual function, or a device that is bound to VFIO
     container_runtimes: dict[str, ContainerRuntime]  # those that are installed
-    driver_parameters: dict[str, str]  # those of the running driver that IBGDA needs
+    driver_parameters: dict[str, str]  # those of the running driver, without NVreg_
     driver_registry: dict[str, str]  # by each file of someone else that sets NVreg_RegistryDwords, the value
     memory_mib: int | None
     uptime: float | None  # in seconds

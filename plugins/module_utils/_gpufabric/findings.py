@@ -16,6 +16,7 @@ _IDS = {
         rail_degraded rate_low rate_unusual rdma_device_unusable memlock_limited shared_memory_small
         peermem_legacy peermem_stub peermem_mismatch peermem_missing dmabuf_unavailable data_direct_unusable
         ibgda_inactive nvswitch_missing fabric_manager_mismatch fabric_manager_down nvlink_down gpu_fabric_down
+        nvlink_clique_mismatch imex_down imex_channel_missing
         bgp_peer_down switch_mismatch network_drift address_duplicate sriov_drift
         gid_missing route_missing subnet_mismatch pkey_limited mtu_mismatch no_safe_plan
         nccl_conf_foreign nccl_conf_drift gid_mismatch nccl_misconfigured library_drift container_drift
@@ -28,7 +29,7 @@ _IDS = {
         hca_ambiguous gid_ambiguous gid_link_local reboot_pending deferred not_run no_gpu unreadable
         efa_plugin_needed nccl_setting_unknown nccl_line_ignored nccl_env_override
         firmware_mismatch driver_mismatch hardware_unchecked qos_drift planes_joined not_measured
-        imex_down next_kernel_unbuilt upgrade_unfinished ofed_mismatch kernel_update_held apt_source_conflict
+        next_kernel_unbuilt upgrade_unfinished ofed_mismatch kernel_update_held apt_source_conflict
         gpudirect_off gpudirect_unsupported mtu_low arp_flux
         selftest_incomplete container_unconfigured subnet_manager_down
         nccl_device_unopened exclude_unmatched left_drained rail_names_differ

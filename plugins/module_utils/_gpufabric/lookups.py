@@ -49,3 +49,9 @@ def is_bound(facts: Facts, address: str | None) -> bool:
 def is_vrf(facts: Facts, name: str | None) -> bool:
     netdev = facts["netdevs"].get(name or "")
     return netdev is not None and netdev["kind"] == "vrf"
+
+
+def started_before(facts: Facts, service: str, path: str) -> bool:
+    """Return whether the service runs, and has not been restarted since the file last changed."""
+    running, file = facts["services"].get(service), facts["files"].get(path)
+    return bool(running and file and running.get("started_at", float("inf")) < file.get("changed_at", 0))

@@ -73,6 +73,8 @@ NOUVEAU = ManagedFile(paths.MODPROBE.format("nouveau"), "nvidia_driver", "nouvea
 DRACUT = ManagedFile("/etc/dracut.conf.d/gpufabric.conf", "nvidia_driver", "dracut.conf.j2")
 PERSISTENCED = _override("nvidia-persistenced", "nvidia_driver", "nvidia-persistenced.conf.j2")
 NVLSM = ManagedFile("/etc/modules-load.d/gpufabric-nvlsm.conf", "nvidia_driver", "nvlsm.conf.j2")
+DRIVER_OPTIONS = ManagedFile(paths.DRIVER_OPTIONS, "nvidia_driver", "nvidia-options.conf.j2")
+IMEX_NODES = ManagedFile(paths.IMEX_NODES, "nvidia_driver")
 
 PAM_LIMITS = ManagedFile("/etc/security/limits.d/90-gpufabric.conf", "host_tuning", "memlock-pam.conf.j2")
 SYSTEMD_LIMITS = [
@@ -88,6 +90,7 @@ KERNEL_LOCK = ManagedFile(paths.DNF_LOCKS, "rdma_kernel", "kernel-versionlock.li
 
 # It is named after the driver's DKMS tree, which differs by distribution.
 DRIVER_AFTER_OFED = ManagedFile("/etc/dkms/*.conf", "peermem", "dkms-order.conf.j2")
+AFTER_DRIVER = {tree: DRIVER_AFTER_OFED.named(tree, "dkms-after-driver.conf.j2") for tree in ("gdrdrv", "nvidia-fs")}
 PEERMEM_AT_BOOT = ManagedFile("/etc/modules-load.d/gpufabric-peermem.conf", "peermem", "peermem.conf.j2")
 PEERMEM_AFTER_OPENIBD = _override("openibd", "peermem", "openibd.conf.j2")
 NV_PEER_MEM = ManagedFile(paths.MODPROBE.format("nv_peer_mem"), "peermem", "nv_peer_mem.conf.j2")

@@ -83,10 +83,19 @@ def _health(gpu: ElementTree.Element, links: list[str]) -> GpuHealth:
         "nvlinks_up": up,
         "nvlinks_down": down,
         "nvlink_speeds": sorted({float(speed) for speed in re.findall(r"([0-9]+(?:\.[0-9]+)?) GB/s", " ".join(links))}),
+        "minor": int(minor) if (minor := gpu.findtext("minor_number", "")).isdecimal() else None,
+        "clique": _clique(gpu),
         "compute_mode": gpu.findtext("compute_mode"),
         "power_share": _power_share(gpu),
         "mig": gpu.findtext("mig_mode/current_mig") == "Enabled",
     }
+
+
+def _clique(gpu: ElementTree.Element) -> str | None:
+    """A GPU whose NVLinks end within its host has a UUID of zeros."""
+    fabric = _values(gpu, "fabric")
+    cluster = fabric.get("clusterUuid", "")
+    return f"{cluster[:8]}.{fabric['cliqueId']}" if cluster.strip("0-") and "cliqueId" in fabric else None
 
 
 def _values(gpu: ElementTree.Element, path: str, leave_out: tuple[str, ...] = ()) -> dict[str, str]:

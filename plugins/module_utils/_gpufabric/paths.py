@@ -50,6 +50,8 @@ DNF_STREAM = "/etc/dnf/modules.d/nvidia-driver.module"
 
 MODPROBE = "/etc/modprobe.d/gpufabric-{}.conf"
 IBGDA = MODPROBE.format("ibgda")
+DRIVER_OPTIONS = MODPROBE.format("nvidia-options")
+IMEX_NODES = "/etc/nvidia-imex/nodes_config.cfg"
 RDMA_NAMESPACE = MODPROBE.format("rdma-namespace")
 DKMS_STATE = "/var/lib/dkms"
 UNIT = "/etc/systemd/system/gpufabric-{}.service"
@@ -86,3 +88,5 @@ FOR_JOBS = [
     APPTAINER_COPY.format("*"),
     *SHARED,
 ]
+# The probe notes when each of these last changed.
+READ_AT_START = (DRIVER_OPTIONS, IMEX_NODES)

@@ -24,6 +24,23 @@ nvidia_driver_modules: auto
 # Takes true or false.
 nvidia_driver_compute_only: false
 
+# More packages from the driver's repository, such as `nvidia-gds`. One that carries the driver's version moves with it.
+# Takes a list, each a package name.
+nvidia_driver_extra_packages: []
+
+# The options of the nvidia module, by name. One that the running driver lacks takes a reboot.
+# Takes a mapping of the module's options to their values.
+nvidia_driver_options: {}
+
+# The inventory group that is this host's NVLink domain, such as one NVL72 rack. IMEX gets its hosts as its node list,
+# and the driver makes a channel.
+# Takes text.
+nvidia_driver_imex_group: null
+
+# IMEX's node list. Unset, the `ansible_host`, or else the inventory name, of each host in that group.
+# Takes a list, each an IP address or a host name.
+nvidia_driver_imex_nodes: []
+
 # A mirror of `https://developer.download.nvidia.com/compute/cuda/repos`, with the same layout.
 # Takes an http://, https:// or file:/// address.
 nvidia_driver_mirror: null

@@ -31,6 +31,25 @@ argument_specs:
           has are kept. Takes true or false.
         type: raw
         default: false
+      nvidia_driver_extra_packages:
+        description: More packages from the driver's repository, such as C(nvidia-gds). One that carries the driver's
+          version moves with it. Takes a list, each a package name.
+        type: raw
+        default: []
+      nvidia_driver_options:
+        description: The options of the nvidia module, by name. One that the running driver lacks takes a reboot.
+          Takes a mapping of the module's options to their values.
+        type: raw
+        default: {}
+      nvidia_driver_imex_group:
+        description: The inventory group that is this host's NVLink domain, such as one NVL72 rack. IMEX gets its
+          hosts as its node list, and the driver makes a channel. Takes text.
+        type: raw
+      nvidia_driver_imex_nodes:
+        description: IMEX's node list. Unset, the C(ansible_host), or else the inventory name, of each host in that
+          group. Takes a list, each an IP address or a host name.
+        type: raw
+        default: []
       nvidia_driver_mirror:
         description: A mirror of C(https://developer.download.nvidia.com/compute/cuda/repos), with the same layout.
           Takes an http://, https:// or file:/// address.

@@ -9,7 +9,7 @@
   when: "'remove_runfile' in _rdma_run.todo"
   changed_when: true
 
-- name: Record the install, add the CUDA repository, lock the driver's version, and keep nouveau from loading
+- name: Record the install, add the CUDA repository, lock the driver's version, and write its options and IMEX's node list
   gpufabric.rdma.rdma_files:
     write: [records, repositories, locks, configuration]
     delete: [repositories, locks, configuration]

@@ -23,5 +23,11 @@
     _rdma_work: build_driver
   when: _rdma_work in _rdma_run.todo
 
+- name: Build the modules of GDRCopy and GPUDirect Storage again, against the driver
+  ansible.builtin.include_tasks: ../../rdma/tasks/dkms.yml
+  vars:
+    _rdma_work: build_after_driver
+  when: _rdma_work in _rdma_run.todo
+
 - name: Confirm that no change is still pending
   ansible.builtin.import_tasks: ../../rdma/tasks/confirm.yml

@@ -82,18 +82,11 @@ def check_fabric_manager(facts: Facts) -> Iterator[Finding]:
 def check_nvlink_services(facts: Facts) -> Iterator[Finding]:
     if not facts["os"]["systemd"]:
         return
-    manager, imex = facts["services"].get("nvidia-fabricmanager"), facts["services"].get("nvidia-imex")
+    manager = facts["services"].get("nvidia-fabricmanager")
     if devices.has_nvswitch(facts) and manager and not manager["active"]:
         message = "Fabric manager is not running, so CUDA fails with error 802."
         remedy = "Read `journalctl -u nvidia-fabricmanager`, then enable and start it."
         yield finding("fabric_manager_down", "nvidia-fabricmanager", message, remedy)
-    # With the unit disabled, a scheduler may start IMEX for each job.
-    if devices.has_imex(facts) and imex and imex["enabled"] and not imex["active"]:
-        remedy = (
-            "List the domain's nodes in /etc/nvidia-imex/nodes_config.cfg, give jobs a channel (the driver's option"
-            " NVreg_CreateImexChannel0=1 makes one), and start nvidia-imex."
-        )
-        yield finding("imex_down", "nvidia-imex", "IMEX is not running, so NVLink does not reach other hosts.", remedy)
 
 
 def check_ibgda(facts: Facts, settings: Settings) -> Iterator[Finding]:

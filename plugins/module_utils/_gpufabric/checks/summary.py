@@ -10,7 +10,8 @@ from ..fabric.plan import FabricPlan
 from ..fabric.ports import NO_FUNCTION, Port
 from ..facts import Facts, Neighbour, PciFunction
 from ..hardware import ETHERNET
-from ..state.devices import can_have_gpudirect
+from ..state import imex
+from ..state.devices import can_have_gpudirect, has_imex
 from ..state.stack import gpudirect, versions
 from .cabling import neighbour_of
 from .links import roce_mtu
@@ -66,6 +67,8 @@ class Summary(TypedDict):
     nvlsm: str | None
     gpudirect: str | None
     hca: str | None
+    nvlink_domain: str | None  # its inventory group
+    clique: str | None
     layout: list[Branch]
     rails: list[RailSummary]
     # Whether the operator has settled how many there should be, so that peers have no say.
@@ -90,6 +93,8 @@ def summarise(facts: Facts, plan: FabricPlan, environment: Environment, proven: 
         "nvlsm": running.nvlsm,
         "gpudirect": gpudirect(facts, settings) if can_have_gpudirect(facts) else None,
         "hca": plan.hca,
+        "nvlink_domain": settings.nvidia_driver_imex_group if has_imex(facts) else None,
+        "clique": next(iter(imex.cliques(facts)), None),
         "layout": _layout(facts, plan),
         "rails": [
             {

@@ -36,6 +36,7 @@ from . import (
 )
 from .board import check_board
 from .bootstrap import check_bootstrap
+from .imex import check_imex
 from .job_files import check_job_files
 from .job_needs import check_job_needs
 from .leftovers import check_leftovers
@@ -88,6 +89,7 @@ def verify(
         *(stack.check_ibgda(facts, settings) if running else []),
         *stack.check_fabric_manager(facts),
         *(stack.check_nvlink_services(facts) if running else []),
+        *(check_imex(facts, settings) if running else []),
         *stack.check_versions(facts, settings),
         *check_updates(facts),
         *check_memlock(facts),
@@ -141,7 +143,6 @@ def _expected_until_reboot(facts: Facts) -> set[str]:
     not_started = {
         "peermem_missing",
         "fabric_manager_down",
-        "imex_down",
         "driver_missing",
         "gpu_query_failed",
         "gpu_fabric_down",
@@ -152,6 +153,8 @@ def _expected_until_reboot(facts: Facts) -> set[str]:
     expected = set(not_started) if stale else set()
     if "ofed" in stale:
         expected.add("no_rdma_device")
+    if stale or "driver_options" in reboot_causes(facts):
+        expected |= {"imex_down", "imex_channel_missing"}
     if "host_tuning" in reboot_causes(facts):
         expected |= {"iommu_translating", "acs_enabled"}
     return expected

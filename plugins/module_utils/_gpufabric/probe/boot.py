@@ -24,6 +24,7 @@ def read_boot(tree: Tree, kernel: Kernel, modules: dict[str, InstalledModule]) -
     last_change = max(tree.changed_at(path) for path in read_at_boot if path)
     return {
         "id": tree.value("/proc/sys/kernel/random/boot_id"),
+        "time": int(booted[1]) if booted else 0,
         "changed_since_boot": not booted or last_change >= int(booted[1]),
         "initramfs_stale": is_initramfs_stale(tree, kernel, modules),
         "loader": loader,

@@ -37,6 +37,9 @@ def read_job_needs(tree: Tree, facts: Facts, asks_libraries: bool) -> JobNeeds:
         needs["providers"] = [name.removesuffix(".driver") for name in tree.names("/etc/libibverbs.d")]
     if size := re.findall(r"^\S+ /dev/shm tmpfs \S*\bsize=([0-9]+)k", tree.text("/proc/mounts") or "", re.MULTILINE):
         needs["shared_memory_mib"] = int(size[-1]) // 1024
+    slurm = "".join(tree.text(f"{folder}/slurm.conf") or "" for folder in ("/etc/slurm", "/run/slurm/conf"))
+    if tree.exists("/dev") and not re.search(r"(?im)^\s*SwitchType=switch/nvidia_imex", slurm):
+        needs["imex_channels"] = len(tree.glob("/dev/nvidia-caps-imex-channels/channel*"))
     if hardware.AMD in vendors:
         _add_amd_paths(tree, needs, facts["kernel"]["running"])
     if asks_libraries:

@@ -118,6 +118,8 @@ def read_dkms(tree: Tree, kernel: str | None) -> list[DkmsTree]:
                 "failed_kernel": attempt[1] if attempt else None,
             }
         )
+        if installed and (built := tree.glob(f"{directory}/{kernel}/*/module/*")):
+            trees[-1]["built_at"] = max(map(tree.changed_at, built))
     return trees
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
+import os
 import posixpath
 import re
 
@@ -58,7 +60,7 @@ def read_driver(tree: Tree, loaded: dict[str, LoadedModule], installed: dict[str
 
 
 def read_driver_parameters(tree: Tree) -> dict[str, str]:
-    pattern = r'^(EnableStreamMemOPs|RegistryDwords): "?(.*?)"?$'
+    pattern = r'^(\w+): "?(.*?)"?$'
     return dict(re.findall(pattern, tree.text("/proc/driver/nvidia/params") or "", re.MULTILINE))
 
 
@@ -77,13 +79,21 @@ def read_services(tree: Tree) -> dict[str, Service]:
     own = [posixpath.basename(path) for path in tree.glob(paths.UNIT.format("*")) + tree.glob(paths.CHECK_TIMER)]
     wanted = {unit for directory in tree.glob("/etc/systemd/system/*.wants") for unit in tree.names(directory)}
     return {
-        unit.removesuffix(".service"): {
-            "enabled": unit in wanted,
-            "active": tree.link(f"/run/systemd/units/invocation:{unit}") is not None,
-        }
+        unit.removesuffix(".service"): _service(tree, unit, unit in wanted)
         for unit in (*(f"{name}.service" for name in _SERVICES), *own)
         if any(tree.exists(f"{directory}/{unit}") for directory in UNIT_DIRECTORIES)
     }
+
+
+def _service(tree: Tree, unit: str, is_enabled: bool) -> Service:
+    """systemd makes this link anew each time that it starts the unit."""
+    link = f"/run/systemd/units/invocation:{unit}"
+    if tree.link(link) is None:
+        return {"enabled": is_enabled, "active": False}
+    with contextlib.suppress(OSError):  # it has just stopped
+        started = os.lstat(f"{tree.local(posixpath.dirname(link))}/{posixpath.basename(link)}").st_mtime
+        return {"enabled": is_enabled, "active": True, "started_at": started}
+    return {"enabled": is_enabled, "active": False}
 
 
 def read_managed_files(tree: Tree, named: list[str]) -> dict[str, File]:
@@ -104,7 +114,9 @@ def read_managed_files(tree: Tree, named: list[str]) -> dict[str, File]:
         if path.startswith(_SOURCE_FILES) and _PASSWORD.search(data or b""):
             file["has_password"] = True
         is_short_record = path.startswith(paths.STATE) and path != paths.PACKAGES_BEFORE
-        if is_short_record or path in (*named, paths.DNF_LOCKS):
+        if path in paths.READ_AT_START:
+            file["changed_at"] = tree.changed_at(path)
+        if is_short_record or path in (*named, paths.DNF_LOCKS, paths.DRIVER_OPTIONS, paths.IMEX_NODES):
             file["text"] = None if data is None else data.decode(errors="replace")
         files[path] = file
     return files

@@ -241,6 +241,7 @@ def _name(value: object) -> str:
 
 names = list_of(_name, "a list")
 file_path = matching(r"/[^\n]*[^/\n]", "the absolute path of a file")
+package_name = matching(r"[A-Za-z0-9][A-Za-z0-9.+_-]*", "a package name")
 gdr_level = choice("LOC", "PIX", "PXB", "PHB", "SYS")
 _pci = matching(r"(?i)([0-9a-f]{4}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]", 'a PCI address in quotes, such as "0000:86:00.0"')
 _url = matching(r"(https?://[^/\s]|file:///)[^\s#$]*", "an http://, https:// or file:/// address")

@@ -164,6 +164,14 @@ def _conflicts(settings: Settings) -> list[str]:
     allows_vfs = firmware.get("SRIOV_EN", "1").lower() in ("1", "true")
     if settings.sriov_vfs and not (allows_vfs and _is_at_least(firmware.get("NUM_OF_VFS", "127"), settings.sriov_vfs)):
         problems.append("roce_firmware allows fewer VFs than sriov_vfs. Take SRIOV_EN and NUM_OF_VFS out of it.")
+    if settings.rdma_ibgda and settings.nvidia_driver_options.keys() & {
+        "NVreg_RegistryDwords",
+        "NVreg_EnableStreamMemOPs",
+    }:
+        problems.append(
+            "rdma_ibgda sets NVreg_RegistryDwords and NVreg_EnableStreamMemOPs, and only one value of each can count."
+            " Take them out of nvidia_driver_options, or set all of IBGDA's options there and unset rdma_ibgda."
+        )
     if settings.nccl_ib_partition and "NCCL_IB_PKEY" in settings.nccl_settings:
         problems.append("NCCL_IB_PKEY follows from the host's partition. Take it out of nccl_settings.")
     if settings.rdma_image and settings.host_command_install is False:

@@ -97,14 +97,16 @@ class Mask:
             "ofed_dependents": _fields(
                 modules=_each(self._module), mounts=_each(path), nfs=_each(path), nvme=_each(path)
             ),
-            "services": lambda services: {name: state for name, state in services.items() if _is_usual_unit(name)},
+            "services": lambda services: {
+                name: _fields("enabled active")(state) for name, state in services.items() if _is_usual_unit(name)
+            },
             "directories": lambda found: [name for name in found if _is_our_directory(name)],
             "nccl_environment": _each(self._variable),
             "library_environment": _each(self._variable),
             "cuda_environment": _each(self._variable),
             "job_needs": _fields(
                 "providers driver_in_container shared_memory_mib excluded_gpus memory_peers has_peer_memory_symbol"
-                " has_p2p_dmabuf",
+                " has_p2p_dmabuf imex_channels",
                 libraries=_fields("missing", unopened=_by(device, _same)),
                 blocked_modules=_by(_same, path),
             ),

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from .. import paths
+from ..common import listed
 from ..facts import Facts
 from ..lookups import is_our_file
-from . import ibgda
+from . import driver_options, ibgda
 from .kernel import gained_at_next_boot
 
 
@@ -20,6 +21,8 @@ def reboot_causes(facts: Facts) -> dict[str, str]:
         causes["host_tuning"] = "the kernel's command line gained IOMMU passthrough"
     if _reboot_would_help(facts) and is_our_file(facts, paths.IBGDA) and ibgda.is_in_effect(facts) is False:
         causes["ibgda"] = "the driver gained the options for IBGDA"
+    if _reboot_would_help(facts) and (options := driver_options.awaiting_reboot(facts)):
+        causes["driver_options"] = f"the driver gained the option {listed(options)}"
     return causes
 
 

@@ -25,6 +25,10 @@ def driver_tree(facts: Facts) -> DkmsTree | None:
     return _newest(facts, _DRIVER)
 
 
+def tree_named(facts: Facts, name: str) -> DkmsTree | None:
+    return _newest(facts, re.compile(re.escape(name)))
+
+
 def build(step: Step, name: str, tree: DkmsTree | None, *, again: bool = False) -> None:
     """Build and install a tree for the target kernel, unless that is done."""
     if tree and (again or not tree["installed"]):

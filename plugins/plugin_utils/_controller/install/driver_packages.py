@@ -61,6 +61,7 @@ def driver_set(host: Host, platform: Platform, source: str, branch: int, flavour
     if nvlink5 or everything:
         chosen.others.append("nvlsm")
         chosen.optional.append(f"libnvsdm{suffix}")
+    chosen.others.extend(settings.nvidia_driver_extra_packages)
     if imex or everything:
         chosen.locked.append(f"nvidia-imex{suffix}")
         chosen.services.append("nvidia-imex")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import fnmatch
 from collections.abc import Collection, Iterable
 
-from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric import managed_files, paths
 from ....module_utils._gpufabric.common import InputError, listed
 from ..work.items import Packages
 from ..work.step import Step
@@ -57,7 +57,10 @@ def build_tools(step: Step, leaving: Collection[Part]) -> list[str]:
     """Return the build tools that the collection installed, unless a DKMS tree stays that needs them."""
     facts = step.host.facts
     driver = dkms.driver_tree(facts) if DRIVER in leaving else None
-    trees = [*(_DOCA_TREES if OFED in leaving else ()), *([driver["name"]] if driver else [])]
+    trees = [
+        *(_DOCA_TREES if OFED in leaving else ()),
+        *([driver["name"], *managed_files.AFTER_DRIVER] if driver else []),
+    ]
     if any(not any(fnmatch.fnmatchcase(tree["name"], name) for name in trees) for tree in facts["dkms"]):
         return []
     return package_record.recorded(step.host).get("build_tools", [])

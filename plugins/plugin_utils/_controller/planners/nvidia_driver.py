@@ -5,7 +5,7 @@ from __future__ import annotations
 from ....module_utils._gpufabric import managed_files, paths
 from ....module_utils._gpufabric.common import InputError, upstream
 from ....module_utils._gpufabric.facts import Facts
-from ....module_utils._gpufabric.state import devices, stack
+from ....module_utils._gpufabric.state import devices, imex, stack
 from ....module_utils._gpufabric.state.reboot import stale_modules
 from ..install import (
     build_tools,
@@ -29,6 +29,7 @@ from ..install.record import DRIVER, INSTALLING, InstallRecord, install_record, 
 from ..work.host import Host, Offered
 from ..work.items import Command
 from ..work.step import Step
+from . import driver_settings
 
 
 def plan(step: Step) -> None:
@@ -43,6 +44,13 @@ def plan(step: Step) -> None:
         _remove_repository(step)
     step.delete_record(paths.DRIVER_EARLIER)
     _refuse_prebuilt(step)
+    if step.host.settings.nvidia_driver_extra_packages:
+        raise InputError(
+            f"nvidia_driver_extra_packages come with a driver that this collection manages, and here {reason}. Install"
+            " them yourself, or set nvidia_driver_source=nvidia."
+        )
+    driver_settings.write_files(step, installs_imex=False)
+    driver_settings.run_imex(step, is_managed=False)
 
 
 def plan_restore(step: Step) -> None:
@@ -77,6 +85,7 @@ def _manage(step: Step, chosen: str, reason: str) -> None:
             pending = packages.missing(facts, wanted.at(version))
             remedy = (
                 f"Set nvidia_driver_version or nvidia_driver_branch. It is {request.version}, because {request.reason}."
+                + (" Or correct nvidia_driver_extra_packages." if host.settings.nvidia_driver_extra_packages else "")
             )
             packages.require_offered(pending, offered, ours.url if ours else packages.HOST_SOURCES, remedy)
             members = _members(wanted, version, offered)
@@ -96,6 +105,10 @@ def _manage(step: Step, chosen: str, reason: str) -> None:
         names += [name for name in wanted.optional if name in members] + driver_renames.successors(former, members)
         more = packages.missing(facts, [Package(name, version or request.version) for name in dict.fromkeys(names)])
         pending += [package for package in more if package not in pending]
+    extras = host.settings.nvidia_driver_extra_packages
+    pending = [
+        Package(each.name, version) if each.name in extras and each.name in members else each for each in pending
+    ]
     pending += _at_other_versions(facts, pending, version, members)
     if not pending and way_back.has_lost_its_sources(host, DRIVER, dkms.driver_tree(facts)):
         pending = [Package(wanted.locked[0], version)]
@@ -246,6 +259,7 @@ def _configure(step: Step, wanted: DriverSet) -> None:
     step.want(managed_files.PERSISTENCED, present="nvidia-persistenced" in wanted.services)
     if "nvlsm" in wanted.others:
         step.want(managed_files.NVLSM)
+    driver_settings.write_files(step, installs_imex=imex.SERVICE in wanted.services)
 
 
 def _install(step: Step, platform: Platform, pending: list[Package], offered: Offered | None, is_new: bool) -> None:
@@ -271,5 +285,7 @@ def _run_services(step: Step, wanted: DriverSet) -> None:
     if start and "nvlsm" in wanted.others and "ib_umad" not in facts["modules"]["loaded"]:
         step.add(Command("load_module", "load ib_umad for nvlsm", ["modprobe", "ib_umad"], subject="ib_umad"))
     for name in wanted.services:
-        # IMEX cannot start until the operator has listed the nodes of its domain.
-        step.service(name, state="started" if start and name != "nvidia-imex" else None)
+        if name == imex.SERVICE:
+            driver_settings.run_imex(step, is_managed=True)
+        else:
+            step.service(name, state="started" if start else None)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from ....module_utils._gpufabric import managed_files, paths
 from ....module_utils._gpufabric.common import InputError, listed
+from ....module_utils._gpufabric.lookups import is_our_file
 from ....module_utils._gpufabric.state import devices, stack
 from ....module_utils._gpufabric.state.reboot import stale_modules
 from ..install import build_tools, dkms, packages, requirements, sources
 from ..install.platform import package_manager
 from ..work.host import Host
-from ..work.items import Command, Packages
+from ..work.items import Command, Packages, name_of
 from ..work.step import Step
 
 _LEGACY_PACKAGES = ("nvidia-peer-memory", "nvidia-peer-memory-dkms", "nvidia_peer_memory")
@@ -17,12 +18,33 @@ _LEGACY_PACKAGES = ("nvidia-peer-memory", "nvidia-peer-memory-dkms", "nvidia_pee
 
 def plan_build(step: Step) -> None:
     """The part that comes before the reboot."""
+    _build_peermem(step)
+    _build_after_driver(step)
+    step.delete_others([managed_files.DRIVER_AFTER_OFED.named(name).path for name in ("nvidia*", "gdrdrv")])
+
+
+def _build_after_driver(step: Step) -> None:
+    """GDRCopy's and GPUDirect Storage's modules do not load beside another driver than they were built against."""
+    host, facts = step.host, step.host.facts
+    driver = dkms.driver_tree(facts)
+    if not (driver and host.settings.nvidia_driver_extra_packages):
+        return
+    rebuilds_driver = "build_driver" in map(name_of, step.items)
+    for name, override in managed_files.AFTER_DRIVER.items():
+        tree = dkms.tree_named(facts, name)
+        if tree and (override.path not in facts["files"] or is_our_file(facts, override.path)):
+            step.want(override, {"driver_tree": driver["name"]})
+        if tree and not host.earlier_steps_pending:
+            is_older = tree.get("built_at", float("inf")) < driver.get("built_at", 0)
+            dkms.build(step, "build_after_driver", tree, again=rebuilds_driver or is_older)
+
+
+def _build_peermem(step: Step) -> None:
     host, facts = step.host, step.host.facts
     driver, rdma = dkms.driver_tree(facts), dkms.ofed_tree(facts)
     wanted = _is_wanted(host)
     if driver and rdma and wanted and sources.installs_driver(host):
         _order_builds(step, driver["name"], rdma["name"])
-    step.delete_others([managed_files.DRIVER_AFTER_OFED.named("nvidia*").path])
     fault = stack.peermem_fault(facts)
     absent = "nvidia_peermem" not in facts["modules"]["installed"]
     if not wanted or host.earlier_steps_pending or not (fault or absent):

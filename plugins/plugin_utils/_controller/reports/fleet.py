@@ -86,7 +86,27 @@ def compare(
         )
         for host, found in chain(*differences):
             odd[host].append(found)
+    for host, found in _odd_cliques(summaries):
+        odd[host].append(found)
     return dict(odd)
+
+
+def _odd_cliques(summaries: dict[str, Summary]) -> Iterator[tuple[str, Finding]]:
+    """In a tie no clique is the domain's, so all its hosts are named."""
+    domains: dict[str, dict[str, str]] = defaultdict(dict)
+    for host, summary in summaries.items():
+        if summary["nvlink_domain"] and summary["clique"]:
+            domains[summary["nvlink_domain"]][host] = summary["clique"]
+    for domain, cliques in domains.items():
+        counts = Counter(cliques.values())
+        for host, clique in cliques.items():
+            rival, count = max(
+                ((each, n) for each, n in counts.items() if each != clique), key=lambda pair: pair[1], default=("", 0)
+            )
+            if count >= counts[clique]:
+                message = f"Its GPUs are in the NVLink clique {clique}, against {rival} on {counted(count, 'host')} of {domain}."
+                remedy = f"Check that the host belongs in {domain}, and the rack's NVLink partitions."
+                yield host, finding("nvlink_clique_mismatch", host, message, remedy)
 
 
 def _odd_counts(

@@ -20,6 +20,8 @@ _NEW_IN_SUMMARY = {
     "partition_settled": False,
     "doca": None,
     "nvlsm": None,
+    "nvlink_domain": None,
+    "clique": None,
 }
 _NEW_IN_RAIL = (
     "addresses",

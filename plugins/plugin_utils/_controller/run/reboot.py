@@ -39,7 +39,9 @@ def require_bootable(host: Host) -> None:
 
 def initramfs_command(host: Host) -> list[str] | None:
     """The command that rebuilds a stale initramfs, from which early boot would load the old modules."""
-    has_options = any(is_our_file(host.facts, path) for path in (paths.IBGDA, paths.RDMA_NAMESPACE))
+    has_options = any(
+        is_our_file(host.facts, path) for path in (paths.IBGDA, paths.DRIVER_OPTIONS, paths.RDMA_NAMESPACE)
+    )
     is_ours = _manages(host, "ofed") or _manages(host, "nvidia_driver") or has_options
     facts = to_build_for(host).facts if is_ours else host.facts
     return initramfs.rebuild(facts) if is_ours and facts["boot"]["initramfs_stale"] else None
@@ -56,6 +58,8 @@ def _manages(host: Host, role: str) -> bool:
         return paths.OFED_RECORD in files and sources.installs_doca(host)
     if role == "nvidia_driver":
         return paths.DRIVER_RECORD in files and sources.installs_driver(host)
+    if role == "driver_options":
+        return True
     if role == "ibgda":
         return settings.rdma_ibgda
     return settings.host_tuning_iommu_passthrough

@@ -2,11 +2,31 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
+from ...common import InputError
 from .. import values
 from ..declaration import variable
 from ..values import boolean, choice, integer, list_of, matching
+
+
+@values.reader("a mapping of the module's options to their values")
+def _options(value: object) -> dict[str, str]:
+    options = {}
+    for name, item in values.mapping(value).items():
+        spelled = values.spelled_boolean(item)
+        options[name if name.startswith("NVreg_") else f"NVreg_{name}"] = str(
+            item if spelled is None else int(spelled)
+        ).strip()
+    if not all(re.fullmatch(r"\w+=[\w.,:;=/-]+", f"{name}={item}", re.ASCII) for name, item in options.items()):
+        raise InputError(
+            "must map options to single words or numbers, such as NVreg_RestrictProfilingToAdminUsers to 0"
+        )
+    return options
+
+
+_address = matching(r"[A-Za-z0-9:][\w.:-]*", "an IP address or a host name")
 
 
 @dataclass(frozen=True)
@@ -39,6 +59,26 @@ class NvidiaDriverVariables:
         False,
         boolean,
         "Whether to leave out the X, OpenGL and Vulkan parts of NVIDIA's packages. Those that a host has are kept.",
+    )
+    nvidia_driver_extra_packages: tuple[str, ...] = variable(
+        [],
+        list_of(values.package_name),
+        "More packages from the driver's repository, such as `nvidia-gds`. One that carries the driver's version moves"
+        " with it.",
+    )
+    nvidia_driver_options: dict[str, str] = variable(
+        {}, _options, "The options of the nvidia module, by name. One that the running driver lacks takes a reboot."
+    )
+    nvidia_driver_imex_group: str | None = variable(
+        None,
+        values.text,
+        "The inventory group that is this host's NVLink domain, such as one NVL72 rack. IMEX gets its hosts as its node"
+        " list, and the driver makes a channel.",
+    )
+    nvidia_driver_imex_nodes: tuple[str, ...] = variable(
+        [],
+        list_of(_address),
+        "IMEX's node list. Unset, the `ansible_host`, or else the inventory name, of each host in that group.",
     )
     nvidia_driver_mirror: str | None = variable(
         None,

@@ -8,7 +8,6 @@ from .. import values
 from ..declaration import variable
 from ..values import boolean, choice, list_of, matching
 
-_name = matching(r"[A-Za-z0-9][A-Za-z0-9.+_-]*", "a package name")
 _package = matching(r"[a-z0-9][a-z0-9.+_-]*(=[0-9][\w.+:~*-]*)?", "a package name, or name=version")
 
 
@@ -33,7 +32,7 @@ class OfedVariables:
     )
     ofed_extra_packages: tuple[str, ...] = variable(
         [],
-        list_of(_name),
+        list_of(values.package_name),
         "More packages from DOCA's repository, which move with its release. `mlnx-nfsrdma-dkms` keeps NFS over RDMA"
         " working, and `mlnx-nvme-dkms` NVMe over RDMA.",
     )
