@@ -9,7 +9,7 @@ from ..module_utils._gpufabric.common import InputError, counted, printable
 from ..module_utils._gpufabric.documents import to_document
 from ._console import say
 from ._controller.benchmark.model import StoredResults
-from ._controller.reports import cables, stored
+from ._controller.reports import cables, slurm, stored
 from ._controller.reports.hosts import HostOutcome, Stamp, make_reports, unreadable_report
 from ._controller.reports.junit import junit
 from ._controller.reports.page import page
@@ -45,10 +45,11 @@ class FleetOutput:
 
         output.write("report.html", page(everyone, self._read_benchmarks(list(reports)), now))
         output.write("junit.xml", junit(self._of_this_run))
-        documents = cables.documents(summaries_of(everyone))
+        summaries = summaries_of(everyone)
+        documents = {**cables.documents(summaries), **slurm.documents(summaries)}
         if self._unfinished:  # Ansible takes an empty --limit for no limit
             documents[_RETRY] = "".join(f"{host}\n" for host in self._unfinished)
-        for name in (*cables.DOCUMENTS, _RETRY):
+        for name in (*cables.DOCUMENTS, *slurm.DOCUMENTS, _RETRY):
             if name in documents:
                 output.write(name, documents[name])
             else:

@@ -15,6 +15,7 @@ from ..state.devices import can_have_gpudirect, has_imex
 from ..state.stack import gpudirect, versions
 from .cabling import neighbour_of
 from .links import roce_mtu
+from .slurm_node import SlurmNode, slurm_node
 from .subnets import partition
 
 _NO_SOCKET = -1
@@ -69,6 +70,7 @@ class Summary(TypedDict):
     hca: str | None
     nvlink_domain: str | None  # its inventory group
     clique: str | None
+    slurm: SlurmNode | None
     layout: list[Branch]
     rails: list[RailSummary]
     # Whether the operator has settled how many there should be, so that peers have no say.
@@ -95,6 +97,7 @@ def summarise(facts: Facts, plan: FabricPlan, environment: Environment, proven: 
         "hca": plan.hca,
         "nvlink_domain": settings.nvidia_driver_imex_group if has_imex(facts) else None,
         "clique": next(iter(imex.cliques(facts)), None),
+        "slurm": slurm_node(facts, plan.topology),
         "layout": _layout(facts, plan),
         "rails": [
             {

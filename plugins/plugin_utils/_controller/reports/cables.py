@@ -11,6 +11,7 @@ from ..cabling.files import moves_csv, topology_conf
 from ..cabling.judge import find_moves
 from ..cabling.model import Cable, labels_of
 from .peers import group
+from .slurm import node_names
 
 DOCUMENTS = ("cables.csv", "topology.conf")
 _HUE_STEP = 137  # degrees, which keeps leaves that follow each other far apart
@@ -40,9 +41,7 @@ def cables_of(summaries: dict[str, Summary]) -> list[Cable]:
 def documents(summaries: dict[str, Summary]) -> dict[str, str]:
     """By name, the files that follow from the cables, if any rail knows its switch."""
     cables = cables_of(summaries)
-    moves, users = find_moves(cables), Counter(summary["node"] for summary in summaries.values())
-    # Slurm's names are unique, so hosts such as gpu1.rack1 and gpu1.rack2 cannot go by their short names there.
-    nodes = {host: summary["node"] if users[summary["node"]] == 1 else host for host, summary in summaries.items()}
+    moves, nodes = find_moves(cables), node_names(summaries)
     return dict(zip(DOCUMENTS, (moves_csv(cables, moves), topology_conf(cables, moves, nodes)))) if cables else {}
 
 

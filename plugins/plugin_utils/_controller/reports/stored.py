@@ -22,6 +22,7 @@ _NEW_IN_SUMMARY = {
     "nvlsm": None,
     "nvlink_domain": None,
     "clique": None,
+    "slurm": None,
 }
 _NEW_IN_RAIL = (
     "addresses",
