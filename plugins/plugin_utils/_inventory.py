@@ -19,6 +19,8 @@ def inventory_defaults(given: Data, variables: Data) -> Data:
         found["nccl_ib_partition"] = _first_partition(given, variables)
     # An image serves many hosts, so each takes its number from its host name when it boots.
     if not spelled_boolean(given.get("rdma_image")):
+        groups = variables["groups"]
+        found["host_tuning_peers"] = len(groups.get("gpu_nodes", groups["all"]))
         if is_set("fabric_network_scheme"):
             found["fabric_network_host_number"] = number_in(variables["inventory_hostname"])
         if is_set("nvidia_driver_imex_group") and not is_set("nvidia_driver_imex_nodes"):

@@ -51,7 +51,7 @@ nvidia_driver:
 host_tuning:
   summary: Tune locked memory, ACS, the IOMMU and IBGDA
   purpose: >-
-    Only locked memory is on by default. IOMMU passthrough and `rdma_ibgda` need a reboot, which comes with the play's
+    Locked memory, ACS and the neighbour table's size are set by default, where a host needs it. IOMMU passthrough and `rdma_ibgda` need a reboot, which comes with the play's
     handlers, or earlier in the peermem role.
   example: |
     - name: Tune the hosts

@@ -423,6 +423,12 @@ class JobNeeds(TypedDict, total=False):
     has_p2p_dmabuf: bool
 
 
+class Tuning(TypedDict):
+    sysctls: dict[str, int]  # those that the kernel has, of the ones that host_tuning can set
+    governors: list[str]  # those in use, each once
+    available_governors: list[str]
+
+
 class ReadFailures(TypedDict, total=False):
     """Why some facts are empty though the host has more to tell."""
 
@@ -449,6 +455,7 @@ class _OptionalFacts(TypedDict, total=False):
     cuda_environment: list[EnvironmentVariable]
     asked_login_shell: bool  # whether these variables come from a real shell, and not from reading its files
     job_needs: JobNeeds
+    tuning: Tuning
     isolates_devices: bool  # whether the host has a virtual function, or a device that is bound to VFIO
     container_runtimes: dict[str, ContainerRuntime]  # those that are installed
     driver_parameters: dict[str, str]  # those of the running driver, without NVreg_

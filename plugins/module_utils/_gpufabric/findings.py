@@ -32,7 +32,7 @@ _IDS = {
         next_kernel_unbuilt upgrade_unfinished ofed_mismatch kernel_update_held apt_source_conflict
         gpudirect_off gpudirect_unsupported mtu_low arp_flux
         selftest_incomplete container_unconfigured subnet_manager_down
-        nccl_device_unopened exclude_unmatched left_drained rail_names_differ
+        nccl_device_unopened exclude_unmatched left_drained rail_names_differ tuning_drift
     """,
     "info": "port_uncabled rail_lent bond_queue_pairs nvswitch_management acs_unknown topology_provided",
 }

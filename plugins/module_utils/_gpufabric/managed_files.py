@@ -84,6 +84,8 @@ SYSTEMD_LIMITS = [
 GRUB_DEFAULTS = ManagedFile("/etc/default/grub.d/gpufabric.cfg", "host_tuning", "grub.cfg.j2")
 IBGDA = ManagedFile(paths.IBGDA, "host_tuning", "ibgda.conf.j2")
 ACS_UNIT = _unit("acs", "host_tuning")
+SYSCTLS = ManagedFile("/etc/sysctl.d/90-gpufabric-tuning.conf", "host_tuning", "tuning.conf.j2")
+GOVERNOR_UNIT = _unit("governor", "host_tuning")
 
 KERNEL_PIN = ManagedFile(paths.KERNEL_PIN, "rdma_kernel", "kernel.pref.j2", LOCKS)
 KERNEL_LOCK = ManagedFile(paths.DNF_LOCKS, "rdma_kernel", "kernel-versionlock.list.j2", LOCKS, follows_link=True)

@@ -13,3 +13,16 @@ host_tuning_acs: auto
 # Whether to put IOMMU passthrough on the kernel's command line. It needs a reboot.
 # Takes true or false.
 host_tuning_iommu_passthrough: false
+
+# False turns the kernel's automatic NUMA balancing off. True leaves it as the host has it.
+# Takes true or false.
+host_tuning_numa_balancing: true
+
+# The frequency governor of every CPU, now and at each boot. Unset, it is left alone.
+# Takes one of performance, schedutil, ondemand, powersave.
+host_tuning_cpu_governor: null
+
+# How many hosts the rails reach, which the kernel's neighbour table must have room for. Unset, the size of the group
+# gpu_nodes. With 0 the table is left alone.
+# Takes a whole number of 0 or more.
+host_tuning_peers: null

@@ -3,8 +3,9 @@
 argument_specs:
   main:
     short_description: Tune locked memory, ACS, the IOMMU and IBGDA
-    description: Only locked memory is on by default. IOMMU passthrough and C(rdma_ibgda) need a reboot, which comes
-      with the play's handlers, or earlier in the peermem role.
+    description: Locked memory, ACS and the neighbour table's size are set by default, where a host needs it. IOMMU
+      passthrough and C(rdma_ibgda) need a reboot, which comes with the play's handlers, or earlier in the peermem
+      role.
     options:
       host_tuning_memlock:
         description: Whether to lift the locked-memory limit, for PAM and for systemd. Takes true or false.
@@ -20,3 +21,16 @@ argument_specs:
           or false.
         type: raw
         default: false
+      host_tuning_numa_balancing:
+        description: False turns the kernel's automatic NUMA balancing off. True leaves it as the host has it. Takes
+          true or false.
+        type: raw
+        default: true
+      host_tuning_cpu_governor:
+        description: The frequency governor of every CPU, now and at each boot. Unset, it is left alone. Takes one
+          of performance, schedutil, ondemand, powersave.
+        type: raw
+      host_tuning_peers:
+        description: How many hosts the rails reach, which the kernel's neighbour table must have room for. Unset,
+          the size of the group gpu_nodes. With 0 the table is left alone. Takes a whole number of 0 or more.
+        type: raw

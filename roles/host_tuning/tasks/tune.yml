@@ -2,16 +2,24 @@
 - name: Drain the host, or defer it if it has jobs
   ansible.builtin.import_tasks: ../../rdma/tasks/begin.yml
 
-- name: Stop turning ACS redirect off at boot
+- name: Disable the units for ACS and the CPU governor that are no longer wanted
   ansible.builtin.systemd_service:
     name: "{{ item }}"
     enabled: false
   environment: "{{ _rdma_systemd_environment }}"
-  loop: [gpufabric-acs]
+  loop: [gpufabric-acs, gpufabric-governor]
   when: item in _rdma_run.services and not _rdma_run.services[item].enabled
 
-- name: Write or delete the files for locked memory, IOMMU passthrough, IBGDA and ACS
+- name: Write or delete the files for locked memory, the IOMMU, IBGDA, ACS and the kernel's settings
   gpufabric.rdma.rdma_files:
+
+- name: Have the kernel take the settings for NUMA balancing and the neighbour table
+  ansible.builtin.command:
+    argv: "{{ item.argv }}"
+  loop: "{{ _rdma_run.todo.load_sysctls | default([]) }}"
+  loop_control:
+    label: "{{ item.argv | join(' ') }}"
+  changed_when: true
 
 - name: Write GRUB's configuration
   ansible.builtin.command: update-grub
@@ -54,18 +62,18 @@
     _rdma_work: pciutils
   when: _rdma_work in _rdma_run.todo
 
-- name: Read the host again, to find the new unit for ACS
+- name: Read the host again, to find the new units
   ansible.builtin.include_tasks: ../../rdma/tasks/read_again.yml
-  when: "'pciutils' in _rdma_run.todo or _rdma_run.files | selectattr('path', 'search', 'gpufabric-acs') is any"
+  when: "'pciutils' in _rdma_run.todo or _rdma_run.files | selectattr('path', 'search', 'gpufabric-(acs|governor)') is any"
 
-- name: Turn ACS redirect off, now and at each boot
+- name: Turn ACS redirect off and set the CPU governor, now and at each boot
   ansible.builtin.systemd_service:
     name: "{{ item }}"
     enabled: "{{ _rdma_run.services[item].enabled }}"
     state: "{{ _rdma_run.services[item].state or omit }}"
     daemon_reload: "{{ _rdma_run.facts.os.systemd }}"
   environment: "{{ _rdma_systemd_environment }}"
-  loop: [gpufabric-acs]
+  loop: [gpufabric-acs, gpufabric-governor]
   when: item in _rdma_run.services
 
 - name: Confirm that no change is still pending

@@ -44,6 +44,7 @@ from .memlock import check_memlock
 from .network import check_network
 from .sriov import check_sriov
 from .summary import Summary, summarise
+from .tuning import check_tuning
 from .unchecked import unchecked_of
 from .updates import check_updates
 from .waivers import apply_waivers, by_port_name
@@ -93,6 +94,7 @@ def verify(
         *stack.check_versions(facts, settings),
         *check_updates(facts),
         *check_memlock(facts),
+        *(check_tuning(facts, plan) if running else []),
         *stack.check_reboot(facts, settings),
         *stack.check_readable(facts),
         *selftest.check_selftest(facts, plan, tested),

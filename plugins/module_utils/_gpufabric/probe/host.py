@@ -33,6 +33,7 @@ from .packages import is_dpkg_running, read_packages
 from .rdma_dependents import read_ofed_dependents
 from .replaced import find_backup
 from .tree import Tree
+from .tuning import read_tuning
 
 
 def probe(
@@ -121,6 +122,7 @@ def probe(
         "driver_registry": software.read_driver_registry(tree),
         "nccl_topology_files": job_environment.find_topology_files(tree, nccl_conf, environment),
         "memlock": job_environment.read_memlock(tree, inherited.login),
+        "tuning": read_tuning(tree),
         "memory_mib": system.read_memory_mib(tree),
         "uptime": system.read_uptime(tree),
         "signing_keys": boot.read_signing_keys(tree),

@@ -25,7 +25,7 @@ PLAIN_FACTS = """
     schema exclusive_namespaces netplan gpus numa_nodes os kernel kernel_compiler has_update_initramfs modules
     peer_memory ofed driver packages half_installed dpkg_interrupted memlock uptime free_mib rocm_version xids firmware
     package_remnants dpkg_running kernel_on_offer image_builder asked_login_shell isolates_devices
-    memory_mib
+    memory_mib tuning
 """
 PLAIN_VARIABLES = """
     rdma_gpudirect rdma_libraries rdma_containers rdma_ibgda rdma_expected_rails rdma_expected_gpus rdma_expected_rate
@@ -204,7 +204,7 @@ class Mask:
 
 def _is_usual_unit(name: str) -> bool:
     return not name.startswith("gpufabric-") or bool(
-        re.fullmatch(r"gpufabric-(nccl|check(\.timer)?|acs|roce|sriov)", name)
+        re.fullmatch(r"gpufabric-(nccl|check(\.timer)?|acs|roce|sriov|governor)", name)
     )
 
 

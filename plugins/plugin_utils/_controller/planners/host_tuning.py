@@ -1,4 +1,4 @@
-"""Locked memory, ACS, the IOMMU and IBGDA."""
+"""Locked memory, ACS and the IOMMU; and the order of the other parts of host_tuning."""
 
 from __future__ import annotations
 
@@ -14,14 +14,14 @@ from ..install.platform import package_manager
 from ..work.host import Host
 from ..work.items import Command
 from ..work.step import Step
-from . import ibgda
+from . import ibgda, kernel_tuning
 
 _ACS_SERVICE = "gpufabric-acs"
 
 
 def plan(step: Step) -> None:
     passthrough = _add_passthrough if step.host.settings.host_tuning_iommu_passthrough else remove_passthrough
-    for part in (_memlock, passthrough, ibgda.plan, _acs):
+    for part in (_memlock, passthrough, ibgda.plan, kernel_tuning.plan_sysctls, kernel_tuning.plan_governor, _acs):
         with step.collecting_errors():
             part(step)
 
