@@ -47,7 +47,7 @@ def _has_ipv4(netdev: Netdev) -> bool:
 
 
 def _stays_on_host(name: str, facts: Facts, rails: list[Port]) -> bool:
-    """Such as the link to the BMC, a bridge for containers or VMs, or a rail in a VRF, which no plain socket can use."""
+    """Such as the link to the BMC, a bridge for containers or VMs, or a rail in a VRF, which NCCL cannot bind."""
     netdev = facts["netdevs"][name]
     if is_vrf(facts, netdev["master"]):
         return True

@@ -104,7 +104,7 @@ def _odd_cliques(summaries: dict[str, Summary]) -> Iterator[tuple[str, Finding]]
                 ((each, n) for each, n in counts.items() if each != clique), key=lambda pair: pair[1], default=("", 0)
             )
             if count >= counts[clique]:
-                message = f"Its GPUs are in the NVLink clique {clique}, against {rival} on {counted(count, 'host')} of {domain}."
+                message = f"Its NVLink clique is {clique}, against {rival} on {counted(count, 'host')} of {domain}."
                 remedy = f"Check that the host belongs in {domain}, and the rack's NVLink partitions."
                 yield host, finding("nvlink_clique_mismatch", host, message, remedy)
 
