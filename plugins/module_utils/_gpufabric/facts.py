@@ -37,6 +37,7 @@ class RdmaPort(_OptionalRdmaPort):
 
 class _OptionalRdmaDevice(TypedDict, total=False):
     software: bool  # Soft-RoCE, which runs on any NIC
+    verbs_node: str  # such as uverbs0, which can be another after each boot
     node: str  # what a job finds in /dev/infiniband: open, private or missing
 
 
@@ -340,11 +341,26 @@ class EnvironmentVariable(TypedDict):
     value: str
 
 
-class ContainerRuntime(TypedDict):
+class _OptionalContainerRuntime(TypedDict, total=False):
+    version: str  # of its package
+    memlock: str  # the default limit of its containers in bytes, or unlimited; absent where the caller's limit counts
+    limit_files: list[str]  # of Podman: those of someone else that set `default_ulimits`
+    flags: list[str]  # of Docker: the names of the options on its command line, which daemon.json must not repeat
+    has_cdi: bool | None  # of Docker: what daemon.json says
+
+
+class ContainerRuntime(_OptionalContainerRuntime):
     """What its host-wide configuration does."""
 
     mounts: list[str]  # those of nccl.conf and rccl.conf that it names
     environment_files: list[str]  # of Podman: those of someone else that set `env`
+
+
+class ContainerToolkit(TypedDict):
+    """What NVIDIA's toolkit gives containers their GPUs with."""
+
+    programs: list[str]
+    has_cdi_spec: bool
 
 
 class _OptionalMemlock(TypedDict, total=False):
@@ -457,6 +473,8 @@ class _OptionalFacts(TypedDict, total=False):
     job_needs: JobNeeds
     tuning: Tuning
     isolates_devices: bool  # whether the host has a virtual function, or a device that is bound to VFIO
+    has_rdma_cm: bool  # whether /dev/infiniband has that node
+    container_toolkit: ContainerToolkit
     container_runtimes: dict[str, ContainerRuntime]  # those that are installed
     driver_parameters: dict[str, str]  # those of the running driver, without NVreg_
     driver_registry: dict[str, str]  # by each file of someone else that sets NVreg_RegistryDwords, the value

@@ -9,6 +9,11 @@ FIRMWARE_UPDATER = "mlnx-fw-updater"  # installing or upgrading it flashes the N
 NFS_MODULES, NVME_MODULES = "mlnx-nfsrdma-dkms", "mlnx-nvme-dkms"
 DOCA_PROFILE = re.compile(r"doca-(ofed|all|networking|roce|host-basic)")
 KERNEL_RPM = re.compile(r"kernel(-64k|-rt|-debug|-uek)*(-core|-devel|-modules(-core|-extra)?)?")
+_RUNTIME_PACKAGES = {
+    "docker": ("docker-ce", "docker.io", "moby-engine"),
+    "containerd": ("containerd", "containerd.io", "moby-containerd"),
+    "podman": ("podman",),
+}
 _RDMA_PART = re.compile(
     r"""doca- | mlnx- | ofed- | (isert?|srp|knem|xpmem|kernel-mft)-(dkms|modules) | kernel-mft
     | rdma-core | rdmacm-utils | librdmacm | libib(verbs|umad|mad|netdisc) | ibverbs- | infiniband-diags
@@ -53,3 +58,8 @@ def kernel_rpm(release: str) -> tuple[str, str]:
 def is_driver(name: str) -> bool:
     """Whether it holds or brings the NVIDIA driver's kernel modules."""
     return bool(_DRIVER.match(name)) and not _HOLDS_NO_DRIVER.search(name)
+
+
+def runtime_of_package(name: str) -> str:
+    """Return the container runtime that the package holds, or nothing."""
+    return next((runtime for runtime, names in _RUNTIME_PACKAGES.items() if name in names), "")

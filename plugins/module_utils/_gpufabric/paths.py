@@ -23,6 +23,8 @@ NETWORK_RECORD = f"{STATE}/network.json"
 NETWORK_APPLIED = f"{STATE}/network-applied.json"
 RAIL_NUMBERS = f"{STATE}/rail-numbers.json"
 SRIOV_RECORD = f"{STATE}/sriov.json"
+TOOLKIT_RECORD = f"{STATE}/container_toolkit.json"
+RUNTIME_RECORDS = {name: f"{STATE}/{name}.json" for name in ("docker", "containerd")}
 DHCP_RECORD = f"{STATE}/dhcp.json"
 DHCP_APPLIED = f"{STATE}/dhcp-applied.json"
 MANAGER_RECORD = f"{STATE}/subnet_manager.json"
@@ -66,12 +68,19 @@ LIBRARY_PROFILE = "/etc/profile.d/gpufabric.sh"
 ENROOT_MOUNTS = "/etc/enroot/mounts.d/90-gpufabric.fstab"
 ENROOT_ENVIRONMENT = "/etc/enroot/environ.d/90-gpufabric.env"
 PODMAN_ENVIRONMENT = "/etc/containers/containers.conf.d/90-gpufabric.conf"
+PODMAN_MEMLOCK = "/etc/containers/containers.conf.d/91-gpufabric-memlock.conf"
+CDI_SPEC = "/etc/cdi/gpufabric.yaml"
 APPTAINER_COPY = "/etc/gpufabric/apptainer-{}"
 # Of each of these we own only a block.
 UCX_CONF = "/etc/ucx/ucx.conf"
 PODMAN_MOUNTS = "/etc/containers/mounts.conf"
 APPTAINER_CONF = "/etc/apptainer/apptainer.conf"
 SHARED = (UCX_CONF, PODMAN_MOUNTS, APPTAINER_CONF)
+# The role container_toolkit adds keys or a block to each of these.
+DOCKER_CONF = "/etc/docker/daemon.json"
+CONTAINERD_CONF = "/etc/containerd/config.toml"
+CDI_REFRESH_CONF = "/etc/nvidia-container-toolkit/nvidia-cdi-refresh.env"
+RUNTIME_CONFS = (DOCKER_CONF, CONTAINERD_CONF, CDI_REFRESH_CONF)
 # These are only read.
 PODMAN_DEFAULT_MOUNTS = "/usr/share/containers/mounts.conf"
 DEFAULT_TOPOLOGY = "/var/run/nvidia-topologyd/virtualTopology.xml"
@@ -85,8 +94,10 @@ FOR_JOBS = [
     ENROOT_MOUNTS,
     ENROOT_ENVIRONMENT,
     PODMAN_ENVIRONMENT,
+    PODMAN_MEMLOCK,
+    CDI_SPEC,
     APPTAINER_COPY.format("*"),
     *SHARED,
 ]
 # The probe notes when each of these last changed.
-READ_AT_START = (DRIVER_OPTIONS, IMEX_NODES)
+READ_AT_START = (DRIVER_OPTIONS, IMEX_NODES, *RUNTIME_RECORDS.values())

@@ -7,7 +7,8 @@ argument_specs:
     options:
       host_command_install:
         description: Whether the host has the command; false removes it. Unset, this role and the image playbook
-          install it, and the site playbook only keeps it current where it is. Takes true or false.
+          install it, and the site playbook installs it for Docker and Podman in C(rdma_containers), and else only
+          keeps it current. Takes true or false.
         type: raw
       host_command_at_boot:
         description: Whether a host that has the command runs C(gpufabric apply) at each boot. Takes true or false.

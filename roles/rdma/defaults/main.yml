@@ -70,8 +70,9 @@ rdma_rail_names: false
 # Takes a list, each one of ucx, nvshmem, mooncake.
 rdma_libraries: []
 
-# The runtimes whose containers all get the host's nccl.conf, and the files that go with it.
-# Takes a list, each one of enroot, podman, apptainer.
+# The runtimes whose containers get the host's nccl.conf and the files that go with it. Docker's and Podman's also get
+# the rails, with `--device gpufabric.rdma/rails=all`. `pyxis` means enroot.
+# Takes a list, each one of docker, podman, enroot, pyxis, apptainer.
 rdma_containers: []
 
 # Whether to set the driver's options that let a GPU drive a NIC itself, for NVSHMEM. It needs a reboot, and weakens the

@@ -89,8 +89,9 @@ argument_specs:
         type: raw
         default: []
       rdma_containers:
-        description: The runtimes whose containers all get the host's nccl.conf, and the files that go with it.
-          Takes a list, each one of enroot, podman, apptainer.
+        description: The runtimes whose containers get the host's nccl.conf and the files that go with it. Docker's
+          and Podman's also get the rails, with C(--device gpufabric.rdma/rails=all). C(pyxis) means enroot. Takes
+          a list, each one of docker, podman, enroot, pyxis, apptainer.
         type: raw
         default: []
       rdma_ibgda:

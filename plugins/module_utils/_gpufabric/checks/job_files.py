@@ -96,7 +96,7 @@ def _check_containers(facts: Facts, plan: FabricPlan, files: JobFiles) -> Iterat
         yield finding("container_drift", "cri-o", message, _RENEW)
     needed = paths.RCCL_CONF if files.rccl else paths.NCCL_CONF
     # Beside CRI-O, podman cannot be given the file.
-    passed_over = {"cri-o", *(["podman"] if has_cri_o(facts) else []), *plan.settings.rdma_containers}
+    passed_over = {"cri-o", "containerd", *(["podman"] if has_cri_o(facts) else []), *plan.settings.rdma_containers}
     for runtime, installed in facts.get("container_runtimes", {}).items():
         if runtime not in passed_over and needed not in installed["mounts"]:
             message = f"It is installed, and its containers do not see {needed} unless each job mounts it."

@@ -34,6 +34,11 @@ def check_memlock(facts: Facts) -> Iterator[Finding]:
             yield finding("memlock_limited", service, message, remedy, error_if(_is_small(limit)))
 
 
+def is_too_small(facts: Facts, limit: str | None) -> bool:
+    """Return whether a limit in bytes, or as systemd spells one, keeps a job from running."""
+    return _is_limited(facts, limit) and _is_small(limit)
+
+
 def _is_limited(facts: Facts, limit: str | None, unit: int = 1) -> bool:
     """Some sites set most of the RAM as the limit, which leaves a job all that it can use."""
     memory = (facts.get("memory_mib") or 0) * 2**20

@@ -42,6 +42,7 @@ from .job_needs import check_job_needs
 from .leftovers import check_leftovers
 from .memlock import check_memlock
 from .network import check_network
+from .runtimes import check_runtimes
 from .sriov import check_sriov
 from .summary import Summary, summarise
 from .tuning import check_tuning
@@ -94,6 +95,7 @@ def verify(
         *stack.check_versions(facts, settings),
         *check_updates(facts),
         *check_memlock(facts),
+        *(check_runtimes(facts, settings) if running else []),
         *(check_tuning(facts, plan) if running else []),
         *stack.check_reboot(facts, settings),
         *stack.check_readable(facts),
@@ -151,6 +153,7 @@ def _expected_until_reboot(facts: Facts) -> set[str]:
         "nvlink_down",
         "nvswitch_missing",
         "rdma_device_unusable",
+        "container_unusable",
     }
     expected = set(not_started) if stale else set()
     if "ofed" in stale:

@@ -63,6 +63,9 @@ def _podman(facts: Facts, mounts: list[Mount], environment: Environment) -> Conf
     lines += [f"{mount.source}:{mount.target}" for mount in mounts]
     configuration = Configuration({paths.PODMAN_MOUNTS: existing.with_block(lines)})
     podman = facts.get("container_runtimes", {}).get("podman")
+    # A user's container would not start with a higher limit than the user has.
+    if facts["memlock"]["pam"] == "unlimited" and not (podman and podman.get("limit_files")):
+        configuration.files[paths.PODMAN_MEMLOCK] = own_file(["[containers]", 'default_ulimits = ["memlock=-1:-1"]'])
     if environment and podman and podman["environment_files"]:
         message = f"{listed(podman['environment_files'])} sets `env`, which a list of ours would replace."
         remedy = f"Pass podman `--env-file {paths.LIBRARY_ENVIRONMENT}`, or take `env` out of that file."
@@ -90,6 +93,7 @@ def _apptainer(facts: Facts, mounts: list[Mount], _environment: Environment) -> 
 
 
 _RUNTIMES: dict[str, Callable[[Facts, list[Mount], Environment], Configuration]] = {
+    "docker": lambda *_: Configuration(),  # it has only the CDI file
     "enroot": _enroot,
     "podman": _podman,
     "apptainer": _apptainer,

@@ -18,7 +18,7 @@ from ..probe.replaced import read_replaced
 from ..settings.nccl_keys import named_files
 from ..settings.variables import Settings
 from ..state.devices import has_amd_gpus
-from . import containers, library_files
+from . import cdi, containers, library_files
 from .containers import Mount
 from .libraries import LIBRARIES
 from .shared_file import read_shared_file
@@ -30,6 +30,8 @@ _WHOLLY_OURS = (
     paths.ENROOT_MOUNTS,
     paths.ENROOT_ENVIRONMENT,
     paths.PODMAN_ENVIRONMENT,
+    paths.PODMAN_MEMLOCK,
+    paths.CDI_SPEC,
 )
 _ROCM_FINDS_GID_SINCE = (6, 3)
 _NCCL_OF_OLDER_ROCM = (2, 18, 5)
@@ -78,6 +80,8 @@ def unwritable(facts: Facts, settings: Settings) -> list[Finding]:
         paths.ENROOT_ENVIRONMENT: "enroot" in runtimes and libraries,
         paths.PODMAN_MOUNTS: "podman" in runtimes,
         paths.PODMAN_ENVIRONMENT: "podman" in runtimes and libraries,
+        paths.PODMAN_MEMLOCK: "podman" in runtimes,
+        paths.CDI_SPEC: set(cdi.RUNTIMES) & set(runtimes),
         paths.APPTAINER_CONF: "apptainer" in runtimes,
     }
     causes = []
@@ -157,6 +161,10 @@ def _add_containers(files: JobFiles, facts: Facts, plan: FabricPlan, environment
     mounts = _mounts(files, facts, plan)
     for runtime in dict.fromkeys(plan.settings.rdma_containers):
         configuration = containers.configure(runtime, facts, mounts, environment)
+        if runtime in cdi.RUNTIMES:
+            present = [(mount.source, mount.target) for mount in mounts if mount.text is not None]
+            if spec := cdi.cdi_spec(facts, plan.rails, present, environment):
+                configuration.files[paths.CDI_SPEC] = spec
         files.write.update(configuration.files)
         files.by_runtime[runtime] = list(configuration.files)
         files.notes += configuration.notes

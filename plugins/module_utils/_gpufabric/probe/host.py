@@ -23,7 +23,7 @@ from . import (
     workload,
 )
 from .apt_sources import read_apt_sources
-from .containers import read_runtimes
+from .containers import read_runtimes, read_toolkit
 from .gpu_health import query_gpus, read_xids
 from .held_kernel import add_kernel_on_offer, hold_manager
 from .job_needs import read_job_needs
@@ -117,7 +117,9 @@ def probe(
         "cuda_environment": inherited.cuda,
         "asked_login_shell": inherited.login is not None,
         "isolates_devices": pci.isolates_devices(tree),
-        "container_runtimes": read_runtimes(tree),
+        "has_rdma_cm": tree.exists("/dev/infiniband/rdma_cm"),
+        "container_toolkit": read_toolkit(tree),
+        "container_runtimes": read_runtimes(tree, versions),
         "driver_parameters": software.read_driver_parameters(tree),
         "driver_registry": software.read_driver_registry(tree),
         "nccl_topology_files": job_environment.find_topology_files(tree, nccl_conf, environment),

@@ -62,7 +62,7 @@ def _is_judged(key: str) -> bool:
 
 def _from_services(tree: Tree) -> list[EnvironmentVariable]:
     settings = [(path, "DefaultEnvironment") for path in _manager_files(tree)]
-    settings += [(path, "Environment") for path in _unit_files(tree, "slurmd")]
+    settings += [(path, "Environment") for path in unit_files(tree, "slurmd")]
     found: list[EnvironmentVariable] = [
         {"path": path, "key": key, "value": value}
         for path, setting in settings
@@ -111,18 +111,24 @@ def read_memlock(tree: Tree, login: Login | None = None) -> Memlock:
     """The configured limits as text, `default` where nothing sets one, and None where nothing can be read."""
     units = {}
     for service in _JOB_SERVICES:
-        limits = [limit for path in _unit_files(tree, service) for limit in _unit_values(tree, path, "LimitMEMLOCK")]
+        limits = [limit for path in unit_files(tree, service) for limit in _unit_values(tree, path, "LimitMEMLOCK")]
         if limits and limits[-1]:
             units[service] = _soft(limits[-1])
     files = tree.glob("/etc/security/limits.conf") + tree.glob("/etc/security/limits.d/*.conf")
     memlock: Memlock = {"pam": _login_limit(tree, files), "systemd": _default_service_limit(tree), "units": units}
     if any(re.search(r"^\s*(?!root\s)[@\w]\S*\s+\S+\s+memlock\s", tree.text(path) or "", re.M) for path in files):
         memlock["pam_exceptions"] = True
-    if inheriting := [service for service in _JOB_SERVICES if service not in units and _unit_files(tree, service)]:
+    if inheriting := [service for service in _JOB_SERVICES if service not in units and unit_files(tree, service)]:
         memlock["inheriting"] = inheriting
     if login and login.memlock:
         memlock["login"] = login.memlock
     return memlock
+
+
+def service_memlock(tree: Tree, service: str) -> str | None:
+    """Return the limit that a service gets from its unit, or else from systemd's default."""
+    limits = [limit for path in unit_files(tree, service) for limit in _unit_values(tree, path, "LimitMEMLOCK")]
+    return _soft(limits[-1]) if limits and limits[-1] else _default_service_limit(tree)
 
 
 def _login_limit(tree: Tree, files: list[str]) -> str | None:
@@ -153,7 +159,7 @@ def _soft(limit: str) -> str:
     return limit.partition(":")[0]
 
 
-def _unit_files(tree: Tree, service: str) -> list[str]:
+def unit_files(tree: Tree, service: str) -> list[str]:
     """The unit and its drop-ins, in the order in which systemd reads them."""
     units = [path for directory in UNIT_DIRECTORIES for path in tree.glob(f"{directory}/{service}.service")]
     drop_ins: dict[str, str] = {}

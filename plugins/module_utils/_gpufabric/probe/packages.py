@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from ..package_names import KERNEL_RPM, is_driver_part, is_rdma_part
+from ..package_names import KERNEL_RPM, is_driver_part, is_rdma_part, runtime_of_package
 from . import tools
 from .tools import ToolError
 from .tree import Tree
@@ -94,7 +94,8 @@ def is_dpkg_running(tree: Tree) -> bool:
 
 
 def _is_relevant(name: str) -> bool:
-    return is_rdma_part(name) or is_driver_part(name) or bool(_ALSO_RELEVANT.search(name) or KERNEL_RPM.fullmatch(name))
+    is_named = _ALSO_RELEVANT.search(name) or KERNEL_RPM.fullmatch(name) or runtime_of_package(name)
+    return is_rdma_part(name) or is_driver_part(name) or bool(is_named)
 
 
 def _has_one_version(name: str) -> bool:

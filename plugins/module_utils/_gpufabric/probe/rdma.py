@@ -54,6 +54,9 @@ def _with_verbs_nodes(tree: Tree, devices: list[RdmaDevice]) -> list[RdmaDevice]
     nodes = {tree.value(path): path.split("/")[-2] for path in tree.glob("/sys/class/infiniband_verbs/*/ibdev")}
     with_verbs = {device["pci"] for device in devices if device["pci"] and device["name"] in nodes}
     kept = [device for device in devices if device["name"] in nodes or device["pci"] not in with_verbs]
+    for device in kept:
+        if device["name"] in nodes:
+            device["verbs_node"] = nodes[device["name"]]
     # A copy of a host may lack /dev or that part of sysfs.
     for device in kept if tree.is_live or (nodes and tree.exists("/dev")) else ():
         node = tree.stat(f"/dev/infiniband/{nodes[device['name']]}") if device["name"] in nodes else None

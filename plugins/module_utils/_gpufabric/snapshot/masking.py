@@ -25,7 +25,7 @@ PLAIN_FACTS = """
     schema exclusive_namespaces netplan gpus numa_nodes os kernel kernel_compiler has_update_initramfs modules
     peer_memory ofed driver packages half_installed dpkg_interrupted memlock uptime free_mib rocm_version xids firmware
     package_remnants dpkg_running kernel_on_offer image_builder asked_login_shell isolates_devices
-    memory_mib tuning
+    memory_mib tuning has_rdma_cm container_toolkit
 """
 PLAIN_VARIABLES = """
     rdma_gpudirect rdma_libraries rdma_containers rdma_ibgda rdma_expected_rails rdma_expected_gpus rdma_expected_rate
@@ -111,7 +111,10 @@ class Mask:
                 blocked_modules=_by(_same, path),
             ),
             "nccl_topology_files": _each(path),
-            "container_runtimes": _by(_same, _fields("mounts", environment_files=_each(path))),
+            "container_runtimes": _by(
+                _same,
+                _fields("mounts version memlock flags has_cdi", environment_files=_each(path), limit_files=_each(path)),
+            ),
             "driver_parameters": _fields(ibgda.STREAM_OPERATIONS, **{ibgda.REGISTRY: _registry}),
             "driver_registry": _by(path, _registry),
             "apt_sources": _by(
@@ -150,7 +153,7 @@ class Mask:
             gids=_each(_fields("index version", gid=pseudonyms.gid, netdev=device)),
         )
         rdma_device = _fields(
-            "pci subfunction software node node_type hca_type firmware",
+            "pci subfunction software node verbs_node node_type hca_type firmware",
             name=device,
             guid=pseudonyms.hardware_address,
             ports=_each(port),

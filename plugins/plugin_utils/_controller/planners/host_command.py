@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ....module_utils._gpufabric import managed_files, paths
 from ....module_utils._gpufabric.documents import to_document
+from ....module_utils._gpufabric.jobs import cdi
 from ....module_utils._gpufabric.lookups import is_our_file
 from ....module_utils._gpufabric.settings.variables import FABRIC_VARIABLES, as_typed
 from ..install.archive import archive
@@ -24,11 +25,16 @@ def is_installed(host: Host) -> bool:
 
 
 def plan_on_request(step: Step) -> None:
-    """As `site` has it: unasked, only an image gets the command."""
+    """As `site` has it: unasked, only an image and a host with a CDI file get the command."""
     host = step.host
     is_asked_for = host.settings.host_command_install is not None or host.settings.host_command_check_minutes
-    if is_asked_for or host.settings.rdma_image or is_installed(host):
+    if is_asked_for or _renews_cdi(host) or host.settings.rdma_image or is_installed(host):
         plan(step)
+
+
+def _renews_cdi(host: Host) -> bool:
+    """The numbers of the rails' device nodes can change at each boot."""
+    return not set(cdi.RUNTIMES).isdisjoint(host.settings.rdma_containers)
 
 
 def plan(step: Step) -> None:
@@ -54,7 +60,7 @@ def plan(step: Step) -> None:
         step.delete(paths.SETTINGS)
         step.delete(paths.NETWORK_SETTINGS)
     if at_boot:
-        step.want(managed_files.NCCL_UNIT, {"link_timeout": settings.rdma_link_timeout})
+        step.want(managed_files.NCCL_UNIT, {"link_timeout": settings.rdma_link_timeout, "cdi": _renews_cdi(step.host)})
         step.service(_SERVICE)
     if minutes:
         step.want(managed_files.CHECK_UNIT, {"textfile": settings.host_command_textfile})

@@ -14,7 +14,8 @@ class HostCommandVariables:
         None,
         boolean,
         "Whether the host has the command; false removes it. Unset, this role and the image playbook install it, and"
-        " the site playbook only keeps it current where it is.",
+        " the site playbook installs it for Docker and Podman in `rdma_containers`,"
+        " and else only keeps it current.",
     )
     host_command_at_boot: bool = variable(
         True, boolean, "Whether a host that has the command runs `gpufabric apply` at each boot."

@@ -15,6 +15,10 @@ _proxy = matching(
     r"https?://([\w.~%!*+,=:-]+@)?([\w.-]+|\[[0-9a-fA-F:]+\])(:[0-9]+)?/?",
     "an address such as http://proxy.example.org:3128, with special characters of a login percent-encoded",
 )
+_runtimes = choice("docker", "podman", "enroot", "pyxis", "apptainer")
+_runtime = values.Reader(
+    _runtimes.takes, lambda value: _runtimes(value).replace("pyxis", "enroot"), takes_free_text=False
+)
 
 
 @dataclass(frozen=True)
@@ -88,8 +92,9 @@ class RdmaVariables:
     )
     rdma_containers: tuple[str, ...] = variable(
         [],
-        list_of(choice("enroot", "podman", "apptainer")),
-        "The runtimes whose containers all get the host's nccl.conf, and the files that go with it.",
+        list_of(_runtime),
+        "The runtimes whose containers get the host's nccl.conf and the files that go with it. Docker's and Podman's"
+        " also get the rails, with `--device gpufabric.rdma/rails=all`. `pyxis` means enroot.",
         in_snapshot=True,
     )
     rdma_ibgda: bool = variable(
