@@ -4,7 +4,7 @@ import hashlib
 import tempfile
 from pathlib import Path
 
-from .image import image
+from .image import USUAL, image
 from .shell import cached, run, say, write
 
 _AREAS = "main contrib non-free non-free-firmware"
@@ -16,18 +16,19 @@ SOURCES = "".join(
         "http://deb.debian.org/debian-security bookworm-security",
     )
 )
+TRIXIE = f"{_DEB} http://deb.debian.org/debian trixie main\n"
 
 
-def image_with(*names):
+def image_with(*names, sources=SOURCES):
     """The lab's image with these packages too, as a guest's `system`. Installing under emulation takes minutes."""
 
     def build(directory):
         root = directory / "root"
         run("cp", "--archive", image() / "root", root)
-        install(Chroot(root), *names)
+        install(Chroot(root), *names, sources=sources)
         run("mke2fs", "-q", "-t", "ext4", "-d", root, directory / "disk.raw", "8G")
 
-    return cached(f"image-with-{_label(names)}", [], build)
+    return cached(f"image-with-{_label(names, sources)}", [], build)
 
 
 def unpacked(*names):
@@ -43,17 +44,18 @@ def unpacked(*names):
     return cached(f"unpacked-{_label(names)}", [], build)
 
 
-def offer(machine, *names):
+def offer(machine, *names, sources=SOURCES):
     """Give the host a local source that holds these packages and what they need."""
-    label = _label(names)
-    directory = cached(f"debs-{label}", [], lambda directory: download(directory, names))
+    label, system = _label(names, sources), getattr(machine, "system", USUAL)
+    directory = cached(
+        f"debs-{label}-{system.suite}", [], lambda directory: download(directory, names, sources, system)
+    )
     add_source(machine, directory, label)
 
 
 def from_debian_13(name):
     """The path of a package that needs nothing newer than Debian 12 has."""
-    source = f"{_DEB} http://deb.debian.org/debian trixie main\n"
-    directory = cached(f"trixie-{_label([name])}", [], lambda directory: download(directory, [name], source))
+    directory = cached(f"trixie-{_label([name])}", [], lambda directory: download(directory, [name], TRIXIE))
     return next(directory.glob(f"{name}_*.deb"))
 
 
@@ -62,9 +64,7 @@ def qemu_10():
 
     def build(directory):
         with tempfile.TemporaryDirectory() as downloads:
-            download(
-                Path(downloads), ["qemu-system-x86", "libc6"], f"{_DEB} http://deb.debian.org/debian trixie main\n"
-            )
+            download(Path(downloads), ["qemu-system-x86", "libc6"], TRIXIE)
             for package in Path(downloads).glob("*.deb"):
                 run("dpkg-deb", "--extract", package, directory)
 
@@ -84,9 +84,9 @@ def add_source(machine, directory, label):
     machine.shell(f"echo 'deb [trusted=yes] file:/srv/{label} ./' >> /etc/apt/sources.list && apt-get -q update")
 
 
-def install(machine, *names):
+def install(machine, *names, sources=SOURCES):
     """Their services are not started."""
-    offer(machine, *names)
+    offer(machine, *names, sources=sources)
     return machine.shell(
         "printf '#!/bin/sh\\nexit 101\\n' > /usr/sbin/policy-rc.d && chmod +x /usr/sbin/policy-rc.d &&"
         f" DEBIAN_FRONTEND=noninteractive apt-get -qy --no-install-recommends install {' '.join(names)} 2>&1 &&"
@@ -107,11 +107,11 @@ class Chroot:
         return run("unshare", "--mount", "--net", "--pid", "--fork", "sh", "-c", inside, self.root, script)
 
 
-def _label(names):
-    return hashlib.sha256(" ".join([image().name, *names]).encode()).hexdigest()[:8]
+def _label(names, sources=SOURCES):
+    return hashlib.sha256(" ".join([image().name, sources, *names]).encode()).hexdigest()[:8]
 
 
-def download(directory, names, sources=SOURCES):
+def download(directory, names, sources=SOURCES, system=USUAL):
     say(f"downloading {', '.join(names)}")
     with tempfile.TemporaryDirectory() as lists:
         write(directory / "sources", sources)
@@ -120,7 +120,7 @@ def download(directory, names, sources=SOURCES):
             "Dir::Etc::SourceParts": "-",
             "Dir::Etc::PreferencesParts": lists,
             "Dir::State::Lists": lists,
-            "Dir::State::Status": image() / "root/var/lib/dpkg/status",
+            "Dir::State::Status": image(system) / "root/var/lib/dpkg/status",
             "Dir::Cache": lists,
             "Dir::Cache::Archives": directory,
             "APT::Sandbox::User": "root",

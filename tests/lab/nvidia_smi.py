@@ -1,5 +1,7 @@
 """A stand-in for nvidia-smi, with the parts of its output that are judged."""
 
+from plugins.module_utils._gpufabric.nvidia_smi import parse_query
+
 from .shell import write
 
 _GPU = """
@@ -10,6 +12,7 @@ _GPU = """
   <gpu_power_readings>
     <current_power_limit>{watts} W</current_power_limit><default_power_limit>700.00 W</default_power_limit>
   </gpu_power_readings>
+  <minor_number>{number}</minor_number>
   <uuid>GPU-{number}</uuid>
   <gpu_recovery_action>{recovery}</gpu_recovery_action>
   <clocks_event_reasons>
@@ -26,7 +29,7 @@ _GPU = """
     <remapped_row_failure>{failure}</remapped_row_failure>
   </remapped_rows>
   <fabric>
-    <state>{state}</state><status>{status}</status><cliqueId>7</cliqueId>
+    <state>{state}</state><status>{status}</status><cliqueId>{clique}</cliqueId><clusterUuid>{cluster}</clusterUuid>
     <health><summary>N/A</summary><bandwidth>{bandwidth}</bandwidth></health>
   </fabric>
 </gpu>
@@ -43,6 +46,8 @@ _HEALTHY = {
     "state": "Completed",
     "status": "Success",
     "bandwidth": "N/A",
+    "clique": 7,
+    "cluster": "00000000-0000-0000-0000-000000000000",
     "links": 18,
     "speed": "26.562 GB/s",
     "mode": "Exclusive_Process",
@@ -65,3 +70,10 @@ def install(directory, gpus):
     write(directory / "-q", f"{prologue}\n<nvidia_smi_log>{''.join(xml)}</nvidia_smi_log>\n")
     write(directory / "nvlink", "\n".join(links) + "\n")
     write(directory / "nvidia-smi", f'#!/bin/sh\nexec /bin/cat "{directory}/$1"\n', 0o755)
+
+
+def query(directory, gpus):
+    """Return the facts that only a live host has, as this stand-in would give them."""
+    install(directory, gpus)
+    health = parse_query((directory / "-q").read_text(), (directory / "nvlink").read_text())
+    return {"gpu_query": {"is_installed": True, "failure": None, "gpus": health}}

@@ -20,6 +20,7 @@ FLASHED = "/var/log/lab-flashed"  # the firmware updater adds a line each time t
 OPENIB_CONF = "/etc/infiniband/openib.conf"
 IMEX_CONF = "/etc/nvidia-imex/config.cfg"
 DRIVER_VERSIONS = ["580.95.05", "580.178.04", "595.91.07", "620.40.02"]
+TOOLKIT_VERSIONS = ["1.19.1", "1.20.0"]
 BROKEN_DRIVER = "590.48.01"
 BROKEN_FABRIC = "/etc/lab-broken-fabric"  # while this file exists, fabric manager cannot start
 
@@ -124,7 +125,29 @@ def driver(version):
 
 def cuda():
     drivers = [package for version in [*DRIVER_VERSIONS, BROKEN_DRIVER] for package in driver(version)]
-    return [*drivers, Package("nvlsm", "2025.06.5"), Package("mft", "4.36.0")]
+    toolkits = [package for version in TOOLKIT_VERSIONS for package in toolkit(version)]
+    gdrcopy = _dkms_package("gdrdrv-dkms", "2.5", "gdrdrv", "iser", MODULE="gdrdrv")
+    return [*drivers, *toolkits, gdrcopy, Package("nvlsm", "2025.06.5"), Package("mft", "4.36.0")]
+
+
+def toolkit(version):
+    """Its runtime is plain runc, and its CDI file lists no real GPU."""
+    spec = "{cdiVersion: 0.5.0, kind: nvidia.com/gpu, devices: [{name: all, containerEdits: {env: [LAB_GPU=1]}}]}"
+    base = {
+        "usr/bin/nvidia-ctk": f"#!/bin/sh\nmkdir -p /run/cdi && echo '{spec}' > /run/cdi/nvidia.yaml\n",
+        "usr/bin/nvidia-container-runtime": '#!/bin/sh\nexec runc "$@"\n',
+        "etc/nvidia-container-toolkit/nvidia-cdi-refresh.env": "# NVIDIA_CTK_DEBUG=1\n",
+        **_service("nvidia-cdi-refresh", "/usr/bin/nvidia-ctk"),
+    }
+    parts = [
+        Package(
+            "nvidia-container-toolkit-base", version, files=base, after_install="systemctl enable nvidia-cdi-refresh"
+        ),
+        Package("libnvidia-container-tools", version, files={"usr/bin/nvidia-container-cli": "#!/bin/sh\n"}),
+        Package("libnvidia-container1", version),
+    ]
+    hook = {"usr/bin/nvidia-container-runtime-hook": "#!/bin/sh\n"}
+    return [Package("nvidia-container-toolkit", version, [(part.name, version) for part in parts], files=hook), *parts]
 
 
 def cuda_for_ubuntu():

@@ -6,6 +6,7 @@ import hashlib
 
 from plugins.module_utils._gpufabric.probe.host import probe
 from plugins.module_utils._gpufabric.settings.variables import normalise
+from plugins.plugin_utils._controller.install.toolkit import NAMES as TOOLKIT
 from plugins.plugin_utils._controller.run import chain
 from plugins.plugin_utils._controller.work.batches import batches
 from plugins.plugin_utils._controller.work.host import Host
@@ -20,6 +21,7 @@ DRIVERS = ["570.211.01-1", "580.95.05-1", "580.178.04-1", "595.91.07-1", "620.40
 OFFERED = {
     "doca-ofed": ["3.2.3-1"],
     "mlnx-ofed-kernel-dkms": ["25.10-1"],
+    **{name: ["1.19.1-1", "1.20.0-1", "1.21.0~rc.1-1"] for name in TOOLKIT},
     "nvlsm": ["2025.06.5-1"],
     **dict.fromkeys(("nvidia-open", "cuda-drivers", "nvidia-fabricmanager", "nvidia-imex"), DRIVERS),
 }
