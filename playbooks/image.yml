@@ -37,6 +37,10 @@
           ansible.builtin.import_role:
             name: gpufabric.rdma.peermem
 
+        - name: Install the container toolkit and configure the runtimes, on request
+          ansible.builtin.import_role:
+            name: gpufabric.rdma.container_toolkit
+
         - name: Write a named NIC model's profile
           ansible.builtin.import_role:
             name: gpufabric.rdma.nccl

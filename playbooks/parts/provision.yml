@@ -39,6 +39,11 @@
         name: gpufabric.rdma.peermem
         rolespec_validate: false
 
+    - name: Install the container toolkit and configure the runtimes, on request
+      ansible.builtin.import_role:
+        name: gpufabric.rdma.container_toolkit
+        rolespec_validate: false
+
     - name: Name and address the rails, on request
       ansible.builtin.import_role:
         name: gpufabric.rdma.fabric_network

@@ -18,6 +18,7 @@
     host_tuning_result: "{{ _rdma_result }}"
     rdma_kernel_result: "{{ _rdma_result }}"
     peermem_result: "{{ _rdma_result }}"
+    container_toolkit_result: "{{ _rdma_result }}"
     fabric_network_result: "{{ _rdma_result }}"
     sriov_result: "{{ _rdma_result }}"
     cabling_result: "{{ _rdma_result }}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 from typing import ClassVar
 
+from ..module_utils._gpufabric import paths
 from ..module_utils._gpufabric.common import Data, InputError
 from ..module_utils._gpufabric.fabric.plan import make_plan
 from ..module_utils._gpufabric.findings import explain
@@ -52,7 +53,12 @@ class ActionModule(Action):
                 *stops(host, fabric, steps, has_modprobe),
             ],
             "nccl_conf": fabric.conf,
-            "files": {path: content for step in steps.values() for path, content in step.files.items()},
+            "files": {
+                path: content
+                for step in steps.values()
+                for path, content in step.files.items()
+                if path not in paths.RUNTIME_CONFS
+            },
             "programs": {path: base64.b64encode(content).decode() for path, content in programs.items()},
         }
         return {**result, "failed": True, "msg": explain(fabric.blockers)} if fabric.blockers else result

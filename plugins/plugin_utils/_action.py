@@ -16,6 +16,7 @@ from ansible import context
 from ansible.errors import AnsibleConnectionFailure, AnsibleError, AnsibleUndefinedVariable
 from ansible.plugins.action import ActionBase
 
+from ..module_utils._gpufabric import paths
 from ..module_utils._gpufabric.common import Data, InputError
 from ..module_utils._gpufabric.facts import Facts
 from ..module_utils._gpufabric.settings.nccl_keys import named_files
@@ -188,6 +189,7 @@ class Action(ActionBase):
     def probe(self, settings: Settings, nic_settings: bool = True, files: Sequence[str] = ()) -> Facts:
         """NIC settings are slow to read, and are read only where variables name them."""
         root = settings.rdma_sysroot
+        edits_runtimes = settings.container_toolkit_install or "docker" in settings.rdma_containers
         arguments = {
             "root": os.path.abspath(os.path.expanduser(root)) if self._connection.transport.endswith("local") else root,
             "kernel": settings.rdma_kernel,
@@ -198,7 +200,7 @@ class Action(ActionBase):
                 *settings.nvidia_driver_extra_packages,
             ],
             "image": settings.rdma_image,
-            "files": [*files, *named_files(settings.nccl_settings)],
+            "files": [*files, *named_files(settings.nccl_settings), *(paths.RUNTIME_CONFS if edits_runtimes else ())],
             "qos": nic_settings and settings.roce_qos,
             "firmware": list(settings.roce_firmware) if nic_settings else [],
             "vfs": settings.sriov_vfs,

@@ -10,6 +10,7 @@ CHAIN = [
     "host_tuning",
     "rdma_kernel",
     "peermem",
+    "container_toolkit",
     "fabric_network",
     "sriov",
     "cabling",

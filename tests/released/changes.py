@@ -8,6 +8,11 @@ from plugins.module_utils._gpufabric import paths
 EXTENDED_FILES = {paths.APT_PREFERENCES.format("doca"), paths.DNF_SOURCE.format("doca"), paths.UNIT.format("roce")}
 # It has another text, and is no longer written for a driver that is not ours.
 DKMS_OVERRIDE = "/etc/dkms/nvidia.conf"
+# The starts of their names. The tests of their own roles render them.
+NEW_TEMPLATES = (
+    *("toolkit", "sriov", "gpufabric-sriov", "rdma-namespace"),
+    *("nvidia-options", "dkms-after-driver", "tuning", "gpufabric-governor"),
+)
 NEW_FILES = {paths.HARDWARE_RECORD, paths.REPLACED_RECORD, paths.KERNEL_PIN}
 # These gain lines on a host that has nvlsm, or whose kernel dnf holds.
 LOCKS = {paths.APT_PREFERENCES.format("cuda"), paths.DNF_LOCKS}

@@ -21,6 +21,8 @@ PROVIDERS = "/opt/provider/topo.xml"
 def with_rails(host):
     rails(host, gpu_switches(host, 2))
     host.write(paths.APPTAINER_CONF, "# bind path = /etc/nccl.conf\nbind path = /etc/hosts")
+    host.write("/usr/bin/nvidia-container-cli", "")
+    host.write("/run/cdi/nvidia.yaml", "kind: nvidia.com/gpu")
 
 
 def lines(host, path):

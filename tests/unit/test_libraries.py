@@ -229,8 +229,8 @@ def test_the_boot_unit_renews_the_files_and_keeps_a_shared_ones_mode(host):
 def test_an_unknown_name_gets_the_list_of_those_that_are_supported(host):
     with pytest.raises(InputError, match="'gloo', but each entry must be one of ucx, nvshmem, mooncake"):
         normalise({"rdma_libraries": ["ucx", "gloo"]})
-    with pytest.raises(InputError, match="'docker', but each entry must be one of enroot, podman, apptainer"):
-        normalise({"rdma_containers": "docker"})
+    with pytest.raises(InputError, match="'lxc', but each entry must be one of docker, podman, enroot"):
+        normalise({"rdma_containers": "lxc"})
     with pytest.raises(AnsibleFilterError, match="one of ucx, nvshmem, mooncake"):
         settings(host, "gloo")
 

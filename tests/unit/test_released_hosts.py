@@ -115,4 +115,5 @@ def test_between_them_the_hosts_use_every_template(tmp_path, monkeypatch):
             rdma_ibgda=True,
         )
     infiniband_steps(HostTree(tmp_path / "manager"))
-    assert set(templates.OURS.values()) - {call.args[0] for call in render.call_args_list} == set()
+    released = {path for name, path in templates.OURS.items() if not name.startswith(changes.NEW_TEMPLATES)}
+    assert released - {call.args[0] for call in render.call_args_list} == set()

@@ -91,6 +91,21 @@ peermem:
       roles:
         - gpufabric.rdma.peermem
 
+container_toolkit:
+  summary: Install NVIDIA's container toolkit, and configure the runtimes
+  purpose: >-
+    It installs the toolkit only on request. It gives Docker and containerd NVIDIA's runtime, and a Docker that is in
+    `rdma_containers` CDI and unlimited locked memory. See [running a job](../../docs/running-a-job.md).
+  example: |
+    - name: Let containers use the GPUs
+      hosts: gpu_nodes
+      gather_facts: false
+      become: true
+      vars:
+        container_toolkit_install: true
+      roles:
+        - gpufabric.rdma.container_toolkit
+
 fabric_network:
   summary: Give the rails their names, addresses and routes
   purpose: >-

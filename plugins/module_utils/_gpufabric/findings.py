@@ -19,7 +19,8 @@ _IDS = {
         nvlink_clique_mismatch imex_down imex_channel_missing
         bgp_peer_down switch_mismatch network_drift address_duplicate sriov_drift
         gid_missing route_missing subnet_mismatch pkey_limited mtu_mismatch no_safe_plan
-        nccl_conf_foreign nccl_conf_drift gid_mismatch nccl_misconfigured library_drift container_drift container_unusable
+        nccl_conf_foreign nccl_conf_drift gid_mismatch nccl_misconfigured library_drift
+        container_drift container_unusable
         selftest_failed rail_unreachable bandwidth_low
         nccl_tcp_fallback gpudirect_unused nccl_hca_mismatch nccl_error nccl_test_failed
         unchecked

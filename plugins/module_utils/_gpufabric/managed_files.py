@@ -119,6 +119,11 @@ ROCE_UNIT = _unit("roce", "roce")
 NCCL_CONF = ManagedFile(paths.NCCL_CONF, "nccl", follows_link=True)
 FOR_JOBS = [NCCL_CONF._replace(path=path) for path in paths.FOR_JOBS]
 
+TOOLKIT_LOCK = ManagedFile(
+    paths.DNF_LOCKS, "container_toolkit", "toolkit-versionlock.list.j2", LOCKS, follows_link=True
+)
+RUNTIME_CONFS = [ManagedFile(path, "container_toolkit", follows_link=True) for path in paths.RUNTIME_CONFS]
+
 NCCL_UNIT = _unit("nccl", "host_command")
 CHECK_UNIT = _unit("check", "host_command")
 CHECK_TIMER = ManagedFile(paths.CHECK_TIMER, "host_command", "gpufabric-check.timer.j2")
@@ -152,6 +157,10 @@ FILES = [
     *_dnf_repository("doca", "ofed"),
     *_apt_repository("cuda", "nvidia_driver"),
     *_dnf_repository("cuda", "nvidia_driver"),
+    *_apt_repository("toolkit", "container_toolkit"),
+    *_dnf_repository("toolkit", "container_toolkit"),
+    *RUNTIME_CONFS,
+    *(_record(path, "container_toolkit") for path in (paths.TOOLKIT_RECORD, *paths.RUNTIME_RECORDS.values())),
     *_dnf_repository("epel", "rdma"),
     ManagedFile(paths.COMMAND, "host_command", mode="0755"),
     ManagedFile(paths.SETTINGS, "host_command"),

@@ -14,6 +14,19 @@
         reuse_facts: false
       register: _rdma_run  # noqa: var-naming[no-role-prefix] (every role shares it)
 
+    - name: Find the keys that the collection added to Docker's and containerd's files
+      gpufabric.rdma.rdma_step:
+        step: remove_runtimes
+        reuse_facts: true
+      register: _rdma_run  # noqa: var-naming[no-role-prefix] (every role shares it)
+
+    - name: Take the collection's keys out of the runtimes' files, and restart the runtimes
+      ansible.builtin.include_tasks: ../../container_toolkit/tasks/configure.yml
+      when: _rdma_run.pending
+      loop: ["{{ _rdma_run.turn }}"]
+      loop_control:
+        loop_var: _rdma_turn
+
     - name: Find the rails that the collection configured
       gpufabric.rdma.rdma_step:
         step: remove_rails

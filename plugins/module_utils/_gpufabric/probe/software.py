@@ -102,6 +102,8 @@ def _service(tree: Tree, unit: str, is_enabled: bool) -> Service:
 def read_managed_files(tree: Tree, named: list[str]) -> dict[str, File]:
     """By path: the hash and mode of each, and the text of those that are named or that a plan has to read."""
     named = [*named, *(path for pattern in paths.FOR_JOBS for path in tree.glob(pattern)), paths.PODMAN_DEFAULT_MOUNTS]
+    if any(map(tree.exists, (paths.TOOLKIT_RECORD, *paths.RUNTIME_RECORDS.values()))):
+        named += paths.RUNTIME_CONFS
     files = {}
     for path in [*named, *(path for pattern in managed_files.PATTERNS for path in tree.glob(pattern))]:
         if path in files or not tree.exists(path):

@@ -13,6 +13,7 @@ from . import rails, values
 from .declaration import declarations
 from .roles.benchmark import BenchmarkVariables
 from .roles.cabling import CablingVariables
+from .roles.container_toolkit import ContainerToolkitVariables
 from .roles.fabric_dhcp import FabricDhcpVariables
 from .roles.fabric_network import FabricNetworkVariables
 from .roles.host_command import HostCommandVariables
@@ -40,6 +41,7 @@ BUILT_IN_MODELS = [f"{family}_{layer}" for family in NIC_FAMILIES for layer in (
 # The last class gives the first fields. Their order is that of a host's settings.json, and so must stay.
 @dataclass(frozen=True)
 class Settings(
+    ContainerToolkitVariables,
     SriovVariables,
     SubnetManagerVariables,
     CablingVariables,
@@ -146,7 +148,7 @@ def _conflicts(settings: Settings) -> list[str]:
         )
     if bool(settings.rdma_mirror_username) != bool(settings.rdma_mirror_password):
         problems.append("rdma_mirror_username and rdma_mirror_password go together: set both or neither.")
-    for role in ("ofed", "nvidia_driver"):
+    for role in ("ofed", "nvidia_driver", "container_toolkit"):
         if getattr(settings, f"{role}_repo_suite") and not getattr(settings, f"{role}_repo_url"):
             problems.append(f"{role}_repo_suite needs {role}_repo_url, the address under which `dists` lies.")
     if settings.rdma_drain == "command" and not (settings.rdma_drain_command and settings.rdma_resume_command):

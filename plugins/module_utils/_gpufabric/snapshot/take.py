@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TypedDict
 
+from .. import paths
 from ..common import Data
 from ..facts import Facts, File
 from ..settings.variables import FABRIC_VARIABLES, Settings, as_typed
@@ -16,7 +17,8 @@ class Snapshot(TypedDict):
 
 
 def take_snapshot(facts: Facts, settings: Settings) -> Snapshot:
-    files = {path: _without_secret(file) for path, file in facts["files"].items()}
+    # A runtime's file can hold the login of a registry or a proxy.
+    files = {path: _without_secret(file) for path, file in facts["files"].items() if path not in paths.RUNTIME_CONFS}
     return {"masked": False, "variables": as_typed(settings, FABRIC_VARIABLES), "facts": {**facts, "files": files}}
 
 

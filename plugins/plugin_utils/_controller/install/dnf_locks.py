@@ -21,6 +21,11 @@ class Block(NamedTuple):
 DRIVER = Block(
     managed_files.DRIVER_LOCK, f"# {paths.MARKER}: the NVIDIA driver's lock.", "# End of the NVIDIA driver's lock."
 )
+TOOLKIT = Block(
+    managed_files.TOOLKIT_LOCK,
+    f"# {paths.MARKER}: the container toolkit's lock.",
+    "# End of the container toolkit's lock.",
+)
 KERNEL = Block(managed_files.KERNEL_LOCK, paths.KERNEL_LOCK, "# End of the kernel's hold.")
 
 

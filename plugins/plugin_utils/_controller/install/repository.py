@@ -21,11 +21,13 @@ from .record import InstallRecord, KeyRecord
 DOCA = "https://linux.mellanox.com/public/repo/doca"
 CUDA = "https://developer.download.nvidia.com/compute/cuda/repos"
 EPEL = "https://dl.fedoraproject.org/pub/epel"
+TOOLKIT = "https://nvidia.github.io/libnvidia-container"
 SOURCE_FILES = (paths.APT_SOURCE, paths.APT_LOGIN, paths.APT_PROXY, paths.DNF_SOURCE)
 _CA_FILES = (paths.APT_CA, paths.APT_CA_SETTING, paths.DNF_CA)
 _DOCA_KEYS = {"apt": "nvidia-doca-debian-gpg-public-key.gpg", "dnf": "nvidia-doca-rpm-gpg-public-key.asc"}
 # That both files hold this key is an inference. If it is wrong, preflight stops and prints the other.
 _DOCA_FINGERPRINT = "70454E6BF5D9C2D3B78709E8DC726C5E41B9CC50"
+_TOOLKIT_FINGERPRINT = "C95B321B61E88C1809C4F759DDCAE044F796ECB0"
 _EPEL_FINGERPRINTS = {"9": "FF8AD1344597106ECE813B918A3872BF3228467C", "10": "7D8D15CBFC4E62688591FB2633D98517E37ED158"}
 
 
@@ -39,6 +41,7 @@ class Repository:
     fingerprints: tuple[str, ...]
     is_mirror: bool
     suite: str = FLAT  # of apt, with its components
+    signs_only_index: bool = False  # of dnf
 
     @property
     def key_path(self) -> str:
@@ -88,6 +91,22 @@ def epel(platform: Platform, architecture: str | None, settings: Settings) -> Re
         settings.rdma_epel_key_urls or (f"{base}/RPM-GPG-KEY-EPEL-{platform.release}",),
         settings.rdma_epel_key_fingerprints or (_EPEL_FINGERPRINTS[platform.release],),
         bool(settings.rdma_epel_mirror or settings.rdma_epel_repo_url),
+    )
+
+
+def toolkit(manager: str, architecture: str | None, settings: Settings) -> Repository:
+    base, own = settings.container_toolkit_mirror or TOOLKIT, settings.container_toolkit_repo_url
+    folder = f"deb/{'arm64' if architecture == 'aarch64' else 'amd64'}" if manager == "apt" else f"rpm/{architecture}"
+    return Repository(
+        "toolkit",
+        "container_toolkit",
+        manager,
+        own or f"{base}/stable/{folder}",
+        settings.container_toolkit_key_urls or (f"{base}/gpgkey",),
+        settings.container_toolkit_key_fingerprints or (_TOOLKIT_FINGERPRINT,),
+        bool(settings.container_toolkit_mirror or own),
+        settings.container_toolkit_repo_suite or FLAT,
+        signs_only_index=not own,
     )
 
 
@@ -191,7 +210,7 @@ def _add_certificates(step: Step, repository: Repository) -> str | None:
 
 def _add_to_dnf(step: Step, repository: Repository, login: bool, proxy: str | None, ca_path: str | None) -> None:
     variables = {"url": repository.url, "key_path": repository.key_path, "login": login, "proxy": bool(proxy)}
-    variables["ca_path"] = ca_path
+    variables.update(ca_path=ca_path, signs_only_index=repository.signs_only_index)
     variables["firmware"] = "firmware" in step.host.settings.rdma_preflight_ignore
     step.want(_file(paths.DNF_SOURCE, repository, has_password=login or "@" in (proxy or "")), variables)
 

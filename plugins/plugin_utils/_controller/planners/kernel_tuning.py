@@ -20,7 +20,8 @@ def plan_sysctls(step: Step) -> None:
     if needed := neighbours_needed(facts, make_plan(facts, host.settings)):
         # A limit that the operator has raised further is not lowered.
         limits = {name: max(least, live.get(name, 0)) for name, least in neighbour_limits(needed).items()}
-        if managed_files.SYSCTLS.path in facts["files"] or any(live.get(name, 0) < limits[name] for name in limits):
+        is_enough = limits.keys() & live and all(live[name] == limits[name] for name in limits.keys() & live)
+        if managed_files.SYSCTLS.path in facts["files"] or not is_enough:
             wanted.update(limits)
     step.want(managed_files.SYSCTLS, {"sysctls": wanted}, present=bool(wanted))
     if host.runs_target_kernel and any(live.get(name, value) != value for name, value in wanted.items()):

@@ -19,10 +19,16 @@ from ..install.record import DRIVER, OFED, Part
 from ..work.host import Host
 from ..work.items import Command, Delete
 from ..work.step import Step
-from . import fabric_network, host_tuning, ibgda, nccl
+from . import container_toolkit, fabric_network, host_tuning, ibgda, nccl
 
 # Each of these has a way of its own to go.
-_UNDONE_APART = (managed_files.GRUB_DEFAULTS.path, paths.IBGDA, *fabric_network.OWNED, *paths.FOR_JOBS)
+_UNDONE_APART = (
+    managed_files.GRUB_DEFAULTS.path,
+    paths.IBGDA,
+    *fabric_network.OWNED,
+    *paths.FOR_JOBS,
+    *paths.RUNTIME_CONFS,
+)
 # Keys have no room for our marker.
 _KEYS = (paths.APT_KEY.format("*"), paths.DNF_KEY.format("*"))
 _DRIVER_SERVICES = ("nvidia-persistenced", "nvidia-fabricmanager", "nvidia-imex")
@@ -34,7 +40,7 @@ def files_to_read(_settings: Settings) -> list[str]:
 
 def check(step: Step) -> None:
     """Every cause that would stop a later step, and what those will keep."""
-    for part in (plan_rails, plan_passthrough, plan_stack):
+    for part in (container_toolkit.plan_removal, plan_rails, plan_passthrough, plan_stack):
         trial = Step(step.host)
         with trial.collecting_errors():
             part(trial)
@@ -155,7 +161,7 @@ def _withdraw_job_files(step: Step) -> None:
 
 def _delete_files(step: Step, leaving: list[Part]) -> None:
     host, facts = step.host, step.host.facts
-    dnf_locks.remove(step, dnf_locks.KERNEL, dnf_locks.DRIVER)
+    dnf_locks.remove(step, dnf_locks.KERNEL, dnf_locks.DRIVER, dnf_locks.TOOLKIT)
     needs_no_stream = DRIVER in leaving or (paths.DRIVER_RECORD in facts["files"] and not has_driver(facts))
     for path in facts["files"]:
         if _matches(path, _KEYS) or (path == paths.DNF_STREAM and needs_no_stream):

@@ -10,7 +10,7 @@ from ..work.step import Step
 
 def plan(step: Step) -> None:
     facts = step.host.facts
-    for name in ("doca", "cuda", "epel"):
+    for name in ("doca", "cuda", "epel", "toolkit"):
         # Without its password the source would fail every later update.
         if any(has_password(facts, pattern.format(name)) for pattern in repository.SOURCE_FILES):
             repository.remove_source(step, name)

@@ -30,7 +30,7 @@ _CONTROLLER = """On the controller:
 
 def downloads_of(host: Host) -> dict[str, list[str]]:
     """Return a host's entries under each heading. No repository is asked, and the variables' mirrors are ignored."""
-    prefixes = ("ofed", "nvidia_driver", "rdma_epel")
+    prefixes = ("ofed", "nvidia_driver", "rdma_epel", "container_toolkit")
     upstream: Data = {f"{prefix}_{name}": None for prefix in prefixes for name in ("mirror", "repo_url")}
     upstream.update({f"{prefix}_key_urls": () for prefix in prefixes})
     host = Host(host.facts, replace(host.settings, **upstream), peers=host.peers)
@@ -45,7 +45,9 @@ def downloads_of(host: Host) -> dict[str, list[str]]:
         "distribution": [
             f"{spec} ({system})"
             for item in installs
-            if item.state == "present" and not (item.name in _FROM_NVIDIA and _is_nvidias(item.name, host))
+            if item.state == "present"
+            and item.name != "toolkit"
+            and not (item.name in _FROM_NVIDIA and _is_nvidias(item.name, host))
             for spec in item.specs
         ],
     }
@@ -62,6 +64,8 @@ def _repositories(host: Host) -> Iterator[Repository]:
         yield repository.doca(platform_of(facts), architecture, doca_release.choose(host).directory, settings)
     if has_driver:
         yield repository.cuda(platform_of(facts), architecture, settings)
+    if settings.container_toolkit_install:
+        yield repository.toolkit(package_manager(facts), architecture, settings)
     if (has_doca or has_driver) and package_manager(facts) == "dnf" and settings.rdma_epel:
         yield repository.epel(platform_of(facts), architecture, settings)
 

@@ -13,6 +13,7 @@ from ..install import dnf_locks, target_kernel, way_back
 from ..install.record import DRIVER, OFED
 from ..planners import (
     cabling,
+    container_toolkit,
     fabric_dhcp,
     fabric_network,
     host_command,
@@ -79,6 +80,7 @@ CHAIN = {
         checks_initramfs=True,
     ),
     "peermem": Planner("peermem", peermem.plan_load, builds_modules=True, continues_role=True, checks_initramfs=True),
+    "container_toolkit": Planner("container_toolkit", container_toolkit.plan),
     "fabric_network": Planner("fabric_network", fabric_network.plan, in_image=False),
     "sriov": Planner("sriov", sriov.plan, in_image=False, checks_initramfs=True),
     "cabling_on_request": Planner("cabling", cabling.plan_on_request),
@@ -86,7 +88,7 @@ CHAIN = {
     "nccl": Planner("nccl", nccl.plan, nccl.preflight, waits_for_links=True, reads_nic_settings=True),
     "host_command_on_request": Planner("host_command", host_command.plan_on_request, reads_nic_settings=True),
 }
-REMOVAL = ("remove_rails", "remove_passthrough", "remove_stack", "remove_records")
+REMOVAL = ("remove_runtimes", "remove_rails", "remove_passthrough", "remove_stack", "remove_records")
 PLANNERS = {
     **CHAIN,
     "ofed_restore": Planner(
@@ -112,6 +114,7 @@ PLANNERS = {
         "rdma_kernel", rdma_kernel.plan_restore, continues_role=True, outcome=rdma_kernel.outcome
     ),
     "remove_preflight": Planner("rdma_remove", rdma_remove.check, reads_files=rdma_remove.files_to_read),
+    "remove_runtimes": Planner("rdma_remove", container_toolkit.plan_removal, continues_role=True),
     "remove_rails": Planner("rdma_remove", rdma_remove.plan_rails, continues_role=True),
     "remove_passthrough": Planner("rdma_remove", rdma_remove.plan_passthrough, continues_role=True),
     "remove_stack": Planner(

@@ -6,6 +6,7 @@ import posixpath
 from itertools import groupby
 from typing import Literal, TypedDict, Union
 
+from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.facts import Facts
 from .items import Build, Command, Delete, Item, KubeletConfig, Packages, Program, Service, Write
 
@@ -124,7 +125,8 @@ def _files(items: list[Item], facts: Facts) -> FileBatch:
 def _file(item: Write) -> FileEntry:
     return {
         "path": item.path,
-        "content": item.content,
+        # A runtime's file also holds the operator's keys, such as the login of a proxy.
+        "content": "" if item.path in paths.RUNTIME_CONFS else item.content,
         "mode": item.mode,
         "backup": item.backup,
         "validate": item.validate,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Callable, TypedDict
 
-from ....module_utils._gpufabric import managed_files
+from ....module_utils._gpufabric import managed_files, paths
 from ....module_utils._gpufabric.common import Data
 from ....module_utils._gpufabric.facts import Facts
 from ....module_utils._gpufabric.state.backups import has_password, needs_backup
@@ -65,7 +65,7 @@ def _file_work(item: FileItem, facts: Facts, store: Callable[[bytes], str]) -> F
             {
                 "content": item.content,
                 "secret": asdict(item.secret) if item.secret else None,
-                "hide_diff": bool(item.secret) or has_password(facts, item.path),
+                "hide_diff": bool(item.secret) or has_password(facts, item.path) or item.path in paths.RUNTIME_CONFS,
                 "mode": item.mode,
                 "follow": row.follows_link,
                 "back_up_beside": item.backup,
