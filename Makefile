@@ -1,6 +1,6 @@
 # Each target installs what it needs on Debian or Ubuntu. The lab runs as root, through sudo if need be.
 .DEFAULT_GOAL := help
-.PHONY: help demo plan test test-vm test-safety test-all lint unit test-container test-browser test-cores test-gpu \
+.PHONY: help demo plan test test-vm test-safety test-slice test-all lint unit test-container test-browser test-cores test-gpu \
 	bench conventions docs dist run-tools site-tools dev-tools lab-tools clean
 .NOTPARALLEL:
 
@@ -45,11 +45,14 @@ test-vm: scenario-vm ## site in a QEMU guest, with a real kernel, reboot and mod
 
 test-safety: story-busy story-interrupted scenario-peermem story-dnf ## Busy hosts, interruption, repair and dnf, in containers
 
+test-slice: dev-tools ## Today's slice of the slow tests, as CI runs it
+	slice=$$(PYTHONPATH=tests python -m lab.rotation) && $(MAKE) $$slice
+
 scenario-%: dev-tools lab-tools ## One Molecule scenario, such as scenario-ofed
 	$(MOLECULE) test -s $* </dev/null
 
-story-%: dev-tools lab-tools ## One file or folder of tests/integration, such as story-roll
-	$(SUDO) pytest -v -p no:cacheprovider $(or $(wildcard tests/integration/$*),tests/integration/test_$*.py) </dev/null
+story-%: dev-tools lab-tools ## One file or folder of tests/integration, such as story-roll; ONLY names a file in the folder
+	$(SUDO) pytest -v -p no:cacheprovider $(or $(wildcard tests/integration/$*/$(ONLY)),tests/integration/test_$*.py) </dev/null
 
 test-browser: dev-tools ## report.html in Chromium
 	@tools/install-packages chromium
