@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from ..module_utils._gpufabric import paths
+from ..module_utils._gpufabric.checks.cabling import awaits_lldp
 from ..module_utils._gpufabric.checks.selftest import is_due
 from ..module_utils._gpufabric.checks.verdict import gpus_are_joining, is_running, links_are_training, verify
 from ..module_utils._gpufabric.common import Data
@@ -19,6 +20,8 @@ from ..module_utils._gpufabric.settings.variables import Settings
 from ..module_utils._gpufabric.state.jobs import busy_with
 from ._action import Action, is_live
 from ._controller.network.listed import listed_rails
+
+_LLDP_SECONDS = 35  # a switch speaks every 30, and lldpd may have only just started
 
 
 class Verification(Action):
@@ -59,6 +62,9 @@ class Verification(Action):
         facts = self.wait_while(
             "links to come up", partial(links_are_training, settings=settings), facts, read, seconds
         )
+        if changed and settings.cabling_lldp:
+            is_silent = partial(awaits_lldp, settings=settings)
+            facts = self.wait_while("the switches to name themselves", is_silent, facts, read, _LLDP_SECONDS)
         seconds = max(seconds, settings.rdma_link_timeout) if changed else seconds
         return self.wait_while("the GPUs to join the NVLink fabric", gpus_are_joining, facts, read, seconds)
 

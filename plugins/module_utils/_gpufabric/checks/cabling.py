@@ -4,18 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..fabric.plan import FabricPlan
+from ..fabric.plan import FabricPlan, make_plan
 from ..fabric.ports import Port
 from ..fabric.qos import physical_interfaces
 from ..facts import Facts, Neighbour
 from ..findings import Finding, finding
 from ..hardware import INFINIBAND
+from ..settings.variables import Settings
 
 
 def neighbour_of(port: Port, facts: Facts) -> Neighbour | None:
     """A bond has several, and so none."""
     ends = [port.name] if port.link_layer == INFINIBAND else physical_interfaces(port, facts)
     return facts.get("neighbours", {}).get(ends[0]) if len(ends) == 1 else None
+
+
+def awaits_lldp(facts: Facts, settings: Settings) -> bool:
+    rails = [port for port in make_plan(facts, settings).rails if port.link_layer != INFINIBAND and not port.bonded]
+    return any(port.has_link and not neighbour_of(port, facts) for port in rails)
 
 
 def unchecked(facts: Facts, plan: FabricPlan) -> Iterator[str]:
