@@ -14,7 +14,8 @@ RAILS = "mlx5_rail0:1,mlx5_rail1:1"
 
 
 def prepare(guest):
-    guest.shell("systemctl enable --now systemd-networkd")
+    # The guest's management port is not networkd's, so each boot would wait two minutes for a link that is.
+    guest.shell("systemctl enable --now systemd-networkd && systemctl mask systemd-networkd-wait-online")
     for tool in ("mlnx_qos", "cma_roce_tos"):
         guest.upload(LAB / "standins/nic_tool.py", f"/usr/local/bin/{tool}")
         guest.shell(f"chmod +x /usr/local/bin/{tool}")
