@@ -7,7 +7,7 @@ import yaml
 
 from lab.shell import CHECKOUT
 from plugins.module_utils._gpufabric.findings import SEVERITY
-from plugins.module_utils._gpufabric.settings.variables import DEFAULTS
+from plugins.module_utils._gpufabric.settings.variables import DEFAULTS, mistyped
 from tools.reference.generated import generated
 
 GENERATED = generated()
@@ -50,3 +50,8 @@ def test_every_link_leads_to_a_file():
     ]
     assert links
     assert [link for link in links if not link.exists()] == []
+
+
+def test_no_roles_result_is_taken_for_a_mistyped_variable():
+    results = [f"{role.name}_result" for role in CHECKOUT.glob("roles/*")]
+    assert mistyped([*results, "nvidia_container_toolkit_repo_url"]) == []

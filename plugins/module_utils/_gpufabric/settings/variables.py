@@ -117,7 +117,11 @@ def normalise(variables: Mapping[str, object]) -> Settings:
 
 def mistyped(names: Iterable[str]) -> list[tuple[str, str]]:
     """Of all the names that a host has, return each that is nearly one of the collection's, with that one."""
-    others = [name for name in names if name not in DEFAULTS and not name.startswith(("ansible_", "_"))]
+    # Other roles for the container toolkit start their names with nvidia_, and the roles' results are no variables.
+    foreign = ("ansible_", "_", "nvidia_container_")
+    others = [
+        name for name in names if name not in DEFAULTS and not name.startswith(foreign) and not name.endswith("_result")
+    ]
     return [(name, meant) for name in others if (meant := _nearly(name.lower()))]
 
 
