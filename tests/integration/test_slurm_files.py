@@ -6,6 +6,7 @@ from lab import debian, hosts, nvidia_smi
 from lab.container import Container
 from lab.host_tree import HostTree
 from lab.image import System
+from lab.shell import run
 from plugins.module_utils._gpufabric.probe.host import probe
 from plugins.plugin_utils._controller.reports import slurm
 
@@ -38,6 +39,8 @@ systemd-run --unit lab-controller slurmctld -D && systemd-run --unit lab-node sl
 def machine():
     container = Container("gpufabric-slurm-files", System("trixie"))
     container.create(options=[f"--device=/dev/null:/dev/nvidia{number}" for number in range(4)])
+    # Slurm resolves no name on a host that has only loopback addresses.
+    run("nsenter", "--net", f"--target={container.process()}", "ip", "address", "add", "192.0.2.1/32", "dev", "lo")
     debian.install(container, "slurmctld", "slurmd", "slurm-client", sources=debian.TRIXIE)
     yield container
     container.destroy()
@@ -68,7 +71,8 @@ def test_the_daemons_accept_the_nodes_the_gpus_and_the_blocks(machine, tmp_path)
         (tmp_path / name).write_text(text)
         machine.upload(tmp_path / name, "/etc/slurm/")
     machine.shell(START)
-    machine.wait_until("sinfo --noheader --nodes gpu01 --format %t | grep -qx idle", 40)
+    idle = "timeout 20 sh -c 'until sinfo --noheader --nodes gpu01 --format %t | grep -qx idle; do sleep 1; done'"
+    machine.shell(f"{idle} || {{ journalctl -u lab-controller -u lab-node -o cat; false; }}")
     assert "Gres=gpu:gb200:4(S:0-1)" in machine.shell("scontrol show node gpu01")
     assert "Nodes=gpu[03-04]" in machine.shell("scontrol show topology | grep rack2")
     assert machine.shell("srun --nodelist gpu01 --gpus 2 printenv CUDA_VISIBLE_DEVICES").count(",") == 1
