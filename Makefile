@@ -58,7 +58,7 @@ test-browser: dev-tools ## report.html in Chromium
 	@tools/install-packages chromium
 	pytest -q tests/browser
 
-test-gpu: dev-tools ## The probe, the health queries, CUDA and the real NCCL on this machine's NVIDIA GPU, changing nothing
+test-gpu: dev-tools ## The probe, the health queries, CUDA, NCCL and NVSHMEM on this machine's NVIDIA GPU, changing nothing
 	pytest -v -p no:cacheprovider tests/gpu
 
 test-cores: dev-tools .build/oldest/installed .build/newest/installed ## Playbook tests on the oldest and newest ansible-core

@@ -16,6 +16,7 @@
 #undef ibv_get_device_list
 #undef ibv_query_port
 #undef ibv_reg_mr
+#undef ibv_reg_mr_iova
 
 #define KEY 77
 #define GPU_BYTES (1 << 20) /* a larger buffer is taken for a GPU's */
@@ -73,6 +74,8 @@ static int post_send(struct ibv_qp *pair, struct ibv_send_wr *request, struct ib
 
 static int post_recv(struct ibv_qp *pair, struct ibv_recv_wr *request, struct ibv_recv_wr **bad) { return 0; }
 
+static int post_srq_recv(struct ibv_srq *queue, struct ibv_recv_wr *request, struct ibv_recv_wr **bad) { return 0; }
+
 static int poll_cq(struct ibv_cq *queue, int most, struct ibv_wc *completion) {
     int count = completions;
     if (count) completion->status = completion_status;
@@ -85,6 +88,7 @@ struct ibv_context *ibv_open_device(struct ibv_device *device) {
     context->device = device;
     context->ops.post_send = post_send;
     context->ops.post_recv = post_recv;
+    context->ops.post_srq_recv = post_srq_recv;
     context->ops.poll_cq = poll_cq;
     return context;
 }
@@ -138,6 +142,8 @@ int ibv_modify_qp(struct ibv_qp *pair, struct ibv_qp_attr *wanted, int mask) {
         fprintf(log, "%s %d\n", pair->context->device->name, path->is_global ? path->grh.sgid_index : -1);
         fclose(log);
     }
+    if (wanted->qp_state == IBV_QPS_RTR && getenv("LAB_SHOWS_CLASSES"))
+        printf("stand-in: %s has traffic class %d\n", pair->context->device->name, path->grh.traffic_class);
     if (wanted->qp_state == IBV_QPS_INIT && getenv("LAB_SHOWS_PKEYS"))
         printf("stand-in: %s has P_Key index %d\n", pair->context->device->name, wanted->pkey_index);
     pair->state = wanted->qp_state;
@@ -156,6 +162,12 @@ struct ibv_cq *ibv_create_cq(struct ibv_context *context, int size, void *own, s
     return queue;
 }
 
+struct ibv_srq *ibv_create_srq(struct ibv_pd *domain, struct ibv_srq_init_attr *request) {
+    struct ibv_srq *queue = calloc(1, sizeof *queue);
+    queue->context = domain->context;
+    return queue;
+}
+
 struct ibv_qp *ibv_create_qp(struct ibv_pd *domain, struct ibv_qp_init_attr *request) {
     struct ibv_qp *pair = calloc(1, sizeof *pair);
     pair->context = domain->context;
@@ -170,6 +182,10 @@ static struct ibv_mr *region(struct ibv_pd *domain) {
 
 struct ibv_mr *ibv_reg_mr(struct ibv_pd *domain, void *address, size_t size, int access) {
     return size >= GPU_BYTES && is_fault("no_peermem") ? fail(EFAULT) : region(domain);
+}
+
+struct ibv_mr *ibv_reg_mr_iova(struct ibv_pd *domain, void *address, size_t size, uint64_t iova, int access) {
+    return ibv_reg_mr(domain, address, size, access);
 }
 
 struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *domain, uint64_t offset, size_t size, uint64_t address, int file, int access) {
