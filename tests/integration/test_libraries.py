@@ -1,18 +1,19 @@
-"""A guest gets UCX's and NVSHMEM's settings and IBGDA's options. UCX is the real one, on Soft-RoCE.
+"""A guest gets the settings of UCX, NVSHMEM and Mooncake, and IBGDA's options. UCX and Mooncake are real, on Soft-RoCE.
 
 One host's story, in order.
 """
 
 import pytest
 
-from lab import debian
+from lab import debian, programs
 from lab.guest import Guest
 from lab.playbook import finding_ids
+from lab.shell import LAB, run
 
 PACKAGED = "[Grace CPU]\nCPU model=Grace\nUCX_REG_NONBLOCK_MEM_TYPES=host\n"
 # Left to itself, UCX takes mlx5_0.
 VARIABLES = {
-    "rdma_libraries": ["ucx", "nvshmem"],
+    "rdma_libraries": ["ucx", "nvshmem", "mooncake"],
     "rdma_containers": ["enroot", "podman", "apptainer"],
     "rdma_exclude": ["mlx5_0"],
     "nccl_ib_gid_index": "pin",
@@ -30,7 +31,7 @@ timeout 120 ucx_perftest 127.0.0.1 -t ucp_put_bw -s 65536 -n 100 -w 1; wait
 
 @pytest.fixture(scope="module")
 def machine():
-    with Guest.running("gpufabric-libraries", system=debian.image_with("ucx-utils")) as guest:
+    with Guest.running("gpufabric-libraries", system=debian.image_with("ucx-utils", "libcurl4")) as guest:
         guest.shell(f"mkdir -p /etc/ucx /etc/apptainer && printf '{PACKAGED}' > /etc/ucx/ucx.conf")
         guest.shell("echo 'mount home = yes' > /etc/apptainer/apptainer.conf")
         yield guest
@@ -61,6 +62,20 @@ def test_ucx_perftest_moves_data_on_the_chosen_device_alone(machine):
     excluded, management, rail = (now - earlier for now, earlier in zip(packets_sent(machine), before))
     assert (excluded, management) == (0, 0)
     assert rail >= 100 * 65536 / 4096  # the rail's packets hold 4 KiB
+
+
+def test_mooncake_moves_data_on_the_chosen_device_alone(machine, tmp_path):
+    needed = ["mooncake/engine.so", "mooncake/libasio.so", "mooncake/libetcd_wrapper.so"]
+    libraries = "mooncake_transfer_engine_non_cuda.libs"
+    run("tar", "-cf", tmp_path / "mooncake.tar", "-C", programs.from_pypi("mooncake"), *needed, libraries)
+    machine.upload(tmp_path / "mooncake.tar", "/opt")
+    machine.upload(LAB / "mooncake_transfer.py", "/opt")
+    before = packets_sent(machine)
+    shown = machine.shell("cd /opt && tar -xf mooncake.tar && timeout 120 bash -lc 'python3 mooncake_transfer.py' 2>&1")
+    assert "The peer has received every byte." in shown
+    excluded, management, rail = (now - earlier for now, earlier in zip(packets_sent(machine), before))
+    assert (excluded, management) == (0, 0)
+    assert rail >= 2**20 / 4096
 
 
 def test_a_login_shell_and_a_unit_get_the_variables(machine):

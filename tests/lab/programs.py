@@ -13,6 +13,7 @@ from .shell import CHECKOUT, cached, run, say
 _MODPROBE = [
     f"ansible_collections/community/general/{part}" for part in ("MANIFEST.json", "meta", "plugins/modules/modprobe.py")
 ]
+_FOR_GUESTS = ["--quiet", "--python-version=3.11", "--only-binary=:all:"]
 
 
 def from_conda_forge(*specs):
@@ -33,12 +34,12 @@ def nccl():
 
 
 def from_pypi(name):
-    """The directory that holds the packages of that requirements file."""
+    """The directory that holds the packages of that requirements file, built for a guest's Python."""
     requirements = CHECKOUT / f"requirements/{name}.txt"
 
     def build(target):
         say(f"fetching {name}")
-        run(sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", target, "-r", requirements)
+        run(sys.executable, "-m", "pip", "install", *_FOR_GUESTS, "--no-deps", "--target", target, "-r", requirements)
 
     return cached(name, [requirements], build)
 
@@ -61,7 +62,7 @@ def install_ansible(machine):
 
 def _ansible():
     requirements = CHECKOUT / "requirements/run.txt"
-    options = ["--quiet", "--python-version=3.11", "--only-binary=:all:", "--requirement", requirements]
+    options = [*_FOR_GUESTS, "--requirement", requirements]
     return cached(
         "ansible",
         [requirements],
