@@ -108,7 +108,7 @@ class Action(ActionBase):
 
     def given(self, overrides: Data | None = None, *, driver: bool = True) -> Data:
         """The host's variables that we know. Other driver roles give some `nvidia_driver_` names another meaning."""
-        names = [name for name in DEFAULTS if name in self.variables and (driver or not _may_be_another_roles(name))]
+        names = [name for name in DEFAULTS if name in self.variables and (driver or not may_be_another_roles(name))]
         given = {name: self.variable(name) for name in names}
         for name in self._vaulted.intersection(given):
             _require_usable_unseen(name, given[name])
@@ -253,9 +253,10 @@ class Action(ActionBase):
         return {**self._task.get_play().vars, **own}
 
 
-def _may_be_another_roles(name: str) -> bool:
-    only_ours = ("nvidia_driver_extra_packages", "nvidia_driver_imex_group", "nvidia_driver_imex_nodes")
-    return name.startswith("nvidia_driver_") and name not in only_ours
+def may_be_another_roles(name: str) -> bool:
+    """Only the driver's own steps read such a variable. The exceptions are names that other steps need."""
+    exceptions = "extra_packages|imex_group|imex_nodes|mirror|repo_url|repo_suite|key_urls|key_fingerprints"
+    return name.startswith("nvidia_driver_") and not re.fullmatch(f"nvidia_driver_({exceptions})", name)
 
 
 def _why_unreadable(name: str, error: BaseException) -> str:

@@ -3,9 +3,11 @@
 import base64
 import fnmatch
 import hashlib
+from dataclasses import replace
 
 from plugins.module_utils._gpufabric.probe.host import probe
-from plugins.module_utils._gpufabric.settings.variables import normalise
+from plugins.module_utils._gpufabric.settings.variables import DEFAULTS, Settings, normalise
+from plugins.plugin_utils._action import may_be_another_roles
 from plugins.plugin_utils._controller.install.toolkit import NAMES as TOOLKIT
 from plugins.plugin_utils._controller.run import chain
 from plugins.plugin_utils._controller.work.batches import batches
@@ -54,7 +56,14 @@ def steps(tree, **options):
 
 
 def step(tree, name, **options):
-    return chain.plan_steps(as_host(tree, **options), [name])[name]
+    """As in a playbook, most steps do not see the driver's variables."""
+    host = as_host(tree, **options)
+    if not chain.PLANNERS[name].reads_driver_variables:
+        hidden = {key: getattr(Settings(), key) for key in DEFAULTS if may_be_another_roles(key)}
+        if host.settings.nvidia_driver_source == "existing":
+            del hidden["nvidia_driver_source"]
+        host = replace(host, settings=replace(host.settings, **hidden))
+    return chain.plan_steps(host, [name])[name]
 
 
 def work(planned):

@@ -211,7 +211,7 @@ def test_dkms_is_left_alone_on_a_stack_that_is_not_ours(host):
     override = "/etc/dkms/nvidia.conf"
     hosts.working_stack(host)
     assert steps(host)["peermem_build"].items == []
-    write_files(host, step(host, "peermem_build", nvidia_driver_source="nvidia"))
+    write_files(host, steps(host, nvidia_driver_source="nvidia")["peermem_build"])
     planned = step(host, "peermem_build")
     assert list(map(str, planned.items)) == [f"delete {override}"]
     assert not planned.disruptive

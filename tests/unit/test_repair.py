@@ -36,7 +36,7 @@ def test_a_vendors_prebuilt_stub_is_reported_and_not_replaced(host):
 def test_an_operators_own_dkms_override_is_kept(host):
     hosts.working_stack(host)
     host.write("/etc/dkms/nvidia.conf", "MAKE[0]=true")
-    planned = step(host, "peermem_build", nvidia_driver_source="nvidia")
+    planned = steps(host, nvidia_driver_source="nvidia")["peermem_build"]
     assert "/etc/dkms/nvidia.conf is your own" in planned.notes[0]
     assert planned.items == []
 
