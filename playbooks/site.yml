@@ -13,10 +13,23 @@
     - name: Check the variables, read each host, and compare the hosts
       ansible.builtin.import_tasks: parts/triage.yml
 
-    - name: Leave out the hosts that need no change
-      ansible.builtin.meta: end_host
-      when: not _rdma_skipped
+    # A play's `hosts` sees no variable of its own hosts, but it can read localhost's.
+    - name: List the hosts that may need a change
+      ansible.builtin.set_fact:
+        _rdma_to_survey: "{{ _rdma_peers.unverified }}"
+      run_once: true
+      delegate_to: localhost
+      delegate_facts: true
 
+- name: Run the preflight checks on the hosts that may need a change
+  hosts: >-
+    {{ hostvars.localhost._rdma_to_survey | default('!all', true) }}
+  gather_facts: false
+  become: true
+  strategy: linear
+  ignore_unreachable: true
+  tags: [always]
+  tasks:
     - name: Survey the host
       block:
         - name: Run the preflight checks, and see what changes are pending

@@ -33,9 +33,11 @@ class ActionModule(Action):
         return {host: self.variables["hostvars"].raw_get(host) for host in self.variables["ansible_play_hosts"]}
 
     def _peers(self) -> Data:
-        results = {host: own.get("_rdma_run", {}) for host, own in self._hosts().items()}
+        hosts = self._hosts()
+        results = {host: own.get("_rdma_run", {}) for host, own in hosts.items()}
         read = {host: run for host, run in results.items() if "facts" in run}
         return {
+            "unverified": [host for host, own in hosts.items() if own.get("_rdma_skipped")],
             "peers": count_versions(self, {host: run["facts"] for host, run in read.items()}),
             "clashes": clashes_in_inventory(
                 self, {host: plain(run.get("addresses", [])) for host, run in read.items()}

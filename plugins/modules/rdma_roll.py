@@ -32,6 +32,11 @@ EXAMPLES = """
 """
 
 RETURN = """
+unverified:
+  description: The hosts that may need a change, and so have not been verified yet.
+  returned: when O(task=peers)
+  type: list
+  elements: str
 peers:
   description: How many hosts run each set of versions, by their GPU models.
   returned: when O(task=peers)
