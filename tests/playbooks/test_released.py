@@ -12,13 +12,21 @@ from released import RECORDED, outputs
 from released.changes import CHANGED_DEFAULTS, NOW_AUTO, NOW_ERRORS, keys_in, values_in, without_changed_output
 
 
+def chosen_ports(plan):
+    return [port["name"] for port in plan["ports"] if port["chosen"]]
+
+
 def test_every_plan_json_has_its_keys_and_its_ports(tmp_path):
     plans = outputs.plans(tmp_path)
     assert sorted(plans) == sorted(file.stem for file in (RECORDED / "plans").iterdir())
     for name, text in plans.items():
         plan, released = json.loads(text), json.loads((RECORDED / "plans" / f"{name}.json").read_text())
         assert keys_in(released) <= keys_in(plan), name
-        assert {**released, "steps": plan["steps"]}.items() <= plan.items(), name
+        # Where the inventory gives new addresses, the plan shows the ports and the GID as they will be.
+        follows_network = ("gid", "ports") if name.startswith(("netplan", "networkd", "networkmanager")) else ()
+        for key in released.keys() - {"steps", *follows_network}:
+            assert plan[key] == released[key], name
+        assert chosen_ports(plan) == chosen_ports(released), name
 
 
 def test_switch_configurations_and_manifests_are_the_same(tmp_path):

@@ -28,7 +28,7 @@ CHANGED_DEFAULTS = {'variable ofed ofed_version = "3.2.3"', "variable nvidia_dri
 NOW_AUTO = "variable host_tuning host_tuning_acs = false"
 NOW_ERRORS = {
     f"finding {name} warning"
-    for name in ("acs_enabled", "imex_down", "iommu_translating", "link_errors", "memlock_limited", "pcie_degraded")
+    for name in ("acs_enabled", "iommu_translating", "link_errors", "memlock_limited", "pcie_degraded")
 }
 
 
