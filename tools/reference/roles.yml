@@ -51,8 +51,8 @@ nvidia_driver:
 host_tuning:
   summary: Tune locked memory, ACS, the IOMMU and IBGDA
   purpose: >-
-    Locked memory, ACS and the neighbour table's size are set by default, where a host needs it. IOMMU passthrough and `rdma_ibgda` need a reboot, which comes with the play's
-    handlers, or earlier in the peermem role.
+    Locked memory, ACS and the neighbour table's size are set by default, where a host needs it. IOMMU passthrough and
+    `rdma_ibgda` need a reboot, which comes with the play's handlers, or earlier in the peermem role.
   example: |
     - name: Tune the hosts
       hosts: gpu_nodes
