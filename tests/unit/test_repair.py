@@ -4,7 +4,7 @@ import pytest
 
 from lab import hosts
 from lab.host_tree import KERNEL
-from lab.steps import commands, installs, step
+from lab.steps import commands, installs, step, steps
 
 DRIVER_TREE = f"-m nvidia -v {hosts.DRIVER} -k {KERNEL}"
 REBUILD = [f"dkms build --force {DRIVER_TREE}", f"dkms install --force {DRIVER_TREE}"]
