@@ -17,10 +17,10 @@ from ..module_utils._gpufabric.snapshot.masking import Mask
 from ..plugin_utils._action import Action, plain
 from ..plugin_utils._addresses import write_address_table
 from ..plugin_utils._console import failures, say
+from ..plugin_utils._controller.ranges import host_ranges
 from ..plugin_utils._controller.reports.failures import run_failure
 from ..plugin_utils._controller.reports.hosts import HostOutcome
 from ..plugin_utils._controller.reports.plans import PlannedHost, fleet_plan_text, plan_counts_text
-from ..plugin_utils._controller.reports.ranges import host_ranges
 from ..plugin_utils._controller.reports.report import Report
 from ..plugin_utils._controller.reports.terminal import findings_across, run_text
 from ..plugin_utils._controller.run.air_gap import air_gap_text

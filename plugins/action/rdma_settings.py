@@ -7,7 +7,7 @@ from typing import ClassVar
 from ..module_utils._gpufabric.common import Data, InputError
 from ..plugin_utils._action import Action
 from ..plugin_utils._controller.network.clashes import refusals
-from ..plugin_utils._controller.reports.ranges import host_ranges
+from ..plugin_utils._controller.ranges import host_ranges
 from ..plugin_utils._controller.run.preflight import stop_on
 from ..plugin_utils._variables import checked_variables
 

@@ -9,10 +9,10 @@ from lab.host_tree import ROCE
 from lab.reports import fleet_reports
 from plugins.module_utils._gpufabric.common import InputError
 from plugins.module_utils._gpufabric.documents import to_document
+from plugins.plugin_utils._controller.ranges import host_ranges
 from plugins.plugin_utils._controller.reports import stored
 from plugins.plugin_utils._controller.reports.changes import changes
 from plugins.plugin_utils._controller.reports.hosts import HostOutcome, Stamp, make_reports
-from plugins.plugin_utils._controller.reports.ranges import host_ranges
 from plugins.plugin_utils._controller.reports.terminal import counts_text, run_text
 from released import RECORDED
 

@@ -12,9 +12,9 @@ from lab.steps import OFFERED, as_host, installs, step, write_files
 from plugins.module_utils._gpufabric import paths
 from plugins.module_utils._gpufabric.common import InputError
 from plugins.module_utils._gpufabric.settings.variables import normalise
+from plugins.plugin_utils._controller.ranges import host_list
 from plugins.plugin_utils._controller.reports import slurm
 from plugins.plugin_utils._controller.reports.hosts import HostOutcome, make_reports
-from plugins.plugin_utils._controller.reports.ranges import host_list
 from plugins.plugin_utils._controller.run.progress import Memory, Run
 
 RACK = {"nvidia_driver_imex_group": "rack1", "nvidia_driver_imex_nodes": ["10.0.0.1", "10.0.0.2"]}

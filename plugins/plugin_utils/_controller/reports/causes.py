@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ....module_utils._gpufabric.common import listed
 from ....module_utils._gpufabric.findings import FindingData, cause_order
 from ....module_utils._gpufabric.output.text import port_text
-from .ranges import host_ranges
+from ..ranges import host_ranges
 from .report import Report
 
 _OPEN_ROWS = 5

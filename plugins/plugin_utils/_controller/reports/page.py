@@ -15,9 +15,9 @@ from markupsafe import Markup
 
 from ....module_utils._gpufabric.common import VERSION, counted, listed, printable
 from ..benchmark.model import StoredResults
+from ..ranges import host_ranges
 from . import cables, page_rows
 from .causes import causes
-from .ranges import host_ranges
 from .report import Report, summaries_of
 
 _TEMPLATES = Path(__file__).with_name("templates")

@@ -10,7 +10,7 @@ from ....module_utils._gpufabric.common import counted, listed, printable
 from ....module_utils._gpufabric.network.table import AddressRow
 from ....module_utils._gpufabric.output import text
 from ....module_utils._gpufabric.output.plan import PlanDescription
-from .ranges import host_ranges
+from ..ranges import host_ranges
 from .terminal import DETAILED_HOSTS, findings_across
 
 _MOST_VARIANTS = 4

@@ -11,7 +11,7 @@ from ....module_utils._gpufabric.checks.summary import Summary
 from ....module_utils._gpufabric.common import printable
 from ....module_utils._gpufabric.paths import MARKER
 from ....module_utils._gpufabric.settings.values import is_plain_name
-from .ranges import host_list
+from ..ranges import host_list
 
 DOCUMENTS = ("nodes.conf", "gres.conf", "topology-block.conf")
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 from ....module_utils._gpufabric.common import counted, listed, printable, truncated_list
 from ....module_utils._gpufabric.findings import FindingData, cause_order, subjects_in
 from ....module_utils._gpufabric.output import text
+from ..ranges import host_ranges
 from .changes import changes
-from .ranges import host_ranges
 from .report import STATUSES, Report, worst_first
 
 # Beyond this many hosts, their rails and what is only information are left to the files.

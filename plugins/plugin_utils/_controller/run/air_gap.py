@@ -11,7 +11,7 @@ from ....module_utils._gpufabric.output.text import paragraphs
 from ..install import doca_release, repository, sources
 from ..install.platform import package_manager, platform_of
 from ..install.repository import Repository
-from ..reports.ranges import host_ranges
+from ..ranges import host_ranges
 from ..work.host import Host
 from ..work.items import Packages
 from . import chain

@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from ....module_utils._gpufabric.common import listed, natural_order
+from ...module_utils._gpufabric.common import listed, natural_order
 
 # The last number of the first label, or of an address the last of all.
 _NUMBERED = re.compile(r"((?:[0-9]+\.){3}|[^.]*?)([0-9]{1,9})([^.0-9]*(?:\..*)?)")
