@@ -49,7 +49,7 @@ def test_a_playbook_that_imports_site_twice_rolls_twice(containers, tmp_path):
     ]
     (tmp_path / "twice.yml").write_text(json.dumps(imports))
     run = playbook.play(tmp_path / "twice.yml", inventory, "--tags=nccl", cwd=tmp_path)
-    assert [host.shell("grep GDR_LEVEL /etc/nccl.conf") for host in hosts] == ["NCCL_NET_GDR_LEVEL=PHB\n"] * 3
+    assert [host.shell("grep ^NCCL_NET_GDR /etc/nccl.conf") for host in hosts] == ["NCCL_NET_GDR_LEVEL=PHB\n"] * 3
     assert run.text.count("Rolling update: 2 of 3 hosts done.") == 2
 
 
