@@ -15,10 +15,10 @@ from ..module_utils._gpufabric.settings.variables import Settings, normalise
 from ..module_utils._gpufabric.state.reboot import reboot_causes
 from ..plugin_utils._action import Action, is_live
 from ..plugin_utils._console import failures, say, show
-from ..plugin_utils._controller.benchmark import endpoints
+from ..plugin_utils._controller.benchmark import containers, endpoints
 from ..plugin_utils._controller.benchmark.model import Endpoints, StoredResults
 from ..plugin_utils._controller.benchmark.session import Session
-from ..plugin_utils._controller.reports.benchmark import benchmark_text
+from ..plugin_utils._controller.reports.benchmark import benchmark_text, search_text
 from ..plugin_utils._controller.reports.failures import run_failure
 from ..plugin_utils._controller.reports.terminal import DETAILED_HOSTS, findings_across
 from ..plugin_utils._controller.work.host import Host
@@ -26,6 +26,7 @@ from ..plugin_utils._controller.work.host import Host
 # About how long Ansible takes to start a job on as many hosts as it has forks.
 _SECONDS_A_WAVE = 2
 _SECONDS_TO_ANSWER = 60
+_UNIQUE_ID = "/sys/bus/pci/devices/{}/unique_id"
 
 
 class ActionModule(Action):
@@ -50,6 +51,7 @@ class ActionModule(Action):
         session.advance({name: result.get("outcomes", []) for name, result in last_round.items()}, settings)
         if not session.jobs:
             return {"session": {"jobs": {}}, "failures": self._report(session, described, settings)}
+        say(f"Benchmark: {session.describe_round()}")
         delay = len(session.jobs) // self.variables.get("ansible_forks", 5) * _SECONDS_A_WAVE
         work = processes.longest(max(map(len, session.jobs.values())), session.seconds)
         return {
@@ -60,8 +62,12 @@ class ActionModule(Action):
 
     def _describe(self, facts: Facts, settings: Settings) -> Endpoints:
         host = endpoints.describe(Host(facts, settings))
-        wanted = ["ping", "srun", "mpirun", settings.benchmark_nccl_test]
-        tools = self.call("rdma_traffic", {"jobs": [{"argv": ["ib_write_bw", "--help"]}], "find": wanted})
+        wanted = ["ping", "srun", "mpirun", settings.benchmark_nccl_test, *containers.PROGRAMS.values()]
+        amd_rails = [rail for rail in host["rails"] if rail["gpu_is_amd"]]
+        commands = [["ib_write_bw", "--help"], *(["cat", _UNIQUE_ID.format(rail["gpu"])] for rail in amd_rails)]
+        tools = self.call("rdma_traffic", {"jobs": [{"argv": argv} for argv in commands], "find": wanted})
+        for rail, answer in zip(amd_rails, tools["outcomes"][1:]):
+            rail["rocm_id"] = f"GPU-{answer['output'].strip()}" if answer["rc"] == 0 else None
         if not tools["programs"]["ping"] and any(rail["cidr"] for rail in host["rails"]):
             raise InputError("The host has no `ping`. Install iputils.")
         options = re.findall(r"^\s*(?:-\w, )?\s*(--[\w-]+)", tools["outcomes"][0]["output"], re.MULTILINE)
@@ -73,7 +79,7 @@ class ActionModule(Action):
         return {
             **host,
             "programs": tools["programs"],
-            "perftest": [name for name in options if re.search("cuda|gbits", name)],
+            "perftest": [name for name in options if re.search("cuda|rocm|data_direct|gbits", name)],
         }
 
     def _report(self, session: Session, described: Data, settings: Settings) -> dict[str, str]:
@@ -104,6 +110,7 @@ class ActionModule(Action):
         findings = {name: report["findings"] for name, report in reports.items()}
         absent = f"Not run: it needs two hosts, and {settings.benchmark_nccl_test} with srun or mpirun on the first."
         show("NCCL", f"Bus bandwidth: {session.nccl['busbw'] or 0:g} GB/s" if session.nccl else absent)
+        show("NCCL in groups", search_text(session.searched))
         say(f"\n{findings_across(findings)}")
         say(output.closing_text())
         return failures(findings)

@@ -23,8 +23,12 @@ CHANGED_FILES = {*EXTENDED_FILES, DKMS_OVERRIDE, *NEW_FILES}
 _CHANGED_OUTPUT = ("*/kubernetes/jobs/*", "onyx/switches/leafm?.cfg")
 
 
-# Unset, each now follows the host and its fleet.
-CHANGED_DEFAULTS = {'variable ofed ofed_version = "3.2.3"', "variable nvidia_driver nvidia_driver_branch = 580"}
+# Unset, each now follows the host, its fleet or the kind of test.
+CHANGED_DEFAULTS = {
+    'variable ofed ofed_version = "3.2.3"',
+    "variable nvidia_driver nvidia_driver_branch = 580",
+    "variable benchmark benchmark_min_share = 0.8",
+}
 NOW_AUTO = "variable host_tuning host_tuning_acs = false"
 NOW_ERRORS = {
     f"finding {name} warning"

@@ -11,6 +11,8 @@ from lab import hosts
 from lab.rounds import TABLE, fleet, run
 from lab.steps import as_host
 from plugins.module_utils._gpufabric import processes
+from plugins.module_utils._gpufabric.common import InputError
+from plugins.module_utils._gpufabric.hardware import DATA_DIRECT
 from plugins.module_utils._gpufabric.settings.variables import normalise
 from plugins.plugin_utils._controller.benchmark.endpoints import describe
 from plugins.plugin_utils._controller.benchmark.session import Session
@@ -133,9 +135,76 @@ def test_rails_are_dealt_to_the_gpus_of_their_switch(host):
     assert all(190 < rail["gpu_share"] < 210 for rail in rails)
 
 
-def test_an_amd_gpu_is_not_given_to_perftest_as_a_cuda_device(host):
+def client_command(rail, offered):
+    ends = fleet(2, rails=1, perftest=["--report_gbits", *offered.split()])
+    for each in ends.values():
+        each["rails"][0].update({key: rail[key] for key in ("gpu", "gpu_is_amd", "rocm_id", "data_direct")})
+    return " ".join(run(ends)[1][1]["gpu0"][0]["argv"])
+
+
+def test_an_amd_gpu_is_given_to_perftest_only_through_rocm(host):
     hosts.rails(host, hosts.gpu_switches(host, 1, vendor="1002", device="74a1", pci_class="120000"))
-    assert described(host)[0]["gpu"] is None
+    rail = {**described(host)[0], "rocm_id": "GPU-00ab"}
+    assert "--use" not in client_command(rail, "--use_cuda_bus_id")
+    assert "--use" not in client_command({**rail, "rocm_id": None}, "--use_rocm")
+    command = client_command(rail, "--use_rocm")
+    assert command.startswith("env ROCR_VISIBLE_DEVICES=GPU-00ab ib_write_bw")
+    assert "--use_rocm=0" in command
+
+
+def test_data_direct_is_used_with_the_gpu_of_the_cards_own_function(host):
+    hosts.gpu_switches(host, 2)
+    hosts.rails(host, [host.socket(0)])
+    facts = as_host(host).facts
+    (rail,), gpu = (device["pci"] for device in facts["devices"]), facts["gpus"][1]["pci"]
+    vendor, device = DATA_DIRECT
+    direct = {**facts["pci"][gpu], "vendor": vendor, "device": device, "class": "080100", "serial": "MT1"}
+    pci = {**facts["pci"], rail: {**facts["pci"][rail], "serial": "MT1"}, f"{gpu[:-1]}1": direct}
+    (found,) = describe(as_host(host, facts={"pci": pci}, benchmark_address="192.0.2.1"))["rails"]
+    options = "--use_cuda_bus_id --use_cuda_dmabuf --use_data_direct"
+    assert f"--use_cuda_bus_id={gpu} --use_cuda_dmabuf --use_data_direct" in client_command(found, options)
+    assert "--use" not in client_command(found, "--use_cuda_bus_id --use_cuda_dmabuf")
+
+
+@pytest.mark.parametrize(
+    ("gbps", "variables", "is_blamed"),
+    [
+        (381, {}, False),
+        (370, {}, True),
+        (360, {"benchmark_min_share": 0.5}, False),
+        (340, {"benchmark_min_share": 0.5}, True),
+        (340, {"benchmark_min_share": 0.5, "benchmark_min_median_share": 0}, False),
+    ],
+)
+def test_a_rail_must_come_near_both_line_rate_and_the_median(gbps, variables, is_blamed):
+    slow = {("gpu3", "mlx5_0:1")}
+    reports, _ = run(fleet(6), slow=slow, slow_gbps=gbps, **variables)
+    assert blamed(reports, "bandwidth_low") == (slow if is_blamed else set())
+
+
+def test_small_packets_lower_what_a_rail_must_reach():
+    ends = fleet(2, rails=1)
+    ends["gpu0"]["rails"][0]["rdma_mtu"] = 1024
+    assert not blamed(run(ends, slow={("gpu0", "mlx5_0:1")}, slow_gbps=368)[0], "bandwidth_low")
+
+
+@pytest.mark.parametrize(
+    ("programs", "words"),
+    [
+        ("srun enroot podman", "--gpus-per-node=8 --container-image=nccl:1 --container-mounts="),
+        ("mpirun enroot apptainer", " apptainer exec --nv --bind=/etc/nccl.conf nccl:1 all_reduce_perf -b"),
+        ("srun podman", " --timeout=600 --device=nvidia.com/gpu=all nccl:1 all_reduce_perf -b"),
+    ],
+)
+def test_nccl_tests_can_come_from_an_image(programs, words):
+    _, rounds = run(fleet(2, programs=dict.fromkeys(programs.split(), "/bin/x")), benchmark_nccl_image="nccl:1")
+    assert words in " ".join(rounds[-1]["gpu0"][0]["argv"])
+
+
+def test_an_image_with_no_runtime_is_refused_before_any_traffic():
+    session = Session(fleet(2, programs={"mpirun": "/bin/mpirun", "enroot": "/bin/enroot"}))
+    with pytest.raises(InputError, match="Pyxis works only with srun"):
+        session.advance({}, normalise({"benchmark_nccl_image": "nccl:1"}))
 
 
 def test_mpirun_is_given_names_in_place_of_ipv6_addresses():

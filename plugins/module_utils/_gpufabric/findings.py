@@ -21,7 +21,7 @@ _IDS = {
         gid_missing route_missing subnet_mismatch pkey_limited mtu_mismatch no_safe_plan
         nccl_conf_foreign nccl_conf_drift gid_mismatch nccl_misconfigured library_drift
         container_drift container_unusable
-        selftest_failed rail_unreachable bandwidth_low
+        selftest_failed rail_unreachable bandwidth_low host_slow path_slow slow_not_isolated
         nccl_tcp_fallback gpudirect_unused nccl_hca_mismatch nccl_error nccl_test_failed
         unchecked
     """,

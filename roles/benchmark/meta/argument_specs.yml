@@ -6,9 +6,14 @@ argument_specs:
     description: It pings, runs ib_write_bw and, if present, nccl-tests. A busy host is left out. See benchmark.
     options:
       benchmark_min_share:
-        description: The share of line rate that each rail must reach. Takes a number from 0 to 1.
+        description: The share of line rate that a result must reach. Unset, 0.95 for a rail and 0.8 for NCCL. Takes
+          a number from 0 to 1.
         type: raw
-        default: 0.8
+      benchmark_min_median_share:
+        description: The share of the fleet's median that a rail, or a pair of hosts, must reach. Takes a number
+          from 0 to 1.
+        type: raw
+        default: 0.9
       benchmark_seconds:
         description: How long each transfer lasts. Takes a whole number from 2 to 600.
         type: raw
@@ -18,7 +23,8 @@ argument_specs:
         type: raw
         default: 1048576
       benchmark_gpu_memory:
-        description: Whether to transfer between GPUs, where perftest was built with CUDA. Takes true or false.
+        description: Whether to transfer between GPUs, where perftest was built with CUDA or ROCm. Takes true or
+          false.
         type: raw
         default: true
       benchmark_address:
@@ -34,6 +40,14 @@ argument_specs:
           text.
         type: raw
         default: all_reduce_perf
+      benchmark_nccl_image:
+        description: A container image that holds that program, named as the runtime wants it. Takes an image's
+          name or path.
+        type: raw
+      benchmark_container:
+        description: The runtime for that image. Takes one of auto, pyxis, apptainer, podman.
+        type: raw
+        default: auto
       benchmark_launcher:
         description: What starts nccl-tests. C(none) leaves that test out. Takes one of auto, srun, mpirun, none.
         type: raw

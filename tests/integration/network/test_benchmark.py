@@ -42,6 +42,7 @@ def benchmark(guests, tmp_path):
         (tmp_path / "hosts.json").write_text(json.dumps({"gpu_nodes": {"hosts": hosts}}))
         # Emulated Soft-RoCE moves a small fraction of the rate that it reports.
         slow = {"benchmark_min_share": 0.0001, "benchmark_seconds": 12, "benchmark_message_bytes": 16384}
+        slow["benchmark_min_median_share"] = 0
         print(playbook.play("benchmark", "hosts.json", cwd=tmp_path, fails=fails, **{**slow, **variables}).output)
         assert [guest.shell("pgrep ib_write_bw || true") for guest in guests] == [""] * len(guests)
         return [json.loads((tmp_path / "rdma-output" / name / "benchmark.json").read_text()) for name in hosts]

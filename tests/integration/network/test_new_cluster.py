@@ -81,6 +81,7 @@ def test_site_gives_both_the_same_names_in_one_reboot(play, guests, folder):
 def test_each_rail_carries_traffic(play, folder):
     # The guests' management networks are not joined, and Soft-RoCE under emulation is slow.
     slow = {"benchmark_min_share": 0.0001, "benchmark_seconds": 12, "benchmark_message_bytes": 16384}
+    slow["benchmark_min_median_share"] = 0
     play("benchmark", benchmark_address="10.100.0.{{ inventory_hostname[-1] }}", **slow)
     transfers = json.loads((folder / "rdma-output/gpu01/benchmark.json").read_text())["transfers"]
     assert sum(bool(transfer["gbps"]) for transfer in transfers) >= 2, transfers

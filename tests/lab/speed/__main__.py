@@ -18,6 +18,7 @@ PARTS = {
     "converged_scale": converged.measure_converged_scale,
     "vm": provisioning.measure_vm,
     "inputs": inputs.measure_inputs,
+    "search": inputs.measure_search,
     "cabling": inputs.measure_cabling,
 }
 

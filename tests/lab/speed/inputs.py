@@ -14,6 +14,7 @@ from ..host_tree import ROCE
 from ..infiniband import Fabric
 from ..reports import fleet_reports
 from ..shell import sample
+from ..slow_fleet import SlowFleet
 from ..wiring import Wiring
 from .timing import medians, ratio
 
@@ -67,6 +68,20 @@ def measure_inputs(fleet):
     }
     for name, measure in measures.items():
         yield name, tenfold(*measure), LINEAR
+
+
+def measure_search(_fleet):
+    for count in (1, 3, 10):
+        rounds_taken, missed, wronged = [], 0, 0
+        for seed in range(20):
+            fleet = SlowFleet(1024, seed)
+            slow = fleet.slow_down(count)
+            found, taken = fleet.search()
+            rounds_taken.append(taken)
+            missed += len(slow - found.get("host_slow", set()))
+            wronged += len(set().union(*found.values()) - slow)
+        yield f"rounds to find {count} slow of 1,024 hosts, the most in 20 fleets", max(rounds_taken), "15"
+        yield "slow hosts missed, and healthy hosts named", f"{missed} and {wronged}", "0"
 
 
 def measure_cabling(_fleet):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import statistics
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
@@ -12,8 +14,10 @@ from ....module_utils._gpufabric.processes import Invocation, ProcessResult
 from ....module_utils._gpufabric.settings.variables import Settings
 from ..parsers import perftest
 from .ends import End, both_ways, counterpart, ends, is_usable, others, suspects
-from .model import Hosts, Rail, Test
+from .model import FEWEST_FOR_A_MEDIAN, Endpoints, Hosts, Rail, Test
 
+_USUAL_SHARE = 0.95  # Azure asks 380 of 400 Gb/s, and AMD 390
+_LARGEST_MTU, _ROCE_OVERHEAD = 4096, 82  # bytes of payload, and of headers and gaps, in one packet
 _MARGIN = 1  # seconds at each end of a transfer that are not measured
 _CANDIDATES = 16  # looking further for a good partner would be slow where every rail fails
 
@@ -83,11 +87,11 @@ def invocations(test: Test, hosts: Hosts, rails: dict[End, Rail], settings: Sett
         if rail["gid_index"] is not None:
             argv += ["--gid-index", str(rail["gid_index"])]
         argv += shared
-        if test["on_gpu"]:
-            argv.append(f"--use_cuda_bus_id={rail['gpu']}")
-            if hosts[end.host]["dmabuf"]:
-                argv.append("--use_cuda_dmabuf")
-        return argv
+        if not test["on_gpu"]:
+            return argv
+        # perftest takes an AMD GPU only by its number, so that GPU is made the only one.
+        selection = ["env", f"ROCR_VISIBLE_DEVICES={rail['rocm_id']}"] if rail["gpu_is_amd"] else []
+        return [*selection, *argv, *_gpu_options(hosts[end.host], rail)]
 
     return {
         server.host: {"argv": command(server)},
@@ -96,18 +100,57 @@ def invocations(test: Test, hosts: Hosts, rails: dict[End, Rail], settings: Sett
 
 
 def uses_gpu(test: Test, hosts: Hosts, rails: dict[End, Rail], settings: Settings) -> bool:
-    return settings.benchmark_gpu_memory and all(
-        rails[end]["gpu"]
-        and ("--use_cuda_dmabuf" if hosts[end.host]["dmabuf"] else "--use_cuda_bus_id") in hosts[end.host]["perftest"]
-        for end in ends(test)
-    )
+    return settings.benchmark_gpu_memory and all(_gpu_options(hosts[end.host], rails[end]) for end in ends(test))
+
+
+def _gpu_options(host: Endpoints, rail: Rail) -> list[str]:
+    """Return nothing if this host's perftest cannot reach the rail's GPU by the path that a job would take."""
+    if not rail["gpu"] or (rail["gpu_is_amd"] and not rail["rocm_id"]):
+        return []
+    if rail["gpu_is_amd"]:
+        options = ["--use_rocm=0", *(["--use_rocm_dmabuf"] if host["dmabuf"] else [])]
+    else:
+        options = [f"--use_cuda_bus_id={rail['gpu']}"]
+        options += ["--use_cuda_dmabuf"] if host["dmabuf"] or rail["data_direct"] else []
+        options += ["--use_data_direct"] if rail["data_direct"] else []
+    return options if all(option.partition("=")[0] in host["perftest"] for option in options) else []
+
+
+def _limit(rail: Rail, on_gpu: bool) -> float:
+    """Return what the rail can carry. Line rate is reached only with the largest packets."""
+    mtu = rail["rdma_mtu"] or _LARGEST_MTU
+    efficiency = mtu / (mtu + _ROCE_OVERHEAD) * (_LARGEST_MTU + _ROCE_OVERHEAD) / _LARGEST_MTU
+    rate = (rail["rate"] or 0) * efficiency
+    return min(rate, rail["gpu_share"] or rate) if on_gpu else rate
+
+
+def against_the_median(transfers: list[Test], settings: Settings) -> list[Test]:
+    """Return the transfers, and fail those that are far below others with the same hardware."""
+    # Each rail counts once, so that the further tests of a slow rail do not pull the median down.
+    best: dict[tuple[float, bool], dict[End, float]] = defaultdict(dict)
+    for test in transfers:
+        results = best[test["limit"], test["on_gpu"]]
+        for end in ends(test) if test["gbps"] else ():
+            results[end] = max(results.get(end, 0), test["gbps"] or 0)
+    floors = {
+        kind: settings.benchmark_min_median_share * statistics.median(results.values())
+        for kind, results in best.items()
+        if len(results) >= 2 * FEWEST_FOR_A_MEDIAN
+    }
+    judged: list[Test] = []
+    for test in transfers:
+        least = max(test["least"], floors.get((test["limit"], test["on_gpu"]), 0))
+        judged.append({**test, "least": least, "passed": test["passed"] and (test["gbps"] or 0) >= least})
+    return judged
+
+
+def rail_share(settings: Settings) -> float:
+    return _USUAL_SHARE if settings.benchmark_min_share is None else settings.benchmark_min_share
 
 
 def outcome(test: Test, results: dict[str, ProcessResult], rails: dict[End, Rail], settings: Settings) -> Test:
-    limits = [rails[end]["rate"] or 0 for end in ends(test)]
-    if test["on_gpu"]:
-        limits += filter(None, (rails[end]["gpu_share"] for end in ends(test)))
-    least = settings.benchmark_min_share * min(limits)
+    limit = min(_limit(rails[end], test["on_gpu"]) for end in ends(test))
+    test, least = {**test, "limit": limit}, rail_share(settings) * limit
     result = results[test["from"][0]]
     try:
         row = perftest.parse(result["output"])["results"][-1]
@@ -125,7 +168,9 @@ def findings(done: list[Test], known: list[End]) -> Iterator[tuple[str, Finding]
         partners, last = others(end, failed), failed[-1]
         doubt = "; either end may be at fault" if all(partner in blamed for partner in partners) else ""
         what = (
-            f"nothing ({last['error']})" if last["gbps"] is None else f"{last['gbps']:g} Gb/s, under {last['least']:g}"
+            f"nothing ({last['error']})"
+            if last["gbps"] is None
+            else f"{last['gbps']:g} Gb/s, under {last['least']:.4g}"
         )
         remedy = "Run verify for its PCIe link and ACS, then check its cable and switch port."
         yield end.host, finding("bandwidth_low", end.rail, f"With {listed(partners)} it moved {what}{doubt}.", remedy)

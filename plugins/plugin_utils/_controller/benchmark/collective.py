@@ -1,11 +1,13 @@
-"""One nccl-tests run across all hosts, started from the first."""
+"""A run of nccl-tests across some hosts. The first host of the benchmark starts each."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 
 from ....module_utils._gpufabric.settings.variables import Settings
-from .model import Hosts
+from . import containers
+from .capacity import host_capacity
+from .model import Endpoints, Hosts
 
 TEST_ARGUMENTS = ("-b", "1G", "-f", "2", "-g", "1")
 ENVIRONMENT = {
@@ -17,18 +19,23 @@ ENVIRONMENT = {
 # Open MPI's own traffic goes by TCP, as UCX has been reported to crash on a rail that is in a VRF.
 MPI_OFF_THE_RAILS = {"pml": "ob1", "btl": "self,tcp", "coll_ucc_enable": "0", "coll_hcoll_enable": "0"}
 TIMEOUT = 600
+_USUAL_SHARE = 0.8  # a collective loses more than a single transfer does
 
 
-def command(hosts: Hosts, settings: Settings) -> list[str] | None:
-    """The launcher's command line, or None if the first host lacks the test or a launcher."""
-    first = next(iter(hosts.values()))
+def command(first: Endpoints, hosts: Hosts, settings: Settings, *, is_brief: bool = False) -> list[str] | None:
+    """The launcher's command line, or None if the first host lacks the test or a launcher.
+
+    A brief run has only the largest message and no log, as a round can have hundreds of them.
+    """
     wanted = ["srun", "mpirun"] if settings.benchmark_launcher == "auto" else [settings.benchmark_launcher]
     launcher = next((name for name in wanted if first["programs"].get(name)), None)
-    program = first["programs"].get(settings.benchmark_nccl_test)
+    test = settings.benchmark_nccl_test
+    program = test if settings.benchmark_nccl_image else first["programs"].get(test)
     slots = min(host["gpus"] for host in hosts.values())
     if not (launcher and program and slots):
         return None
-    variables = [f"{name}={value}" for name, value in ENVIRONMENT.items()]
+    environment = {**ENVIRONMENT, "NCCL_DEBUG": "WARN"} if is_brief else ENVIRONMENT
+    variables = [f"{name}={value}" for name, value in environment.items()]
     mpi = _mpi_variables(hosts)
     if launcher == "srun":
         nodes = ",".join(host["node"] for host in hosts.values())
@@ -48,7 +55,9 @@ def command(hosts: Hosts, settings: Settings) -> list[str] | None:
         start += ["mpirun", "--allow-run-as-root", "--host", nodes, "-np", str(slots * len(hosts)), "--bind-to", "none"]
         for variable in ["LD_LIBRARY_PATH", *variables]:
             start += ["-x", variable]
-    return [*start, *settings.benchmark_launcher_arguments, program, *TEST_ARGUMENTS, "-e", "8G"]
+    container = containers.prefix(first, launcher, TIMEOUT, settings) if settings.benchmark_nccl_image else []
+    sizes = ["-b", "8G", "-g", "1"] if is_brief else TEST_ARGUMENTS
+    return [*start, *settings.benchmark_launcher_arguments, *container, program, *sizes, "-e", "8G"]
 
 
 def _mpi_variables(hosts: Hosts) -> list[str]:
@@ -62,8 +71,13 @@ def _mpi_variables(hosts: Hosts) -> list[str]:
     return [f"OMPI_MCA_{name}={value}" for name, value in parameters.items()]
 
 
-def least_busbw(rates: Iterable[float], settings: Settings) -> float:
-    """The lowest bus bandwidth that passes, in GB/s. `rates` has what each host can carry, in Gb/s."""
+def capacity_of(hosts: Iterable[Endpoints]) -> float:
+    """What the weakest of these hosts can carry, in Gb/s."""
+    return min(host_capacity([rail["rate"] or 0 for rail in host["rails"]], host["gpu_limit"]) for host in hosts)
+
+
+def least_busbw(capacity: float, settings: Settings) -> float:
+    """The lowest bus bandwidth that passes, in GB/s, for a capacity in Gb/s."""
     if settings.benchmark_min_busbw is not None:
         return settings.benchmark_min_busbw
-    return settings.benchmark_min_share * min(rates) / 8
+    return (_USUAL_SHARE if settings.benchmark_min_share is None else settings.benchmark_min_share) * capacity / 8

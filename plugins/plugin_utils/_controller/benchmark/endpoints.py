@@ -5,14 +5,17 @@ from __future__ import annotations
 from typing import Optional
 
 from ....module_utils._gpufabric import paths
+from ....module_utils._gpufabric.checks.cabling import neighbour_of
+from ....module_utils._gpufabric.checks.links import roce_mtu
 from ....module_utils._gpufabric.checks.waivers import by_port_name
 from ....module_utils._gpufabric.common import InputError, short_name
 from ....module_utils._gpufabric.fabric.plan import FabricPlan, make_plan
 from ....module_utils._gpufabric.fabric.ports import Port
 from ....module_utils._gpufabric.facts import Facts
 from ....module_utils._gpufabric.findings import explain
+from ....module_utils._gpufabric.hardware import AMD, NVIDIA
 from ....module_utils._gpufabric.lookups import is_vrf
-from ....module_utils._gpufabric.state.devices import nvidia_gpus
+from ....module_utils._gpufabric.state.devices import data_direct_functions
 from ....module_utils._gpufabric.state.jobs import busy_with
 from ....module_utils._gpufabric.state.stack import gpudirect
 from ..network.record import read_network_record
@@ -24,7 +27,7 @@ GatewayAndPlane = tuple[Optional[str], Optional[int]]
 
 
 def describe(host: Host) -> Endpoints:
-    """Without its programs, which the caller asks the host for."""
+    """Without its programs and its GPUs' ROCm names, which the caller asks the host for."""
     facts, settings = host.facts, host.settings
     plan = make_plan(facts, settings)
     if not plan.rails:
@@ -41,6 +44,7 @@ def describe(host: Host) -> Endpoints:
         "node": host.node_name,
         "address": address,
         "interface": _interface_of(address, facts),
+        "leaf": _leaf(ports, facts),
         "busy": busy_with(facts, settings),
         "gpus": len(facts["gpus"]),
         "gpu_limit": ring_limit(facts),
@@ -69,11 +73,27 @@ def _interface_of(address: str, facts: Facts) -> str | None:
     return None
 
 
+def _leaf(ports: list[Port], facts: Facts) -> str | None:
+    """In a rail-optimised fabric, hosts that share the leaf of one rail share those of the others."""
+    far = neighbour_of(min(ports, key=lambda port: port.pci or ""), facts) if ports else None
+    if far is None:
+        return None
+    return f"{far['name']} ({far['switch']})" if far["name"] not in ("", far["switch"]) else far["switch"]
+
+
+def _data_direct_function(port: Port, facts: Facts) -> str | None:
+    """Return the function through which the rail's card reaches a GPU. Both have the card's serial number."""
+    serial = facts["pci"][port.pci].get("serial") if port.pci else None
+    same = [each for each in data_direct_functions(facts) if serial and facts["pci"][each].get("serial") == serial]
+    return same[0] if len(same) == 1 else None
+
+
 def _deal_gpus(ports: list[Port], plan: FabricPlan, facts: Facts) -> dict[Port, str]:
-    """Each rail takes the least used of its nearest GPUs. perftest finds only NVIDIA's by their address."""
+    """Each rail takes the least used of its nearest GPUs."""
     dealt: dict[Port, str] = {}
+    usable = [gpu["pci"] for gpu in facts["gpus"] if gpu["vendor"] in (NVIDIA, AMD)]
     for port in ports:
-        nearest, _ = plan.topology.nearest(port.pci, nvidia_gpus(facts))
+        nearest, _ = plan.topology.nearest(_data_direct_function(port, facts) or port.pci, usable)
         if nearest:
             dealt[port] = min(nearest, key=list(dealt.values()).count)
     return dealt
@@ -107,6 +127,11 @@ def _rail(
         "cidr": cidr,
         "gateway": gateway,
         "plane": plane,
+        "rdma_mtu": roce_mtu(port),
         "gpu": gpu,
+        "gpu_is_amd": gpu is not None and facts["pci"][gpu]["vendor"] == AMD,
+        "rocm_id": None,
+        "data_direct": _data_direct_function(port, facts) is not None
+        and str(plan.settings.nccl_settings.get("NCCL_IB_DATA_DIRECT")) != "0",
         "gpu_share": capacity / list(gpus.values()).count(gpu or "") if capacity else None,
     }

@@ -7,6 +7,8 @@ from typing import TypedDict
 from ....module_utils._gpufabric.findings import FindingData
 from ....module_utils._gpufabric.settings.roles.verify import Waiver
 
+FEWEST_FOR_A_MEDIAN = 3
+
 
 class Rail(TypedDict):
     name: str
@@ -22,7 +24,11 @@ class Rail(TypedDict):
     cidr: str | None  # the address of its GID
     gateway: str | None
     plane: int | None
-    gpu: str | None  # the PCI address of a near one of NVIDIA's
+    rdma_mtu: int | None  # of a RoCE rail
+    gpu: str | None  # the PCI address of a near one
+    gpu_is_amd: bool
+    rocm_id: str | None  # the name by which ROCm selects that GPU
+    data_direct: bool  # whether the card has a PCIe link of its own to that GPU
     gpu_share: float | None  # what that GPU's PCIe link can carry for this rail, in Gb/s
 
 
@@ -36,6 +42,7 @@ class Endpoints(_Waivers):
     node: str  # its name in the scheduler
     address: str  # where its peers reach it by TCP
     interface: str | None  # the one that has that address
+    leaf: str | None  # the switch of its first rail
     busy: str
     gpus: int
     gpu_limit: float | None  # in Gb/s, where a ring has to pass through each GPU's PCIe link
@@ -59,6 +66,7 @@ class Test(_Ends, total=False):
     result: str
     # Of a transfer.
     on_gpu: bool
+    limit: float  # what its ends can carry
     gbps: float | None
     least: float
     error: str

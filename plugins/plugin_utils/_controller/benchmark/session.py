@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TypedDict
 
 from ....module_utils._gpufabric.checks.waivers import apply_waivers
+from ....module_utils._gpufabric.common import counted
 from ....module_utils._gpufabric.findings import Finding, FindingData, finding
 from ....module_utils._gpufabric.processes import Invocation, ProcessResult
 from ....module_utils._gpufabric.settings.variables import Settings
-from . import bandwidth, collective, reach
-from .capacity import host_capacity
+from . import bandwidth, collective, isolation, reach
 from .ends import End, ends, is_usable, rails_by_end
 from .model import Endpoints, Hosts, Results, Test
 from .nccl_run import judge_run
+from .search import Culprits, Group
 
 _PING_SECONDS = 10
 _SETUP_SECONDS = 30
+_SEARCH_SECONDS = 300
+_FAILED = "nccl_test_failed"
 _LOST: ProcessResult = {"rc": None, "output": "the host gave no result"}
 
 
@@ -42,9 +45,13 @@ class Session:
     pings: list[Test] = field(default_factory=list)
     transfers: list[Test] = field(default_factory=list)
     nccl: NcclResult | None = None
+    groups: list[list[str]] = field(default_factory=list)  # those of the search's present round
+    searched: list[list[isolation.GroupRun]] = field(default_factory=list)  # the search's rounds so far
 
     def advance(self, results: dict[str, list[ProcessResult]], settings: Settings) -> None:
         """Take in the last round's results, and set up the next. No jobs means that all is done."""
+        if self.stage == "start" and len(self.hosts) > 1:
+            self._nccl_command(self.hosts, settings)  # so that an image that cannot run is refused before any traffic
         self._collect(results, settings)
         rails = rails_by_end(self.hosts)
         measurable = {name: host for name, host in self.hosts.items() if host["perftest"]}
@@ -55,10 +62,22 @@ class Session:
                 test["on_gpu"] = bandwidth.uses_gpu(test, self.hosts, rails, settings)
             jobs = [bandwidth.invocations(test, self.hosts, rails, settings) for test in tests]
             self._start("bandwidth", tests, jobs, settings.benchmark_seconds + _SETUP_SECONDS)
-        elif not self.nccl and len(self.hosts) > 1 and (argv := collective.command(self.hosts, settings)):
+        elif not self.nccl and len(self.hosts) > 1 and (argv := self._nccl_command(self.hosts, settings)):
             self._start("nccl", [], [{self._first_host: {"argv": argv}}], collective.TIMEOUT)
+        elif self.nccl and isinstance(groups := self._search(), list):
+            self.groups = list(map(list, groups))
+            commands = [self._nccl_command(group, settings, is_brief=True) or [] for group in groups]
+            self._start("search", [], [{self._first_host: {"argv": argv}} for argv in commands], _SEARCH_SECONDS)
         else:
             self._start("done", [], [], 0)
+
+    def describe_round(self) -> str:
+        if self.stage == "search":
+            groups = counted(len(self.groups), "group")
+            return f"round {len(self.searched) + 1} of the search for slow hosts, with {groups}."
+        if self.stage == "nccl":
+            return f"nccl-tests on {counted(len(self.hosts), 'host')}."
+        return f"{counted(len(self.running), 'ping' if self.stage == 'reach' else 'transfer')} at once."
 
     def reports(self, settings: Settings) -> dict[str, Results]:
         found, tests = defaultdict(list), defaultdict(list)
@@ -82,6 +101,14 @@ class Session:
     def _first_host(self) -> str:
         return next(iter(self.hosts))
 
+    def _nccl_command(self, names: Iterable[str], settings: Settings, *, is_brief: bool = False) -> list[str] | None:
+        hosts = {name: self.hosts[name] for name in names}
+        return collective.command(self.hosts[self._first_host], hosts, settings, is_brief=is_brief)
+
+    def _search(self) -> list[Group] | Culprits:
+        has_failed = self.nccl is not None and any(item["id"] == _FAILED for item in self.nccl["findings"])
+        return isolation.replay(self.hosts, self.searched, fleet_was_slow=has_failed)
+
     def _start(self, stage: str, tests: list[Test], jobs: list[dict[str, Invocation]], seconds: int) -> None:
         self.stage, self.running, self.seconds, self.jobs = stage, tests, seconds, {}
         for number, by_host in enumerate(jobs):
@@ -95,18 +122,23 @@ class Session:
                 by_test[job["test"]][host] = result
         if self.stage == "nccl":
             self._judge_nccl(by_test[0][self._first_host]["output"], settings)
+        if self.stage == "search":
+            outputs = (by_test[number][self._first_host]["output"] for number in range(len(self.groups)))
+            measured = dict(zip(map(tuple, self.groups), map(isolation.busbw_of, outputs)))
+            self.searched.append(isolation.judged(measured, self.searched, self.hosts, settings))
         rails = rails_by_end(self.hosts)
         for number, test in enumerate(self.running):
             if self.stage == "reach":
                 self.pings.append(reach.outcome(test, by_test[number], rails))
             else:
                 self.transfers.append(bandwidth.outcome(test, by_test[number], rails, settings))
+        if self.stage == "bandwidth":
+            self.transfers = bandwidth.against_the_median(self.transfers, settings)
 
     def _judge_nccl(self, log: str, settings: Settings) -> None:
         hosts = self.hosts.values()
         hcas = {host["hostname"]: [rail["name"] for rail in host["rails"]] for host in hosts}
-        rates = [host_capacity([rail["rate"] or 0 for rail in host["rails"]], host["gpu_limit"]) for host in hosts]
-        busbw, found = judge_run(log, collective.least_busbw(rates, settings), hcas)
+        busbw, found = judge_run(log, collective.least_busbw(collective.capacity_of(hosts), settings), hcas)
         self.nccl = {"busbw": busbw, "findings": [item.to_data() for item in found], "log": log}
 
     def _findings(self) -> Iterator[tuple[str, Finding]]:
@@ -126,11 +158,15 @@ class Session:
                     if self.hosts[end.host]["perftest"]
                     else "ib_write_bw is absent"
                 )
-                remedy = "Install perftest, and run on two or more like hosts."
+                remedy = "Install perftest, and run on two or more hosts with the same rails."
                 yield end.host, finding("not_measured", end.rail, f"Its bandwidth is unknown: {why}.", remedy)
-        if self.nccl:
+        if self.nccl and isinstance(culprits := self._search(), Culprits):
+            isolated = list(isolation.findings(culprits, self.hosts, self.searched))
+            yield from isolated
+            # The first host only started the run, so it is failed only where the search has named no cause.
             for item in self.nccl["findings"]:
-                yield self._first_host, Finding.from_data(item)
+                if not (isolated and item["id"] == _FAILED):
+                    yield self._first_host, Finding.from_data(item)
 
 
 def _waived(found: list[Finding], host: Endpoints, settings: Settings) -> list[Finding]:

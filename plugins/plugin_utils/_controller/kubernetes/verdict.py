@@ -21,7 +21,7 @@ def judge_job(job: str, log: str, networks: Networks) -> tuple[float | None, lis
     is_too_low = level is not None and _LEVELS.index(level) < _LEVELS.index(shape["distance"] or "PIX")
     is_held_back = is_too_low or settings.kubernetes_fabric_gdr_read is False
     capacity = host_capacity([rail["rate"] for rail in shape["rails"]], shape["gpu_limit"])
-    busbw, found = judge_run(log, least_busbw([0 if is_held_back else capacity], settings), networks.ports)
+    busbw, found = judge_run(log, least_busbw(0 if is_held_back else capacity, settings), networks.ports)
     return busbw, [_as_asked(item) if is_held_back and item.id == "gpudirect_unused" else item for item in found]
 
 

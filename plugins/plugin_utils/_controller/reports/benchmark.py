@@ -2,13 +2,26 @@
 
 from __future__ import annotations
 
+import statistics
+
 from ....module_utils._gpufabric.output.text import paragraphs, table
 from ..benchmark.ends import both_ways
+from ..benchmark.isolation import GroupRun, is_fast
 from ..benchmark.model import Results
 
 
 def benchmark_text(host: str, results: Results) -> str:
     return paragraphs(_pings(host, results), _transfers(host, results))
+
+
+def search_text(rounds: list[list[GroupRun]]) -> str:
+    rows = []
+    for number, runs in enumerate(rounds, 1):
+        results = [run["busbw"] or 0 for run in runs]
+        rows.append(
+            [number, len(runs), sum(not is_fast(run) for run in runs), min(results), statistics.median(results)]
+        )
+    return table(["ROUND", "GROUPS", "SLOW", "LOWEST GB/s", "MEDIAN GB/s"], rows) if rows else ""
 
 
 def _pings(host: str, results: Results) -> str:
@@ -30,5 +43,7 @@ def _transfers(host: str, results: Results) -> str:
         verdict = "ok" if test["passed"] else "LOW"
         for own, other in both_ways(test):
             if own.host == host:
-                rows.append([own.rail, f"{other.host} {other.rail}", test["gbps"], test["least"], memory, verdict])
+                rows.append(
+                    [own.rail, f"{other.host} {other.rail}", test["gbps"], round(test["least"], 2), memory, verdict]
+                )
     return table(["RAIL", "WITH", "Gb/s", "LEAST", "MEMORY", "VERDICT"], rows) if rows else ""

@@ -11,11 +11,18 @@ from ..values import boolean, choice, integer, text
 
 @dataclass(frozen=True)
 class BenchmarkVariables:
-    benchmark_min_share: float = variable(0.8, values.number(0, 1), "The share of line rate that each rail must reach.")
+    benchmark_min_share: float | None = variable(
+        None,
+        values.number(0, 1),
+        "The share of line rate that a result must reach. Unset, 0.95 for a rail and 0.8 for NCCL.",
+    )
+    benchmark_min_median_share: float = variable(
+        0.9, values.number(0, 1), "The share of the fleet's median that a rail, or a pair of hosts, must reach."
+    )
     benchmark_seconds: int = variable(10, integer(2, 600), "How long each transfer lasts.")
     benchmark_message_bytes: int = variable(1048576, integer(2, 2**30), "The size of its messages.")
     benchmark_gpu_memory: bool = variable(
-        True, boolean, "Whether to transfer between GPUs, where perftest was built with CUDA."
+        True, boolean, "Whether to transfer between GPUs, where perftest was built with CUDA or ROCm."
     )
     benchmark_address: str | None = variable(
         None,
@@ -27,6 +34,14 @@ class BenchmarkVariables:
     )
     benchmark_nccl_test: str = variable(
         "all_reduce_perf", text, "The nccl-tests program, by name or path. It must be at the same place on every host."
+    )
+    benchmark_nccl_image: str | None = variable(
+        None,
+        values.matching(r"[\w/][^\s,]*", "an image's name or path"),
+        "A container image that holds that program, named as the runtime wants it.",
+    )
+    benchmark_container: str = variable(
+        "auto", choice("auto", "pyxis", "apptainer", "podman"), "The runtime for that image."
     )
     benchmark_launcher: str = variable(
         "auto", choice("auto", "srun", "mpirun", "none"), "What starts nccl-tests. `none` leaves that test out."
