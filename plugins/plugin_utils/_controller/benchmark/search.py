@@ -80,7 +80,15 @@ def _halve(group: Group) -> Rounds[list[Group]]:
         is_fast = dict(zip(parts, (yield parts))) if parts else {}
         smallest += [each for each, both in halves.items() if all(map(is_fast.get, both))]
         slow = [half for half in parts if not is_fast[half]]
-    return smallest
+    return (yield from _stay_slow(smallest))
+
+
+def _stay_slow(groups: list[Group]) -> Rounds[list[Group]]:
+    """Run slow groups again, as they may have met a passing disturbance. Return those that are slow each time."""
+    for _ in range(_TRIES - 1):
+        if groups:
+            groups = [group for group, is_fast in zip(groups, (yield groups)) if not is_fast]
+    return groups
 
 
 class _Pairing:
@@ -107,9 +115,7 @@ class _Pairing:
         blamed = self.blamed()
         doubtful = [pair for pair in self._slow_pairs if blamed.keys().isdisjoint(pair)]
         self.unexplained = [pair for pair in doubtful if not self.good.issuperset(pair)]
-        # Two good hosts may have met a passing disturbance, so they get a second run.
-        if again := _disjoint(pair for pair in doubtful if self.good.issuperset(pair)):
-            self.unexplained += [pair for pair, is_fast in zip(again, (yield again)) if not is_fast]
+        self.unexplained += yield from _stay_slow(_disjoint(pair for pair in doubtful if self.good.issuperset(pair)))
 
     def good_of(self, hosts: Iterable[str]) -> list[str]:
         return [host for host in hosts if host in self.good]
