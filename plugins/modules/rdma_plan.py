@@ -31,7 +31,7 @@ options:
 """
 
 EXAMPLES = """
-- name: FabricPlan the host
+- name: Plan the host
   gpufabric.rdma.rdma_plan:
   register: planned
 

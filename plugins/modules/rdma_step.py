@@ -23,7 +23,7 @@ options:
 """
 
 EXAMPLES = """
-- name: FabricPlan the OFED step
+- name: Plan the OFED step
   gpufabric.rdma.rdma_step:
     step: ofed
   register: _rdma_run
