@@ -42,6 +42,11 @@ options:
     type: list
     elements: str
     default: []
+  links:
+    description: Also read each port's bit errors and optical module, the stored firmware, and the GPUs' serial numbers.
+    type: bool
+    default: false
+    version_added: 0.3.0
   vfs:
     description: If an RDMA card offers fewer virtual functions than this, also read its firmware's SR-IOV settings.
     type: int
@@ -126,6 +131,7 @@ def main() -> None:
             "image": {"type": "bool", "default": False},
             "files": {"type": "list", "elements": "str", "default": []},
             "vfs": {"type": "int", "default": 0},
+            "links": {"type": "bool", "default": False},
             "qos": {"type": "bool", "default": False},
             "firmware": {"type": "list", "elements": "str", "default": []},
         },

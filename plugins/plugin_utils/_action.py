@@ -204,6 +204,7 @@ class Action(ActionBase):
             "qos": nic_settings and settings.roce_qos,
             "firmware": list(settings.roce_firmware) if nic_settings else [],
             "vfs": settings.sriov_vfs,
+            "links": nic_settings and settings.verify_links,
         }
         facts: Facts = self.call("rdma_facts", arguments)["ansible_facts"]["rdma"]
         return facts
@@ -221,6 +222,14 @@ class Action(ActionBase):
         if result.get("failed"):
             raise InputError(f"{result.get('msg')} {result.get('module_stderr') or ''}".strip())
         return result
+
+    def upload(self, path: str) -> str:
+        """Copy a file to the task's temporary directory on the host, and return its path there."""
+        directory = self._connection._shell.tmpdir or self._make_tmp_path()
+        copy: str = self._connection._shell.join_path(directory, "upload")
+        self._transfer_file(path, copy)
+        self._fixup_perms2((directory, copy))
+        return copy
 
     @contextmanager
     def outside_check_mode(self) -> Iterator[None]:

@@ -122,7 +122,7 @@ class HostTree:
         function = self.card(bus, vendor, device, "020700" if layer == IB else "020000", **(pci or {}))
         directory = f"{function.directory}/infiniband/{name}"
         guid = f"a088:c203:00{function.address[5:7]}:000{function.address[-1]}"
-        self.files(directory, node_type=node_type, fw_ver="28.39.1002", node_guid=guid)
+        self.files(directory, node_type=node_type, fw_ver="28.47.1026", board_id="MT_0000000838", node_guid=guid)
         self.link(f"{directory}/device", function.directory)
         self.link(f"/sys/class/infiniband/{name}", directory)
         self.port(name, function, layer, **port)

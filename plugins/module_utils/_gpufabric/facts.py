@@ -37,6 +37,7 @@ class RdmaPort(_OptionalRdmaPort):
 
 class _OptionalRdmaDevice(TypedDict, total=False):
     software: bool  # Soft-RoCE, which runs on any NIC
+    psid: str  # which firmware images fit its card
     verbs_node: str  # such as uverbs0, which can be another after each boot
     node: str  # what a job finds in /dev/infiniband: open, private or missing
 
@@ -416,6 +417,46 @@ class Firmware(TypedDict):
     cards: dict[str, dict[str, FirmwareValue]]  # by PCI address, then by setting
 
 
+class OpticalModule(TypedDict):
+    vendor: str | None
+    part_number: str | None
+    serial: str | None
+    firmware: str | None
+
+
+class ModuleReading(TypedDict):
+    name: str
+    unit: str
+    values: list[float]  # one for each lane, or one for the module
+    # The module's own limits.
+    low: float | None
+    high: float | None
+
+
+class LinkHealth(TypedDict):
+    raw_ber: float | None  # the bit error rate before FEC
+    effective_ber: float | None  # and after it
+    uncorrected: float | None  # the count of errors that FEC could not correct
+    module: OpticalModule | None  # or the cable's end
+    readings: list[ModuleReading]
+    faults: list[str]  # the module's flags that are set
+    advice: str | None  # of the card's firmware, if it sees a problem
+
+
+class GpuIdentity(TypedDict):
+    serial: str | None
+    part_number: str | None
+    firmware: str | None
+    position: str | None  # its number on the baseboard
+
+
+class Inspection(TypedDict):
+    links: dict[str, LinkHealth]  # by port
+    unread_links: dict[str, str]  # by port, why
+    stored_firmware: dict[str, str]  # by PCI address, the version on the card's flash
+    gpus: dict[str, GpuIdentity]  # by PCI address
+
+
 class Libraries(TypedDict):
     """What a process finds when it loads the libraries that NCCL loads."""
 
@@ -492,6 +533,7 @@ class _OptionalFacts(TypedDict, total=False):
     # Slow to read, and so only on request.
     qos: dict[str, Qos]
     firmware: Firmware
+    inspection: Inspection
 
 
 class Facts(_OptionalFacts):

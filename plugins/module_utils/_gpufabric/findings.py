@@ -13,6 +13,7 @@ _IDS = {
         gpu_missing gpu_unusable gpu_xid gpu_unhealthy gpu_slowed driver_missing library_missing gpu_query_failed
         socket_without_memory cpu_slowed nic_overheated pcie_degraded pcie_errors iommu_translating acs_enabled
         no_rdma_device rail_missing rail_changed port_down port_initializing link_flapping link_errors rail_miscabled
+        module_fault firmware_old
         rail_degraded rate_low rate_unusual rdma_device_unusable memlock_limited shared_memory_small
         peermem_legacy peermem_stub peermem_mismatch peermem_missing dmabuf_unavailable data_direct_unusable
         ibgda_inactive nvswitch_missing fabric_manager_mismatch fabric_manager_down nvlink_down gpu_fabric_down
@@ -21,7 +22,7 @@ _IDS = {
         gid_missing route_missing subnet_mismatch pkey_limited mtu_mismatch no_safe_plan
         nccl_conf_foreign nccl_conf_drift gid_mismatch nccl_misconfigured library_drift
         container_drift container_unusable
-        selftest_failed rail_unreachable bandwidth_low host_slow path_slow slow_not_isolated
+        selftest_failed rail_unreachable bandwidth_low host_slow path_slow slow_not_isolated soak_failed
         nccl_tcp_fallback gpudirect_unused nccl_hca_mismatch nccl_error nccl_test_failed
         unchecked
     """,
@@ -34,6 +35,7 @@ _IDS = {
         gpudirect_off gpudirect_unsupported mtu_low arp_flux
         selftest_incomplete container_unconfigured subnet_manager_down
         nccl_device_unopened exclude_unmatched left_drained rail_names_differ tuning_drift
+        link_marginal firmware_pending security_update_due
     """,
     "info": "port_uncabled rail_lent bond_queue_pairs nvswitch_management acs_unknown topology_provided",
 }
@@ -49,6 +51,7 @@ LINK_FAULTS = {
     "rail_missing",
     "link_flapping",
     "link_errors",
+    "module_fault",
     "rail_degraded",
     "rate_unusual",
     "subnet_mismatch",

@@ -171,6 +171,7 @@ FILES = [
     *(_record(path, "nvidia_driver") for path in (paths.DRIVER_RECORD, paths.DRIVER_EARLIER)),
     _record(paths.KERNEL_UPGRADE, "rdma_kernel"),
     *(_record(path, "fabric_network") for path in (paths.NETWORK_RECORD, paths.NETWORK_APPLIED, paths.RAIL_NUMBERS)),
+    _record(paths.FIRMWARE_RECORD, "nic_firmware"),
     _record(paths.SRIOV_RECORD, "sriov"),
     *(_record(path, "nccl") for path in (paths.RAIL_RECORD, paths.HARDWARE_RECORD, paths.REPLACED_RECORD)),
     *(_record(path, "verify") for path in (paths.COUNTER_RECORD, paths.SELFTEST_RECORD)),

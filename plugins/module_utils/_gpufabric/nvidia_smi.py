@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from xml.etree import ElementTree
 
-from .facts import GpuHealth
+from .facts import GpuHealth, GpuIdentity
 
 _ABSENT = ("", "N/A", "Not Supported")
 _ERROR = re.compile(r"error|ERR!|GPU is lost|requires reset|insufficient permissions", re.IGNORECASE)
@@ -32,6 +32,28 @@ def parse_query(xml: str, nvlinks: str) -> dict[str, GpuHealth]:
     links = _nvlink_states(nvlinks)
     return {
         _address(gpu.get("id", "")): _health(gpu, links.get(gpu.findtext("uuid", ""), []))
+        for gpu in log.iterfind("gpu")
+    }
+
+
+def parse_identities(xml: str) -> dict[str, GpuIdentity]:
+    """By PCI address, from the output of `-q -x`. Empty if that is not XML."""
+    try:
+        log = ElementTree.fromstring(xml)
+    except ElementTree.ParseError:
+        return {}
+
+    def value(gpu: ElementTree.Element, *paths: str) -> str | None:
+        texts = (gpu.findtext(path, "").strip() for path in paths)
+        return next((text for text in texts if text and not text.startswith(("N/A", "["))), None)
+
+    return {
+        _address(gpu.get("id", "")): {
+            "serial": value(gpu, "serial"),
+            "part_number": value(gpu, "board_part_number"),
+            "firmware": value(gpu, "vbios_version"),
+            "position": value(gpu, "platformInfo/module_id", "gpu_module_id"),
+        }
         for gpu in log.iterfind("gpu")
     }
 

@@ -22,6 +22,7 @@ DRAIN_RECORD = f"{STATE}/drain.json"
 NETWORK_RECORD = f"{STATE}/network.json"
 NETWORK_APPLIED = f"{STATE}/network-applied.json"
 RAIL_NUMBERS = f"{STATE}/rail-numbers.json"
+FIRMWARE_RECORD = f"{STATE}/firmware.json"
 SRIOV_RECORD = f"{STATE}/sriov.json"
 TOOLKIT_RECORD = f"{STATE}/container_toolkit.json"
 RUNTIME_RECORDS = {name: f"{STATE}/{name}.json" for name in ("docker", "containerd")}

@@ -21,3 +21,16 @@ verify_strict: false
 # Seconds to wait for links to train.
 # Takes a whole number of 0 or more.
 verify_wait: 0
+
+# Whether to read each rail's bit errors and optical module too. It takes about a second a port.
+# Takes true or false.
+verify_links: false
+
+# The least firmware version that each rail's card must run, or a mapping from PSID to such a version.
+# Takes a version, or a mapping from PSID to version.
+rdma_expected_firmware: null  # noqa: var-naming[no-role-prefix]
+
+# A table to use in place of the built-in one of NVIDIA's security fixes. It has a `date`, and lists of the first fixed
+# versions under `firmware`, `driver` and `toolkit`.
+# Takes a mapping.
+rdma_security_floors: null  # noqa: var-naming[no-role-prefix]

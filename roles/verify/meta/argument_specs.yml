@@ -26,3 +26,16 @@ argument_specs:
         description: Seconds to wait for links to train. Takes a whole number of 0 or more.
         type: raw
         default: 0
+      verify_links:
+        description: Whether to read each rail's bit errors and optical module too. It takes about a second a port.
+          Takes true or false.
+        type: raw
+        default: false
+      rdma_expected_firmware:
+        description: The least firmware version that each rail's card must run, or a mapping from PSID to such a
+          version. Takes a version, or a mapping from PSID to version.
+        type: raw
+      rdma_security_floors:
+        description: A table to use in place of the built-in one of NVIDIA's security fixes. It has a C(date), and
+          lists of the first fixed versions under C(firmware), C(driver) and C(toolkit). Takes a mapping.
+        type: raw

@@ -10,7 +10,7 @@ from ..probe.held_kernel import hold_manager
 from ..selftest.model import SelftestOutcome
 from ..selftest.targets import untested
 from ..state import devices
-from . import acs, cabling, selftest
+from . import acs, cabling, floors, optics, selftest
 
 
 def unchecked_of(facts: Facts, plan: FabricPlan, running: bool, tested: SelftestOutcome | None) -> Iterator[str]:
@@ -46,3 +46,5 @@ def unchecked_of(facts: Facts, plan: FabricPlan, running: bool, tested: Selftest
     if plan.rails and not lacking["the self-test"]:
         yield from untested(facts, plan)
     yield from cabling.unchecked(facts, plan)
+    yield from optics.unchecked(facts, plan)
+    yield from floors.unchecked(facts, plan)

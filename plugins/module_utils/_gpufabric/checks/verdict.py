@@ -23,11 +23,13 @@ from . import (
     cabling,
     conf,
     error_counters,
+    floors,
     gdr,
     gpus,
     isolation,
     links,
     nic_settings,
+    optics,
     pcie,
     rail_paths,
     selftest,
@@ -94,6 +96,7 @@ def verify(
         *(check_imex(facts, settings) if running else []),
         *stack.check_versions(facts, settings),
         *check_updates(facts),
+        *floors.check_security(facts, plan),
         *check_memlock(facts),
         *(check_runtimes(facts, settings) if running else []),
         *(check_tuning(facts, plan) if running else []),
@@ -214,6 +217,9 @@ def _fabric(facts: Facts, plan: FabricPlan, job: JobSettings) -> Iterator[Findin
     yield from rail_paths.check_bonds(facts, plan)
     yield from rail_paths.check_routes(facts, plan)
     yield from error_counters.check_errors(facts, plan)
+    yield from optics.check_optics(facts, plan)
+    yield from floors.check_expected_firmware(facts, plan)
+    yield from floors.check_burned_firmware(facts)
     yield from subnets.check_prefixes(plan, job.environment)
     yield from subnets.check_partitions(plan, job.environment)
     yield from subnets.check_chosen_partition(plan, job.environment)

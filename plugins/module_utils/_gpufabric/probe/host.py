@@ -26,6 +26,7 @@ from .apt_sources import read_apt_sources
 from .containers import read_runtimes, read_toolkit
 from .gpu_health import query_gpus, read_xids
 from .held_kernel import add_kernel_on_offer, hold_manager
+from .inspection import inspect
 from .job_needs import read_job_needs
 from .neighbours import read_fabric
 from .next_kernel import read_next_kernel
@@ -48,6 +49,7 @@ def probe(
     gpu_health: bool = True,
     login_shell: bool = True,
     vfs: int = 0,
+    links: bool = False,
 ) -> Facts:
     """For an `image`, the running kernel and the hardware are the builder's, and are not read.
 
@@ -161,4 +163,6 @@ def probe(
         firmware = [*firmware, "SRIOV_EN", "NUM_OF_VFS"]
     if firmware and tree.is_live:
         facts["firmware"] = nic_settings.read_firmware(tree, facts, list(firmware))
+    if links and tree.is_live and not image:
+        facts["inspection"] = inspect(tree, facts)
     return facts

@@ -42,6 +42,8 @@ def read_devices(tree: Tree, netdevs: dict[str, Netdev]) -> tuple[list[RdmaDevic
                 "ports": [_port(tree, base, number, own_netdevs, netdevs) for number in numbers],
             }
         )
+        if psid := tree.value(f"{base}/board_id", r"([\w.-]+)"):
+            devices[-1]["psid"] = psid
         if parent:
             devices[-1]["software"] = True
         if function:

@@ -21,6 +21,7 @@ from .roles.host_tuning import HostTuningVariables
 from .roles.kubelet_topology import KubeletTopologyVariables
 from .roles.kubernetes_fabric import KubernetesFabricVariables
 from .roles.nccl import GidChoice, HcaChoice, NcclVariables, NicProfile
+from .roles.nic_firmware import NicFirmwareVariables
 from .roles.nvidia_driver import NvidiaDriverVariables
 from .roles.ofed import OfedVariables
 from .roles.rdma import RdmaVariables
@@ -41,6 +42,7 @@ BUILT_IN_MODELS = [f"{family}_{layer}" for family in NIC_FAMILIES for layer in (
 # The last class gives the first fields. Their order is that of a host's settings.json, and so must stay.
 @dataclass(frozen=True)
 class Settings(
+    NicFirmwareVariables,
     ContainerToolkitVariables,
     SriovVariables,
     SubnetManagerVariables,

@@ -31,6 +31,7 @@ PLAIN_VARIABLES = """
     rdma_gpudirect rdma_libraries rdma_containers rdma_ibgda rdma_expected_rails rdma_expected_gpus rdma_expected_rate
     nccl_ib_gid_index nccl_ib_partition nccl_min_version nccl_net_gdr_level nccl_adopt verify_ignore verify_strict
     roce_qos roce_dscp roce_priority roce_pfc roce_ecn roce_cnp_dscp sriov_vfs sriov_rdma_namespace
+    rdma_expected_firmware rdma_security_floors
 """
 _PLAIN_OF_PCI = """
     vendor device class parents link max_link aer subsystem acs_redirect numa_node driver physical_function iommu
@@ -79,6 +80,8 @@ class Mask:
     def fact_rules(self) -> dict[str, Rule]:
         token, device, path = self._pseudonyms.token, self._text.device, self._text.path
         trees = _each(_fields("version installed failed_kernel", name=self._module, error=_hidden, log=path))
+        module = _fields("vendor part_number firmware", serial=_hidden)
+        link = _fields("raw_ber effective_ber uncorrected readings faults advice", module=module)
         return {
             **self._network_rules(),
             "hostname": lambda name: token("host", short_name(name).lower()),
@@ -127,6 +130,12 @@ class Mask:
             "read_failures": _by(_same, _hidden),
             "gpu_query": _fields("is_installed gpus", failure=_hidden),
             "qos": _by(device, _same),
+            "inspection": _fields(
+                "stored_firmware",
+                links=_by(device, link),
+                unread_links=_by(device, _hidden),
+                gpus=_by(_same, _fields("part_number firmware position", serial=_hidden)),
+            ),
         }
 
     def variable_rules(self) -> dict[str, Rule]:
@@ -153,7 +162,7 @@ class Mask:
             gids=_each(_fields("index version", gid=pseudonyms.gid, netdev=device)),
         )
         rdma_device = _fields(
-            "pci subfunction software node verbs_node node_type hca_type firmware",
+            "pci subfunction software node verbs_node node_type hca_type firmware psid",
             name=device,
             guid=pseudonyms.hardware_address,
             ports=_each(port),

@@ -7,6 +7,7 @@ from ..common import listed
 from ..facts import Facts
 from ..lookups import is_our_file
 from . import driver_options, ibgda
+from .burned_firmware import inactive_burns
 from .kernel import gained_at_next_boot
 
 
@@ -23,6 +24,9 @@ def reboot_causes(facts: Facts) -> dict[str, str]:
         causes["ibgda"] = "the driver gained the options for IBGDA"
     if _reboot_would_help(facts) and (options := driver_options.awaiting_reboot(facts)):
         causes["driver_options"] = f"the driver gained the option {listed(options)}"
+    burned = [card for card, burn in inactive_burns(facts).items() if burn["boot"] == facts["boot"]["id"]]
+    if burned and not facts["os"]["contained"]:
+        causes["nic_firmware"] = f"new firmware was burned to {listed(burned)}"
     return causes
 
 

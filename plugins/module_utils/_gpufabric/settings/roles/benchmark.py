@@ -54,3 +54,8 @@ class BenchmarkVariables:
         values.number(0, 100000),
         "The least bus bandwidth at the largest message, in GB/s. Unset, that share of a host's line rate.",
     )
+    benchmark_soak_minutes: float | None = variable(
+        None,
+        values.number(0, 1440),
+        "How long every rail carries traffic at the end. Unset, 10 in the accept playbook, and otherwise 0.",
+    )

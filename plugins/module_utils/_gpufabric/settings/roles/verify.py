@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypedDict, cast
 
@@ -21,6 +22,16 @@ class Waiver(_OptionalWaiver):
     id: str
     subject: str
     reason: str
+
+
+class _Floors(TypedDict, total=False):
+    firmware: list[str]
+    driver: list[str]
+    toolkit: list[str]
+
+
+class SecurityFloors(_Floors):
+    date: str
 
 
 @values.reader("a date")
@@ -51,6 +62,27 @@ def _waivers(value: object) -> tuple[Waiver, ...]:
     return cast("tuple[Waiver, ...]", values.records(value, readers, "id", "subject", "reason"))
 
 
+@values.reader("a version", takes_free_text=False)
+def _version(value: object) -> str:
+    if not isinstance(value, str):
+        raise InputError("must be a version in quotes, as YAML takes 46.3000 for the number 46.3")
+    return values.matching(r"[0-9]+(\.[0-9]+)+", "a version, such as 28.47.1026")(value)
+
+
+@values.reader("a version, or a mapping from PSID to version", takes_free_text=False)
+def _expected_firmware(value: object) -> str | dict[str, str]:
+    if isinstance(value, Mapping) or str(value).lstrip().startswith("{"):
+        return {psid.upper(): _version(version) for psid, version in values.mapping(value).items()}
+    return _version(value)
+
+
+@values.reader("a mapping", takes_free_text=False)
+def _security_floors(value: object) -> SecurityFloors:
+    versions = values.Reader("a list of versions", lambda given: list(map(_version, values.items(given))))
+    readers = {"date": _date, "firmware": versions, "driver": versions, "toolkit": versions}
+    return cast(SecurityFloors, values.record(value, readers, "date"))
+
+
 @dataclass(frozen=True)
 class VerifyVariables:
     verify_ignore: tuple[str, ...] = variable(
@@ -75,3 +107,19 @@ class VerifyVariables:
         False, boolean, "Whether warnings, and checks that could not run, fail a host too.", in_snapshot=True
     )
     verify_wait: int = variable(0, integer(0), "Seconds to wait for links to train.")
+    verify_links: bool = variable(
+        False, boolean, "Whether to read each rail's bit errors and optical module too. It takes about a second a port."
+    )
+    rdma_expected_firmware: str | dict[str, str] | None = variable(
+        None,
+        _expected_firmware,
+        "The least firmware version that each rail's card must run, or a mapping from PSID to such a version.",
+        in_snapshot=True,
+    )
+    rdma_security_floors: SecurityFloors | None = variable(
+        None,
+        _security_floors,
+        "A table to use in place of the built-in one of NVIDIA's security fixes. It has a `date`, and lists of the"
+        " first fixed versions under `firmware`, `driver` and `toolkit`.",
+        in_snapshot=True,
+    )
