@@ -1,9 +1,10 @@
 ---
-- name: End the play if too many hosts have failed, or if this play is for the canary and there is one
+- name: End the play if too many hosts or a firmware burn have failed, or if this play is for the canary and there is one
   ansible.builtin.meta: end_play
   when: >-
     100 * groups[_rdma_roll.group ~ '_failed'] | default([]) | length
     > _rdma_variables.settings.rdma_max_fail_percentage * _rdma_tried | length
+    or _rdma_roll.group ~ '_halted' in groups
     or (_rdma_needs_canary and _rdma_roll.group ~ '_proven' in groups)
   tags: [always]
 

@@ -34,6 +34,11 @@
         name: gpufabric.rdma.rdma_kernel
         rolespec_validate: false
 
+    - name: Burn the NICs' firmware, on request
+      ansible.builtin.import_role:
+        name: gpufabric.rdma.nic_firmware
+        rolespec_validate: false
+
     - name: Reboot, and load nvidia_peermem
       ansible.builtin.import_role:
         name: gpufabric.rdma.peermem

@@ -17,6 +17,7 @@
     nvidia_driver_result: "{{ _rdma_result }}"
     host_tuning_result: "{{ _rdma_result }}"
     rdma_kernel_result: "{{ _rdma_result }}"
+    nic_firmware_result: "{{ _rdma_result }}"
     peermem_result: "{{ _rdma_result }}"
     container_toolkit_result: "{{ _rdma_result }}"
     fabric_network_result: "{{ _rdma_result }}"

@@ -82,7 +82,9 @@ class ActionModule(Action):
             with contextlib.suppress(InputError, AnsibleConnectionFailure):  # the lock then expires
                 RunLock(self).release()
         message = self.secrets.hidden_in(failure_text(failed))
-        return {"msg": message, "host_unreachable": is_unreachable, "again": self.command_to_repeat()}
+        # Whatever spoiled one burn could spoil every card of the fleet.
+        halts = str(self.variables.get("ansible_failed_task", {}).get("action")).endswith("rdma_firmware")
+        return {"msg": message, "host_unreachable": is_unreachable, "again": self.command_to_repeat(), "halts": halts}
 
     def _end_turn(self) -> Data:
         own = self.variables
@@ -91,7 +93,7 @@ class ActionModule(Action):
         if memory.get("locked_at") and not failure:
             RunLock(self).release()
         if _has_failed(own):
-            return {"outcome": "failed"}
+            return {"outcome": "halted" if failure and failure.get("halts") else "failed"}
         is_proof = run.get("changed_in_run") and not memory.get("deferrals")
         return {"outcome": "proven" if is_proof else "unproven"}
 

@@ -1,4 +1,4 @@
-"""What planners ask through a host: package sources and the list of rails. A run asks each question once."""
+"""What planners ask through a host, such as its package sources. A run asks each question once."""
 
 from __future__ import annotations
 
@@ -10,9 +10,12 @@ from ..module_utils._gpufabric.common import Data, InputError
 from ..module_utils._gpufabric.facts import Facts
 from ..module_utils._gpufabric.package_manager.removal import Removal, RemovalOutcome
 from ..module_utils._gpufabric.package_manager.transaction import Resolution, Transaction
+from ..module_utils._gpufabric.settings.roles.nic_firmware import FirmwareImage
 from ..module_utils._gpufabric.settings.variables import Settings
+from ..module_utils._gpufabric.state.burned_firmware import ImageIdentity
 from ._action import Action
 from ._controller.work.host import Host, Offered, PeerVersions, Question
+from ._firmware import call_with_image
 from ._peers import peers_of
 
 
@@ -20,17 +23,23 @@ class Answers(TypedDict):
     repositories: dict[str, Offered]  # by question
     documents: dict[str, str]  # by address
     peers: list[PeerVersions] | None
+    images: dict[str, ImageIdentity]  # by checksum
 
 
 class Remote:
     def __init__(self, action: Action, settings: Settings, earlier: Answers | None) -> None:
         self._action, self._settings = action, settings
-        self.answers: Answers = earlier or {"repositories": {}, "documents": {}, "peers": None}
+        self.answers: Answers = earlier or {"repositories": {}, "documents": {}, "peers": None, "images": {}}
 
     def host(self, facts: Facts) -> Host:
-        return Host(
-            facts, self._settings, self.ask_repository, self.fetch, self.resolve, self.resolve_removal, self.peers
-        )
+        asking = (self.ask_repository, self.fetch, self.resolve, self.resolve_removal, self.peers)
+        return Host(facts, self._settings, *asking, examine_firmware=self.examine_firmware)
+
+    def examine_firmware(self, image: FirmwareImage) -> ImageIdentity | None:
+        known = self.answers["images"]
+        if image["sha256"] not in known and (identity := call_with_image(self._action, image, {})["image"]):
+            known[image["sha256"]] = identity
+        return known.get(image["sha256"])
 
     def peers(self) -> list[PeerVersions]:
         known = self.answers["peers"]

@@ -9,6 +9,7 @@ CHAIN = [
     "nvidia_driver",
     "host_tuning",
     "rdma_kernel",
+    "nic_firmware",
     "peermem",
     "container_toolkit",
     "fabric_network",

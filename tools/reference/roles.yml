@@ -78,6 +78,25 @@ rdma_kernel:
       roles:
         - gpufabric.rdma.rdma_kernel
 
+nic_firmware:
+  summary: Burn the firmware images that the operator names
+  purpose: >-
+    It burns each image to the NVIDIA cards that have its PSID, and leaves the reboot to the play's handlers or to the
+    peermem role. It has never been run on a real card. See [Firmware](../../docs/firmware.md).
+  example: |
+    - name: Update the NICs' firmware
+      hosts: gpu_nodes
+      gather_facts: false
+      become: true
+      serial: 1
+      any_errors_fatal: true
+      vars:
+        nic_firmware_images:
+          - src: firmware/fw-ConnectX7.bin.zip
+            sha256: 9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08
+      roles:
+        - gpufabric.rdma.nic_firmware
+
 peermem:
   summary: Load nvidia_peermem, or check what DMA-BUF needs
   purpose: >-

@@ -20,6 +20,7 @@ from ..planners import (
     host_tuning,
     kubelet_topology,
     nccl,
+    nic_firmware,
     nvidia_driver,
     ofed,
     peermem,
@@ -72,11 +73,12 @@ CHAIN = {
         "host_tuning", host_tuning.plan, reboots_for=("host_tuning", "ibgda"), checks_initramfs=True
     ),
     "rdma_kernel": Planner("rdma_kernel", rdma_kernel.plan),
+    "nic_firmware": Planner("nic_firmware", nic_firmware.plan, in_image=False, reboots_for=("nic_firmware",)),
     "peermem_build": Planner(
         "peermem",
         peermem.plan_build,
         builds_modules=True,
-        reboots_for=("ofed", "nvidia_driver", "driver_options", "host_tuning", "ibgda"),
+        reboots_for=("ofed", "nvidia_driver", "driver_options", "host_tuning", "ibgda", "nic_firmware"),
         checks_initramfs=True,
     ),
     "peermem": Planner("peermem", peermem.plan_load, builds_modules=True, continues_role=True, checks_initramfs=True),

@@ -94,9 +94,10 @@ def _reboot(host: Host, steps: dict[str, Step]) -> list[str]:
         "IOMMU passthrough": settings.host_tuning_iommu_passthrough and work & {"update_grub", "grubby"},
         "IBGDA": settings.rdma_ibgda and paths.IBGDA in work and "nvidia" in loaded,
         "the driver's options": paths.DRIVER_OPTIONS in work and "nvidia" in loaded,
+        "the NICs' new firmware": "burn" in work,
         "SR-IOV": steps["sriov"].reboot,
         "the rails' earlier names": steps["fabric_network"].reboot,
         "the new kernel": "kernel" in work or steps["rdma_kernel"].reboot or steps["ofed"].host.kernel != host.kernel,
     }
-    owed = owed_reboots(host, ("ofed", "nvidia_driver", "driver_options", "host_tuning", "ibgda"))
+    owed = owed_reboots(host, ("ofed", "nvidia_driver", "driver_options", "host_tuning", "ibgda", "nic_firmware"))
     return [f"for {what}" for what, applies in coming.items() if applies] + [f"as {cause}" for cause in owed]

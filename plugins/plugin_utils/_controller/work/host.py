@@ -10,7 +10,9 @@ from ....module_utils._gpufabric.facts import Facts
 from ....module_utils._gpufabric.package_manager.removal import Removal, RemovalOutcome
 from ....module_utils._gpufabric.package_manager.transaction import Resolution, Transaction
 from ....module_utils._gpufabric.records import read_record
+from ....module_utils._gpufabric.settings.roles.nic_firmware import FirmwareImage
 from ....module_utils._gpufabric.settings.variables import Settings
+from ....module_utils._gpufabric.state.burned_firmware import ImageIdentity
 
 Record = TypeVar("Record")
 
@@ -83,6 +85,7 @@ class Host:
     resolve: Callable[[Transaction], Resolution] | None = None
     resolve_removal: Callable[[Removal], RemovalOutcome] | None = None
     peers: Callable[[], list[PeerVersions]] = list
+    examine_firmware: Callable[[FirmwareImage], ImageIdentity | None] | None = None
     earlier_steps_pending: bool = False  # in a preview, their work is taken as done
     subnet: Subnet | None = None  # of a host that is to be a subnet manager
 
