@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import time
 from typing import ClassVar
@@ -15,7 +16,7 @@ from ..module_utils._gpufabric.settings.variables import Settings, normalise
 from ..module_utils._gpufabric.state.reboot import reboot_causes
 from ..plugin_utils._action import Action, is_live
 from ..plugin_utils._console import failures, say, show
-from ..plugin_utils._controller.benchmark import containers, endpoints
+from ..plugin_utils._controller.benchmark import containers, endpoints, soak
 from ..plugin_utils._controller.benchmark.model import Endpoints, StoredResults
 from ..plugin_utils._controller.benchmark.session import Session
 from ..plugin_utils._controller.reports.benchmark import benchmark_text, search_text
@@ -30,7 +31,11 @@ _UNIQUE_ID = "/sys/bus/pci/devices/{}/unique_id"
 
 
 class ActionModule(Action):
-    OPTIONS: ClassVar[Data] = {"hosts": {"type": "list", "elements": "str"}, "session": {"type": "dict"}}
+    OPTIONS: ClassVar[Data] = {
+        "hosts": {"type": "list", "elements": "str"},
+        "session": {"type": "dict"},
+        "soak_minutes": {"type": "float", "default": 0},
+    }
 
     def act(self, options: Data) -> Data:
         if self._task.check_mode:
@@ -46,7 +51,11 @@ class ActionModule(Action):
             session = Session(**options["session"])
         else:
             ready = {name: result["endpoints"] for name, result in described.items() if "endpoints" in result}
-            session = Session({name: host for name, host in ready.items() if not host["busy"]})
+            minutes = (
+                options["soak_minutes"] if settings.benchmark_soak_minutes is None else settings.benchmark_soak_minutes
+            )
+            idle = {name: host for name, host in ready.items() if not host["busy"]}
+            session = Session(idle, soak_left=math.ceil(60 * minutes))
         last_round = self.registered(list(session.jobs), "_benchmark_result")
         session.advance({name: result.get("outcomes", []) for name, result in last_round.items()}, settings)
         if not session.jobs:
@@ -56,6 +65,7 @@ class ActionModule(Action):
         work = processes.longest(max(map(len, session.jobs.values())), session.seconds)
         return {
             "session": vars(session),
+            "rounds": soak.rounds_left(session.soak_left) if session.stage == "soak" else 1,
             "start": time.time() + delay,
             "timeout": int(delay + work + _SECONDS_TO_ANSWER),
         }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: rdma_benchmark
-short_description: FabricPlan and judge the rounds of a benchmark
+short_description: Plan and judge the rounds of a benchmark
 version_added: 0.1.0
 author: The gpufabric.rdma maintainers
 description:
@@ -17,6 +17,11 @@ options:
   session:
     description: What the last round returned.
     type: dict
+  soak_minutes:
+    description: The length of the soak, unless C(benchmark_soak_minutes) is set.
+    type: float
+    default: 0
+    version_added: 0.3.0
 """
 
 EXAMPLES = """

@@ -46,10 +46,13 @@ def nccl_output(busbw):
     return f"{channel}\n{header}\n8 2 float 9 1 {busbw:.2f} 9 1 {busbw:.2f}\n# Avg bus bandwidth : {busbw:.2f}"
 
 
-def run(hosts, slow=(), cut=(), nccl="", slow_gbps=100, **variables):
-    """Returns the reports, and each round's jobs. `nccl` is a run's output, or a function from its hosts to that."""
+def run(hosts, slow=(), cut=(), nccl="", slow_gbps=100, soak_seconds=0, tires=(), noise=None, **variables):
+    """Returns the reports, and each round's jobs. `nccl` is a run's output, or a function from its hosts to that.
+
+    The rails in `tires` are slow only in the soak.
+    """
     slow, cut = set(slow), set(cut)
-    settings, session, rounds = normalise(variables), Session(hosts), []
+    settings, session, rounds = normalise(variables), Session(hosts, soak_left=soak_seconds), []
 
     def answer(job):
         if session.stage in ("nccl", "search"):
@@ -58,7 +61,9 @@ def run(hosts, slow=(), cut=(), nccl="", slow_gbps=100, **variables):
         test = session.running[job["test"]]
         ends = {tuple(test["from"]), tuple(test["to"])}
         if test["kind"] == "bandwidth":
-            return {"rc": 0, "output": "Failed" if ends & cut else TABLE.format(slow_gbps if ends & slow else 390)}
+            is_slow = ends & slow or (session.stage == "soak" and ends & set(tires))
+            gbps = slow_gbps if is_slow else round(390 + (noise.uniform(-4, 3) if noise else 0), 2)
+            return {"rc": 0, "output": "Failed" if ends & cut else TABLE.format(gbps)}
         lost = test["kind"] == "across" or (ends & cut and test["kind"] == "peer")
         return {"rc": 1, "otherwise_rc": 1} if lost else {"rc": 0}
 

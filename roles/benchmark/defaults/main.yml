@@ -52,3 +52,7 @@ benchmark_launcher_arguments: []
 # The least bus bandwidth at the largest message, in GB/s. Unset, that share of a host's line rate.
 # Takes a number from 0 to 100000.
 benchmark_min_busbw: null
+
+# How long every rail carries traffic at the end. Unset, 10 in the accept playbook, and otherwise 0.
+# Takes a number from 0 to 1440.
+benchmark_soak_minutes: null

@@ -61,3 +61,7 @@ argument_specs:
         description: The least bus bandwidth at the largest message, in GB/s. Unset, that share of a host's line
           rate. Takes a number from 0 to 100000.
         type: raw
+      benchmark_soak_minutes:
+        description: How long every rail carries traffic at the end. Unset, 10 in the accept playbook, and otherwise
+          0. Takes a number from 0 to 1440.
+        type: raw

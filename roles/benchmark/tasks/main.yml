@@ -1,24 +1,12 @@
 ---
-- name: Describe the rails
-  gpufabric.rdma.rdma_benchmark:
-  register: _benchmark_host
-  failed_when: false
+- name: Measure the rails
+  ansible.builtin.import_tasks: measure.yml
   tags: [benchmark]
 
-- name: Benchmark the rails
+- name: Give the benchmark's result
   tags: [benchmark]
   when: not _benchmark_host.check_mode | default(false)
   block:
-    - name: Set up the first round of the benchmark
-      gpufabric.rdma.rdma_benchmark:
-        hosts: "{{ ansible_play_batch }}"
-      run_once: true  # noqa: run-once[task] (the rounds need every host in step)
-      register: _benchmark_round
-
-    - name: Run the rounds of the benchmark
-      ansible.builtin.include_tasks: round.yml
-      when: _benchmark_round.session.jobs | length > 0
-
     - name: Set benchmark_result
       ansible.builtin.set_fact:
         benchmark_result:

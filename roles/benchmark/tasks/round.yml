@@ -46,7 +46,3 @@
     session: "{{ _benchmark_round.session }}"
   run_once: true  # noqa: run-once[task] (the rounds need every host in step)
   register: _benchmark_round
-
-- name: Run the next round
-  ansible.builtin.include_tasks: round.yml
-  when: _benchmark_round.session.jobs | length > 0

@@ -76,8 +76,12 @@ def capacity_of(hosts: Iterable[Endpoints]) -> float:
     return min(host_capacity([rail["rate"] or 0 for rail in host["rails"]], host["gpu_limit"]) for host in hosts)
 
 
+def nccl_share(settings: Settings) -> float:
+    return _USUAL_SHARE if settings.benchmark_min_share is None else settings.benchmark_min_share
+
+
 def least_busbw(capacity: float, settings: Settings) -> float:
     """The lowest bus bandwidth that passes, in GB/s, for a capacity in Gb/s."""
     if settings.benchmark_min_busbw is not None:
         return settings.benchmark_min_busbw
-    return (_USUAL_SHARE if settings.benchmark_min_share is None else settings.benchmark_min_share) * capacity / 8
+    return nccl_share(settings) * capacity / 8

@@ -72,7 +72,11 @@ class Test(_Ends, total=False):
     error: str
 
 
-class Results(TypedDict):
+class _OptionalResults(TypedDict, total=False):
+    soak_seconds: int  # for how long the least used of its rails carried the soak's traffic
+
+
+class Results(_OptionalResults):
     rails: list[str]
     pings: list[Test]
     transfers: list[Test]

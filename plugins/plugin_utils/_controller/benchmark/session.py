@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from ....module_utils._gpufabric.common import counted
 from ....module_utils._gpufabric.findings import Finding, FindingData, finding
 from ....module_utils._gpufabric.processes import Invocation, ProcessResult
 from ....module_utils._gpufabric.settings.variables import Settings
-from . import bandwidth, collective, isolation, reach
+from . import bandwidth, collective, isolation, reach, soak
 from .ends import End, ends, is_usable, rails_by_end
 from .model import Endpoints, Hosts, Results, Test
 from .nccl_run import judge_run
@@ -46,6 +47,9 @@ class Session:
     transfers: list[Test] = field(default_factory=list)
     nccl: NcclResult | None = None
     groups: list[list[str]] = field(default_factory=list)  # those of the search's present round
+    soak_left: int = 0  # in seconds
+    soak_round: int = 0
+    soaked: soak.Tally = field(default_factory=lambda: soak.Tally(seconds={}, failures=[]))
     searched: list[list[isolation.GroupRun]] = field(default_factory=list)  # the search's rounds so far
 
     def advance(self, results: dict[str, list[ProcessResult]], settings: Settings) -> None:
@@ -58,16 +62,15 @@ class Session:
         if self.stage == "start" and (tests := reach.tests(self.hosts)):
             self._start("reach", tests, [reach.invocations(test, rails) for test in tests], _PING_SECONDS)
         elif tests := bandwidth.next_tests(measurable, self.transfers):
-            for test in tests:
-                test["on_gpu"] = bandwidth.uses_gpu(test, self.hosts, rails, settings)
-            jobs = [bandwidth.invocations(test, self.hosts, rails, settings) for test in tests]
-            self._start("bandwidth", tests, jobs, settings.benchmark_seconds + _SETUP_SECONDS)
+            self._start_transfers("bandwidth", tests, settings)
         elif not self.nccl and len(self.hosts) > 1 and (argv := self._nccl_command(self.hosts, settings)):
             self._start("nccl", [], [{self._first_host: {"argv": argv}}], collective.TIMEOUT)
         elif self.nccl and isinstance(groups := self._search(), list):
             self.groups = list(map(list, groups))
             commands = [self._nccl_command(group, settings, is_brief=True) or [] for group in groups]
             self._start("search", [], [{self._first_host: {"argv": argv}} for argv in commands], _SEARCH_SECONDS)
+        elif self.soak_left > 0 and (tests := soak.next_tests(measurable, self.soak_round)):
+            self._start_transfers("soak", tests, soak.settings_for(self.soak_left, settings))
         else:
             self._start("done", [], [], 0)
 
@@ -75,6 +78,8 @@ class Session:
         if self.stage == "search":
             groups = counted(len(self.groups), "group")
             return f"round {len(self.searched) + 1} of the search for slow hosts, with {groups}."
+        if self.stage == "soak":
+            return f"the soak has {counted(math.ceil(self.soak_left / 60), 'minute')} of traffic left."
         if self.stage == "nccl":
             return f"nccl-tests on {counted(len(self.hosts), 'host')}."
         return f"{counted(len(self.running), 'ping' if self.stage == 'reach' else 'transfer')} at once."
@@ -92,6 +97,9 @@ class Session:
                 "pings": [test for test in tests[name] if test["kind"] != "bandwidth"],
                 "transfers": [test for test in tests[name] if test["kind"] == "bandwidth"],
                 "nccl_busbw": self.nccl["busbw"] if self.nccl else None,
+                "soak_seconds": min(
+                    (self.soaked["seconds"].get(name, {}).get(rail["name"], 0) for rail in host["rails"]), default=0
+                ),
                 "findings": [item.to_data() for item in _waived(found[name], host, settings)],
             }
             for name, host in self.hosts.items()
@@ -115,6 +123,13 @@ class Session:
             for host, job in by_host.items():
                 self.jobs.setdefault(host, []).append({**job, "test": number})
 
+    def _start_transfers(self, stage: str, tests: list[Test], settings: Settings) -> None:
+        rails = rails_by_end(self.hosts)
+        for test in tests:
+            test["on_gpu"] = bandwidth.uses_gpu(test, self.hosts, rails, settings)
+        jobs = [bandwidth.invocations(test, self.hosts, rails, settings) for test in tests]
+        self._start(stage, tests, jobs, settings.benchmark_seconds + _SETUP_SECONDS)
+
     def _collect(self, results: dict[str, list[ProcessResult]], settings: Settings) -> None:
         by_test: dict[int, dict[str, ProcessResult]] = defaultdict(dict)
         for host, jobs in self.jobs.items():
@@ -127,13 +142,17 @@ class Session:
             measured = dict(zip(map(tuple, self.groups), map(isolation.busbw_of, outputs)))
             self.searched.append(isolation.judged(measured, self.searched, self.hosts, settings))
         rails = rails_by_end(self.hosts)
-        for number, test in enumerate(self.running):
-            if self.stage == "reach":
-                self.pings.append(reach.outcome(test, by_test[number], rails))
-            else:
-                self.transfers.append(bandwidth.outcome(test, by_test[number], rails, settings))
-        if self.stage == "bandwidth":
-            self.transfers = bandwidth.against_the_median(self.transfers, settings)
+        ran = [(test, by_test[number]) for number, test in enumerate(self.running)]
+        if self.stage == "reach":
+            self.pings += [reach.outcome(*each, rails) for each in ran]
+        elif self.stage == "bandwidth":
+            done = [bandwidth.outcome(*each, rails, settings) for each in ran]
+            self.transfers = bandwidth.against_the_median([*self.transfers, *done], settings)
+        elif self.stage == "soak":
+            settings = soak.settings_for(self.soak_left, settings)
+            done = [bandwidth.outcome(*each, rails, settings) for each in ran]
+            soak.add(self.soaked, bandwidth.against_the_median(done, settings), settings.benchmark_seconds)
+            self.soak_left, self.soak_round = self.soak_left - settings.benchmark_seconds, self.soak_round + 1
 
     def _judge_nccl(self, log: str, settings: Settings) -> None:
         hosts = self.hosts.values()
@@ -146,7 +165,9 @@ class Session:
         unreached = list(reach.findings(self.pings, rails)) if self.pings else []
         yield from unreached
         known = [End(host, item.subject) for host, item in unreached if item.severity == "error"]
-        yield from bandwidth.findings(self.transfers, known)
+        slow = list(bandwidth.findings(self.transfers, known))
+        yield from slow
+        yield from soak.findings(self.soaked, [End(host, item.subject) for host, item in slow])
         measured = {end for test in self.transfers for end in ends(test)}
         for end, rail in rails.items():
             if not is_usable(rail):
