@@ -5,24 +5,12 @@ import re
 
 import pytest
 
-from lab.payload import payload
-from lab.shell import LAB
-
-SETUP = """
-set -e
-mv /usr/bin/ib_write_bw /root  # the network scenario measures the rails
-printf 'StrictHostKeyChecking no\\nIdentityFile /root/ssh_key\\n' > /etc/ssh/ssh_config.d/lab.conf
-printf '%s\\n' pml=ob1 btl=self,tcp btl_tcp_if_include=rail0 oob_tcp_if_include=rail0 \\
-    > /etc/openmpi/openmpi-mca-params.conf
-"""
+from lab import slurm
 
 
 @pytest.fixture(scope="module", autouse=True)
 def _with_mpi(guests):
-    for guest in guests:
-        guest.upload(LAB / "standins/all_reduce_perf.py", "/usr/local/bin/all_reduce_perf")
-        guest.upload(payload() / "ssh_key", "/root/")
-        guest.shell(SETUP)
+    slurm.add_mpi(guests)
 
 
 @pytest.fixture

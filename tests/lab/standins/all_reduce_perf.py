@@ -1,5 +1,8 @@
 #!/usr/bin/python3
-"""Stand-in for nccl-tests' all_reduce_perf: a real MPI all-reduce of a little host memory, printed in its format."""
+"""Stand-in for nccl-tests' all_reduce_perf: a real MPI all-reduce of a little host memory, printed in its format.
+
+A host that has /etc/lab-slow holds the others up.
+"""
 
 import os
 import socket
@@ -13,7 +16,10 @@ COUNT = 1 << 16
 world = MPI.COMM_WORLD
 ranks = world.gather((socket.gethostname(), os.environ.get("NCCL_DEBUG")))
 values = array("f", [1] * COUNT)
+world.Barrier()
 start = time.monotonic()
+if os.path.exists("/etc/lab-slow"):
+    time.sleep(20)
 world.Allreduce(MPI.IN_PLACE, values)
 seconds = time.monotonic() - start
 
