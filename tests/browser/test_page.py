@@ -1,10 +1,11 @@
-"""report.html in a real browser."""
+"""report.html and acceptance.html in a real browser."""
 
 import shutil
 
 import pytest
 from playwright.sync_api import sync_playwright
 
+from lab.acceptance import acceptance, evidence
 from lab.reports import fleet_reports
 from plugins.plugin_utils._controller.reports.page import page
 
@@ -42,6 +43,18 @@ def test_at_1000_hosts_the_faults_are_on_the_first_screen_and_any_host_can_be_fo
     assert tab.evaluate("document.body.scrollHeight") < 2400
     tab.fill("input", "GPU0777")
     assert tab.locator(".map tbody tr:visible th").all_inner_texts() == ["gpu0777"]
+
+
+def test_an_acceptance_of_1000_hosts_prints_on_a_few_sheets_with_its_outliers_marked(browser, tmp_path):
+    result = acceptance(evidence(1000, slow={("gpu17", "mlx5_5:1"), ("gpu411", "mlx5_0:1")}))
+    (tmp_path / "acceptance.html").write_text(result.page(0, 3600))
+    tab, requests = browser.new_page(viewport={"width": 800, "height": 1100}), []
+    tab.on("request", lambda request: requests.append(request))
+    tab.goto((tmp_path / "acceptance.html").as_uri())
+    assert len(requests) == 1
+    assert sorted(tab.locator("svg .name").all_text_contents()) == ["gpu17", "gpu411"]
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 800
+    assert 1 <= tab.pdf(format="A4").count(b"/Type /Page\n") <= 3
 
 
 def test_each_state_can_be_told_without_colour(show):

@@ -7,9 +7,9 @@ from .shell import CHECKOUT
 FIXED = ["scenario-container", "scenario-vm", "scenario-peermem", "story-busy"]
 # Each slice takes one emulating core at most 25 minutes.
 SLICES = [
-    ["story-dnf"],
+    ["story-dnf", "story-firmware", "story-network ONLY=test_accept.py"],
     ["story-interrupted", "story-timer"],
-    ["story-roll"],
+    ["story-roll", "story-slow_host"],
     ["story-preflight", "story-own_plays", "story-ubuntu_names"],
     ["story-first_install", "story-second_day"],
     ["story-power_cut"],

@@ -22,6 +22,14 @@ def host_ranges(hosts: Iterable[str]) -> str:
     return listed(shown[:_MOST_FAMILIES]) + (f" and {others} more" if others else "")
 
 
+def full_ranges(hosts: Iterable[str]) -> str:
+    """Return every host, with spaces at which a page can break the line."""
+    return listed(
+        before + _numbers(numbers, len(numbers)).replace(",", ", ") + after
+        for (before, after), numbers in _families(hosts).items()
+    )
+
+
 def host_list(hosts: Iterable[str]) -> str:
     """Return every host, in a form that Slurm reads. Its older releases take nothing after the brackets."""
     return ",".join(
