@@ -5,8 +5,9 @@ from __future__ import annotations
 from ....module_utils._gpufabric import managed_files
 from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.fabric.plan import FabricPlan, make_plan
+from ....module_utils._gpufabric.fabric.ports import Port
 from ....module_utils._gpufabric.fabric.qos import lacks_traffic_class, physical_interfaces, qos_faults
-from ....module_utils._gpufabric.hardware import ETHERNET
+from ....module_utils._gpufabric.hardware import ETHERNET, MELLANOX, nic_model
 from ....module_utils._gpufabric.lookups import is_our_file, text_of
 from ....module_utils._gpufabric.nic_tools import means
 from ....module_utils._gpufabric.probe.nic_settings import card_of
@@ -39,6 +40,7 @@ def _qos(step: Step, fabric: FabricPlan) -> None:
     if not names:
         step.notes.append("No RoCE rail is in sight, so no QoS is set.")
         return
+    _require_nvidias("roce_qos", rails)
     if any(port.is_lent for port in rails) or fabric.record.lent:
         step.notes.append("A rail is lent to a pod, so QoS is left as it is.")
         return
@@ -77,6 +79,15 @@ def _qos(step: Step, fabric: FabricPlan) -> None:
         del step.facts_after["qos"]  # the later steps then take it as set
 
 
+def _require_nvidias(variable: str, rails: list[Port]) -> None:
+    """Refuse a card of a known other vendor at once. For any other card, the tool's own answer decides later."""
+    if others := [port for port in rails if port.ids[0] != MELLANOX and nic_model(*port.ids)]:
+        raise InputError(
+            f"{variable} works only on NVIDIA's NICs, and {listed(f'{port.name} ({port.kind})' for port in others)} is"
+            f" none. Unset {variable} for this host, and use the vendor's tool."
+        )
+
+
 def _nccl_has_another_class(host: Host) -> bool:
     path = host.settings.nccl_conf_path
     return is_our_file(host.facts, path) and f"\nNCCL_IB_TC={host.settings.roce_tos}\n" not in text_of(host.facts, path)
@@ -84,6 +95,7 @@ def _nccl_has_another_class(host: Host) -> bool:
 
 def _firmware(step: Step, fabric: FabricPlan) -> None:
     settings, firmware = step.host.settings, step.host.facts.get("firmware")
+    _require_nvidias("roce_firmware", [] if settings.roce_firmware_cards else fabric.rails)
     if firmware is None or (step.host.earlier_steps_pending and not firmware["tool"]):
         step.notes.append("Firmware settings are compared when site runs.")
         return
