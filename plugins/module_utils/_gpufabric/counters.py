@@ -30,12 +30,16 @@ PHYSICAL = {
     "local_link_integrity_errors": [Limit(1, WINDOW_SECONDS, "error")],
     "excessive_buffer_overrun_errors": [Limit(1, WINDOW_SECONDS, "error")],
 }
+_LOST_PACKETS, _TIMEOUTS = [Limit(100_000, WINDOW_SECONDS, "warning")], [Limit(HOUR, HOUR, "warning")]
 # From hw_counters. On RoCE these are the signs of lost packets.
 TRANSPORT = {
-    "out_of_sequence": [Limit(100_000, WINDOW_SECONDS, "warning")],
-    "packet_seq_err": [Limit(100_000, WINDOW_SECONDS, "warning")],
-    "roce_adp_retrans": [Limit(100_000, WINDOW_SECONDS, "warning")],
-    "local_ack_timeout_err": [Limit(HOUR, HOUR, "warning")],
+    **dict.fromkeys(("out_of_sequence", "packet_seq_err", "roce_adp_retrans"), _LOST_PACKETS),
+    "local_ack_timeout_err": _TIMEOUTS,
+    # Broadcom's and then Pollara's names for the same, and for a connection that was given up.
+    **dict.fromkeys(("oos_drop_count", "seq_err_naks_rcvd", "req_rx_pkt_seq_err"), _LOST_PACKETS),
+    **dict.fromkeys(("to_retransmits", "tx_rdma_ack_timeout"), _TIMEOUTS),
+    **dict.fromkeys(("max_retry_exceeded", "req_tx_retry_excd_err"), _TIMEOUTS),
+    "unrecoverable_err": [Limit(1, WINDOW_SECONDS, "warning")],
 }
 REORDERING = ("out_of_sequence", "packet_seq_err")  # on InfiniBand, adaptive routing causes these
 AER = {

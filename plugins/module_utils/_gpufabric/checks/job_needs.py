@@ -48,14 +48,19 @@ def _device_fault(facts: Facts, device: RdmaDevice, port: Port) -> tuple[str, st
     if device.get("node") == "private":
         remedy = "Install rdma-core, whose udev rules open the nodes to all users, and run `udevadm trigger`."
         return "only root may use its node in /dev/infiniband", remedy
+    provider = None if device.get("software") else _PROVIDERS.get(port.ids[0] or "")
     if "libraries" in needs:
         cause = needs["libraries"]["unopened"].get(port.device)
+        if cause == NOT_LISTED and provider in needs.get("providers", ()):
+            mismatch = (
+                f"libibverbs has a {provider} provider and does not list it, so that does not fit the kernel's driver"
+            )
+            return mismatch, "Install the provider that came with the driver. `ibv_devinfo` prints both ABI versions."
         return (
             (cause, _INSTALL_PROVIDERS if cause == NOT_LISTED else "Read `dmesg`, and try `ibv_devinfo`.")
             if cause
             else None
         )
-    provider = None if device.get("software") else _PROVIDERS.get(port.ids[0] or "")
     if provider and provider not in needs.get("providers", [provider]):
         return f"libibverbs has no {provider} provider in /etc/libibverbs.d", _INSTALL_PROVIDERS
     return None
