@@ -351,7 +351,9 @@ def test_an_older_nccl_takes_no_nic_on_grace_for_near(host):
 
 def test_rccl_needs_a_path_to_gpu_memory_and_its_own_file(host):
     build(host, gpu={"vendor": "1002", "device": "740f"}).write("/proc/kallsyms", "0 T ib_register_client")
-    assert judged(host) == warning("gpudirect_off")
+    host.link(f"{gpu(host, 0)}/driver", "/sys/bus/pci/drivers/amdgpu")
+    host.link(f"{gpu(host, 1)}/driver", "/sys/bus/pci/drivers/amdgpu")
+    assert judged(host) == error("peermem_missing")
     host.write("/sys/kernel/mm/memory_peers/amdkfd/version", "1.0")
     assert judged(host) == {}
     host.nic("mlx5_9", host.socket(0), ROCE, device="101d", address="203.0.113.2/24")

@@ -80,6 +80,11 @@ class PcieLink(TypedDict):
     width: int
 
 
+class Ras(TypedDict):
+    uncorrected: dict[str, int]  # by part of the GPU, such as umc or xgmi_wafl, each count that is not zero
+    unretired_pages: int
+
+
 _PciIdentity = TypedDict(
     "_PciIdentity", {"vendor": Optional[str], "device": Optional[str], "class": Optional[str], "parents": list[str]}
 )
@@ -99,6 +104,7 @@ class PciFunction(_PciIdentity, total=False):
     iommu: str | None
     iommu_group: str
     bar1_mib: int  # of a GPU
+    ras: Ras  # of an AMD GPU whose driver counts its errors
     overheated: bool  # a NIC that has reached its critical temperature
     is_dead: bool  # its config space reads all ones
     nvswitch_management: bool | None
@@ -478,6 +484,8 @@ class JobNeeds(TypedDict, total=False):
     # Of a host with AMD's GPUs.
     has_peer_memory_symbol: bool
     has_p2p_dmabuf: bool
+    has_kfd: bool
+    missing_kernel_options: list[str]
 
 
 class Tuning(TypedDict):

@@ -35,7 +35,7 @@ _IDS = {
         gpudirect_off gpudirect_unsupported mtu_low arp_flux
         selftest_incomplete container_unconfigured subnet_manager_down
         nccl_device_unopened exclude_unmatched left_drained rail_names_differ tuning_drift
-        link_marginal firmware_pending security_update_due
+        link_marginal firmware_pending security_update_due kernel_options_missing
     """,
     "info": "port_uncabled rail_lent bond_queue_pairs nvswitch_management acs_unknown topology_provided",
 }

@@ -59,6 +59,17 @@ class Gpu(NamedTuple):
     gpudirect: bool = True
 
 
+# The second id of a model is that of its virtual function.
+_INSTINCT = {
+    "MI210": "740f",
+    "MI250": "740c",
+    "MI300A": "74a0",
+    "MI300X": "74a1 74b5",
+    "MI308X": "74a2",
+    "MI325X": "74a5 74b9",
+    "MI350X": "75a0 75b0",
+    "MI355X": "75a3 75b3",
+}
 # The first row whose range holds the device id wins.
 GPUS = [
     Gpu("H100", NVIDIA, "2330", "2331"),
@@ -74,6 +85,7 @@ GPUS = [
     Gpu("NVIDIA Volta or older", NVIDIA, "0000", "1dff", "proprietary"),
     Gpu("NVIDIA Turing to Hopper", NVIDIA, "1e00", "28ff"),
     Gpu("NVIDIA Blackwell or newer", NVIDIA, "2900", "ffff", "open"),
+    *(Gpu(name, AMD, device, device) for name, devices in _INSTINCT.items() for device in devices.split()),
     Gpu("AMD GPU", AMD, "0000", "ffff"),
 ]
 # The modules that always have NVLink: V100, A100, H100, H200, B200 and B300.

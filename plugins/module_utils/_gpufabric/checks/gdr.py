@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .. import paths
 from ..common import listed
 from ..fabric import nccl_model
 from ..fabric.job import JobSettings
@@ -12,7 +11,6 @@ from ..fabric.plan import FabricPlan
 from ..fabric.topology import DISTANCES
 from ..facts import Facts
 from ..findings import Finding, finding
-from ..lookups import text_of
 from ..settings.nccl_keys import GDR_LEVEL
 from ..state import devices, stack
 
@@ -24,8 +22,6 @@ def check_gdr(facts: Facts, plan: FabricPlan, job: JobSettings) -> Iterator[Find
     if geforce := devices.geforce_gpus(facts):
         message = f"GeForce cards have no GPUDirect RDMA, so {_COPIES}."
         yield finding("gpudirect_unsupported", listed(geforce), message, "Use other GPUs, or waive this finding.")
-    if plan.rails and devices.has_amd_gpus(facts):
-        yield from _check_amd(facts)
     if not (plan.rails and devices.nvidia_gpus(facts) and devices.can_have_gpudirect(facts)):
         return
     environment, settings = job.environment, plan.settings
@@ -69,21 +65,6 @@ def _check_peermem_is_seen(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
         message = f"Before 2.23, {_COPIES}: it looks for peermem only in /sys/kernel/mm/memory_peers, which lacks it."
         remedy = "Use the open driver, which has DMA-BUF. If no job has an older NCCL, set nccl_min_version=2.23."
         yield finding("gpudirect_off", "nvidia_peermem", message, remedy)
-
-
-def _check_amd(facts: Facts) -> Iterator[Finding]:
-    needs = facts.get("job_needs", {})
-    if "amdkfd" in needs.get("memory_peers", []) or needs.get("has_peer_memory_symbol") is not False:
-        return
-    keys = nccl_model.parse_conf(text_of(facts, paths.RCCL_CONF))
-    keys.update({variable["key"]: variable["value"] for variable in facts["nccl_environment"]})
-    if not (nccl_model.integer(keys, "NCCL_DMABUF_ENABLE", 0) and needs.get("has_p2p_dmabuf", True)):
-        message = "RCCL finds neither peer memory nor DMA-BUF, so it copies through host memory."
-        remedy = (
-            "Build amdgpu-dkms after OFED. Or set NCCL_DMABUF_ENABLE=1 in nccl_settings, on a kernel with"
-            " CONFIG_PCI_P2PDMA and CONFIG_DMABUF_MOVE_NOTIFY."
-        )
-        yield finding("gpudirect_off", "amdgpu", message, remedy)
 
 
 def _check_distances(

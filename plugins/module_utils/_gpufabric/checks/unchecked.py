@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..fabric import amd
 from ..fabric.plan import FabricPlan
 from ..facts import Facts
 from ..probe.held_kernel import hold_manager
@@ -23,8 +24,10 @@ def unchecked_of(facts: Facts, plan: FabricPlan, running: bool, tested: Selftest
     has_nvidia_gpus, was_tested = bool(devices.nvidia_gpus(facts)), bool(tested and tested["results"])
     bridges = acs.switch_bridges(facts, plan) if acs.can_be_changed(facts) else []
     lacking = {
-        "GPU health": devices.has_amd_gpus(facts)
+        "GPU health": any("ras" not in facts["pci"][gpu] for gpu in amd.gpus(facts))
         or (has_nvidia_gpus and not ("gpu_query" in facts and facts["gpu_query"]["is_installed"])),
+        "RCCL's path to GPU memory": devices.has_amd_gpus(facts)
+        and not ("amdkfd" in needs.get("memory_peers", ()) or "has_peer_memory_symbol" in needs),
         "Xids": has_nvidia_gpus and ("xids" not in facts or "xids" in facts.get("read_failures", {})),
         "dead GPUs": is_from_0_1_1,
         "PCIe errors": is_from_0_1_1,

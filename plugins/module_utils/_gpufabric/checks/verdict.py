@@ -36,6 +36,7 @@ from . import (
     stack,
     subnets,
 )
+from .amd import check_amd
 from .board import check_board
 from .bootstrap import check_bootstrap
 from .imex import check_imex
@@ -88,6 +89,7 @@ def verify(
         *(_fabric(facts, plan, job) if plan.ports or running else _profile(plan)),
         *(check_sriov(facts, plan, provisioning) if running else []),
         *(_gpus(facts) if running else []),
+        *(check_amd(facts, plan) if running else []),
         *(check_job_needs(facts, plan) if running else []),
         *stack.check_gpudirect(facts, settings, running),
         *(stack.check_ibgda(facts, settings) if running else []),

@@ -22,7 +22,7 @@ from ..settings.nccl_keys import (
 )
 from ..settings.values import is_plain_name
 from ..settings.variables import Settings
-from . import bootstrap, nccl_conf, nccl_model, override, topology_file
+from . import amd, bootstrap, nccl_conf, nccl_model, override, topology_file
 from .gids import GidPlan, choose_gids
 from .judge import judge
 from .nccl_conf import ExistingConf, Section
@@ -117,7 +117,10 @@ def make_plan(facts: Facts, settings: Settings) -> FabricPlan:
     plan = FabricPlan(settings, topology, compare_with_record(facts, ports, settings), Selection(ports), existing)
     try:
         sections = (
-            _fabric_sections(plan, facts) + _topology_sections(plan, facts, pairs) + _operator_sections(plan, facts)
+            _fabric_sections(plan, facts)
+            + _topology_sections(plan, facts, pairs)
+            + _amd_sections(plan, facts)
+            + _operator_sections(plan, facts)
         )
         _require_keepable(plan, facts)
         conf = nccl_conf.render(sections, existing or ExistingConf())
@@ -126,6 +129,12 @@ def make_plan(facts: Facts, settings: Settings) -> FabricPlan:
     except NoSafePlanError as error:
         plan.blockers = error.causes
     return plan
+
+
+def _amd_sections(plan: FabricPlan, facts: Facts) -> list[Section]:
+    if not amd.takes_dmabuf(facts) or amd.DMABUF_KEY in plan.settings.nccl_settings:
+        return []
+    return [("RCCL reaches GPU memory through DMA-BUF, as this kernel has no peer memory.", {amd.DMABUF_KEY: "1"})]
 
 
 def _fabric_sections(plan: FabricPlan, facts: Facts) -> list[Section]:

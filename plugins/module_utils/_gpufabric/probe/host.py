@@ -22,6 +22,7 @@ from . import (
     tools,
     workload,
 )
+from .amd import add_error_counts
 from .apt_sources import read_apt_sources
 from .containers import read_runtimes, read_toolkit
 from .gpu_health import query_gpus, read_xids
@@ -134,6 +135,7 @@ def probe(
         "processes": processes,
         "slurm_jobs": slurm_jobs,
     }
+    add_error_counts(tree, facts)
     facts["job_needs"] = read_job_needs(tree, facts, asks_libraries=gpu_health and tree.is_live and not image)
     if not (image or operating_system["contained"]) and (following := read_next_kernel(tree, kernels)):
         facts["next_kernel"] = following

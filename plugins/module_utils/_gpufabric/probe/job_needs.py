@@ -6,8 +6,8 @@ import re
 
 from .. import hardware
 from ..facts import Facts, JobNeeds
+from . import amd
 from .libraries import ask_libraries
-from .modules import PEER_MEMORY_SYMBOL
 from .tree import Tree
 
 _MODPROBE_DIRECTORIES = ("/usr/lib/modprobe.d", "/lib/modprobe.d", "/run/modprobe.d", "/etc/modprobe.d")
@@ -41,7 +41,7 @@ def read_job_needs(tree: Tree, facts: Facts, asks_libraries: bool) -> JobNeeds:
     if tree.exists("/dev") and not re.search(r"(?im)^\s*SwitchType=switch/nvidia_imex", slurm):
         needs["imex_channels"] = len(tree.glob("/dev/nvidia-caps-imex-channels/channel*"))
     if hardware.AMD in vendors:
-        _add_amd_paths(tree, needs, facts["kernel"]["running"])
+        amd.add_job_needs(tree, needs, facts)
     if asks_libraries:
         with_cuda = hardware.NVIDIA in vendors and not needs["driver_in_container"]
         devices = [device["name"] for device in facts["devices"]]
@@ -66,11 +66,3 @@ def _blocked_modules(tree: Tree) -> dict[str, str]:
     for names in re.findall(r"\bmodule_blacklist=(\S+)", tree.text("/proc/cmdline") or ""):
         blocked.update(dict.fromkeys({"nvidia", "nvidia_uvm"} & set(names.split(",")), "/proc/cmdline"))
     return {name: path for name, path in blocked.items() if not tree.exists(f"/sys/module/{name}")}
-
-
-def _add_amd_paths(tree: Tree, needs: JobNeeds, kernel: str | None) -> None:
-    """The places where RCCL looks for a path to GPU memory."""
-    if "amdkfd" not in needs["memory_peers"] and (symbols := tree.data("/proc/kallsyms")):
-        needs["has_peer_memory_symbol"] = PEER_MEMORY_SYMBOL.encode() in symbols
-    if config := tree.text(f"/boot/config-{kernel}"):
-        needs["has_p2p_dmabuf"] = all(f"CONFIG_{name}=y" in config for name in ("PCI_P2PDMA", "DMABUF_MOVE_NOTIFY"))

@@ -34,7 +34,7 @@ PLAIN_VARIABLES = """
     rdma_expected_firmware rdma_security_floors
 """
 _PLAIN_OF_PCI = """
-    vendor device class parents link max_link aer subsystem acs_redirect numa_node driver physical_function iommu
+    vendor device class parents link max_link aer ras subsystem acs_redirect numa_node driver physical_function iommu
     is_dead nvswitch_management iommu_group bar1_mib overheated vfs most_vfs
 """
 _HIDDEN = "(masked)"
@@ -109,7 +109,7 @@ class Mask:
             "cuda_environment": _each(self._variable),
             "job_needs": _fields(
                 "providers driver_in_container shared_memory_mib excluded_gpus memory_peers has_peer_memory_symbol"
-                " has_p2p_dmabuf imex_channels",
+                " has_p2p_dmabuf has_kfd missing_kernel_options imex_channels",
                 libraries=_fields("missing", unopened=_by(device, _same)),
                 blocked_modules=_by(_same, path),
             ),
