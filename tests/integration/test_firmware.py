@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import shlex
 
 import pytest
@@ -12,6 +13,7 @@ from lab.host_tree import HostTree
 from lab.shell import LAB
 
 IMAGE = b"MT_0000000838 28.48.1000"
+REACHED_ITS_WORK = r"(Cannot|Failed to) open|No valid image|Invalid Image"
 
 
 @pytest.fixture
@@ -69,6 +71,6 @@ def test_the_real_tools_accept_our_options(machine):
         f"{card} -i /tmp/fw.bin --yes -ir burn",
     ]
     for command in [*(f"mstflint {each}" for each in commands), f"mstlink {card} -p 2 -m -c --json"]:
-        assert " open " in machine.shell(f"! {command} 2>&1"), command
+        assert re.search(REACHED_ITS_WORK, machine.shell(f"! {command} 2>&1")), command
     for command in (f"mstflint {card} --no-such-option query", f"mstlink {card} --no-such-option"):
-        assert " open " not in machine.shell(f"! {command} 2>&1"), command
+        assert not re.search(REACHED_ITS_WORK, machine.shell(f"! {command} 2>&1")), command

@@ -54,7 +54,7 @@ def bare(host, layer=IB, **gpu):
 
 def roce(host):
     bare(host, ROCE)
-    hosts.working_stack(host)
+    hosts.working_stack(host, hosts.OLDER_DRIVER)
     service(host, "systemd-networkd")
     service(host, "NetworkManager", running=False)
 
@@ -78,7 +78,7 @@ def old_stack(host):
     bare(host)
     hosts.build_tools(host)
     hosts.ofed(host)
-    hosts.driver(host, stub=True)
+    hosts.driver(host, hosts.OLDER_DRIVER, stub=True)
     hosts.load(host, "nv_peer_mem")
     hosts.package(host, "nvidia-peer-memory", "1.3-0")
     service(host, "nv_peer_mem")
@@ -91,9 +91,9 @@ def old_stack(host):
 def installed(host):
     """As after a run of site, but for the files."""
     bare(host, ROCE)
-    hosts.working_stack(host)
+    hosts.working_stack(host, hosts.OLDER_DRIVER)
     hosts.package(host, "doca-ofed", "3.2.3-1")
-    hosts.package(host, "nvidia-open", f"{hosts.DRIVER}-1")
+    hosts.package(host, "nvidia-open", f"{hosts.OLDER_DRIVER}-1")
     for name in ("openibd", "nvidia-persistenced"):
         service(host, name)
 
@@ -126,7 +126,7 @@ DHCP = {
 # By name: what builds the host, its distribution and architecture, and its variables.
 CASES = {
     "ubuntu": (bare, UBUNTU, "x86_64", {}),
-    "ubuntu-mirror": (bare, ("ubuntu", "22.04"), "x86_64", {**MIRROR, "nvidia_driver_version": hosts.DRIVER}),
+    "ubuntu-mirror": (bare, ("ubuntu", "22.04"), "x86_64", {**MIRROR, "nvidia_driver_version": hosts.OLDER_DRIVER}),
     "ubuntu-inbox": (bare, UBUNTU, "x86_64", {"ofed_source": "inbox", "nvidia_driver_source": "distribution"}),
     "debian-preconfigured": (bare, ("debian", "12"), "x86_64", dict.fromkeys(OURS, "preconfigured")),
     "rocky": (dnf_locks, ROCKY, "x86_64", {"nvidia_driver_persistenced": False}),

@@ -51,7 +51,7 @@ def stored_documents(directory):
     fleet = Fleet(directory)
     host = fleet.add("gpu01")
     hosts.rails(host, hosts.gpu_switches(host, 2), ROCE, odd={1: {"rate": 200}})
-    hosts.working_stack(host)
+    hosts.working_stack(host, hosts.OLDER_DRIVER)
     hosts.apply(host, nccl_ib_gid_index="pin")
     fleet.play("snapshot", nccl_ib_gid_index="pin")
     fleet.play("verify", nccl_ib_gid_index="pin", fails=True)

@@ -147,8 +147,8 @@ class TestStack:
         assert only(host).id == "peermem_missing"
 
     def test_fabric_manager_at_another_version(self, host):
-        hosts.driver(host, "530.41.03")
-        hosts.package(host, "nvidia-fabricmanager-530", "530.30.02-1")
+        hosts.driver(host, "535.309.01")
+        hosts.package(host, "nvidia-fabricmanager-535", "535.30.02-1")
         assert findings(host) == []  # with no NVSwitch it never runs
         host.card(host.socket(0), "10de", "22a3", "068000")
         assert only(host).id == "fabric_manager_mismatch"

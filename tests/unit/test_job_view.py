@@ -132,6 +132,6 @@ class TestDistance:
 
 def test_declared_versions(node):
     hosts.package(node, "doca-ofed", "3.1.0-091000")
-    assert findings(node, nvidia_driver_version="580.95", ofed_version="3.1.0") == []
-    assert only(node, nvidia_driver_version="580.9").id == "driver_mismatch"
+    assert findings(node, nvidia_driver_version="580.178", ofed_version="3.1.0") == []
+    assert only(node, nvidia_driver_version="580.17").id == "driver_mismatch"
     assert only(node, ofed_version="3.3.0").id == "ofed_mismatch"

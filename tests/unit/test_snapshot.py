@@ -25,7 +25,8 @@ def test_a_snapshot_of_schema_1_still_opens():
     settings = normalise(stored["variables"])
     assert stored["schema"] == 1
     assert chosen(make_plan(stored["facts"], settings)) == HGX_RAILS
-    assert [item["id"] for item in verify(stored["facts"], settings)["findings"]] == ["nccl_conf_drift"]
+    found = {item["id"] for item in verify(stored["facts"], settings)["findings"]}
+    assert found == {"nccl_conf_drift", "security_update_due"}
 
 
 def without(key):

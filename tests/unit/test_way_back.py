@@ -11,7 +11,7 @@ from plugins.plugin_utils._controller.install import way_back
 from plugins.plugin_utils._controller.install.record import DRIVER
 from released import cases
 
-EARLIER = f"nvidia_driver_source=nvidia, nvidia_driver_version={hosts.DRIVER}, nvidia_driver_modules=open"
+EARLIER = f"nvidia_driver_source=nvidia, nvidia_driver_version={hosts.OLDER_DRIVER}, nvidia_driver_modules=open"
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def test_the_record_comes_before_any_other_work(converged):
 
 
 def test_someone_elses_driver_is_not_recorded(host):
-    hosts.working_stack(host)
+    hosts.working_stack(host, hosts.OLDER_DRIVER)
     write_files(host, step(host, "nvidia_driver", nvidia_driver_source="nvidia", nvidia_driver_branch=595))
     assert paths.DRIVER_EARLIER not in step(host, "nvidia_driver", nvidia_driver_branch=595).files
     assert installs(step(host, "nvidia_driver_restore")) == []
