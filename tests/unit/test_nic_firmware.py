@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import pytest
 
+from lab import hosts
 from lab.shell import LAB
 from lab.steps import as_host, commands, write_files
 from plugins.module_utils._gpufabric import flint
@@ -17,6 +18,7 @@ from plugins.module_utils._gpufabric.probe.host import probe
 from plugins.module_utils._gpufabric.settings.variables import Settings, normalise
 from plugins.module_utils._gpufabric.state.reboot import reboot_causes
 from plugins.plugin_utils._controller.run import chain
+from plugins.plugin_utils._controller.run.progress import Memory, Run
 
 PSID, OLD, NEW, SHA = "MT_0000000838", "28.47.1026", "28.48.1000", "a" * 64
 TOOL, CARD = str(LAB / "standins/flint.py"), "0000:18:00.0"
@@ -57,6 +59,19 @@ def test_each_card_of_the_psid_is_burned_once_and_then_needs_one_reboot(host, ca
     for name in ("mlx5_0", "mlx5_1", "mlx5_2"):
         host.write(f"/sys/class/infiniband/{name}/fw_ver", NEW)
     assert (plan(host).items, plan(host).errors, reboot_causes(probe(str(host.root)))) == ([], [], {})
+
+
+def test_the_reboot_is_the_one_that_the_peermem_role_takes(host, card):
+    hosts.working_stack(host)
+
+    def reboots():
+        run = Run(as_host(host, nic_firmware_images=[{"src": "fw.bin", "sha256": SHA}]), Memory())
+        return run.start("peermem_build").reboot
+
+    assert not reboots()
+    write_files(host, plan(host))
+    assert reboots() == f"new firmware was burned to {card}"
+    assert Run(as_host(host, nic_firmware_images=[{"src": "a", "sha256": SHA}]), Memory()).start("nic_firmware").reboot
 
 
 def test_firmware_that_a_reboot_did_not_start_fails_the_host_and_is_not_burned_again(host, card):

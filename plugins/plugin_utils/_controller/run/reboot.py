@@ -58,7 +58,7 @@ def _manages(host: Host, role: str) -> bool:
         return paths.OFED_RECORD in files and sources.installs_doca(host)
     if role == "nvidia_driver":
         return paths.DRIVER_RECORD in files and sources.installs_driver(host)
-    if role == "driver_options":
+    if role in ("driver_options", "nic_firmware"):
         return True
     if role == "ibgda":
         return settings.rdma_ibgda
