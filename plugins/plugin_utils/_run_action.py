@@ -162,7 +162,8 @@ class RunAction(Action):
             return True
         lacks_qos = self.settings.roce_qos and "qos" not in facts
         lacks_firmware = self.settings.roce_firmware and not _has_firmware(facts, self.settings.roce_firmware)
-        if self.planner.reads_nic_settings and (lacks_qos or lacks_firmware):
+        lacks_links = self.settings.verify_links and "inspection" not in facts
+        if self.planner.reads_nic_settings and (lacks_qos or lacks_firmware or lacks_links):
             return False
         return not self.planner.reads_files(self.settings)
 
