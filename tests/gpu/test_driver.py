@@ -10,6 +10,8 @@ from lab import hosts, libraries
 from lab.shell import CHECKOUT, run
 from plugins.module_utils._gpufabric.checks import gpus
 from plugins.module_utils._gpufabric.checks.xids import check_xids
+from plugins.module_utils._gpufabric.probe.inspection import inspect
+from plugins.module_utils._gpufabric.probe.tree import Tree
 from plugins.module_utils._gpufabric.state import ibgda
 from plugins.module_utils._gpufabric.state.devices import nvidia_gpus
 
@@ -76,3 +78,10 @@ def test_bar1_is_as_large_as_the_driver_says(facts):
             pytest.skip("this machine's sysfs does not show the BARs")
         said = re.search(r"BAR1 Memory Usage\s+Total\s+: (\d+) MiB", run("nvidia-smi", "-q", "-i", address))
         assert facts["pci"][address]["bar1_mib"] == int(said[1])
+
+
+def test_each_gpu_tells_what_the_list_of_parts_needs(facts):
+    identities = inspect(Tree(), facts)["gpus"]
+    for address in nvidia_gpus(facts):
+        assert identities[address]["firmware"]
+        assert identities[address]["part_number"]
