@@ -63,9 +63,9 @@ def test_data_moves_on_both_rails(benchmark):
 
 
 def test_a_wrong_mtu_is_named(benchmark, guests):
-    guests[1].shell("ip link set rail1 mtu 1300")
+    usual = guests[1].shell("cat /sys/class/net/rail1/mtu && ip link set rail1 mtu 1300")
     left, right = benchmark(fails=True)
-    guests[1].shell("ip link set rail1 mtu 1500")
+    guests[1].shell(f"ip link set rail1 mtu {usual}")
     assert faults(left) == set()
     assert ("mtu_mismatch", "mlx5_2:1") in faults(right)
 
