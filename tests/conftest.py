@@ -11,6 +11,13 @@ def host(tmp_path):
 
 
 @pytest.fixture
+def tools(tmp_path, monkeypatch):
+    """The only directory in which the probe finds commands."""
+    monkeypatch.setattr("plugins.module_utils._gpufabric.probe.tools._PATH", str(tmp_path))
+    return tmp_path
+
+
+@pytest.fixture
 def captures():
     return shell.captures()
 

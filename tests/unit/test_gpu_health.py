@@ -12,12 +12,6 @@ from plugins.module_utils._gpufabric.probe import gpu_health, tree
 
 
 @pytest.fixture
-def tools(tmp_path, monkeypatch):
-    monkeypatch.setattr("plugins.module_utils._gpufabric.probe.tools._PATH", str(tmp_path))
-    return tmp_path
-
-
-@pytest.fixture
 def gpus(host):
     hosts.rails(host, hosts.gpu_switches(host, 4))
     hosts.provision(host)

@@ -17,12 +17,6 @@ from plugins.module_utils._gpufabric.settings.variables import normalise
 
 
 @pytest.fixture
-def tools(tmp_path, monkeypatch):
-    monkeypatch.setattr("plugins.module_utils._gpufabric.probe.tools._PATH", str(tmp_path))
-    return tmp_path
-
-
-@pytest.fixture
 def cards(host):
     rails = hosts.rails(host, hosts.gpu_switches(host, 4), ROCE)
     hosts.provision(host)
