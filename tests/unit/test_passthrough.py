@@ -6,7 +6,7 @@ from lab import hosts
 from lab.host_tree import KERNEL, HostTree
 from lab.steps import as_host, commands, step, write_files
 from plugins.module_utils._gpufabric import managed_files
-from plugins.plugin_utils._controller.run.reboot import owed_reboots
+from plugins.plugin_utils._controller.run.reboot import pending_reboots
 
 ON = {"host_tuning_iommu_passthrough": True}
 GRUB, ENTRY = "/boot/grub/grub.cfg", "/boot/loader/entries/kernel.conf"
@@ -34,7 +34,7 @@ def test_without_grub_it_is_refused(host):
 def test_a_reboot_is_owed_only_for_an_option_that_we_were_asked_for(host, running, variables, owed):
     host.write(GRUB, "linux /vmlinuz ro iommu=pt")
     host.write("/proc/cmdline", running)
-    assert bool(owed_reboots(as_host(host, **variables), ["host_tuning"])) == owed
+    assert bool(pending_reboots(as_host(host, **variables), ["host_tuning"])) == owed
     assert commands(step(host, "host_tuning", **variables)) == []
 
 

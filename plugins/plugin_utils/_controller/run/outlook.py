@@ -13,8 +13,9 @@ from ..reports.plans import Outlook
 from ..work.host import Host
 from ..work.items import Build, Delete, Packages, Program, Write, name_of
 from ..work.step import Step
+from .chain import CHAIN
 from .preflight import preflight
-from .reboot import owed_reboots, require_bootable
+from .reboot import pending_reboots, require_bootable
 
 
 def outlook(host: Host, fabric: FabricPlan, steps: dict[str, Step]) -> Outlook:
@@ -99,5 +100,5 @@ def _reboot(host: Host, steps: dict[str, Step]) -> list[str]:
         "the rails' earlier names": steps["fabric_network"].reboot,
         "the new kernel": "kernel" in work or steps["rdma_kernel"].reboot or steps["ofed"].host.kernel != host.kernel,
     }
-    owed = owed_reboots(host, ("ofed", "nvidia_driver", "driver_options", "host_tuning", "ibgda", "nic_firmware"))
-    return [f"for {what}" for what, applies in coming.items() if applies] + [f"as {cause}" for cause in owed]
+    pending = pending_reboots(host, CHAIN["peermem_build"].reboots_for)
+    return [f"for {what}" for what, applies in coming.items() if applies] + [f"as {cause}" for cause in pending]

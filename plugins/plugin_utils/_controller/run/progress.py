@@ -16,7 +16,7 @@ from ..work.host import Host
 from ..work.items import Item, Program, Write, name_of
 from . import chain
 from .preflight import missing_collections, stop_on
-from .reboot import initramfs_command, owed_reboots, remaining_causes, require_bootable
+from .reboot import initramfs_command, pending_reboots, remaining_causes, require_bootable
 
 
 @dataclass(frozen=True)
@@ -185,7 +185,7 @@ class Run:
             now.initramfs = initramfs_command(self.host)
             now.request_initramfs = bool(now.initramfs) and not memory.initramfs_requested
         if self.can_reboot and not items:
-            now.reboot = listed(filter(None, [*owed_reboots(self.host, planner.reboots_for), step.reboot]))
+            now.reboot = listed(filter(None, [*pending_reboots(self.host, planner.reboots_for), step.reboot]))
         if now.reboot:
             require_bootable(self.host)  # before the host is drained for it
         # Also for a kernel that is not running: the packages replace the libraries and modules of the one that is.

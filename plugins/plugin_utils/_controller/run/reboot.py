@@ -14,7 +14,7 @@ from ..install.target_kernel import to_build_for
 from ..work.host import Host
 
 
-def owed_reboots(host: Host, roles: Collection[str]) -> list[str]:
+def pending_reboots(host: Host, roles: Collection[str]) -> list[str]:
     """Why the host should reboot for these roles' sake."""
     causes = reboot_causes(host.facts).items()
     return list(dict.fromkeys(cause for role, cause in causes if role in roles and _may_reboot_for(host, role)))
