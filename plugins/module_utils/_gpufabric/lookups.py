@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import stat
 
-from .facts import Facts
+from .facts import Facts, RdmaDevice
 
 
 def text_of(facts: Facts, path: str) -> str:
@@ -55,3 +55,12 @@ def started_before(facts: Facts, service: str, path: str) -> bool:
     """Return whether the service runs, and has not been restarted since the file last changed."""
     running, file = facts["services"].get(service), facts["files"].get(path)
     return bool(running and file and running.get("started_at", float("inf")) < file.get("changed_at", 0))
+
+
+def physical_devices(facts: Facts) -> list[RdmaDevice]:
+    """Return the RDMA devices on the PCI bus, without the VFs and subfunctions of cards that the host has."""
+    return [
+        device
+        for device in facts["devices"]
+        if device["pci"] and not (device["subfunction"] or facts["pci"][device["pci"]].get("physical_function"))
+    ]

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from ..facts import Facts, GpuIdentity, Inspection, LinkHealth, RdmaDevice, RdmaPort
 from ..hardware import MELLANOX
 from ..link_tools import parse_ethtool, parse_mlxlink
+from ..lookups import physical_devices
 from ..nvidia_smi import parse_identities
 from . import pci, tools
 from .tools import ToolError
@@ -21,12 +22,8 @@ _NO_TOOL = "`mlxlink` and `mstlink` are missing, and `ethtool` {}. Install the p
 def inspect(tree: Tree, facts: Facts) -> Inspection:
     """Every command here only reads. Virtual functions and the cards that manage NVSwitches are left out."""
     managing = pci.nvswitch_slots(facts["pci"])
-    devices = {
-        device["pci"]: device
-        for device in facts["devices"]
-        if device["pci"] and pci.slot_of(device["pci"]) not in managing
-        if not (device["subfunction"] or facts["pci"][device["pci"]].get("physical_function"))
-    }
+    physical = {str(device["pci"]): device for device in physical_devices(facts)}
+    devices = {address: device for address, device in physical.items() if pci.slot_of(address) not in managing}
     ports = [(device, port) for device in devices.values() for port in device["ports"] if not port["representor"]]
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         links = list(pool.map(lambda end: _read_link(tree, facts, *end), ports))

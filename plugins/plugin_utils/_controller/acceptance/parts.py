@@ -8,6 +8,7 @@ from typing import TypedDict
 from ....module_utils._gpufabric.common import listed, natural_order
 from ....module_utils._gpufabric.facts import Facts, RdmaDevice
 from ....module_utils._gpufabric.hardware import nic_model
+from ....module_utils._gpufabric.lookups import physical_devices
 from ....module_utils._gpufabric.probe.nic_settings import card_of
 from ..spreadsheet import csv_text
 
@@ -31,9 +32,8 @@ _COLUMNS = list(Part.__annotations__)
 
 def parts_of(facts: Facts) -> list[Part]:
     cards: dict[str, list[RdmaDevice]] = {}
-    for device in facts["devices"]:
-        if device["pci"] and not (device["subfunction"] or facts["pci"][device["pci"]].get("physical_function")):
-            cards.setdefault(card_of(device["pci"]), []).append(device)
+    for device in physical_devices(facts):
+        cards.setdefault(card_of(str(device["pci"])), []).append(device)
     return [*_gpus(facts), *(part for card in sorted(cards) for part in _card(facts, cards[card]))]
 
 

@@ -7,6 +7,7 @@ from ....module_utils._gpufabric.common import InputError, version_of
 from ....module_utils._gpufabric.documents import to_document
 from ....module_utils._gpufabric.facts import Facts, RdmaDevice
 from ....module_utils._gpufabric.hardware import MELLANOX, nic_model
+from ....module_utils._gpufabric.lookups import physical_devices
 from ....module_utils._gpufabric.probe.nic_settings import card_of
 from ....module_utils._gpufabric.probe.pci import nvswitch_slots, slot_of
 from ....module_utils._gpufabric.settings.roles.nic_firmware import FirmwareImage
@@ -66,13 +67,8 @@ def _identify(step: Step) -> dict[str, ImageIdentity] | None:
 def _cards(facts: Facts) -> dict[str, RdmaDevice]:
     """By card, its first RDMA device. The VFs of a card that this host has are left out."""
     cards: dict[str, RdmaDevice] = {}
-    for device in sorted(facts["devices"], key=lambda device: device["pci"] or ""):
-        function = facts["pci"].get(device["pci"] or "")
-        if (
-            function
-            and function["vendor"] == MELLANOX
-            and not (function.get("physical_function") or device["subfunction"])
-        ):
+    for device in sorted(physical_devices(facts), key=lambda device: str(device["pci"])):
+        if facts["pci"][str(device["pci"])]["vendor"] == MELLANOX:
             cards.setdefault(card_of(str(device["pci"])), device)
     return cards
 
