@@ -11,7 +11,7 @@ import pytest
 from .shell import CHECKOUT, LAB, run
 
 SOURCES = LAB / "standins/libraries"
-_FILES = {"verbs": "libibverbs.so.1", "cuda": "libcuda.so.1", "sysfs": "sysfs.so"}
+_FILES = {"verbs": "libibverbs.so.1", "cuda": "libcuda.so.1", "hip": "libamdhip64.so.7", "sysfs": "sysfs.so"}
 _SELFTEST = """
 import json, sys
 from plugins.module_utils._gpufabric.selftest.run import run

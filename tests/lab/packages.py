@@ -24,6 +24,10 @@ TOOLKIT_VERSIONS = ["1.19.1", "1.20.0"]
 BROKEN_DRIVER = "590.48.01"
 BROKEN_FABRIC = "/etc/lab-broken-fabric"  # while this file exists, fabric manager cannot start
 
+# By release of AMD's driver, the version of its module and the code that the packages' versions end in.
+AMD_RELEASES = {"6.4.4": ("6.12.12", "60404"), "30.20.1": ("6.16.6", "30200100"), "30.30": ("6.16.13", "30300000")}
+BROKEN_AMD = "30.30"
+
 NO_COMPILE = "int broken(void) { return no_such_symbol; }\n"
 
 SERVICE = """\
@@ -121,6 +125,17 @@ def driver(version):
         Package("libnvidia-nscq", version),
         Package("nvidia-imex", version, files={**_service("nvidia-imex", "/bin/true"), IMEX_CONF[1:]: "LOG_LEVEL=4\n"}),
     ]
+
+
+def amdgpu(release):
+    """As AMD's have, the versions have an epoch, and the modules need exactly their own firmware."""
+    module, code = AMD_RELEASES[release]
+    modules = _dkms_package("amdgpu-dkms", f"{module}-{code}", "amdgpu", "amdgpu", MODULE_VERSION=module)
+    firmware = Package("amdgpu-dkms-firmware", f"1:{module}.{code}")
+    modules.version, modules.needs_exactly = firmware.version, [(firmware.name, firmware.version)]
+    if release == BROKEN_AMD:
+        modules.files[f"usr/src/amdgpu-{module}-{code}/amdgpu.c"] += NO_COMPILE
+    return [modules, firmware]
 
 
 def cuda():

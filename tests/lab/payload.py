@@ -24,6 +24,8 @@ def mirror_variables():
         "ofed_key_fingerprints": [fingerprint],
         "nvidia_driver_mirror": f"{MIRROR}/cuda",
         "nvidia_driver_key_fingerprints": [fingerprint],
+        "amd_driver_mirror": f"{MIRROR}/amd",
+        "amd_driver_key_fingerprints": [fingerprint],
     }
 
 
@@ -55,6 +57,7 @@ def _build(directory):
     tree = directory / "tree"
     shutil.copytree(LAB / "boot", tree / "boot")
     run("gcc", "-shared", "-fPIC", "-o", tree / "libcuda.so.1", LAB / "standins/libraries/cuda.c")
+    run("gcc", "-shared", "-fPIC", "-o", tree / "libamdhip64.so.7", LAB / "standins/libraries/hip.c")
     run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", directory / "ssh_key")
     shutil.copy(directory / "ssh_key.pub", tree)
     doca, cuda = tree / "mirror/doca", tree / "mirror/cuda"
@@ -66,6 +69,7 @@ def _build(directory):
         apt_repository(cuda / "debian12/x86_64", packages.cuda(), signer, "NVIDIA CUDA")
         signer.export(cuda / "debian12/x86_64/3bf863cc.pub", "--armor")
         _link_other_systems(doca, cuda)
+        _amd_repositories(tree / "mirror/amd", signer)
         apt_repository(cuda / "ubuntu2404/x86_64", packages.cuda_for_ubuntu(), signer, "NVIDIA CUDA")
         signer.export(cuda / "ubuntu2404/x86_64/3bf863cc.pub", "--armor")
         apt_repository(tree / "ubuntu", packages.ubuntus_driver(), signer)
@@ -87,6 +91,22 @@ def _doca_repository(directory, release, signer):
     else:
         contents.append(packages.Package("dkms", "3.2.2"))  # it is empty, so nothing builds on a host that takes it
     apt_repository(directory, contents, signer, f"DOCA-HOST-{release}")
+
+
+def _amd_repositories(mirror, signer):
+    """AMD's are not flat: each has the suite jammy with the component main."""
+    signer.export(mirror / "rocm/rocm.gpg.key", "--armor")
+    for release in packages.AMD_RELEASES:
+        directory = mirror / "amdgpu" / release / "ubuntu"
+        suite = directory / "dists/jammy"
+        (directory / "pool").mkdir(parents=True)
+        for package in packages.amdgpu(release):
+            _deb(package, directory / "pool")
+        write(suite / "main/binary-amd64/Packages", run("apt-ftparchive", "packages", "pool", cwd=directory))
+        fields = {"Suite": "jammy", "Components": "main", "Architectures": "amd64"}
+        options = [f"-oAPT::FTPArchive::Release::{name}={value}" for name, value in fields.items()]
+        write(suite / "Release", run("apt-ftparchive", *options, "release", ".", cwd=suite))
+        signer.gpg("--output", suite / "InRelease", "--clearsign", suite / "Release")
 
 
 def _link_other_systems(doca, cuda):

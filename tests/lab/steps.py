@@ -18,12 +18,13 @@ from . import hosts
 _KEY_BODY = b"\4stand-in key"
 KEY = bytes([0x98, len(_KEY_BODY)]) + _KEY_BODY
 FINGERPRINT = hashlib.sha1(b"\x99\0" + KEY[1:]).hexdigest().upper()
-TRUST = {"ofed_key_fingerprints": FINGERPRINT, "nvidia_driver_key_fingerprints": FINGERPRINT}
+TRUST = {f"{role}_key_fingerprints": FINGERPRINT for role in ("ofed", "nvidia_driver", "amd_driver")}
 DRIVERS = ["570.211.01-1", "580.95.05-1", "580.178.04-1", "595.91.07-1", "620.40.02-1"]
 OFFERED = {
     "doca-ofed": ["3.2.3-1"],
     "mlnx-ofed-kernel-dkms": ["25.10-1"],
     **{name: ["1.19.1-1", "1.20.0-1", "1.21.0~rc.1-1"] for name in TOOLKIT},
+    **{name: ["1:6.16.6.30200100-2255209.24.04"] for name in ("amdgpu-dkms", "amdgpu-dkms-firmware")},
     "nvlsm": ["2025.06.5-1"],
     **dict.fromkeys(("nvidia-open", "cuda-drivers", "nvidia-fabricmanager", "nvidia-imex"), DRIVERS),
 }
