@@ -252,7 +252,11 @@ class Boot(_OptionalBoot):
     dkms_key_enrolled: bool
 
 
-class LoadedModule(TypedDict):
+class _OptionalLoadedModule(TypedDict, total=False):
+    uses_rdma: bool  # of amdgpu: whether it holds a module of the RDMA stack
+
+
+class LoadedModule(_OptionalLoadedModule):
     version: str | None
     srcversion: str | None
 
@@ -278,7 +282,7 @@ class _OptionalPeerMemory(TypedDict, total=False):
 class PeerMemory(_OptionalPeerMemory):
     offered: bool  # whether the RDMA stack has the peer-memory API
     exported_checksum: str | None
-    imported_checksum: str | None  # what nvidia_peermem was built against
+    imported_checksum: str | None  # what nvidia_peermem, or else amdgpu, was built against
     default_tree_kernel: str | None
 
 
@@ -406,7 +410,11 @@ class PortQos(TypedDict):
     priorities: dict[str, int]  # by DSCP
 
 
-class Qos(PortQos):
+class _OptionalQos(PortQos, total=False):
+    can_set_ecn: bool  # of a Broadcom port: whether its driver has configfs
+
+
+class Qos(_OptionalQos):
     ecn: list[int]  # the priorities that have it
     cnp_dscp: int | None
 
@@ -475,6 +483,7 @@ class JobNeeds(TypedDict, total=False):
 
     libraries: Libraries  # of a live host
     providers: list[str]  # of libibverbs, such as mlx5
+    vendor_providers: dict[str, str]  # by name, the library of a provider that container images lack
     driver_in_container: bool  # as under NVIDIA's GPU operator, so that the host has no libcuda of its own
     shared_memory_mib: int
     blocked_modules: dict[str, str]  # by module of the GPU's driver, the file that keeps it from loading
@@ -485,6 +494,7 @@ class JobNeeds(TypedDict, total=False):
     has_peer_memory_symbol: bool
     has_p2p_dmabuf: bool
     has_kfd: bool
+    hip_library: str  # its path
     missing_kernel_options: list[str]
 
 
@@ -510,10 +520,11 @@ class _OptionalFacts(TypedDict, total=False):
     has_update_initramfs: bool
     package_remnants: dict[str, str]  # by name, what an install that was cut short left, and that blocks the next
     dpkg_running: bool
+    builder_has_amd_gpus: bool  # of an image that is built in a VM
     image_builder: str  # of an image: container, vm or metal
     apt_sources: dict[str, list[str]]  # by the hash of its address and suite, the files that name a repository
     kernel_on_offer: str | None  # of a host whose kernel is held: the newest that its package lists know
-    nccl_backup: str  # the path of the file that ours replaced; `files` has its text
+    nccl_backup: str  # the path of the file that the managed one replaced; `files` has its text
     rccl_backup: str
     rocm_version: str
     library_environment: list[EnvironmentVariable]  # as nccl_environment, for UCX, NVSHMEM and Mooncake

@@ -11,7 +11,11 @@ MELLANOX = "15b3"
 NVIDIA = "10de"
 AMD = "1002"
 AMAZON = "1d0f"
+BROADCOM = "14e4"
+PENSANDO = "1dd8"
 BROADCOM_SWITCH = "1000"
+BROADCOM_CONFIGFS = "/sys/kernel/config/bnxt_re"
+BROADCOM_CONGESTION_CONTROL = ("ecn_enable", "ecn_marking", "cc_mode")  # each is 1 for DCQCN
 DATA_DIRECT = (MELLANOX, "2100")
 NVSWITCHES_ON_A_BOARD = {"1af1": 6, "22a3": 4}  # by device id: HGX A100, and HGX H100 or H200
 
@@ -39,10 +43,10 @@ NICS = [
     Nic("BlueField-2", MELLANOX, "a2d6", "bf2"),
     Nic("BlueField-3", MELLANOX, "a2dc a2d9", "bf3"),
     Nic("BlueField-4", MELLANOX, "a2df"),
-    Nic("Broadcom NetXtreme-E", "14e4", "1750 1751 1752 1760 16d7 1807 1809 16c1"),
+    Nic("Broadcom NetXtreme-E", BROADCOM, "1750 1751 1752 1760 16d7 1807 1809 16c1"),
     Nic("Intel E810", "8086", "1591 1592 1593 1599 159a 159b 1889"),
     Nic("Intel X722", "8086", "37d0 37d3"),
-    Nic("AMD Pensando", "1dd8", "1002 1003"),
+    Nic("AMD Pensando", PENSANDO, "1002 1003"),
     Nic("AWS EFA", AMAZON, "efa0 efa1 efa2 efa3 efa4"),
 ]
 NIC_FAMILIES = sorted({family for nic in NICS for family in nic.families.split()})

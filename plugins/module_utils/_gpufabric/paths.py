@@ -13,7 +13,9 @@ OFED_RECORD = f"{STATE}/ofed.json"
 DRIVER_RECORD = f"{STATE}/nvidia_driver.json"
 OFED_EARLIER = f"{STATE}/ofed-earlier.json"
 DRIVER_EARLIER = f"{STATE}/nvidia_driver-earlier.json"
-EARLIER_VERSIONS = (OFED_EARLIER, DRIVER_EARLIER)
+AMD_RECORD = f"{STATE}/amd_driver.json"
+AMD_EARLIER = f"{STATE}/amd_driver-earlier.json"
+EARLIER_VERSIONS = (OFED_EARLIER, DRIVER_EARLIER, AMD_EARLIER)
 KERNEL_UPGRADE = f"{STATE}/kernel-upgrade.json"
 PACKAGE_RECORD = f"{STATE}/packages.json"
 PACKAGES_BEFORE = f"{STATE}/packages-before.json"
@@ -72,7 +74,7 @@ PODMAN_ENVIRONMENT = "/etc/containers/containers.conf.d/90-gpufabric.conf"
 PODMAN_MEMLOCK = "/etc/containers/containers.conf.d/91-gpufabric-memlock.conf"
 CDI_SPEC = "/etc/cdi/gpufabric.yaml"
 APPTAINER_COPY = "/etc/gpufabric/apptainer-{}"
-# Of each of these we own only a block.
+# Of each of these files the collection owns only a block.
 UCX_CONF = "/etc/ucx/ucx.conf"
 PODMAN_MOUNTS = "/etc/containers/mounts.conf"
 APPTAINER_CONF = "/etc/apptainer/apptainer.conf"
@@ -84,6 +86,7 @@ CDI_REFRESH_CONF = "/etc/nvidia-container-toolkit/nvidia-cdi-refresh.env"
 RUNTIME_CONFS = (DOCKER_CONF, CONTAINERD_CONF, CDI_REFRESH_CONF)
 # These are only read.
 PODMAN_DEFAULT_MOUNTS = "/usr/share/containers/mounts.conf"
+PROVIDER_FOLDERS = ("/usr/lib/x86_64-linux-gnu/libibverbs", "/usr/lib64/libibverbs")  # of Debian and of EL
 DEFAULT_TOPOLOGY = "/var/run/nvidia-topologyd/virtualTopology.xml"
 
 # Glob patterns of what jobs read beside nccl.conf. The probe takes their text.

@@ -1,5 +1,5 @@
 ---
-- name: Set QoS and firmware on NVIDIA RoCE rails
+- name: Set QoS and firmware on the RoCE rails
   tags: [roce]
   no_log: "{{ _rdma_run.has_secrets | default(false) }}"
   block:

@@ -14,10 +14,11 @@ from typing import Callable
 from .. import limits, managed_files, paths, writer
 from ..common import InputError, listed
 from ..documents import from_json
+from ..fabric import broadcom
 from ..fabric.plan import make_plan
-from ..fabric.qos import lacks_traffic_class, physical_interfaces, qos_faults
+from ..fabric.qos import lacks_traffic_class, physical_interfaces, qos_faults, why_unreadable
 from ..facts import Facts
-from ..hardware import ETHERNET
+from ..hardware import BROADCOM, ETHERNET
 from ..lookups import is_current
 from ..network import at_boot
 from ..network.at_boot import Command
@@ -114,10 +115,19 @@ class RailSetup:
         for port in make_plan(facts, settings).rails:
             names = physical_interfaces(port, facts) if port.link_layer == ETHERNET else []
             if unread := [name for name in names if name not in facts["qos"]]:
-                self.errors.append(f"`mlnx_qos` cannot read {listed(unread)}. roce_qos needs DOCA-OFED's tools.")
+                self.errors.append(why_unreadable(unread, facts))
             elif any(qos_faults(facts["qos"][name], settings) for name in names) or lacks_traffic_class(port, settings):
                 self._require_idle(facts, "QoS")
-                self._set_qos(port.device, port.number, names)
+                if port.ids[0] == BROADCOM:
+                    self._set_broadcom_qos(port.device, port.number, names)
+                else:
+                    self._set_qos(port.device, port.number, names)
+
+    def _set_broadcom_qos(self, device: str, port: int, interfaces: list[str]) -> None:
+        lines = [line for name in interfaces for line in broadcom.interface_commands(name, self.settings)]
+        lines += ["modprobe rdma_cm", *broadcom.device_commands(device, port, self.settings)]
+        # `check` reads the settings back.
+        self._run([Command(["sh", "-c", line], may_fail=True) for line in lines], f"Set QoS on {listed(interfaces)}.")
 
     def _set_qos(self, device: str, port: int, interfaces: list[str]) -> None:
         """Do what gpufabric-roce.service does on a host that site has configured."""

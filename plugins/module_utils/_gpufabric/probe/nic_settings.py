@@ -1,13 +1,13 @@
-"""QoS and firmware settings, which only NVIDIA's tools can read, slowly."""
+"""QoS and firmware settings, which only the vendors' tools can read, slowly."""
 
 from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
 
 from ..facts import Facts, Firmware, FirmwareValue, Qos
-from ..hardware import MELLANOX
+from ..hardware import BROADCOM, MELLANOX
 from ..nic_tools import parse_mlnx_qos, parse_mlxconfig
-from . import tools
+from . import broadcom, tools
 from .tree import Tree
 
 _AT_ONCE = 8
@@ -15,15 +15,20 @@ _BRIDGE = "06"  # a PCI class
 
 
 def read_qos(tree: Tree, facts: Facts) -> dict[str, Qos]:
-    """By interface of an RDMA card, where `mlnx_qos` has an answer."""
+    """Return the QoS of each interface of an RDMA card for which `mlnx_qos` or `dcb` has an answer."""
     cards = {card_of(device["pci"]) for device in facts["devices"] if device["pci"]}
     names = [name for name, netdev in facts["netdevs"].items() if netdev["pci"] and card_of(netdev["pci"]) in cards]
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        answers = pool.map(lambda name: _read_interface(tree, name), names)
+        answers = pool.map(lambda name: _read_interface(tree, facts, name), names)
     return {name: qos for name, qos in zip(names, answers) if qos}
 
 
-def _read_interface(tree: Tree, name: str) -> Qos | None:
+def _read_interface(tree: Tree, facts: Facts, name: str) -> Qos | None:
+    address = str(facts["netdevs"][name]["pci"])
+    if address in facts["pci"] and facts["pci"][address]["vendor"] == BROADCOM:
+        # The ports of a bond share the device of the card's first function.
+        devices = {device["pci"]: device["name"] for device in facts["devices"]}
+        return broadcom.read_qos(tree, name, devices.get(address) or devices.get(card_of(address)))
     port = parse_mlnx_qos(tools.try_run(tree, "mlnx_qos", "-i", name, check=False))
     if port is None:
         return None
@@ -33,11 +38,12 @@ def _read_interface(tree: Tree, name: str) -> Qos | None:
         for priority in range(8)
         if tree.number(f"{ecn}/roce_np/enable/{priority}") and tree.number(f"{ecn}/roce_rp/enable/{priority}")
     ]
-    return {**port, "ecn": marking, "cnp_dscp": tree.number(f"{ecn}/roce_np/cnp_dscp")}
+    cnp_dscp = tree.number(f"{ecn}/roce_np/cnp_dscp")
+    return Qos(trust=port["trust"], pfc=port["pfc"], priorities=port["priorities"], ecn=marking, cnp_dscp=cnp_dscp)
 
 
 def read_firmware(tree: Tree, facts: Facts, names: list[str]) -> Firmware:
-    """The tool that is installed, and by card, the settings of these names."""
+    """Return the tool that is installed, and by card, the settings of these names."""
     installed = [tool for tool in ("mlxconfig", "mstconfig") if tools.is_installed(tree, tool)]
     if not installed:
         return {"tool": None, "cards": {}}
@@ -58,5 +64,5 @@ def read_firmware(tree: Tree, facts: Facts, names: list[str]) -> Firmware:
 
 
 def card_of(address: str) -> str:
-    """The address of the card's first function."""
+    """Return the address of the card's first function."""
     return f"{address.rpartition('.')[0]}.0"

@@ -4,14 +4,22 @@ from __future__ import annotations
 
 from ....module_utils._gpufabric import managed_files
 from ....module_utils._gpufabric.common import InputError, listed
+from ....module_utils._gpufabric.fabric import broadcom
 from ....module_utils._gpufabric.fabric.plan import FabricPlan, make_plan
 from ....module_utils._gpufabric.fabric.ports import Port
-from ....module_utils._gpufabric.fabric.qos import lacks_traffic_class, physical_interfaces, qos_faults
-from ....module_utils._gpufabric.hardware import ETHERNET, MELLANOX, nic_model
+from ....module_utils._gpufabric.fabric.qos import (
+    has_ecn_settings,
+    lacks_traffic_class,
+    physical_interfaces,
+    qos_faults,
+    why_unreadable,
+)
+from ....module_utils._gpufabric.hardware import BROADCOM, BROADCOM_CONFIGFS, ETHERNET, MELLANOX, nic_model
 from ....module_utils._gpufabric.lookups import is_our_file, text_of
 from ....module_utils._gpufabric.nic_tools import means
 from ....module_utils._gpufabric.probe.nic_settings import card_of
 from ....module_utils._gpufabric.settings import values
+from ....module_utils._gpufabric.settings.variables import Settings
 from ..work.host import Host
 from ..work.items import Command
 from ..work.step import Step
@@ -38,9 +46,9 @@ def _qos(step: Step, fabric: FabricPlan) -> None:
     rails = [port for port in fabric.rails if port.link_layer == ETHERNET]
     names = list(dict.fromkeys(name for port in rails for name in physical_interfaces(port, facts)))
     if not names:
-        step.notes.append("No RoCE rail is in sight, so no QoS is set.")
+        step.notes.append("No RoCE rail was found, so no QoS is set.")
         return
-    _require_nvidias("roce_qos", rails)
+    _require_vendor("roce_qos", rails, {MELLANOX: "NVIDIA's", BROADCOM: "Broadcom's"})
     if any(port.is_lent for port in rails) or fabric.record.lent:
         step.notes.append("A rail is lent to a pod, so QoS is left as it is.")
         return
@@ -49,15 +57,22 @@ def _qos(step: Step, fabric: FabricPlan) -> None:
             raise InputError(f"The name {name!r} cannot stand in a unit file. Rename the device.")
     live = facts.get("qos")  # None where it was not read, as from a copy of a host
     unread = [] if live is None else [name for name in names if name not in live]
-    if unread and not host.earlier_steps_pending:
+    of_broadcom = [name for name in names if broadcom.has_interface(facts, name)]
+    # DOCA-OFED brings mlnx_qos, but no earlier step brings what a Broadcom port lacks.
+    if unread and (not host.earlier_steps_pending or set(unread) & set(of_broadcom)):
+        raise InputError(why_unreadable(unread, facts))
+    without_ecn = [name for name in of_broadcom if live and not has_ecn_settings(live[name])]
+    if without_ecn and settings.roce_ecn:
         raise InputError(
-            f"`mlnx_qos` cannot read {listed(unread)}. roce_qos needs NVIDIA NICs, with DOCA-OFED's tools."
+            f"roce_ecn cannot be set on {listed(without_ecn)}, because the driver has no {BROADCOM_CONFIGFS}. Install"
+            " Broadcom's own bnxt_re, or set roce_ecn=false."
         )
     step.want(
         managed_files.ROCE_UNIT,
         {
-            "interfaces": names,
-            "rails": [{"device": port.device, "port": port.number} for port in rails],
+            "interfaces": [name for name in names if name not in of_broadcom],
+            "rails": [{"device": port.device, "port": port.number} for port in rails if port.ids[0] != BROADCOM],
+            "broadcom_commands": _broadcom_commands(of_broadcom, rails, host.settings),
             "states": [f"{port.device}/ports/{port.number}/state" for port in rails if not fabric.is_uncabled(port)],
             "priority": settings.roce_priority,
             "pfc": [int(settings.roce_pfc and number == settings.roce_priority) for number in range(8)],
@@ -79,12 +94,21 @@ def _qos(step: Step, fabric: FabricPlan) -> None:
         del step.facts_after["qos"]  # the later steps then take it as set
 
 
-def _require_nvidias(variable: str, rails: list[Port]) -> None:
+def _broadcom_commands(interfaces: list[str], rails: list[Port], settings: Settings) -> list[str]:
+    commands = [line for name in interfaces for line in broadcom.interface_commands(name, settings)]
+    for port in rails:
+        if port.ids[0] == BROADCOM:
+            commands += broadcom.device_commands(port.device, port.number, settings)
+    return commands
+
+
+def _require_vendor(variable: str, rails: list[Port], vendors: dict[str, str]) -> None:
     """Refuse a card of a known other vendor at once. For any other card, the tool's own answer decides later."""
-    if others := [port for port in rails if port.ids[0] != MELLANOX and nic_model(*port.ids)]:
+    if others := [port for port in rails if port.ids[0] not in vendors and nic_model(*port.ids)]:
+        names = listed(f"{port.name} ({port.kind})" for port in others)
         raise InputError(
-            f"{variable} works only on NVIDIA's NICs, and {listed(f'{port.name} ({port.kind})' for port in others)} is"
-            f" none. Unset {variable} for this host, and use the vendor's tool."
+            f"{variable} cannot be set on {names}, because it works only on {' and '.join(vendors.values())} NICs."
+            f" Unset {variable} for this host, and use the vendor's tool."
         )
 
 
@@ -95,7 +119,7 @@ def _nccl_has_another_class(host: Host) -> bool:
 
 def _firmware(step: Step, fabric: FabricPlan) -> None:
     settings, firmware = step.host.settings, step.host.facts.get("firmware")
-    _require_nvidias("roce_firmware", [] if settings.roce_firmware_cards else fabric.rails)
+    _require_vendor("roce_firmware", [] if settings.roce_firmware_cards else fabric.rails, {MELLANOX: "NVIDIA's"})
     if firmware is None or (step.host.earlier_steps_pending and not firmware["tool"]):
         step.notes.append("Firmware settings are compared when site runs.")
         return
@@ -108,7 +132,7 @@ def _firmware(step: Step, fabric: FabricPlan) -> None:
         shown = firmware["cards"].get(card, {})
         if settings.roce_firmware.keys() - shown:
             step.errors.append(
-                f"{card} shows no {listed(sorted(settings.roce_firmware.keys() - shown))}. Hold roce_firmware against"
+                f"{card} shows no {listed(sorted(settings.roce_firmware.keys() - shown))}. Compare roce_firmware with"
                 f" `{firmware['tool']} -d {card} query`; a single-port card has no _P2."
             )
             continue
