@@ -8,12 +8,12 @@ from .. import hardware
 from ..fabric.plan import FabricPlan
 from ..fabric.ports import Port
 from ..facts import Facts, RdmaDevice
-from ..findings import Finding, finding
+from ..findings import SITE, Finding, finding
 from ..probe.libraries import NOT_LISTED, VERBS
 from ..state.stack import has_driver
 
 _LEAST_SHARED_MIB = 512
-_PROVIDERS = {hardware.MELLANOX: "mlx5", "14e4": "bnxt_re", "8086": "irdma", "1dd8": "ionic"}
+_PROVIDERS = {hardware.MELLANOX: "mlx5", hardware.BROADCOM: "bnxt_re", "8086": "irdma", hardware.PENSANDO: "ionic"}
 _INSTALL_PROVIDERS = (
     "Install the NIC's provider (ibverbs-providers, or libibverbs on EL), and check with `ibv_devinfo`."
 )
@@ -23,11 +23,13 @@ def check_job_needs(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
     needs = facts.get("job_needs", {})
     for library in needs["libraries"]["missing"] if "libraries" in needs else ():
         if library == VERBS and plan.rails:
-            message = "It cannot be loaded, so NCCL falls back to TCP."
-            yield finding("library_missing", library, message, "Install libibverbs1 (libibverbs on EL), or run site.")
+            message = "This library cannot be loaded, so NCCL falls back to TCP."
+            yield finding(
+                "library_missing", library, message, f"Install libibverbs1 (libibverbs on EL), or run {SITE}."
+            )
         elif library != VERBS and has_driver(facts):
             remedy = "Install the driver's libraries at the version of its kernel module, and run `ldconfig`."
-            yield finding("library_missing", library, "It cannot be loaded, so no job can use a GPU.", remedy)
+            yield finding("library_missing", library, "This library cannot be loaded, so no job can use a GPU.", remedy)
     devices = {device["name"]: device for device in facts["devices"]}
     for port in plan.rails:
         if fault := _device_fault(facts, devices[port.device], port):

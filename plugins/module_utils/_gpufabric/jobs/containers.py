@@ -11,7 +11,7 @@ from .. import paths
 from ..common import listed
 from ..fabric.nccl_model import Environment
 from ..facts import Facts
-from ..findings import Finding, NoSafePlanError, finding
+from ..findings import SITE, Finding, NoSafePlanError, finding
 from ..lookups import text_of
 from .library_files import assignments, own_file
 from .shared_file import read_shared_file
@@ -21,6 +21,7 @@ class Mount(NamedTuple):
     source: str
     target: str
     text: str | None  # None where the file is missing, or not for all to read
+    is_provider: bool = False  # a file of libibverbs' provider, which exists and whose text is not read
 
 
 @dataclass
@@ -43,15 +44,18 @@ def has_cri_o(facts: Facts) -> bool:
 
 
 def _enroot(_facts: Facts, mounts: list[Mount], environment: Environment) -> Configuration:
-    options = "x-create=file,bind,ro,nosuid,nodev,noexec,nofail,silent"
-    files = {paths.ENROOT_MOUNTS: own_file([f"{mount.source} {mount.target} none {options} 0 0" for mount in mounts])}
+    lines = []
+    for mount in mounts:
+        options = f"x-create=file,bind,ro,nosuid,nodev,{'' if mount.is_provider else 'noexec,'}nofail,silent"
+        lines.append(f"{mount.source} {mount.target} none {options} 0 0")
+    files = {paths.ENROOT_MOUNTS: own_file(lines)}
     if environment:
         files[paths.ENROOT_ENVIRONMENT] = own_file(assignments(environment))
     return Configuration(files)
 
 
 def _podman(facts: Facts, mounts: list[Mount], environment: Environment) -> Configuration:
-    """Through mounts.conf, which skips a missing file. With a volume in containers.conf, no container would start."""
+    """Configure Podman through mounts.conf, which skips a missing file. A missing volume would stop every container."""
     if has_cri_o(facts):
         message = f"CRI-O reads {paths.PODMAN_MOUNTS} too, and pods must not get the host's GID keys."
         remedy = "Pass podman `--volume /etc/nccl.conf:/etc/nccl.conf:ro`, and take it out of rdma_containers."
@@ -67,7 +71,7 @@ def _podman(facts: Facts, mounts: list[Mount], environment: Environment) -> Conf
     if facts["memlock"]["pam"] == "unlimited" and not (podman and podman.get("limit_files")):
         configuration.files[paths.PODMAN_MEMLOCK] = own_file(["[containers]", 'default_ulimits = ["memlock=-1:-1"]'])
     if environment and podman and podman["environment_files"]:
-        message = f"{listed(podman['environment_files'])} sets `env`, which a list of ours would replace."
+        message = f"{listed(podman['environment_files'])} sets `env`, which the collection's list would replace."
         remedy = f"Pass podman `--env-file {paths.LIBRARY_ENVIRONMENT}`, or take `env` out of that file."
         configuration.notes.append(finding("container_unconfigured", "podman", message, remedy))
     elif environment:
@@ -77,10 +81,12 @@ def _podman(facts: Facts, mounts: list[Mount], environment: Environment) -> Conf
 
 
 def _apptainer(facts: Facts, mounts: list[Mount], _environment: Environment) -> Configuration:
-    """It starts nothing while a bind's source is missing, so it gets copies. It passes the environment on by itself."""
+    """Configure Apptainer to bind copies of the files, because it starts no container while a bind's
+    source is missing.
+    """
     if paths.APPTAINER_CONF not in facts["files"]:
         message = f"{paths.APPTAINER_CONF} does not exist, and only Apptainer's package should make it."
-        remedy = "Install Apptainer and run site again, or take it out of rdma_containers."
+        remedy = f"Install Apptainer and run {SITE} again, or take it out of rdma_containers."
         return Configuration(notes=[finding("container_unconfigured", "apptainer", message, remedy)])
     files, lines = {}, []
     for mount in mounts:
@@ -89,11 +95,15 @@ def _apptainer(facts: Facts, mounts: list[Mount], _environment: Environment) -> 
             files[copy] = mount.text
             lines.append(f"bind path = {copy}:{mount.target}")
     files[paths.APPTAINER_CONF] = read_shared_file(facts, paths.APPTAINER_CONF).with_block(lines)
-    return Configuration(files)
+    notes = []
+    if binds := [f"{mount.source}:{mount.target}" for mount in mounts if mount.is_provider]:
+        message = "Its containers do not get the NICs' provider, because a missing bind would stop every container."
+        notes.append(finding("container_unconfigured", "apptainer", message, f"Pass `--bind {','.join(binds)}`."))
+    return Configuration(files, notes)
 
 
 _RUNTIMES: dict[str, Callable[[Facts, list[Mount], Environment], Configuration]] = {
-    "docker": lambda *_: Configuration(),  # it has only the CDI file
+    "docker": lambda *__: Configuration(),  # it has only the CDI file
     "enroot": _enroot,
     "podman": _podman,
     "apptainer": _apptainer,

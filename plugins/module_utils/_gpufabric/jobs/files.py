@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fnmatch
+import posixpath
 from dataclasses import dataclass, field, replace
 
 from .. import paths
@@ -69,7 +70,7 @@ def job_files(facts: Facts, plan: FabricPlan) -> JobFiles:
 
 
 def unwritable(facts: Facts, settings: Settings) -> list[Finding]:
-    """The files that these settings ask for, and that could not be written without loss."""
+    """Return the files that these settings ask for, and that could not be written without loss."""
     runtimes, libraries = settings.rdma_containers, settings.rdma_libraries
     is_wanted = {
         paths.TOPOLOGY: settings.nccl_topology_pairs,
@@ -87,7 +88,14 @@ def unwritable(facts: Facts, settings: Settings) -> list[Finding]:
     causes = []
     for path in filter(is_wanted.get, is_wanted):
         if _is_foreign(facts, path):
-            causes.append(finding("no_safe_plan", path, "It is not ours, and would be lost.", "Move it away."))
+            causes.append(
+                finding(
+                    "no_safe_plan",
+                    path,
+                    "This collection did not write this file, and would overwrite it.",
+                    "Move the file away with `mv`.",
+                )
+            )
         elif path in paths.SHARED:
             try:
                 read_shared_file(facts, path)
@@ -97,7 +105,7 @@ def unwritable(facts: Facts, settings: Settings) -> list[Finding]:
 
 
 def withdraw_others(files: JobFiles, facts: Facts) -> None:
-    """Take back what an earlier run wrote for libraries and containers, and `files` does not have."""
+    """Remove what an earlier run wrote for libraries and containers, and `files` does not have."""
     for path in paths.SHARED:
         if path not in files.write and is_our_file(facts, path):
             rest = read_shared_file(facts, path).without_block()
@@ -111,7 +119,10 @@ def withdraw_others(files: JobFiles, facts: Facts) -> None:
 
 
 def mode_of(facts: Facts, path: str) -> str:
-    """A file that may hold the operator's lines keeps its own."""
+    """Return the mode to write a file with.
+
+    A file that may hold the operator's lines keeps its own.
+    """
     is_wholly_ours = path in _WHOLLY_OURS or path.startswith((paths.STATE, paths.APPTAINER_COPY.format("")))
     file = None if is_wholly_ours else facts["files"].get(path)
     return (file["mode"] if file else None) or "0644"
@@ -146,7 +157,7 @@ def _add_rccl(files: JobFiles) -> None:
 
 
 def _add_libraries(files: JobFiles, facts: Facts, plan: FabricPlan) -> Environment:
-    """Returns the variables that a job needs."""
+    """Return the variables that a job needs."""
     wanted = plan.settings.rdma_libraries if plan.rails else ()
     keys = {name: library.keys(plan, facts) for name, library in LIBRARIES.items() if name in wanted}
     if "ucx" in keys:
@@ -158,11 +169,11 @@ def _add_libraries(files: JobFiles, facts: Facts, plan: FabricPlan) -> Environme
 
 
 def _add_containers(files: JobFiles, facts: Facts, plan: FabricPlan, environment: Environment) -> None:
-    mounts = _mounts(files, facts, plan)
+    mounts = [*_mounts(files, facts, plan), *_provider_mounts(facts)]
     for runtime in dict.fromkeys(plan.settings.rdma_containers):
         configuration = containers.configure(runtime, facts, mounts, environment)
         if runtime in cdi.RUNTIMES:
-            present = [(mount.source, mount.target) for mount in mounts if mount.text is not None]
+            present = [(mount.source, mount.target) for mount in mounts if mount.text is not None or mount.is_provider]
             if spec := cdi.cdi_spec(facts, plan.rails, present, environment):
                 configuration.files[paths.CDI_SPEC] = spec
         files.write.update(configuration.files)
@@ -184,6 +195,20 @@ def _mounts(files: JobFiles, facts: Facts, plan: FabricPlan) -> list[Mount]:
         Mount(source, target, files.write.get(source) or public_text(facts, source))
         for target, source in sources.items()
     ]
+
+
+def _provider_mounts(facts: Facts) -> list[Mount]:
+    """Return the mounts that give a container the host's provider for libibverbs.
+
+    The library takes the place of the image's own. Its name has the version of libibverbs' ABI that it fits.
+    """
+    needs, mounts = facts.get("job_needs", {}), []
+    for name, library in needs.get("vendor_providers", {}).items():
+        targets = {f"{folder}/{posixpath.basename(library)}": library for folder in paths.PROVIDER_FOLDERS}
+        if name in needs.get("providers", ()):
+            targets[f"/etc/libibverbs.d/{name}.driver"] = f"/etc/libibverbs.d/{name}.driver"
+        mounts += [Mount(source, target, None, is_provider=True) for target, source in targets.items()]
+    return mounts
 
 
 def _is_foreign(facts: Facts, path: str) -> bool:

@@ -6,6 +6,7 @@ import re
 
 from .. import hardware
 from ..facts import Facts, JobNeeds
+from ..paths import PROVIDER_FOLDERS
 from . import amd
 from .libraries import ask_libraries
 from .tree import Tree
@@ -17,6 +18,11 @@ _BLOCKED = re.compile(
     r"|alias[ \t]+(nvidia(?:[-_]uvm)?)[ \t]+off)\s*$",
     re.MULTILINE,
 )
+_LOCAL = ("/usr/local/lib", "/usr/local/lib64", "/usr/local/lib/x86_64-linux-gnu")
+_VENDOR_PROVIDERS = {
+    hardware.BROADCOM: ("bnxt_re", _LOCAL),
+    hardware.PENSANDO: ("ionic", (*_LOCAL, *PROVIDER_FOLDERS)),
+}
 _MEMORY_PEERS = ("/sys/kernel/mm/memory_peers", "/sys/kernel/memory_peers", "/sys/memory_peers")
 
 
@@ -35,6 +41,8 @@ def read_job_needs(tree: Tree, facts: Facts, asks_libraries: bool) -> JobNeeds:
     }
     if tree.exists("/etc/libibverbs.d"):
         needs["providers"] = [name.removesuffix(".driver") for name in tree.names("/etc/libibverbs.d")]
+    if providers := _vendor_providers(tree, facts):
+        needs["vendor_providers"] = providers
     if size := re.findall(r"^\S+ /dev/shm tmpfs \S*\bsize=([0-9]+)k", tree.text("/proc/mounts") or "", re.MULTILINE):
         needs["shared_memory_mib"] = int(size[-1]) // 1024
     slurm = "".join(tree.text(f"{folder}/slurm.conf") or "" for folder in ("/etc/slurm", "/run/slurm/conf"))
@@ -48,6 +56,24 @@ def read_job_needs(tree: Tree, facts: Facts, asks_libraries: bool) -> JobNeeds:
         if (devices or with_cuda) and (libraries := ask_libraries(devices, with_cuda)):
             needs["libraries"] = libraries
     return needs
+
+
+def _vendor_providers(tree: Tree, facts: Facts) -> dict[str, str]:
+    """Return the libraries of the providers that came with a vendor's driver.
+
+    An image's own providers fit only the kernel's own drivers. A vendor's driver has another ABI.
+    """
+    vendors = {
+        facts["pci"][device["pci"]]["vendor"]
+        for device in facts["devices"]
+        if device["pci"] in facts["pci"] and device["pci"]
+    }
+    found = {}
+    for vendor, (name, folders) in _VENDOR_PROVIDERS.items():
+        paths = [path for folder in folders if vendor in vendors for path in tree.glob(f"{folder}/lib{name}-rdmav*.so")]
+        if readable := [path for path in paths if tree.stat(path)]:
+            found[name] = readable[0]
+    return found
 
 
 def _blocked_modules(tree: Tree) -> dict[str, str]:
