@@ -172,7 +172,7 @@ def test_taking_a_name_off_the_list_removes_what_was_written_for_it(host):
     [
         (paths.UCX_CONF, b"# caf\xe9\n", "cannot be read as UTF-8"),
         (paths.UCX_CONF, f"# {paths.MARKER}.\nUCX_TLS=rc\n".encode(), "lost its last line"),
-        (paths.LIBRARY_PROFILE, b"export MINE=1\n", "is not ours"),
+        (paths.LIBRARY_PROFILE, b"export MINE=1\n", "did not write this file"),
     ],
 )
 def test_a_file_that_would_lose_something_stops_preflight(host, path, content, cause):

@@ -9,7 +9,7 @@ from .. import paths
 from ..common import InputError
 from ..fabric.plan import FabricPlan
 from ..facts import Facts
-from ..findings import Finding, finding
+from ..findings import SITE, VERIFY, Finding, finding
 from ..records import read_record
 from ..selftest.model import DMABUF, HOST, PEERMEM, Failure, Result, SelftestOutcome
 from ..selftest.record import Record, earlier_results, is_fault, merged, stack_of
@@ -42,29 +42,43 @@ _CAUSES = [
     ),
     ("to INIT", None, "NCCL_IB_PKEY probably names no slot of the port's table."),
     ("ENOMEM", HOST, "The limit on locked memory is probably too low. See `ulimit -l`."),
-    ("ibv_reg_mr", PEERMEM, "nvidia_peermem is probably not registered with this RDMA stack. Run the site playbook."),
+    (
+        "ibv_reg_mr",
+        PEERMEM,
+        f"nvidia_peermem, or amdgpu, is probably not registered with this RDMA stack. Run {SITE}.",
+    ),
     ("ENOTSUPP", None, "The driver allows no direct path between this GPU and this NIC. Lower nccl_net_gdr_level."),
     ("ibv_reg_dmabuf_mr", None, _DMABUF_FAILS),
-    ("cuMemGetHandleForAddressRange", None, _DMABUF_FAILS),
+    ("MemGetHandleForAddressRange", None, _DMABUF_FAILS),
     ("ibv_poll_cq", HOST, "The port does not reach its own address. Check its address, VRF and partition."),
     ("ibv_poll_cq", None, _REDIRECTED),
     ("comparison", PEERMEM, _REDIRECTED),
     ("comparison", DMABUF, _REDIRECTED),
+    ("libamdhip64", None, "Install the HIP runtime again; `ldd` on that file names what it lacks."),
+    ("hipError", None, "HIP cannot use this GPU. Check it with `amd-smi list`, and read `dmesg`."),
     ("CUDA_ERROR", None, "CUDA cannot use this GPU. Check it with `nvidia-smi`, and read `dmesg`."),
 ]
 
 
 def proven(outcome: SelftestOutcome, plan: FabricPlan) -> dict[str, str]:
-    """By rail."""
+    """Return, by rail, what the self-test has proven."""
     tested = {result["rail"]: _proven(result) for result in outcome["results"]}
     return {port.name: tested.get(port.name, NOTHING) for port in plan.rails}
 
 
 def judge(outcome: SelftestOutcome, cannot_loop: Collection[str] = ()) -> Iterator[Finding]:
-    """`cannot_loop` names the rails that cannot reach their own address, however healthy they are."""
+    """Report the self-test's failures.
+
+    `cannot_loop` names the rails that cannot reach their own address, however healthy they are.
+    """
     if outcome["skipped"]:
         message = f"The self-test did not run, as {outcome['skipped']}."
-        yield finding("selftest_incomplete", "host", message, "Once that has passed, verify with verify_selftest=true.")
+        yield finding(
+            "selftest_incomplete",
+            "host",
+            message,
+            f"Once that has passed, run {VERIFY} with `-e verify_selftest=true`.",
+        )
     for result in outcome["results"]:
         yield from _judge_rail(result, result["rail"] in cannot_loop)
 
@@ -79,7 +93,9 @@ def check_selftest(facts: Facts, plan: FabricPlan, tested: SelftestOutcome | Non
         record = read_record(facts, paths.SELFTEST_RECORD, Record)
     except InputError as error:
         if not results:
-            yield finding("unreadable", paths.SELFTEST_RECORD, str(error), "Verify with verify_selftest=true.")
+            yield finding(
+                "unreadable", paths.SELFTEST_RECORD, str(error), f"Run {VERIFY} with `-e verify_selftest=true`."
+            )
         return
     standing = merged(record["results"], choose_targets(facts, plan), results) if record else []
     for item in judge({"skipped": None, "results": standing}, cannot_loop):
@@ -91,7 +107,7 @@ def as_earlier_failure(item: Finding) -> Finding:
     if item.message.startswith(_EARLIER):
         return item
     return replace(
-        item, message=_EARLIER + item.message, remedy=f"{item.remedy} Then verify with verify_selftest=true."
+        item, message=_EARLIER + item.message, remedy=f"{item.remedy} Then run {VERIFY} with `-e verify_selftest=true`."
     )
 
 
@@ -142,7 +158,7 @@ def _judge_rail(result: Result, cannot_loop: bool) -> Iterator[Finding]:
         yield finding("selftest_incomplete", rail, message, _likely_cause(method, failure))
     elif result["gpu"]:
         message = f"A write to GPU {result['gpu']} could not be tried, as the host has neither peermem nor DMA-BUF."
-        yield finding("selftest_incomplete", rail, message, "Run the site playbook.")
+        yield finding("selftest_incomplete", rail, message, f"Run {SITE}.")
 
 
 def _through(method: str, result: Result) -> str:

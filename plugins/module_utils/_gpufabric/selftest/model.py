@@ -7,7 +7,11 @@ from typing import Optional, TypedDict
 HOST, PEERMEM, DMABUF = "host memory", "peermem", "DMA-BUF"
 
 
-class Target(TypedDict):
+class _OptionalTarget(TypedDict, total=False):
+    hip_library: str  # its path, for one of AMD's GPUs
+
+
+class Target(_OptionalTarget):
     device: str
     port: int
     gid_index: int | None  # None on InfiniBand

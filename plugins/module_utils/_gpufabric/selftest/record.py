@@ -11,6 +11,7 @@ from ..documents import to_document
 from ..facts import Facts
 from ..lookups import text_of
 from ..records import unless_damaged
+from ..state import amdgpu
 from .model import HOST, Attempt, Result, Target
 
 
@@ -23,6 +24,8 @@ def stack_of(facts: Facts, targets: list[Target]) -> str:
     """Return a hash of what the result depends on. It has no device's name, as a snapshot may mask those."""
     rails = [[target["gid_index"], target["pkey_index"], target["gpu"], target["methods"]] for target in targets]
     software = [facts["kernel"]["running"], facts["ofed"]["version"], facts["driver"]["loaded_version"]]
+    if amds_driver := amdgpu.version(facts):
+        software.append(amds_driver)
     return hashlib.sha256(json.dumps([software, rails]).encode()).hexdigest()[:12]
 
 
@@ -54,6 +57,9 @@ def merged(earlier: list[Result], targets: list[Target], results: list[Result]) 
 
 
 def is_fault(attempt: Attempt) -> bool:
-    """A library that the test cannot load is a fault too, as a job cannot load it either."""
+    """Return whether an attempt shows a fault of the host.
+
+    A library that the test cannot load is a fault too, as a job cannot load it either.
+    """
     failure = attempt["failure"]
     return failure is not None and (not failure["is_lack"] or failure["call"].startswith("loading"))

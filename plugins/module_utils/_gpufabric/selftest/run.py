@@ -26,7 +26,10 @@ def run_unless_busy(targets: list[Target], settings: Settings) -> SelftestOutcom
 
 
 def run(targets: list[Target], seconds: float = SECONDS) -> list[Result]:
-    """The rails of one GPU take turns, as an exclusive compute mode admits one process."""
+    """Test the targets, each in a process of its own.
+
+    The rails of one GPU take turns, as an exclusive compute mode admits one process.
+    """
     gpus = [target["gpu"] for target in targets]
     turns = [gpus[:position].count(gpu) if gpu else 0 for position, gpu in enumerate(gpus)]
     results: dict[int, Result] = {}
@@ -39,14 +42,14 @@ def run(targets: list[Target], seconds: float = SECONDS) -> list[Result]:
 def _run_at_once(targets: list[Target], seconds: float) -> list[Result]:
     deadline = time.monotonic() + seconds
     with contextlib.ExitStack() as cleanup:
-        logs = [cleanup.enter_context(tempfile.TemporaryFile("w+")) for _ in targets]
+        logs = [cleanup.enter_context(tempfile.TemporaryFile("w+")) for __ in targets]
         children = [_start(target, log, seconds) for target, log in zip(targets, logs)]
         ends = [_wait(child, deadline) for child in children]
         return [_result(*parts) for parts in zip(targets, logs, ends)]
 
 
 def _start(target: Target, log: IO[str], seconds: float) -> int:
-    """A fork, as neither Ansible's module nor the zipped command can simply be run again."""
+    """Fork a test's process, because neither Ansible's module nor the zipped command can simply be run again."""
     child = os.fork()
     if child == 0:
         _child(target, log, seconds)
@@ -74,7 +77,7 @@ def _child(target: Target, log: IO[str], seconds: float) -> NoReturn:
 
 
 def _wait(child: int, deadline: float) -> str | None:
-    """What went wrong with the process, if anything."""
+    """Return what went wrong with the process, if anything."""
     while True:
         ended, status = os.waitpid(child, os.WNOHANG)
         if ended and os.WIFSIGNALED(status):

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ..common import listed, version_of
-from ..fabric import nccl_model
+from ..fabric import amd, nccl_model
 from ..fabric.job import job_settings
 from ..fabric.partition import index_on
 from ..fabric.plan import FabricPlan
@@ -16,7 +16,7 @@ from ..facts import Facts
 from ..hardware import ETHERNET
 from ..lookups import is_vrf
 from ..settings.nccl_keys import TOPO_FILE
-from ..state import devices, stack
+from ..state import amdgpu, devices, stack
 from ..state.reboot import stale_modules
 from .model import DMABUF, HOST, PEERMEM, Target
 
@@ -24,9 +24,9 @@ _DATA_DIRECT = "NCCL_IB_DATA_DIRECT"
 
 
 def reason_not_to_test(facts: Facts, plan: FabricPlan) -> str | None:
-    """Of a host that runs the judged kernel. Whether it is busy is asked on the host, at the last moment."""
+    """Return why the self-test cannot run. Whether the host is busy is asked on the host, at the last moment."""
     if stale := stale_modules(facts):
-        return f"a reboot is owed: {listed(stale.values())}"
+        return f"a reboot is required: {listed(stale.values())}"
     if "gpu_query" in facts and facts["gpu_query"]["failure"]:
         return "the GPUs' driver does not answer"
     return None if choose_targets(facts, plan) else "no rail is ready"
@@ -56,6 +56,8 @@ def choose_targets(facts: Facts, plan: FabricPlan) -> list[Target]:
                 "methods": [HOST, *_gpu_methods(facts, environment)] if gpu else [HOST],
             }
         )
+        if gpu in amd.gpus(facts):
+            targets[-1]["hip_library"] = facts["job_needs"]["hip_library"]
     return targets
 
 
@@ -64,7 +66,9 @@ def reason_to_skip_gpus(facts: Facts) -> str | None:
         return "MIG is on, so CUDA lists no whole GPU"
     if facts.get("job_needs", {}).get("driver_in_container"):
         return "the driver's libraries are in a container"
-    return "the self-test reaches only NVIDIA's GPUs" if devices.has_amd_gpus(facts) else None
+    if devices.has_amd_gpus(facts) and "hip_library" not in facts.get("job_needs", {}):
+        return "the host has no HIP library, libamdhip64"
+    return None
 
 
 def untested(facts: Facts, plan: FabricPlan) -> Iterator[str]:
@@ -76,7 +80,10 @@ def untested(facts: Facts, plan: FabricPlan) -> Iterator[str]:
 
 
 def rails_that_cannot_loop(facts: Facts, plan: FabricPlan) -> set[str]:
-    """Before OFED 25.10 and Linux 6.18, a rail in a VRF cannot reach its own address."""
+    """Return the rails that cannot reach their own address.
+
+    Before OFED 25.10 and Linux 6.18, a rail in a VRF cannot reach its own address.
+    """
     ofed, kernel = facts["ofed"]["version"], facts["kernel"]["running"] or ""
     if version_of(ofed) >= (25, 10) if ofed else version_of(kernel) >= (6, 18):
         return set()
@@ -87,7 +94,10 @@ def rails_that_cannot_loop(facts: Facts, plan: FabricPlan) -> set[str]:
 
 
 def _uses_gpudirect(facts: Facts, plan: FabricPlan, environment: nccl_model.Environment, gpu: str, port: Port) -> bool:
-    """Beyond its level NCCL copies through host memory, and the driver may refuse the pair."""
+    """Return whether NCCL would use GPUDirect between this GPU and this port.
+
+    Beyond its level NCCL copies through host memory, and the driver may refuse the pair.
+    """
     level, distance = nccl_model.gdr_level(environment), plan.topology.distance(gpu, port.pci)
     if level == "LOC":
         return False
@@ -100,12 +110,16 @@ def _uses_gpudirect(facts: Facts, plan: FabricPlan, environment: nccl_model.Envi
 
 def _usable_gpus(facts: Facts) -> list[str]:
     if not devices.can_have_gpudirect(facts):
-        return []
+        return amdgpu.compute_gpus(facts)
     unfit = devices.geforce_gpus(facts)
     gpus = devices.nvidia_compute_gpus(facts)
     return [gpu for gpu in gpus if gpu not in unfit and facts["pci"][gpu].get("driver") != "vfio-pci"]
 
 
 def _gpu_methods(facts: Facts, environment: nccl_model.Environment) -> list[str]:
+    if devices.has_only_other_gpus(facts):
+        if nccl_model.integer(environment, amd.DMABUF_KEY, 0) and facts["job_needs"].get("has_p2p_dmabuf"):
+            return [DMABUF]
+        return [] if amd.lacks_peer_memory(facts) else [PEERMEM]
     takes_dmabuf = not stack.dmabuf_obstacles(facts) and nccl_model.integer(environment, "NCCL_DMABUF_ENABLE", 1) != 0
     return [method for method, is_used in {PEERMEM: stack.runs_peermem(facts), DMABUF: takes_dmabuf}.items() if is_used]

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 
 from .cuda import GpuMemory
+from .hip import HipMemory
 from .library import Announce
 from .model import DMABUF, HOST, Attempt, CallError, Target
 from .verbs import Loopback
@@ -41,15 +42,17 @@ def try_methods(target: Target, announce: Announce) -> Iterator[Attempt]:
 
 def _transfer(target: Target, method: str, announce: Announce) -> None:
     loopback = Loopback(target, announce)  # a new one, as a failed write leaves a queue pair unusable
-    memory: HostMemory | GpuMemory
+    memory: HostMemory | GpuMemory | HipMemory
     if method == HOST or target["gpu"] is None:
         memory = HostMemory(HOST_BYTES)
+    elif "hip_library" in target:
+        memory = HipMemory(target["hip_library"], target["gpu"], GPU_BYTES, announce)
     else:
         memory = GpuMemory(target["gpu"], GPU_BYTES, announce)
     half = memory.size // 2
     pattern = os.urandom(half)
     memory.write(pattern + bytes(half))
-    if method == DMABUF and isinstance(memory, GpuMemory):
+    if method == DMABUF and not isinstance(memory, HostMemory):
         region = loopback.register_dmabuf(memory.address, memory.size, memory.export())
     else:
         region = loopback.register(memory.address, memory.size)
