@@ -7,12 +7,20 @@ import pytest
 from lab import hosts, playbook
 from lab.host_tree import ROCE
 from lab.hosts import HGX_RAILS
+from lab.shell import CHECKOUT
 
 HGX_LINE = "NCCL_IB_HCA==" + ",".join(f"{name}:1" for name in HGX_RAILS)
 
 
 def contents(directory):
     return {path: path.read_bytes() for path in directory.rglob("*") if path.is_file()}
+
+
+def test_the_example_host_with_amds_gpus_is_planned_amds_driver(tmp_path):
+    playbook.play("plan", CHECKOUT / "inventory/examples/mi300x/hosts.yml", cwd=tmp_path)
+    planned = (tmp_path / "rdma-output/mi300x/plan.json").read_text()
+    assert "amdgpu-dkms" in planned
+    assert "nvidia-open" not in planned
 
 
 def test_a_bare_host_is_planned_and_left_as_it_was(fleet):
