@@ -25,6 +25,12 @@
           ansible.builtin.import_role:
             name: gpufabric.rdma.nvidia_driver
 
+        - name: Install AMD's driver in an image for its GPUs
+          ansible.builtin.include_role:
+            name: gpufabric.rdma.amd_driver
+          when: _rdma_run.concerns_amd
+          tags: [amd_driver]
+
         - name: Tune the image
           ansible.builtin.import_role:
             name: gpufabric.rdma.host_tuning

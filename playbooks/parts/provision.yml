@@ -19,10 +19,17 @@
       when: _rdma_variables.settings.rdma_reboot_before_driver
       tags: [always]
 
-    - name: Install the driver
+    - name: Install NVIDIA's driver
       ansible.builtin.import_role:
         name: gpufabric.rdma.nvidia_driver
         rolespec_validate: false
+
+    - name: Install AMD's driver on a host with its GPUs
+      ansible.builtin.include_role:
+        name: gpufabric.rdma.amd_driver
+        rolespec_validate: false
+      when: _rdma_run.concerns_amd
+      tags: [amd_driver]
 
     - name: Tune the host
       ansible.builtin.import_role:

@@ -15,6 +15,7 @@
     _rdma_skipped: "{{ _rdma_run.changes | default('') != 'nothing' }}"
     ofed_result: "{{ _rdma_result }}"
     nvidia_driver_result: "{{ _rdma_result }}"
+    amd_driver_result: "{{ _rdma_result }}"
     host_tuning_result: "{{ _rdma_result }}"
     rdma_kernel_result: "{{ _rdma_result }}"
     nic_firmware_result: "{{ _rdma_result }}"

@@ -33,7 +33,7 @@ _POLL_SECONDS = 3
 
 
 def plain(value: Any) -> Any:
-    """Ordinary Python data, without Ansible's wrappers for lazy, tagged and vaulted values."""
+    """Return ordinary Python data, without Ansible's wrappers for lazy, tagged and vaulted values."""
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, str) or is_encrypted(value):
@@ -59,7 +59,7 @@ class Action(ActionBase):
         self.variables = task_vars or {}
         self._templated: Data = {}
         self.secrets = _console.secrets = self._find_secrets()
-        _, options = self.validate_argument_spec(self.OPTIONS)
+        __, options = self.validate_argument_spec(self.OPTIONS)
         try:
             result = {"changed": False, **self.act(plain(options))}
         except AnsibleConnectionFailure as error:
@@ -85,7 +85,10 @@ class Action(ActionBase):
         return mistyped(set(names).difference(own))
 
     def typos(self, *, driver: bool = True) -> list[str]:
-        """Without `driver`, the variables of another driver role are not judged."""
+        """Return an error for each mistyped variable.
+
+        Without `driver`, the variables of another driver role are not judged.
+        """
         try:
             found = sorted(self.mistyped(driver=driver))
         except InputError as error:
@@ -107,7 +110,10 @@ class Action(ActionBase):
         )
 
     def given(self, overrides: Data | None = None, *, driver: bool = True) -> Data:
-        """The host's variables that we know. Other driver roles give some `nvidia_driver_` names another meaning."""
+        """Return the host's values of the collection's variables.
+
+        Without `driver`, those of other driver roles are left out.
+        """
         names = [name for name in DEFAULTS if name in self.variables and (driver or not may_be_another_roles(name))]
         given = {name: self.variable(name) for name in names}
         for name in self._vaulted.intersection(given):
@@ -182,12 +188,15 @@ class Action(ActionBase):
         return facts
 
     def registered(self, hosts: list[str], variable: str) -> Data:
-        """By host, what an earlier task registered there. Nothing of it is templated."""
+        """Return, by host, what an earlier task registered there. Nothing of it is templated."""
         own = {host: self.variables["hostvars"].raw_get(host) for host in hosts}
         return {host: plain(variables[variable]) for host, variables in own.items() if variable in variables}
 
     def probe(self, settings: Settings, nic_settings: bool = True, files: Sequence[str] = ()) -> Facts:
-        """NIC settings are slow to read, and are read only where variables name them."""
+        """Read the host.
+
+        NIC settings are slow to read, and are read only where variables name them.
+        """
         root = settings.rdma_sysroot
         edits_runtimes = settings.container_toolkit_install or "docker" in settings.rdma_containers
         arguments = {
@@ -198,6 +207,7 @@ class Action(ActionBase):
                 settings.doca_ofed_package.partition("=")[0],
                 *settings.ofed_extra_packages,
                 *settings.nvidia_driver_extra_packages,
+                *settings.amd_driver_extra_packages,
             ],
             "image": settings.rdma_image,
             "files": [*files, *named_files(settings.nccl_settings), *(paths.RUNTIME_CONFS if edits_runtimes else ())],
@@ -240,7 +250,7 @@ class Action(ActionBase):
             self._task.check_mode = check_mode
 
     def read_host(self, given: Data, facts: Facts | None = None) -> tuple[Facts, Settings]:
-        """From the live host, a copy of it or a snapshot, whose variables fill in for those that are not set."""
+        """Read the live host, a copy of it or a snapshot. A snapshot's variables fill in for those that are not set."""
         settings = normalise(given)
         if not settings.rdma_snapshot:
             return facts or self.probe(settings), settings
@@ -263,13 +273,19 @@ class Action(ActionBase):
 
 
 def may_be_another_roles(name: str) -> bool:
-    """Only the driver's own steps read such a variable. The exceptions are names that other steps need."""
+    """Return whether another driver role may use a variable of this name.
+
+    Only the driver's own steps read such a variable. The exceptions are names that other steps need.
+    """
     exceptions = "extra_packages|imex_group|imex_nodes|mirror|repo_url|repo_suite|key_urls|key_fingerprints"
     return name.startswith("nvidia_driver_") and not re.fullmatch(f"nvidia_driver_({exceptions})", name)
 
 
 def _why_unreadable(name: str, error: BaseException) -> str:
-    """Ansible's own message quotes the value, which may be a password."""
+    """Return why a variable cannot be read, without its value.
+
+    Ansible's own message quotes the value, which may be a password.
+    """
     if re.search(r"(?i)undecryptable|to decrypt|decryption failed|no vault secret", str(error)):
         return (
             f"{name} cannot be decrypted. Give the vault's password, as with --ask-vault-pass or --vault-password-file."
@@ -281,7 +297,10 @@ def _why_unreadable(name: str, error: BaseException) -> str:
 
 
 def _require_usable_unseen(name: str, value: object) -> None:
-    """The reader's own message would quote the value."""
+    """Check a vaulted variable, without showing its value.
+
+    The reader's own message would quote the value.
+    """
     try:
         if not is_unset(value):
             DECLARED[name].read(value)
@@ -296,5 +315,5 @@ def is_live(settings: Settings) -> bool:
 
 
 def public(settings: Settings) -> Data:
-    """The normalised variables, for tasks to read."""
+    """Return the normalised variables, for tasks to read."""
     return {name: plain(value) for name, value in asdict(settings).items() if name not in SECRETS}

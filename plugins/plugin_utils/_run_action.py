@@ -1,4 +1,4 @@
-"""What the actions share that look at a host during a run, and register `_rdma_run`."""
+"""What the actions share that read a host during a run, and register `_rdma_run`."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from ..module_utils._gpufabric.probe.tree import Tree
 from ..module_utils._gpufabric.settings.variables import Settings, normalise
 from ._action import Action, is_live, plain, public
 from ._controller.infiniband.survey import Inventory, subnet_of
+from ._controller.install.sources import concerns_amd
 from ._controller.run.chain import PLANNERS
 from ._controller.run.preflight import stop_on
 from ._controller.run.progress import Decision, Memory, Run
@@ -27,7 +28,7 @@ from ._controller.work.host import Subnet
 from ._lock import RunLock
 from ._remote import Remote
 
-_SOURCES = ("ofed_source", "nvidia_driver_source")
+_SOURCES = ("ofed_source", "nvidia_driver_source", "amd_driver_source")
 
 
 class RunAction(Action):
@@ -36,7 +37,7 @@ class RunAction(Action):
     changes = DISRUPTIVE
 
     def name_step(self, options: Data) -> str:
-        """Return the step that the look is for. By default it is that of the last look."""
+        """Return the step to plan. By default it is that of the last action."""
         return str(self.previous["step"])
 
     def decide(self, memory: Memory, options: Data) -> Decision:
@@ -109,6 +110,7 @@ class RunAction(Action):
                 variables["inventory_hostname"], variables["ansible_play_batch"], forks, now, goes_alone=goes_alone
             ),
             "next_step": now.next_step,
+            "concerns_amd": concerns_amd(self.host),
             "uninstalls": now.uninstalls,
             "initramfs": now.initramfs,
             "request_initramfs": now.request_initramfs,
@@ -126,7 +128,10 @@ class RunAction(Action):
         }
 
     def _keep_locked(self, memory: Memory, *, has_work: bool) -> Memory:
-        """A playbook keeps the lock from a host's first change to the end of its turn, and a role for its own work."""
+        """Take, renew or release the host's lock.
+
+        A playbook keeps it from a host's first change to the end of its turn, and a role for its own work.
+        """
         if self._task.check_mode or self.settings.rdma_image:
             return memory
         if has_work or (memory.locked_at and self.variables.get("_rdma_keeps_lock")):
@@ -169,7 +174,7 @@ class RunAction(Action):
 
 
 def _has_firmware(facts: Facts, names: Collection[str]) -> bool:
-    """The facts can hold the firmware's SR-IOV settings alone."""
+    """Return whether the facts have these firmware settings. They may hold only those for SR-IOV."""
     cards = facts["firmware"]["cards"].values() if "firmware" in facts else ()
     return any(card.keys() >= set(names) for card in cards)
 

@@ -10,6 +10,7 @@ EXTENDED_FILES = {paths.APT_PREFERENCES.format("doca"), paths.DNF_SOURCE.format(
 DKMS_OVERRIDE = "/etc/dkms/nvidia.conf"
 # The starts of their names. The tests of their own roles render them.
 NEW_TEMPLATES = (
+    "amdgpu",
     *("toolkit", "sriov", "gpufabric-sriov", "rdma-namespace"),
     *("nvidia-options", "dkms-after-driver", "tuning", "gpufabric-governor"),
 )

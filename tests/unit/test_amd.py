@@ -2,41 +2,14 @@
 
 import pytest
 
-from lab import hosts
-from lab.host_tree import ROCE
+from lab import amd_hosts, hosts, libraries
+from lab.amd_hosts import POLLARA, THOR, build
 from lab.steps import step, steps
 from plugins.module_utils._gpufabric.checks.verdict import verify
 from plugins.module_utils._gpufabric.probe.host import probe
 from plugins.module_utils._gpufabric.probe.libraries import NOT_LISTED
+from plugins.module_utils._gpufabric.selftest.targets import choose_targets, untested
 from plugins.module_utils._gpufabric.settings.variables import Settings
-
-DMABUF_KERNEL = "CONFIG_PCI_P2PDMA=y\nCONFIG_DMABUF_MOVE_NOTIFY=y"
-THOR, POLLARA = {"vendor": "14e4", "device": "1760"}, {"vendor": "1dd8", "device": "1002"}
-
-
-def build(host, driver="amdgpu", nic=THOR):
-    """Return the GPUs' directories."""
-    switches = hosts.gpu_switches(host, 2, vendor="1002", device="74a1", pci_class="120000")
-    for rail in hosts.rails(host, switches, ROCE, **nic):
-        host.link(f"{rail.directory}/driver", "/sys/bus/pci/drivers/bnxt_en")
-    hosts.build_tools(host)
-    host.write("/etc/security/limits.conf", "* - memlock unlimited")
-    host.write("/etc/systemd/system.conf", "[Manager]\nDefaultLimitMEMLOCK=infinity")
-    host.write("/proc/kallsyms", "0 T ib_register_client")
-    host.write(f"/boot/config-{hosts.KERNEL}", DMABUF_KERNEL)
-    host.write("/proc/cmdline", "ro iommu=pt pci=realloc=off,bfsort")
-    gpus = [
-        str(host.path(f"/sys/bus/pci/devices/{gpu['pci']}").resolve()).removeprefix(str(host.root))
-        for gpu in probe(str(host.root))["gpus"]
-    ]
-    for gpu in gpus:
-        host.path(f"{gpu}/driver").unlink(missing_ok=True)
-        if driver:
-            host.link(f"{gpu}/driver", f"/sys/bus/pci/drivers/{driver}")
-            host.files(f"{gpu}/ras", umc_err_count="ue: 0\nce: 41\nde: 0", xgmi_wafl_err_count="ue: 0\nce: 2")
-            host.write(f"{gpu}/ras/gpu_vram_bad_pages", "0x00000002 : 0x00001000 : R")
-    hosts.apply(host)
-    return gpus
 
 
 def verdict(host, **needs):
@@ -106,7 +79,14 @@ def test_the_kernel_options_that_amd_requires_are_named(host):
     assert "lacks pci=realloc=off pci=bfsort intel_iommu=on," in item["message"]
 
 
-@pytest.mark.parametrize(("nic", "counter"), [(THOR, "seq_err_naks_rcvd"), (POLLARA, "tx_rdma_ack_timeout")])
+@pytest.mark.parametrize(
+    ("nic", "counter"),
+    [
+        (THOR, "seq_err_naks_rcvd"),
+        (POLLARA, "tx_rdma_ack_timeout"),
+        ({"vendor": "8086", "device": "1592"}, "ip4InDiscards"),
+    ],
+)
 @pytest.mark.parametrize(("count", "findings"), [(5, []), (10**9, [("link_errors", "warning")])])
 def test_error_counters_are_judged_under_their_vendors_names(host, nic, counter, count, findings):
     build(host, nic=nic)
@@ -131,3 +111,52 @@ def test_a_setting_that_cannot_be_made_on_a_nic_is_refused_before_any_change(hos
     for planned in (step(host, "roce", **variables), steps(host, **variables)["roce"]):
         assert "AMD Pensando" in planned.errors[0]
         assert planned.items == []
+
+
+def test_efas_counters_are_judged_though_it_has_no_rails(host):
+    build(host, nic={"vendor": "1d0f", "device": "efa1"})
+    assert ("link_errors", "warning") not in found(host)
+    host.write("/sys/class/infiniband/mlx5_0/ports/1/hw_counters/retrans_timeout_events", str(10**9))
+    assert ("link_errors", "warning") in found(host)
+
+
+@pytest.mark.parametrize(("built_with_ofed", "findings"), [(True, []), (False, [("peermem_stub", "error")])])
+def test_a_driver_that_was_built_before_ofed_fails_though_the_kernel_has_the_symbol(host, built_with_ofed, findings):
+    build(host, nic={})
+    amd_hosts.without_dmabuf(host)
+    amd_hosts.ofed(host)
+    amd_hosts.dkms_driver(host, built_with_ofed)
+    hosts.apply(host)
+    assert found(host) == findings
+
+
+def test_the_kernels_own_driver_beside_ofed_gets_dmabuf(host):
+    build(host, nic={})
+    amd_hosts.ofed(host)
+    assert "NCCL_DMABUF_ENABLE=1" in hosts.apply(host).conf
+    amd_hosts.without_dmabuf(host)
+    hosts.apply(host)
+    assert found(host) == [("peermem_missing", "error")]
+
+
+@pytest.mark.parametrize(
+    ("fault", "findings", "reached"),
+    [("", [], "GPU memory"), ("no_device", ["selftest_failed"] * 2, "host memory only")],
+)
+def test_the_selftest_reaches_gpu_memory_through_hip(host, tmp_path, fault, findings, reached):
+    build(host)
+    facts = probe(str(host.root))
+    facts["job_needs"]["hip_library"] = str(libraries.build(tmp_path, "verbs", "hip") / "libamdhip64.so.7")
+    targets = choose_targets(facts, hosts.plan(host))
+    assert [target["methods"] for target in targets] == [["host memory", "DMA-BUF"]] * 2
+    results = libraries.selftest(targets, libraries.environment(tmp_path, host, LAB_MOVES_DATA="1", LAB_FAULT=fault))
+    checked = verify(facts, Settings(), tested={"skipped": None, "results": results})
+    assert [item["id"] for item in checked["findings"]] == findings
+    assert [rail["proven"] for rail in checked["summary"]["rails"]] == [reached] * 2
+
+
+def test_without_hip_only_host_memory_is_tested_and_the_verdict_says_so(host):
+    build(host)
+    facts = probe(str(host.root))
+    assert [target["gpu"] for target in choose_targets(facts, hosts.plan(host))] == [None] * 2
+    assert "no HIP library" in next(untested(facts, hosts.plan(host)))

@@ -7,7 +7,9 @@ import re
 import pytest
 import yaml
 
+from lab import amd_hosts
 from lab.shell import CHECKOUT
+from lab.steps import steps
 from plugins.module_utils._gpufabric import managed_files
 from plugins.plugin_utils._controller.run import chain
 from plugins.plugin_utils._controller.work.items import (
@@ -71,7 +73,22 @@ def does(task, item):
 
 @pytest.mark.parametrize("name", cases.CASES)
 def test_each_piece_of_work_has_a_task_that_does_it(name, tmp_path):
-    for step_name, step in planned(name, *cases.build(name, tmp_path)).items():
+    require_tasks(planned(name, *cases.build(name, tmp_path)))
+
+
+@pytest.mark.parametrize("has_driver", [False, True], ids=["install", "rebuild"])
+def test_so_has_the_work_on_amds_driver(host, has_driver):
+    amd_hosts.build(host, driver=None, nic={})
+    amd_hosts.ofed(host)
+    if has_driver:
+        amd_hosts.dkms_driver(host, built_with_ofed=False)
+    found = steps(host)
+    assert found["amd_driver"].items
+    require_tasks(found)
+
+
+def require_tasks(planned_steps):
+    for step_name, step in planned_steps.items():
         role = chain.PLANNERS[step_name].role
         tasks = tasks_in(CHECKOUT / "roles" / role / "tasks/main.yml")
         assert [str(item) for item in step.items if not any(does(task, item) for task in tasks)] == [], role

@@ -6,6 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TypedDict
 
+# The commands that many remedies name.
+SITE, VERIFY = "`ansible-playbook gpufabric.rdma.site`", "`ansible-playbook gpufabric.rdma.verify`"
+
 # Within a severity, an id stands before those that it can cause.
 _IDS = {
     "error": """
@@ -121,7 +124,10 @@ class Finding:
 
 
 def finding(name: str, subject: str, message: str, remedy: str, severity: str | None = None) -> Finding:
-    """SEVERITY has the worst that an id can be. A check passes a milder `severity` where the consequence is milder."""
+    """Make a finding.
+
+    SEVERITY has the worst that an id can be. A check passes a milder `severity` where the consequence is milder.
+    """
     return Finding(name, severity or SEVERITY[name], subject, message, remedy)
 
 
@@ -142,17 +148,20 @@ def explain(findings: Iterable[Finding]) -> str:
 
 
 def subjects_in(subject: str) -> list[str]:
-    """Reports store the ports or devices of one finding as one text, such as `mlx5_0:1, mlx5_1:1`."""
+    """Split a finding's subject into its ports or devices.
+
+    Reports store the ports or devices of one finding as one text, such as `mlx5_0:1, mlx5_1:1`.
+    """
     return subject.split(", ")
 
 
 def finding_ids(findings: Iterable[FindingData], *severities: str) -> list[str]:
-    """The ids of the findings of these severities, each once and in order."""
+    """Return the ids of the findings of these severities, each once and in order."""
     return list(dict.fromkeys(item["id"] for item in findings if item["severity"] in severities))
 
 
 def cause_order(item: FindingData) -> tuple[int, int]:
-    """A sort key: errors first, and a cause before its effects."""
+    """Return a sort key: errors first, and a cause before its effects."""
     return list(_IDS).index(item["severity"]), _RANK.get(item["id"], len(_RANK))
 
 

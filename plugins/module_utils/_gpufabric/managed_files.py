@@ -76,6 +76,9 @@ NVLSM = ManagedFile("/etc/modules-load.d/gpufabric-nvlsm.conf", "nvidia_driver",
 DRIVER_OPTIONS = ManagedFile(paths.DRIVER_OPTIONS, "nvidia_driver", "nvidia-options.conf.j2")
 IMEX_NODES = ManagedFile(paths.IMEX_NODES, "nvidia_driver")
 
+AMD_LOCK = ManagedFile(paths.DNF_LOCKS, "amd_driver", "amdgpu-versionlock.list.j2", LOCKS, follows_link=True)
+AMD_ACCESS = ManagedFile("/etc/udev/rules.d/70-gpufabric-amdgpu.rules", "amd_driver", "amdgpu-access.rules.j2")
+
 PAM_LIMITS = ManagedFile("/etc/security/limits.d/90-gpufabric.conf", "host_tuning", "memlock-pam.conf.j2")
 SYSTEMD_LIMITS = [
     ManagedFile(path, "host_tuning", "memlock-systemd.conf.j2", is_read_by_systemd=True)
@@ -157,6 +160,8 @@ FILES = [
     *_dnf_repository("doca", "ofed"),
     *_apt_repository("cuda", "nvidia_driver"),
     *_dnf_repository("cuda", "nvidia_driver"),
+    *_apt_repository("amdgpu", "amd_driver"),
+    *_dnf_repository("amdgpu", "amd_driver"),
     *_apt_repository("toolkit", "container_toolkit"),
     *_dnf_repository("toolkit", "container_toolkit"),
     *RUNTIME_CONFS,
@@ -169,6 +174,7 @@ FILES = [
     *(_record(path, "rdma") for path in (paths.PACKAGE_RECORD, paths.PACKAGES_BEFORE)),
     *(_record(path, "ofed") for path in (paths.OFED_RECORD, paths.OFED_EARLIER)),
     *(_record(path, "nvidia_driver") for path in (paths.DRIVER_RECORD, paths.DRIVER_EARLIER)),
+    *(_record(path, "amd_driver") for path in (paths.AMD_RECORD, paths.AMD_EARLIER)),
     _record(paths.KERNEL_UPGRADE, "rdma_kernel"),
     *(_record(path, "fabric_network") for path in (paths.NETWORK_RECORD, paths.NETWORK_APPLIED, paths.RAIL_NUMBERS)),
     _record(paths.FIRMWARE_RECORD, "nic_firmware"),

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 FIRMWARE_UPDATER = "mlnx-fw-updater"  # installing or upgrading it flashes the NICs
 NFS_MODULES, NVME_MODULES = "mlnx-nfsrdma-dkms", "mlnx-nvme-dkms"
+AMD_MODULES, AMD_FIRMWARE = "amdgpu-dkms", "amdgpu-dkms-firmware"
 DOCA_PROFILE = re.compile(r"doca-(ofed|all|networking|roce|host-basic)")
 KERNEL_RPM = re.compile(r"kernel(-64k|-rt|-debug|-uek)*(-core|-devel|-modules(-core|-extra)?)?")
 _RUNTIME_PACKAGES = {
@@ -32,13 +33,22 @@ _HOLDS_NO_DRIVER = re.compile(r"nvidia-(fs\b|kernel-common|driver-(pinning|local
 
 
 def is_rdma_part(name: str) -> bool:
-    """Whether it belongs to DOCA-OFED or to the distribution's RDMA stack."""
+    """Return whether it belongs to DOCA-OFED or to the distribution's RDMA stack."""
     return bool(_RDMA_PART.match(name))
 
 
-def is_driver_part(name: str) -> bool:
-    """Whether it belongs to the NVIDIA driver or comes with it."""
+def is_nvidia_part(name: str) -> bool:
+    """Return whether it belongs to the NVIDIA driver or comes with it."""
     return bool(_DRIVER_PART.match(name))
+
+
+def is_amd_part(name: str) -> bool:
+    return name.startswith(AMD_MODULES)
+
+
+def is_driver_part(name: str) -> bool:
+    """Return whether it belongs to the GPU driver of either vendor."""
+    return is_nvidia_part(name) or is_amd_part(name)
 
 
 def image_metapackages(names: Iterable[str]) -> list[str]:
@@ -48,7 +58,7 @@ def image_metapackages(names: Iterable[str]) -> list[str]:
 
 def kernel_rpm(release: str) -> tuple[str, str]:
     """Return the name and version of the rpm that holds a kernel such as 5.14.0-570.el9.aarch64+64k."""
-    with_architecture, _, flavour = release.partition("+")
+    with_architecture, __, flavour = release.partition("+")
     version = with_architecture.rpartition(".")[0]
     if version.endswith("uek"):
         return "kernel-uek", version
@@ -56,7 +66,7 @@ def kernel_rpm(release: str) -> tuple[str, str]:
 
 
 def is_driver(name: str) -> bool:
-    """Whether it holds or brings the NVIDIA driver's kernel modules."""
+    """Return whether it holds or brings the NVIDIA driver's kernel modules."""
     return bool(_DRIVER.match(name)) and not _HOLDS_NO_DRIVER.search(name)
 
 

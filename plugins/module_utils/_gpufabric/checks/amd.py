@@ -9,9 +9,23 @@ from ..common import counted, listed
 from ..fabric import amd, nccl_model
 from ..fabric.plan import FabricPlan
 from ..facts import Facts, Ras
-from ..findings import Finding, finding
+from ..findings import SITE, Finding, finding
 from ..lookups import text_of
+from ..state import amdgpu, devices
 from .gpus import RESET
+
+
+def check_amdgpu_build(facts: Facts) -> Iterator[Finding]:
+    """Report an amdgpu that was not built against the installed OFED.
+
+    This applies to an image too. A module with no peer memory is no fault where RCCL takes DMA-BUF.
+    """
+    fault, is_linked = amdgpu.build_fault(facts), amdgpu.is_linked_to_rdma(facts)
+    if fault and devices.has_only_other_gpus(facts) and (is_linked or not amd.takes_dmabuf(facts)):
+        name = "peermem_mismatch" if is_linked else "peermem_stub"
+        yield finding(
+            name, "amdgpu", fault, f"Run {SITE}, which builds amdgpu again unless amd_driver_source is existing."
+        )
 
 
 def check_amd(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
@@ -22,12 +36,12 @@ def check_amd(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
     shows_drivers = any(function.get("driver") for function in facts["pci"].values())
     if shows_drivers and all(facts["pci"][gpu].get("driver") is None for gpu in gpus):
         message = "No driver has taken the GPUs, so ROCm finds none."
-        remedy = "Install amdgpu-dkms after any OFED, and run `modprobe amdgpu`. If that fails, read `dmesg`."
+        remedy = f"Run {SITE}. If it has installed the driver, run `modprobe amdgpu` and read `dmesg`."
         yield finding("driver_missing", "amdgpu", message, remedy)
         return
-    if needs.get("has_kfd") is False and any(facts["pci"][gpu].get("driver") == "amdgpu" for gpu in gpus):
+    if needs.get("has_kfd") is False and amdgpu.drives_gpus(facts):
         remedy = "Read `dmesg` for lines of kfd. In a container, pass the device in."
-        yield finding("driver_missing", "/dev/kfd", "It is missing, and ROCm cannot start without it.", remedy)
+        yield finding("driver_missing", "/dev/kfd", "/dev/kfd is missing, and ROCm cannot start without it.", remedy)
     for gpu in gpus:
         if "ras" in facts["pci"][gpu]:
             yield from _check_errors(gpu, facts["pci"][gpu]["ras"])
@@ -46,7 +60,7 @@ def _check_errors(gpu: str, ras: Ras) -> Iterator[Finding]:
 
 
 def _check_path_to_memory(facts: Facts) -> Iterator[Finding]:
-    if not amd.lacks_peer_memory(facts):
+    if not amd.lacks_peer_memory(facts) or any(check_amdgpu_build(facts)):
         return
     keys = nccl_model.parse_conf(text_of(facts, paths.RCCL_CONF))
     keys.update({variable["key"]: variable["value"] for variable in facts["nccl_environment"]})
@@ -54,10 +68,10 @@ def _check_path_to_memory(facts: Facts) -> Iterator[Finding]:
     if has_dmabuf and nccl_model.integer(keys, amd.DMABUF_KEY, 0):
         return
     remedy = (
-        f"Run site, which writes {amd.DMABUF_KEY}=1, and do not set that to 0."
+        f"Run {SITE}, which writes {amd.DMABUF_KEY}=1, and do not set that to 0."
         if has_dmabuf
-        else "Build amdgpu-dkms after OFED, or boot a kernel whose file /boot/config-RELEASE has CONFIG_PCI_P2PDMA=y"
-        " and CONFIG_DMABUF_MOVE_NOTIFY=y."
+        else f"With NVIDIA's NICs, set ofed_source=nvidia and amd_driver_source=amd, and run {SITE}. Otherwise"
+        " boot a kernel whose file /boot/config-RELEASE has CONFIG_PCI_P2PDMA=y and CONFIG_DMABUF_MOVE_NOTIFY=y."
     )
     message = "RCCL finds neither peer memory nor DMA-BUF, so it copies through host memory."
     yield finding("peermem_missing", "amdgpu", message, remedy)

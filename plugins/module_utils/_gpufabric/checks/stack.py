@@ -7,17 +7,20 @@ from collections.abc import Iterator
 
 from ..common import listed, upstream
 from ..facts import Facts
-from ..findings import Finding, finding
+from ..findings import SITE, Finding, finding
 from ..settings.variables import Settings
-from ..state import devices, ibgda, kernel, stack
+from ..state import amdgpu, devices, ibgda, kernel, stack
 from ..state.reboot import reboot_causes
 
 _FABRIC_MANAGER = re.compile(r"nvidia-fabric-?manager(-[0-9]+)?")
-_RUN_SITE = "Run the site playbook or the peermem role"
+_RUN_SITE = f"Run {SITE}"
 
 
 def check_gpudirect(facts: Facts, settings: Settings, running: bool) -> Iterator[Finding]:
-    """`running` says whether the loaded modules belong to the kernel that is being judged."""
+    """Report why NICs cannot reach the GPUs' memory.
+
+    `running` says whether the loaded modules belong to the kernel that is being judged.
+    """
     if not devices.can_have_gpudirect(facts):
         return
     loaded = facts["modules"]["loaded"] if running else {}
@@ -98,31 +101,34 @@ def check_ibgda(facts: Facts, settings: Settings) -> Iterator[Finding]:
         yield finding("unreadable", "nvidia", message, "Load the driver, as `nvidia-smi` does, and verify again.")
     elif not in_effect:
         message = "The driver runs without the options for IBGDA, so a GPU cannot drive a NIC itself."
-        remedy = "Run site. If that does not help, look for other NVreg_ options with `modprobe --showconfig`."
+        remedy = f"Run {SITE}. If that does not help, look for other NVreg_ options with `modprobe --showconfig`."
         yield finding("ibgda_inactive", "nvidia", message, remedy)
 
 
 def check_versions(facts: Facts, settings: Settings) -> Iterator[Finding]:
-    """Against those that the operator has named."""
+    """Report a driver or DOCA version that differs from the one that the operator named."""
     driver, wanted = (
         facts["driver"]["loaded_version"] or facts["driver"]["installed_version"],
         settings.nvidia_driver_version,
     )
     if driver and wanted and not f"{driver}.".startswith(f"{wanted}."):
         message = f"The driver is {driver}, and nvidia_driver_version is {wanted}."
-        yield finding("driver_mismatch", "nvidia", message, "Run the site playbook.")
-    package, _, pinned = settings.doca_ofed_package.partition("=")
+        yield finding("driver_mismatch", "nvidia", message, f"Run {SITE}.")
+    if (of_amd := amdgpu.release(facts)) and settings.amd_driver_version not in (None, of_amd):
+        message = f"AMD's driver is {of_amd}, and amd_driver_version is {settings.amd_driver_version}."
+        yield finding("driver_mismatch", "amdgpu", message, f"Run {SITE}.")
+    package, __, pinned = settings.doca_ofed_package.partition("=")
     doca = facts["packages"].get(package)
     release = pinned or settings.ofed_version
     if doca and release and upstream(doca) != upstream(release):
         message = f"DOCA is {upstream(doca)}, and the variables ask for {upstream(release)}."
-        yield finding("ofed_mismatch", package, message, "Run the site playbook.")
+        yield finding("ofed_mismatch", package, message, f"Run {SITE}.")
 
 
 def check_readable(facts: Facts) -> Iterator[Finding]:
     for subject, cause in facts.get("read_failures", {}).items():
         message = f"The host's {subject} are not known, as {cause}."
-        yield finding("unreadable", subject, message, "Repair that, and run again.")
+        yield finding("unreadable", subject, message, "Repair that, and run the playbook again.")
 
 
 def check_reboot(facts: Facts, settings: Settings) -> Iterator[Finding]:
@@ -130,4 +136,6 @@ def check_reboot(facts: Facts, settings: Settings) -> Iterator[Finding]:
     if awaited := kernel.awaited_upgrade(facts, settings.rdma_kernel_upgrade):
         causes.append(f"kernel {awaited} is installed and does not run yet")
     if causes:
-        yield finding("reboot_pending", "host", f"A reboot is owed: {listed(causes)}.", "Reboot, then run site again.")
+        yield finding(
+            "reboot_pending", "host", f"A reboot is required: {listed(causes)}.", f"Reboot, then run {SITE} again."
+        )

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from .. import paths
 from ..common import listed, natural_order
 from ..facts import Facts
-from ..findings import Finding, finding
+from ..findings import SITE, Finding, finding
 from ..package_names import KERNEL_RPM, is_driver_part, is_rdma_part
 from ..probe.apt_sources import is_managed_source
 from ..state import kernel
@@ -32,19 +32,20 @@ def _unfinished_packages(facts: Facts) -> Iterator[Finding]:
     if names:
         message = f"The package manager did not finish installing {listed(names)}, so later updates fail."
         remedy = (
-            "For OFED or the driver, run site again. For a kernel, `dpkg --configure -a` shows the cause; if a module"
-            " does not compile for it, remove that kernel with `apt-get purge`."
+            f"For OFED or the driver, run {SITE} again. For a kernel, `dpkg --configure -a` shows the cause; if a"
+            " module does not compile for it, remove that kernel with `apt-get purge`."
         )
         yield finding("package_unconfigured", "host", message, remedy)
     elif facts["dpkg_interrupted"]:
         message = "A run of dpkg was interrupted, so the state of its packages is unknown and apt refuses to work."
-        yield finding("package_unconfigured", "host", message, "Run `dpkg --configure -a`, and then site.")
+        yield finding("package_unconfigured", "host", message, f"Run `dpkg --configure -a`, and then {SITE}.")
 
 
 def _unfinished_upgrades(facts: Facts) -> Iterator[Finding]:
-    for part, path in (("OFED", paths.OFED_EARLIER), ("the NVIDIA driver", paths.DRIVER_EARLIER)):
+    parts = {"OFED": paths.OFED_EARLIER, "the NVIDIA driver": paths.DRIVER_EARLIER, "AMD's driver": paths.AMD_EARLIER}
+    for part, path in parts.items():
         if path in facts["files"]:
-            remedy = f"Run site again, with the new version or with the earlier one, which is in {path}."
+            remedy = f"Run {SITE} again, with the new version or with the earlier one, which is in {path}."
             yield finding("upgrade_unfinished", "host", f"A change of version of {part} did not finish.", remedy)
 
 
@@ -69,7 +70,7 @@ def _held_kernel(facts: Facts) -> Iterator[Finding]:
     on_offer = facts.get("kernel_on_offer")
     if on_offer and all(natural_order(on_offer) > natural_order(release) for release in facts["kernel"]["installed"]):
         message = f"Kernel {on_offer} is on offer, and the hold keeps it and its security fixes from this host."
-        yield finding("kernel_update_held", on_offer, message, "Run site with `-e rdma_kernel_upgrade=latest`.")
+        yield finding("kernel_update_held", on_offer, message, f"Run {SITE} with `-e rdma_kernel_upgrade=latest`.")
 
 
 def _apt_sources(facts: Facts) -> Iterator[Finding]:
@@ -78,4 +79,4 @@ def _apt_sources(facts: Facts) -> Iterator[Finding]:
             message = (
                 f"{' and '.join(files)} name one repository. Unless they name one key too, every apt command fails."
             )
-            yield finding("apt_source_conflict", files[0], message, "Run site, which then uses your source.")
+            yield finding("apt_source_conflict", files[0], message, f"Run {SITE}, which then uses your source.")

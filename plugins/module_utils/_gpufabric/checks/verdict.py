@@ -13,7 +13,16 @@ from ..fabric.job import JobSettings, job_settings
 from ..fabric.judge import REWRITE
 from ..fabric.plan import FabricPlan, make_plan
 from ..facts import Facts, Kernel
-from ..findings import HARDWARE_FAULTS, LINK_FAULTS, Finding, FindingData, finding, with_warnings_as_errors
+from ..findings import (
+    HARDWARE_FAULTS,
+    LINK_FAULTS,
+    SITE,
+    VERIFY,
+    Finding,
+    FindingData,
+    finding,
+    with_warnings_as_errors,
+)
 from ..network.table import AddressRow
 from ..selftest.model import SelftestOutcome
 from ..settings.roles.verify import Waiver
@@ -36,7 +45,7 @@ from . import (
     stack,
     subnets,
 )
-from .amd import check_amd
+from .amd import check_amd, check_amdgpu_build
 from .board import check_board
 from .bootstrap import check_bootstrap
 from .imex import check_imex
@@ -89,6 +98,7 @@ def verify(
         *(_fabric(facts, plan, job) if plan.ports or running else _profile(plan)),
         *(check_sriov(facts, plan, provisioning) if running else []),
         *(_gpus(facts) if running else []),
+        *check_amdgpu_build(facts),
         *(check_amd(facts, plan) if running else []),
         *(check_job_needs(facts, plan) if running else []),
         *stack.check_gpudirect(facts, settings, running),
@@ -110,8 +120,8 @@ def verify(
     found = [item for item in found if item.id not in expected]
     if deferred:
         found = [_softened(item) for item in found]
-        remedy = "Run site again when the host is idle."
-        found.append(finding("deferred", "host", f"Its work was put off: {deferred}.", remedy))
+        remedy = f"Run {SITE} again when the host is idle."
+        found.append(finding("deferred", "host", f"The host's pending changes were deferred: {deferred}.", remedy))
     unchecked = list(unchecked_of(facts, plan, running, tested))
     if settings.verify_strict and unchecked:
         message = f"verify_strict is set, and these could not be checked: {listed(unchecked)}."
@@ -136,7 +146,7 @@ def verify(
 
 
 def is_running(facts: Facts, settings: Settings) -> bool:
-    """Whether the hardware and the loaded modules belong to the system that is being judged."""
+    """Return whether the hardware and the loaded modules belong to the system that is being judged."""
     return not settings.rdma_image and _runs_judged_kernel(facts["kernel"])
 
 
@@ -147,7 +157,7 @@ def _runs_judged_kernel(kernel: Kernel) -> bool:
 
 
 def _expected_until_reboot(facts: Facts) -> set[str]:
-    """The findings that `reboot_pending` stands for."""
+    """Return the findings that `reboot_pending` stands for."""
     stale = stale_modules(facts)
     not_started = {
         "peermem_missing",
@@ -171,14 +181,17 @@ def _expected_until_reboot(facts: Facts) -> set[str]:
 
 
 def _softened(item: Finding) -> Finding:
-    """Work that was put off explains every error but the hardware's."""
+    """Return the finding with the severity that it has after a deferral.
+
+    Work that was put off explains every error but the hardware's.
+    """
     if item.severity == "error" and item.id not in HARDWARE_FAULTS:
         return replace(item, severity="warning")
     return item
 
 
 def links_are_training(facts: Facts, settings: Settings) -> bool:
-    """Whether waiting could change the answer."""
+    """Return whether waiting could change the answer."""
     plan = make_plan(facts, settings)
     passing = {"no_rdma_device", "port_down", "port_initializing", "gid_missing", "rail_missing"}
     found = [item for item in (*plan.findings, *links.check_links(plan)) if item.id in passing]
@@ -187,7 +200,10 @@ def links_are_training(facts: Facts, settings: Settings) -> bool:
 
 
 def gpus_are_joining(facts: Facts) -> bool:
-    """After fabric manager starts, the GPUs take a while to register with it."""
+    """Return whether the GPUs are still joining the NVLink fabric.
+
+    After fabric manager starts, the GPUs take a while to register with it.
+    """
     health = facts["gpu_query"]["gpus"].values() if "gpu_query" in facts else ()
     return any(gpu["fabric"].get("state") == "In Progress" for gpu in health)
 
@@ -246,7 +262,7 @@ def _fabric(facts: Facts, plan: FabricPlan, job: JobSettings) -> Iterator[Findin
 
 def _profile(plan: FabricPlan) -> Iterator[Finding]:
     message = "The kernel that was built for is not running, so only files were checked: no port and no loaded module."
-    yield finding("hardware_unchecked", "host", message, "Run verify on a host that has booted it.")
+    yield finding("hardware_unchecked", "host", message, f"Run {VERIFY} on a host that has booted it.")
     written = nccl_model.parse_conf(plan.existing.text if plan.existing else "")
     if any(written.get(key) != value for key, value in nccl_model.parse_conf(plan.conf or "").items()):
         yield finding(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .. import hardware
 from ..facts import Facts
+from ..state import amdgpu
 
 DMABUF_KEY = "NCCL_DMABUF_ENABLE"  # RCCL, unlike NCCL, leaves DMA-BUF off without it
 
@@ -13,9 +14,13 @@ def gpus(facts: Facts) -> list[str]:
 
 
 def lacks_peer_memory(facts: Facts) -> bool:
-    """False where that could not be read."""
-    needs = facts.get("job_needs", {})
-    return "amdkfd" not in needs.get("memory_peers", []) and needs.get("has_peer_memory_symbol") is False
+    """Return whether amdgpu is known to have no peer memory. RCCL itself believes in it once the kernel has the API."""
+    if amdgpu.has_registered(facts):
+        return False
+    has_api, modules = facts.get("job_needs", {}).get("has_peer_memory_symbol"), facts["modules"]
+    # A driver from a container, as under AMD's GPU operator, has no file on the host.
+    is_unknown = amdgpu.runs_amds_build(facts) and amdgpu.MODULE not in modules["installed"]
+    return has_api is False or (has_api is True and not is_unknown and not amdgpu.is_linked_to_rdma(facts))
 
 
 def takes_dmabuf(facts: Facts) -> bool:

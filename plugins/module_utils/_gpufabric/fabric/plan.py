@@ -67,10 +67,10 @@ class FabricPlan:
 
     @property
     def port_names(self) -> list[str]:
-        """Of the rails, those that are lent to pods included."""
+        """Return the names of the rails, including those that are lent to pods."""
         placed = [(rail.location, rail.name) for rail in self.selection.rails]
         placed += [(rail.location, rail.name) for rail in self.record.lent]
-        found = [name for _, name in sorted(placed)]
+        found = [name for __, name in sorted(placed)]
         # With rdma_rail_names every host must get the same list, whatever the order of its PCI addresses.
         return sorted(found, key=natural_order) if self.settings.rdma_rail_names else found
 
@@ -85,7 +85,7 @@ class FabricPlan:
         return judge(text, self.ports, self.rails, needed, self.hca, self.gids, self.settings)
 
     def is_uncabled(self, port: Port) -> bool:
-        """Whether a rail that is down was never meant to be up."""
+        """Return whether a rail that is down was never meant to be up."""
         if port.state != "DOWN" or port.has_address or self.record.saw_up(port) or self.settings.rdma_expected_rails:
             return False
         up = [other for other in self.rails if other.has_link]
@@ -96,7 +96,7 @@ class FabricPlan:
         return bool(beside) and len(beside) >= len(port.near_gpus)
 
     def files(self) -> dict[str, str]:
-        """By path: nccl.conf, the topology that it names, and the records of the hardware."""
+        """Return, by path, nccl.conf, the topology file that it names, and the records of the hardware."""
         if self.conf is None:
             return {}
         files = {paths.TOPOLOGY: self.topology_xml} if self.topology_xml else {}
@@ -134,7 +134,7 @@ def make_plan(facts: Facts, settings: Settings) -> FabricPlan:
 def _amd_sections(plan: FabricPlan, facts: Facts) -> list[Section]:
     if not amd.takes_dmabuf(facts) or amd.DMABUF_KEY in plan.settings.nccl_settings:
         return []
-    return [("RCCL reaches GPU memory through DMA-BUF, as this kernel has no peer memory.", {amd.DMABUF_KEY: "1"})]
+    return [("RCCL reaches GPU memory through DMA-BUF, as amdgpu has no peer memory", {amd.DMABUF_KEY: "1"})]
 
 
 def _fabric_sections(plan: FabricPlan, facts: Facts) -> list[Section]:
@@ -192,7 +192,10 @@ def _note_idle_exclusions(plan: FabricPlan, facts: Facts) -> None:
 
 
 def _note_link_local(plan: FabricPlan, facts: Facts) -> None:
-    """Such addresses are the rule between two DGX Sparks. Elsewhere they may mean that DHCP has failed."""
+    """Warn of rails that have only 169.254/16 addresses.
+
+    Such addresses are the rule between two DGX Sparks. Elsewhere they may mean that DHCP has failed.
+    """
     ports = [port for port, gid in plan.gids.targets.items() if gid.is_ipv4_link_local]
     models = [hardware.gpu_model(gpu["vendor"], gpu["device"]) for gpu in facts["gpus"]]
     is_meant = plan.settings.rdma_fabric_subnets or any(model and model.name == "GB10" for model in models)
@@ -204,7 +207,7 @@ def _note_link_local(plan: FabricPlan, facts: Facts) -> None:
 
 def _efa(plan: FabricPlan) -> list[Section]:
     reason = "AWS EFA needs its own NCCL plugin, which chooses the devices itself, so there is no HCA list"
-    plan.selection.drop(lambda _: True, "is left to the EFA plugin")
+    plan.selection.drop(lambda __: True, "is left to the EFA plugin")
     plan.notes.append(finding("efa_plugin_needed", "host", f"{reason}.", "Install aws-ofi-nccl where jobs run."))
     return [(reason, {})]
 
@@ -271,7 +274,9 @@ def _topology_sections(plan: FabricPlan, facts: Facts, pairs: list[topology_file
         raise NoSafePlanError(*faults)
     if theirs := _other_topology_file(plan, facts):
         message = "NCCL has this topology file already, so none is written from nccl_topology_pairs."
-        plan.notes.append(finding("topology_provided", theirs, message, "To use ours, take that one away."))
+        plan.notes.append(
+            finding("topology_provided", theirs, message, "To use nccl_topology_pairs instead, remove that file.")
+        )
         return []
     plan.topology_xml = topology_file.render(pairs, facts)
     reason = "the bus hides which GPU sits beside which NIC, so nccl_topology_pairs tells"
@@ -317,12 +322,12 @@ def _check_before_writing(plan: FabricPlan, conf: str) -> None:
     if plan.existing.is_ours:
         lost = [f"{key}={printable(value)}" for key, value in theirs.items() if ours.get(key) != value]
         if lost:
-            message = f"It has {listed(lost)} outside our block, and the plan would take that out."
+            message = f"It has {listed(lost)} outside the managed block, and the plan would remove that."
             remedy = "Move it to nccl_ib_hca or nccl_ib_gid_index, or let it go with nccl_adopt=true."
             raise NoSafePlanError(finding("nccl_conf_foreign", path, message, remedy))
     elif theirs and theirs != ours:
         diff = nccl_conf.key_diff(theirs, ours)
-        message = f"We did not write this file, and the plan changes its HCA or GID keys:\n{diff}\n"
+        message = f"This collection did not write this file, and the plan changes its HCA or GID keys:\n{diff}\n"
         remedy = "Set nccl_adopt=true to accept that. The file is backed up and its other keys are kept."
         raise NoSafePlanError(finding("nccl_conf_foreign", path, message, remedy))
 

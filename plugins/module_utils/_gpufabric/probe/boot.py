@@ -16,7 +16,7 @@ _GRUB_KERNEL_LINE = re.compile(r"^[ \t]*linux(?:efi|16)?[ \t].*", re.MULTILINE)
 
 
 def read_boot(tree: Tree, kernel: Kernel, modules: dict[str, InstalledModule]) -> Boot:
-    """What a reboot would change."""
+    """Return what a reboot would change."""
     blocklists = tree.glob(paths.MODPROBE.format("*"))
     loader = tree.glob("/boot/grub*/grub.cfg") + tree.glob("/boot/loader/entries/*.conf")
     read_at_boot = [f"/lib/modules/{kernel['target']}/modules.dep", *blocklists, *loader, kernel["initramfs"]]
@@ -39,16 +39,20 @@ def read_boot(tree: Tree, kernel: Kernel, modules: dict[str, InstalledModule]) -
 
 
 def is_initramfs_stale(tree: Tree, kernel: Kernel, modules: dict[str, InstalledModule]) -> bool:
-    """Whether it is older than OFED's modules or our blocklists, which early boot must see."""
+    """Return whether it is older than OFED's modules, amdgpu or the managed blocklists, which early boot must see."""
     changes = [tree.changed_at(path) for path in tree.glob(paths.MODPROBE.format("*"))]
-    if "mlx_compat" in modules and (module := tree.stat(modules["mlx_compat"]["path"])):
-        changes.append(module.st_ctime)  # a packaged module keeps its build date as mtime, so ask when it arrived
+    for name in ("mlx_compat", "amdgpu"):
+        if name in modules and (module := tree.stat(modules[name]["path"])):
+            changes.append(module.st_ctime)  # a packaged module keeps its build date as mtime, so ask when it arrived
     initramfs = tree.stat(kernel["initramfs"]) if kernel["initramfs"] else None
     return initramfs is not None and initramfs.st_ctime < max(changes, default=0.0)
 
 
 def _boot_entry(tree: Tree, loader: list[str], kernel: str | None) -> str:
-    """The text of the first entry for this kernel. Another kernel's, a rescue entry or a comment says nothing of it."""
+    """Return the text of the first entry for this kernel.
+
+    Another kernel's, a rescue entry or a comment says nothing of it.
+    """
     entries: list[str] = []
     for path in loader:
         text = re.sub(r"(?m)^[ \t]*#.*", "", tree.text(path) or "")
@@ -60,7 +64,7 @@ def _boot_entry(tree: Tree, loader: list[str], kernel: str | None) -> str:
 
 
 def read_signing_keys(tree: Tree) -> SigningKeys:
-    """Where the private keys for modules lie: those that DKMS generates, and the operator's own."""
+    """Return where the private keys for modules lie: those that DKMS generates, and the operator's own."""
     own = [path for path in _dkms_setting(tree, "mok_signing_key") if path not in _DKMS_KEYS]
     return {
         "generated": list(filter(tree.exists, _DKMS_KEYS)),

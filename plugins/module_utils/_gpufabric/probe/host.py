@@ -22,7 +22,7 @@ from . import (
     tools,
     workload,
 )
-from .amd import add_error_counts
+from .amd import add_error_counts, has_only_amd_gpus
 from .apt_sources import read_apt_sources
 from .containers import read_runtimes, read_toolkit
 from .gpu_health import query_gpus, read_xids
@@ -52,7 +52,7 @@ def probe(
     vfs: int = 0,
     links: bool = False,
 ) -> Facts:
-    """For an `image`, the running kernel and the hardware are the builder's, and are not read.
+    """Return a host's facts. For an `image`, the builder's kernel and hardware are not read.
 
     Without `gpu_health`, the GPUs' driver, the libraries, the fabric and the package manager are not asked anything.
     """
@@ -144,6 +144,8 @@ def probe(
     if image:
         builder = system.read_os(Tree(root))
         facts["image_builder"] = "container" if builder["contained"] else "vm" if builder["virtual"] else "metal"
+        if facts["image_builder"] == "vm" and has_only_amd_gpus(Tree(root)):
+            facts["builder_has_amd_gpus"] = True
     if backup:
         facts["nccl_backup"] = backup
     if rccl_backup:

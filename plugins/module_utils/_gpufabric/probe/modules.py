@@ -11,13 +11,24 @@ from .tools import ToolError
 from .tree import Tree
 
 PEER_MEMORY_SYMBOL = "ib_register_peer_memory_client"
-_WATCHED = ("nvidia", "nvidia_peermem", "nv_peer_mem", "nouveau", "mlx_compat", "mlx5_core", "ib_core", "ib_umad")
+PEER_MEMORY_MODULES = ("ib_uverbs", "ib_core", "mlx_compat")  # a client of that API depends on one of these
+_WATCHED = (
+    "nvidia",
+    "nvidia_peermem",
+    "nv_peer_mem",
+    "nouveau",
+    "amdgpu",
+    "mlx_compat",
+    "mlx5_core",
+    "ib_core",
+    "ib_umad",
+)
 
 
 def read_loaded(tree: Tree) -> dict[str, LoadedModule]:
     # Only the first word of a line: a name also shows among other modules' holders.
-    listed = {line.partition(" ")[0] for line in tree.lines("/proc/modules")}
-    return {
+    listed = {line.partition(" ")[0]: line for line in tree.lines("/proc/modules")}
+    loaded: dict[str, LoadedModule] = {
         name: {
             "version": tree.value(f"/sys/module/{name}/version"),
             "srcversion": tree.value(f"/sys/module/{name}/srcversion"),
@@ -25,22 +36,25 @@ def read_loaded(tree: Tree) -> dict[str, LoadedModule]:
         for name in _WATCHED
         if name in listed or any(tree.exists(f"/sys/module/{name}/{file}") for file in ("initstate", "version"))
     }
+    if "amdgpu" in listed:
+        loaded["amdgpu"]["uses_rdma"] = any("amdgpu," in listed.get(name, "") for name in PEER_MEMORY_MODULES)
+    return loaded
 
 
 def read_dependencies(tree: Tree, kernel: str | None) -> dict[str, list[str]]:
-    """Each module file of a kernel, with the files that it needs."""
+    """Return each module file of a kernel, with the files that it needs."""
     rows = (line.partition(":") for line in tree.lines(f"/lib/modules/{kernel}/modules.dep"))
     return {path: needs.split() for path, colon, needs in rows if colon}
 
 
 def read_names(tree: Tree, kernel: str) -> list[str]:
-    """Which of the stack's modules a kernel has."""
-    names = set(map(module_name, read_dependencies(tree, kernel)))
+    """Return which of the stack's modules a kernel has."""
+    names = {module_name(path) for path in read_dependencies(tree, kernel) if not _is_kernels_amdgpu(path)}
     return [name for name in _WATCHED if name in names]
 
 
 def module_name(path: str) -> str:
-    """The name that a module file has once loaded. Debian ships nvidia_peermem as nvidia-current-peermem.ko."""
+    """Return the name that a module file has once loaded. Debian ships nvidia_peermem as nvidia-current-peermem.ko."""
     name = _stem(path).replace("-", "_")
     return re.sub(r"^nvidia_(current|tesla)(_[0-9]+)?(_open)?", "nvidia", name) if name.startswith("nvidia_") else name
 
@@ -49,7 +63,7 @@ def read_installed(tree: Tree, kernel: str | None, dependencies: dict[str, list[
     installed: dict[str, InstalledModule] = {}
     for path, needs in dependencies.items():
         name = module_name(path)
-        if name in _WATCHED and name not in installed:
+        if name in _WATCHED and name not in installed and not _is_kernels_amdgpu(path):
             file = path if path.startswith("/") else f"/lib/modules/{kernel}/{path}"
             info = _module_info(tree, file)
             installed[name] = {
@@ -63,6 +77,14 @@ def read_installed(tree: Tree, kernel: str | None, dependencies: dict[str, list[
     return installed
 
 
+def _is_kernels_amdgpu(path: str) -> bool:
+    """Return whether a module file is the kernel's own amdgpu.
+
+    Nearly every kernel has an amdgpu of its own. Only the one that DKMS builds counts as installed.
+    """
+    return path.startswith("kernel/") and "/amdgpu.ko" in path
+
+
 def _module_info(tree: Tree, file: str) -> dict[str, str]:
     try:
         return dict(re.findall(r"^(\w+): +(.*)$", tools.run(tree, "modinfo", file) or "", re.MULTILINE))
@@ -72,7 +94,7 @@ def _module_info(tree: Tree, file: str) -> dict[str, str]:
 
 
 def read_peer_memory(tree: Tree, kernel: str | None, installed: dict[str, InstalledModule]) -> PeerMemory:
-    """Who offers the peer-memory API for this kernel, and which build of it nvidia_peermem expects."""
+    """Return who offers the peer-memory API for this kernel, and which build of it the GPU's driver expects."""
     ofed_trees = [f"/usr/src/{directory}/{kernel}" for directory in ("ofa_kernel/*", "ofa_kernel-dkms/*", "ofa_kernel")]
     default = tree.resolve("/usr/src/ofa_kernel/default")
     # DOCA 3.2 keeps the trees in ofa_kernel-dkms, and links to them.
@@ -83,7 +105,7 @@ def read_peer_memory(tree: Tree, kernel: str | None, installed: dict[str, Instal
     ofed_tables = [path for directory in ofed_trees for path in tree.glob(f"{directory}/Module.symvers")]
     tables = [*ofed_tables, f"/lib/modules/{kernel}/build/Module.symvers"]
     exported = next(filter(None, (_checksum(tree.text(table)) for table in tables)), None)
-    peermem = installed.get("nvidia_peermem")
+    peermem = installed.get("nvidia_peermem") or installed.get("amdgpu")
     # It fails where the kernel keeps no checksums, or keeps them in a format of its own, as Ubuntu's 6.8 does.
     imports = tools.try_run(tree, "modprobe", "--dump-modversions", peermem["path"]) if peermem else None
     found: PeerMemory = {

@@ -11,6 +11,7 @@ from ..common import Data, InputError, listed
 from ..hardware import NIC_FAMILIES, NicChoice, parse_nic_choice
 from . import rails, values
 from .declaration import declarations
+from .roles.amd_driver import AmdDriverVariables
 from .roles.benchmark import BenchmarkVariables
 from .roles.cabling import CablingVariables
 from .roles.container_toolkit import ContainerToolkitVariables
@@ -42,6 +43,7 @@ BUILT_IN_MODELS = [f"{family}_{layer}" for family in NIC_FAMILIES for layer in (
 # The last class gives the first fields. Their order is that of a host's settings.json, and so must stay.
 @dataclass(frozen=True)
 class Settings(
+    AmdDriverVariables,
     NicFirmwareVariables,
     ContainerToolkitVariables,
     SriovVariables,
@@ -67,7 +69,7 @@ class Settings(
 ):
     @property
     def hca(self) -> HcaChoice | None:
-        """The operator's own choice of ports, given directly or through a profile."""
+        """Return the operator's own choice of ports, given directly or through a profile."""
         return self.nccl_ib_hca or self._profile.get("hca")
 
     @property
@@ -82,7 +84,7 @@ class Settings(
 
     @property
     def roce_tos(self) -> int:
-        """The DSCP, then the two bits that mark a packet as ECN-capable."""
+        """Return the DSCP, then the two bits that mark a packet as ECN-capable."""
         return self.roce_dscp << 2 | 2
 
     @property
@@ -97,7 +99,7 @@ FABRIC_VARIABLES = [name for name, declared in DECLARED.items() if declared.in_s
 
 
 def normalise(variables: Mapping[str, object]) -> Settings:
-    """Raises InputError with every bad variable at once."""
+    """Check the variables and give each its type. Raises InputError with every bad variable at once."""
     read: Data = {}
     problems = []
     for name, value in variables.items():
@@ -118,7 +120,7 @@ def normalise(variables: Mapping[str, object]) -> Settings:
 
 
 def mistyped(names: Iterable[str]) -> list[tuple[str, str]]:
-    """Of all the names that a host has, return each that is nearly one of the collection's, with that one."""
+    """Return each name that is nearly one of the collection's variables, with that variable."""
     # Other roles for the container toolkit start their names with nvidia_, and the roles' results are no variables.
     foreign = ("ansible_", "_", "nvidia_container_")
     others = [
@@ -136,7 +138,7 @@ def _nearly(name: str) -> str | None:
 
 
 def as_typed(settings: Settings, names: list[str]) -> Data:
-    """Those variables that differ from their defaults, in a form that `normalise` reads back."""
+    """Return those variables that differ from their defaults, in a form that `normalise` reads back."""
     defaults = Settings()
     changed = {name: getattr(settings, name) for name in names if getattr(settings, name) != getattr(defaults, name)}
     if "nccl_min_version" in changed:
@@ -154,7 +156,7 @@ def _conflicts(settings: Settings) -> list[str]:
         )
     if bool(settings.rdma_mirror_username) != bool(settings.rdma_mirror_password):
         problems.append("rdma_mirror_username and rdma_mirror_password go together: set both or neither.")
-    for role in ("ofed", "nvidia_driver", "container_toolkit"):
+    for role in ("ofed", "nvidia_driver", "amd_driver", "container_toolkit"):
         if getattr(settings, f"{role}_repo_suite") and not getattr(settings, f"{role}_repo_url"):
             problems.append(f"{role}_repo_suite needs {role}_repo_url, the address under which `dists` lies.")
     if settings.rdma_drain == "command" and not (settings.rdma_drain_command and settings.rdma_resume_command):

@@ -17,11 +17,12 @@ from ..settings.variables import Settings
 from .masked_text import MaskedText
 
 _SERVICES = ("nvidia-persistenced", "nvidia-fabricmanager", "nvidia-imex")
-_DKMS_TREES = ("nvidia", "nvidia-open", "nvidia-current")
+_DKMS_TREES = ("nvidia", "nvidia-open", "nvidia-current", "amdgpu")
 # The files of these roles hold no names or addresses of the fabric, which a guess could confirm by the hash.
 _PLAIN_ROLES = (
     "ofed",
     "nvidia_driver",
+    "amd_driver",
     "host_tuning",
     "rdma_kernel",
     "peermem",
@@ -45,7 +46,7 @@ _HASHED = {
 # They hold PCI addresses, counts, versions and the names of our packages, and some the names of devices.
 _RECORDS = (
     *(paths.RAIL_RECORD, paths.HARDWARE_RECORD, paths.COUNTER_RECORD, paths.SELFTEST_RECORD, paths.RAIL_NUMBERS),
-    *(paths.OFED_RECORD, paths.DRIVER_RECORD, *paths.EARLIER_VERSIONS, paths.SRIOV_RECORD),
+    *(paths.OFED_RECORD, paths.DRIVER_RECORD, paths.AMD_RECORD, *paths.EARLIER_VERSIONS, paths.SRIOV_RECORD),
 )
 _OUR_LOCKS = re.compile(rf"^# {re.escape(paths.MARKER)}: .*?^# End of [^\n]*\n", re.MULTILINE | re.DOTALL)
 
@@ -74,7 +75,10 @@ def masked_files(facts: Facts, settings: Settings, masked: MaskedText) -> dict[s
 
 
 def keep_current(facts: Facts, settings: Settings, masked_facts: Facts, masked_settings: Settings) -> None:
-    """A file that is as the host's plan would write it becomes what the masked plan would write."""
+    """Keep up-to-date files up to date in the masked facts.
+
+    A file that is as the host's plan would write it becomes what the masked plan would write.
+    """
     wanted = job_files(facts, make_plan(facts, settings)).write
     masked_wanted = job_files(masked_facts, make_plan(masked_facts, masked_settings)).write
     # The two plans write their files in the same order, under paths that may differ.
@@ -96,7 +100,7 @@ def _with_text(file: File, text: str) -> File:
 
 
 def _record(path: str, text: str, masked: MaskedText) -> str:
-    """One that is damaged stays so."""
+    """Mask a record. An unparsable one stays unparsable."""
     try:
         stored: Data = from_document(text, path)
         if path == paths.RAIL_RECORD:

@@ -24,7 +24,7 @@ Rule = Callable[[Any], object]  # from a value to what stands in its place
 PLAIN_FACTS = """
     schema exclusive_namespaces netplan gpus numa_nodes os kernel kernel_compiler has_update_initramfs modules
     peer_memory ofed driver packages half_installed dpkg_interrupted memlock uptime free_mib rocm_version xids firmware
-    package_remnants dpkg_running kernel_on_offer image_builder asked_login_shell isolates_devices
+    package_remnants dpkg_running kernel_on_offer image_builder builder_has_amd_gpus asked_login_shell isolates_devices
     memory_mib tuning has_rdma_cm container_toolkit
 """
 PLAIN_VARIABLES = """
@@ -41,7 +41,7 @@ _HIDDEN = "(masked)"
 
 
 def _fields(plain: str = "", **rules: Rule) -> Rule:
-    """Of a mapping, only these keys. Those named in `plain` stay as they are."""
+    """Return a rule that keeps only these keys of a mapping. Those named in `plain` are not masked."""
     rules = {**dict.fromkeys(plain.split(), _same), **rules}
     return lambda value: {
         key: None if item is None else rules[key](item) for key, item in value.items() if key in rules
@@ -88,7 +88,7 @@ class Mask:
             "boot": _fields(
                 "changed_since_boot initramfs_stale passthrough_configured passthrough_active secure_boot"
                 " dkms_key_enrolled lockdown",
-                id=lambda _: None,
+                id=lambda __: None,
                 loader=_each(path),
             ),
             "pci": _by(_same, _fields(_PLAIN_OF_PCI)),
@@ -111,6 +111,8 @@ class Mask:
                 "providers driver_in_container shared_memory_mib excluded_gpus memory_peers has_peer_memory_symbol"
                 " has_p2p_dmabuf has_kfd missing_kernel_options imex_channels",
                 libraries=_fields("missing", unopened=_by(device, _same)),
+                hip_library=path,
+                vendor_providers=_by(_same, path),
                 blocked_modules=_by(_same, path),
             ),
             "nccl_topology_files": _each(path),
@@ -192,7 +194,7 @@ class Mask:
         return self._text.devices(choice) if isinstance(choice, str) else list(map(self._text.device, choice))
 
     def _model(self, model: str) -> str:
-        """The end of a profile's name tells its link layer."""
+        """Mask a profile's name, but keep its end, which tells the link layer."""
         layer = parse_nic_choice(model).suffix
         return model if model in BUILT_IN_MODELS else self._pseudonyms.token("model", model).replace("-", "_") + layer
 
@@ -206,7 +208,7 @@ class Mask:
         return subject if subject == "host" else self._text.device(subject)
 
     def _switch(self, name: str) -> str:
-        """By its id or its name, in any of the forms that cabling_map takes."""
+        """Mask a switch's id or name, in any of the forms that cabling_map takes."""
         label = re.sub(r"^MF0;|:.*/U\d+$|^0x|:", "", name).partition(".")[0]
         return self._pseudonyms.token("switch", label.lower())
 

@@ -13,11 +13,17 @@ _NIC_CLASSES = ("02", "0c06")
 
 
 def has_only_other_gpus(facts: Facts) -> bool:
-    return bool(facts["gpus"]) and not any(gpu["vendor"] in (hardware.NVIDIA, None) for gpu in facts["gpus"])
+    """Return whether the host has GPUs, and none of NVIDIA's.
+
+    An image has no GPUs, so its driver tells which it is for.
+    """
+    if not facts["gpus"]:
+        return "amdgpu" in facts["modules"]["installed"] and "nvidia" not in facts["modules"]["installed"]
+    return not any(gpu["vendor"] in (hardware.NVIDIA, None) for gpu in facts["gpus"])
 
 
 def needs_no_gpudirect(facts: Facts) -> bool:
-    """Whether the GPUs are another vendor's, or work in the host's own memory as GB10 does."""
+    """Return whether the GPUs are another vendor's, or work in the host's own memory as GB10 does."""
     models = gpu_models(facts)
     return has_only_other_gpus(facts) or (bool(models) and not any(model.gpudirect for model in models))
 
@@ -83,7 +89,7 @@ def geforce_gpus(facts: Facts) -> list[str]:
 
 
 def can_have_gpudirect(facts: Facts) -> bool:
-    """True also for a host with no GPU, as an image is."""
+    """Return whether NVIDIA's GPUDirect applies. It also does to a host with no GPU, such as an image."""
     only_geforce = bool(facts["gpus"]) and len(geforce_gpus(facts)) == len(facts["gpus"])
     return not (needs_no_gpudirect(facts) or only_geforce)
 
@@ -112,7 +118,10 @@ def has_nvlink(facts: Facts) -> bool:
 
 
 def has_nvlink5(facts: Facts) -> bool:
-    """On B200 and B300 the NVSwitches are not on the PCI bus, and a ConnectX manages them."""
+    """Return whether the host has fifth-generation NVSwitches.
+
+    On B200 and B300 the NVSwitches are not on the PCI bus, and a ConnectX manages them.
+    """
     return any(function.get("nvswitch_management") for function in facts["pci"].values())
 
 

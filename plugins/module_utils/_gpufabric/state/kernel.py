@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from ..facts import Facts
 
-_STACK = {"mlx_compat": "OFED", "nvidia": "the NVIDIA driver"}
+_STACK = {"mlx_compat": "OFED", "nvidia": "the NVIDIA driver", "amdgpu": "AMD's driver"}
 
 
 def other_next_kernel(facts: Facts) -> str | None:
-    """The next boot's kernel, if modules are built for the running one and that is another."""
+    """Return the next boot's kernel, if modules are built for the running one and that is another."""
     kernel, following = facts["kernel"], facts.get("next_kernel")
     if following and kernel["running"] == kernel["target"] and following["release"] != kernel["running"]:
         return following["release"]
@@ -16,7 +16,7 @@ def other_next_kernel(facts: Facts) -> str | None:
 
 
 def lost_at_next_boot(facts: Facts) -> list[str]:
-    """The parts of the stack that the running kernel has, and the next one lacks."""
+    """Return the parts of the stack that the running kernel has, and the next one lacks."""
     if not other_next_kernel(facts):
         return []
     here, there = facts["modules"]["installed"], facts["next_kernel"]["modules"]
@@ -24,13 +24,13 @@ def lost_at_next_boot(facts: Facts) -> list[str]:
 
 
 def gained_at_next_boot(facts: Facts, module: str) -> bool:
-    """Whether the next kernel has a module that the running one lacks."""
+    """Return whether the next kernel has a module that the running one lacks."""
     has_other = other_next_kernel(facts) is not None
     return has_other and module in facts["next_kernel"]["modules"] and module not in facts["modules"]["installed"]
 
 
 def next_boot_lacks_initramfs(facts: Facts) -> bool:
-    """A kernel whose DKMS hook failed has none, and cannot find its root file system."""
+    """Return whether the next kernel has no initramfs, as after a failed DKMS hook, and so could not boot."""
     build = facts["next_kernel"].get("build") if other_next_kernel(facts) else None
     return bool(build and facts["kernel"]["initramfs"] and not build["kernel"]["initramfs"])
 

@@ -6,13 +6,13 @@ from .. import paths
 from ..common import listed
 from ..facts import Facts
 from ..lookups import is_our_file
-from . import driver_options, ibgda
+from . import amdgpu, driver_options, ibgda
 from .burned_firmware import inactive_burns
 from .kernel import gained_at_next_boot
 
 
 def reboot_causes(facts: Facts) -> dict[str, str]:
-    """Each cause, by the role or the option that it comes from."""
+    """Return each reason for a reboot, by the role or the option that it comes from."""
     causes = stale_modules(facts)
     if (
         _reboot_would_help(facts)
@@ -31,7 +31,7 @@ def reboot_causes(facts: Facts) -> dict[str, str]:
 
 
 def stale_modules(facts: Facts) -> dict[str, str]:
-    """Those causes that keep nvidia_peermem from loading, and the driver's services from starting."""
+    """Return those causes that keep nvidia_peermem from loading, and the driver's services from starting."""
     if not _reboot_would_help(facts):
         return {}
     loaded, installed = facts["modules"]["loaded"], facts["modules"]["installed"]
@@ -45,7 +45,9 @@ def stale_modules(facts: Facts) -> dict[str, str]:
         causes["nvidia_driver"] = "nouveau is loaded"
     elif "nvidia" in installed and "nvidia" in loaded and (_is_stale(facts, "nvidia") or other_flavour_runs):
         causes["nvidia_driver"] = "the NVIDIA driver that runs is not the installed one"
-    for role, module in (("ofed", "mlx_compat"), ("nvidia_driver", "nvidia")):
+    if amdgpu.is_stale(facts):
+        causes["amd_driver"] = "the amdgpu that runs is not the installed one"
+    for role, module in (("ofed", "mlx_compat"), ("nvidia_driver", "nvidia"), ("amd_driver", "amdgpu")):
         if gained_at_next_boot(facts, module):
             causes[role] = (
                 f"the modules are built for kernel {facts['next_kernel']['release']}, which the next boot takes"

@@ -8,6 +8,7 @@ from ..common import upstream, version_of
 from ..facts import Facts
 from ..package_names import DOCA_PROFILE, is_driver
 from ..settings.variables import Settings
+from . import amdgpu
 from .devices import gpu_models
 from .reboot import stale_modules
 
@@ -36,7 +37,7 @@ def has_driver(facts: Facts) -> bool:
 
 
 def has_verbs(facts: Facts) -> bool:
-    """Whether the host has rdma-core and its providers, from whatever source."""
+    """Return whether the host has rdma-core and its providers, from whatever source."""
     names = facts["packages"].keys()
     return "rdma-core" in names and bool(names & {"ibverbs-providers", "libibverbs"})
 
@@ -55,7 +56,7 @@ class Versions(NamedTuple):
 def versions(facts: Facts) -> Versions:
     return Versions(
         upstream(doca_profile(facts) or "") or None,
-        facts["driver"]["loaded_version"] or facts["driver"]["installed_version"],
+        facts["driver"]["loaded_version"] or facts["driver"]["installed_version"] or amdgpu.version(facts),
         upstream(facts["packages"].get("nvlsm", "")) or None,
     )
 
@@ -65,14 +66,14 @@ def runs_peermem(facts: Facts) -> bool:
 
 
 def gpudirect(facts: Facts, settings: Settings) -> str:
-    """`peermem` or `dmabuf`, for the RDMA stack that is installed now."""
+    """Return `peermem` or `dmabuf`, for the RDMA stack that is installed now."""
     if settings.rdma_gpudirect != "auto":
         return settings.rdma_gpudirect
     return "peermem" if facts["peer_memory"]["offered"] or has_ofed(facts) or runs_peermem(facts) else "dmabuf"
 
 
 def dmabuf_obstacles(facts: Facts, *, with_driver: bool = True) -> list[str]:
-    """Without `with_driver`, only those that a new driver would leave."""
+    """Return why DMA-BUF cannot work. Without `with_driver`, only the reasons that a new driver would leave."""
     kernel = facts["kernel"]["target"]
     obstacles = {
         f"the kernel is {kernel}, older than 5.12": kernel and version_of(kernel)[:2] < DMABUF_KERNEL,
@@ -84,7 +85,7 @@ def dmabuf_obstacles(facts: Facts, *, with_driver: bool = True) -> list[str]:
 
 
 def peermem_fault(facts: Facts) -> tuple[str, str] | None:
-    """The finding id and the cause, if the installed nvidia_peermem could never load."""
+    """Return the finding id and the cause, if the installed nvidia_peermem could never load."""
     module, api = facts["modules"]["installed"].get("nvidia_peermem"), facts["peer_memory"]
     if module is None:
         return None

@@ -25,6 +25,10 @@ def driver_tree(facts: Facts) -> DkmsTree | None:
     return _newest(facts, _DRIVER)
 
 
+def amdgpu_tree(facts: Facts) -> DkmsTree | None:
+    return tree_named(facts, "amdgpu")
+
+
 def tree_named(facts: Facts, name: str) -> DkmsTree | None:
     return _newest(facts, re.compile(re.escape(name)))
 
@@ -36,24 +40,25 @@ def build(step: Step, name: str, tree: DkmsTree | None, *, again: bool = False) 
 
 
 def build_failures(facts: Facts, upgrade: str | None = None, *, with_storage: bool = False) -> list[str]:
-    """Those for the target kernel, and for the one that the host is being upgraded to."""
+    """Return the failed builds for the target kernel, and for the one that the host is being upgraded to."""
     target = facts["kernel"]["target"]
     failures = []
     of_storage = [tree for tree in facts["dkms"] if with_storage and tree["name"] in managed_files.AFTER_OFED]
-    for tree in filter(None, (ofed_tree(facts), driver_tree(facts), *of_storage)):
+    for tree in filter(None, (ofed_tree(facts), driver_tree(facts), amdgpu_tree(facts), *of_storage)):
         kernel = tree["failed_kernel"] if upgrade in (tree["failed_kernel"], "latest") and upgrade else target
         if tree["error"] and (not tree["installed"] or tree["failed_kernel"] == kernel):
             failures.append(
                 f"DKMS could not build {tree['name']} {tree['version']} for {kernel or target}: {tree['error']}\n"
-                f"The whole log is {tree['log']}. {_remedy(facts, tree['error'])}"
+                f"The whole log is {tree['log']}. {_remedy(facts, tree)}"
             )
     return failures
 
 
-def _remedy(facts: Facts, error: str) -> str:
-    if "No space left" in error or facts["free_mib"].get(DKMS_STATE, _FULL_BELOW_MIB) < _FULL_BELOW_MIB:
+def _remedy(facts: Facts, tree: DkmsTree) -> str:
+    if "No space left" in str(tree["error"]) or facts["free_mib"].get(DKMS_STATE, _FULL_BELOW_MIB) < _FULL_BELOW_MIB:
         return f"The disk is full. Free some space; `df -h {DKMS_STATE} /tmp` shows how much there is."
-    return "Choose a version that supports this kernel, with ofed_version or nvidia_driver_version."
+    variables = "amd_driver_version" if tree["name"] == "amdgpu" else "ofed_version or nvidia_driver_version"
+    return f"Choose a version that supports this kernel, with {variables}."
 
 
 def _newest(facts: Facts, name: re.Pattern[str]) -> DkmsTree | None:

@@ -1,4 +1,4 @@
-"""dnf keeps all version locks in one file. Each of ours is a block of lines in it."""
+"""dnf keeps all version locks in one file. Each of the collection's is a block of lines in it."""
 
 from __future__ import annotations
 
@@ -20,6 +20,9 @@ class Block(NamedTuple):
 
 DRIVER = Block(
     managed_files.DRIVER_LOCK, f"# {paths.MARKER}: the NVIDIA driver's lock.", "# End of the NVIDIA driver's lock."
+)
+AMD_DRIVER = Block(
+    managed_files.AMD_LOCK, f"# {paths.MARKER}: the lock of AMD's driver.", "# End of the lock of AMD's driver."
 )
 TOOLKIT = Block(
     managed_files.TOOLKIT_LOCK,
@@ -48,7 +51,10 @@ def lines_without(facts: Facts, *blocks: Block) -> list[str]:
 
 
 def with_text(facts: Facts, text: str) -> Facts:
-    """The facts once the file is written so. Two steps write it, and the later must keep the work of the earlier."""
+    """Return the facts once the file is written so.
+
+    Two steps write it, and the later must keep the work of the earlier.
+    """
     file: File = {"text": text, "sha256": hashlib.sha256(text.encode()).hexdigest(), "mode": "0644", "ours": True}
     return {**facts, "files": {**facts["files"], paths.DNF_LOCKS: file}}
 
@@ -65,6 +71,12 @@ def render(step: Step, block: Block, names: list[str], version: str, nvlsm: str 
         step.errors.append(
             f"Your {block.file.template} must keep the lines `{block.begin}` and `{block.end}` around the locks."
         )
+
+
+def lift(step: Step, block: Block) -> None:
+    """Render the file without this block, if it has it."""
+    if has(step.host.facts, block):
+        render(step, block, [], "")
 
 
 def remove(step: Step, *blocks: Block) -> None:

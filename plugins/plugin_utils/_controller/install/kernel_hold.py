@@ -7,18 +7,20 @@ from ....module_utils._gpufabric.package_names import kernel_rpm
 from ....module_utils._gpufabric.state import stack
 from ..work.host import Host
 from ..work.step import Step
-from . import dnf_locks, kernel_packages, packages, sources
+from . import dkms, dnf_locks, kernel_packages, packages, sources
 from .package import Package
 from .platform import package_manager
-from .record import OFED, install_record, is_managed
+from .record import AMD_DRIVER, OFED, install_record, is_managed
 
 
 def is_wanted(host: Host) -> bool:
     if host.settings.rdma_kernel_hold != "auto":
         return bool(host.settings.rdma_kernel_hold)
-    is_to_come = host.earlier_steps_pending and sources.installs_doca(host)
+    is_to_come = host.earlier_steps_pending and (sources.installs_doca(host) or sources.installs_amd_driver(host))
     is_doca = install_record(host, OFED).get("source") != "inbox" and stack.has_ofed(host.facts)
-    return is_to_come or (is_doca and is_managed(host, OFED))
+    # Like DOCA, amdgpu-dkms often does not compile for a newer kernel, and dpkg then cannot finish.
+    has_amdgpu = dkms.amdgpu_tree(host.facts) is not None and is_managed(host, AMD_DRIVER)
+    return is_to_come or has_amdgpu or (is_doca and is_managed(host, OFED))
 
 
 def plan(step: Step, release: str) -> None:
@@ -29,7 +31,10 @@ def plan(step: Step, release: str) -> None:
 
 
 def _with_apt(step: Step) -> None:
-    """Only a metapackage brings a new kernel, so a kernel that is asked for by name still installs."""
+    """Pin the kernel's metapackages.
+
+    Only a metapackage brings a new kernel, so a kernel that is asked for by name still installs.
+    """
     facts = step.host.facts
     if is_wanted(step.host):
         flavours, others = kernel_packages.flavours(facts), kernel_packages.other_metapackages(facts)

@@ -9,12 +9,23 @@ from ....module_utils._gpufabric.state import devices
 from ..work.host import Host
 from ..work.step import Step
 from . import package_record, packages
-from .record import ADOPTED, DRIVER, INSTALLING, OFED, Part, has_recorded_version, install_record, is_managed
+from .record import (
+    ADOPTED,
+    AMD_DRIVER,
+    DRIVER,
+    INSTALLING,
+    OFED,
+    PARTS,
+    Part,
+    has_recorded_version,
+    install_record,
+    is_managed,
+)
 
 _DRIVER_OF_0_1_1 = re.compile(
     r"nvidia-open|cuda-drivers|nvidia-(headless|utils)-[0-9]+-server(-open)?|nvidia(-open)?-kernel-dkms|libcuda1|nvidia-smi"
 )
-_MODULES = re.compile(r"mlnx-of\w+[-_]kernel-dkms|nvidia-(kernel(-open)?-dkms|dkms.*)|kmod-nvidia-\w+-dkms")
+_MODULES = re.compile(r"mlnx-of\w+[-_]kernel-dkms|nvidia-(kernel(-open)?-dkms|dkms.*)|kmod-nvidia-\w+-dkms|amdgpu-dkms")
 _DOCA_NUMBERING = re.compile(r"2[0-9]{3}\.")  # such as 2510.0.11, where rdma-core's own versions have two digits
 
 
@@ -55,16 +66,14 @@ def added_by_unfinished_install(host: Host, part: Part) -> list[str]:
 
 
 def is_whole_part(part: Part, names: list[str]) -> bool:
-    """False for a few packages that were added to someone else's OFED or driver."""
+    """Return whether these packages are a whole OFED or driver, and not additions to someone else's."""
     return any(map(part.has_version_in, names))
 
 
 def was_installed(host: Host) -> bool:
-    """Whether the collection installed OFED or the driver, though their packages may be gone by now."""
+    """Return whether the collection installed OFED or the driver, though their packages may be gone by now."""
     records = [
-        install_record(host, part)
-        for part in (OFED, DRIVER)
-        if getattr(host.settings, f"{part.role}_source") != "existing"
+        install_record(host, part) for part in PARTS if getattr(host.settings, f"{part.role}_source") != "existing"
     ]
     return any(record and record["source"] != "inbox" and record.get("state") != ADOPTED for record in records)
 
@@ -72,7 +81,7 @@ def was_installed(host: Host) -> bool:
 def recorded_too_late(host: Host, part: Part) -> list[str]:
     """Return the dependencies that 0.1.1 installed. A later release took them for packages that the host had before."""
     record = install_record(host, part)
-    if "state" in record:
+    if "state" in record or part is AMD_DRIVER:
         return []
     if part is DRIVER:
         return record.get("members", [])
@@ -93,7 +102,7 @@ def replaced_by_doca(host: Host, before: set[str]) -> dict[str, str]:
 
 
 def _of_release_0_1_1(host: Host, part: Part) -> list[str]:
-    """That release kept no list, so these are the packages that it would have asked for."""
+    """Return the packages that release 0.1.1, which kept no list, would have asked for."""
     facts = host.facts
     if part is OFED:
         return [host.settings.doca_ofed_package.partition("=")[0]]

@@ -1,4 +1,4 @@
-"""The record of each half of the stack, and what it proves about who installed that half."""
+"""The record of each part of the stack, and what it proves about who installed that part."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from ....module_utils._gpufabric.common import InputError
 from ..work.host import Host
 from .package import Package
 
-_SOURCES = ("nvidia", "preconfigured", "inbox", "distribution")
+_SOURCES = ("nvidia", "amd", "preconfigured", "inbox", "distribution")
 # `adopted` is for packages that someone else installed, and that the operator has handed over.
 INSTALLING, INSTALLED, ADOPTED = "installing", "installed", "adopted"
 # Only a run that got past the installs writes these.
@@ -24,11 +24,15 @@ class KeyRecord(TypedDict):
 class InstallRecord(TypedDict, total=False):
     source: str
     version: str  # 0.2.0 recorded only the driver's
-    # Only of the driver.
+    # Only of NVIDIA's driver.
     modules: str
     members: list[str]  # the packages that are locked at its version
     former_members: list[str]  # those of an earlier version that are still to be removed
     nvlsm: str
+    # Only of AMD's driver.
+    release: str
+    directory: str  # under the release's, in AMD's repository
+    locked: dict[str, str]  # the whole version of each package
     key: KeyRecord | None
     state: str  # 0.2.0 recorded none
     # During the first install, the versions of the packages that it may replace. Then, of those that it did replace.
@@ -36,7 +40,7 @@ class InstallRecord(TypedDict, total=False):
 
 
 class Part(NamedTuple):
-    """One half of the stack."""
+    """The RDMA stack, or one vendor's GPU driver."""
 
     title: str
     role: str
@@ -65,14 +69,28 @@ DRIVER = Part(
     "cuda",
     paths.DRIVER_RECORD,
     paths.DRIVER_EARLIER,
-    package_names.is_driver_part,
+    package_names.is_nvidia_part,
     package_names.is_driver,
 )
+AMD_DRIVER = Part(
+    "AMD's driver",
+    "amd_driver",
+    "amdgpu",
+    "amdgpu",
+    paths.AMD_RECORD,
+    paths.AMD_EARLIER,
+    package_names.is_amd_part,
+    lambda name: name == package_names.AMD_MODULES,
+)
+PARTS = (OFED, DRIVER, AMD_DRIVER)
 
 
 def install_record(host: Host, part: Part) -> InstallRecord:
-    """It is empty if the collection never set out to install this part."""
-    remedy = f"Delete it, and run again with {part.role}_source set to the source that was installed, such as nvidia."
+    """Return a part's record, which is empty if the collection never set out to install it."""
+    example = "amd" if part is AMD_DRIVER else "nvidia"
+    remedy = (
+        f"Delete it, and run again with {part.role}_source set to the source that was installed, such as {example}."
+    )
     record = host.stored(part.record, InstallRecord, remedy)
     if part.record in host.facts["files"] and record.get("source") not in _SOURCES:
         raise InputError(f"{part.record} is damaged: it has no usable `source`. {remedy}")
@@ -80,7 +98,7 @@ def install_record(host: Host, part: Part) -> InstallRecord:
 
 
 def is_managed(host: Host, part: Part) -> bool:
-    """Whether the record is about the packages that are on the host.
+    """Return whether the record is about the packages that are on the host.
 
     A record is written before the install. If that run was stopped, the operator may have installed the part since.
     """
@@ -96,7 +114,7 @@ def is_managed(host: Host, part: Part) -> bool:
 
 
 def has_recorded_version(host: Host, part: Part) -> bool:
-    """False if the host has only other versions of the part than the recorded one."""
+    """Return False if the host has only other versions of the part than the recorded one."""
     recorded, versions = Package("", install_record(host, part).get("version")), _versions(host, part).values()
     return not versions or any(map(recorded.accepts, versions))
 

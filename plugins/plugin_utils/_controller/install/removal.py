@@ -12,7 +12,7 @@ from ..work.step import Step
 from . import dkms, package_record, packages, repository
 from .package import Package
 from .platform import package_manager
-from .record import DRIVER, OFED, Part
+from .record import AMD_DRIVER, DRIVER, OFED, PARTS, Part
 
 _DOCA_TREES = ("mlnx-*", "iser", "isert", "srp", "knem", "xpmem", "kernel-mft*")
 
@@ -60,6 +60,7 @@ def build_tools(step: Step, leaving: Collection[Part]) -> list[str]:
     trees = [
         *(_DOCA_TREES if OFED in leaving else ()),
         *([driver["name"], *managed_files.AFTER_DRIVER] if driver else []),
+        *(["amdgpu"] if AMD_DRIVER in leaving else []),
     ]
     if any(not any(fnmatch.fnmatchcase(tree["name"], name) for name in trees) for tree in facts["dkms"]):
         return []
@@ -76,7 +77,7 @@ def restore_packages(step: Step, earlier: dict[str, str]) -> None:
     changed = [Package(name, version) for name, version in earlier.items() if present.get(name) != version]
     if not changed:
         return
-    ours = [path.format(part.repository) for path in (paths.APT_SOURCE, paths.DNF_SOURCE) for part in (OFED, DRIVER)]
+    ours = [path.format(part.repository) for path in (paths.APT_SOURCE, paths.DNF_SOURCE) for part in PARTS]
     try:
         offered = repository.ask(host, None, [package.name for package in changed], {"ignored_sources": ours})
     except InputError as error:

@@ -1,4 +1,4 @@
-"""The package repositories that we add, or their mirrors: addresses, keys and source files."""
+"""The package repositories that the collection adds, or their mirrors: addresses, keys and source files."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ from .record import InstallRecord, KeyRecord
 
 DOCA = "https://linux.mellanox.com/public/repo/doca"
 CUDA = "https://developer.download.nvidia.com/compute/cuda/repos"
+AMD = "https://repo.radeon.com"
 EPEL = "https://dl.fedoraproject.org/pub/epel"
 TOOLKIT = "https://nvidia.github.io/libnvidia-container"
 SOURCE_FILES = (paths.APT_SOURCE, paths.APT_LOGIN, paths.APT_PROXY, paths.DNF_SOURCE)
@@ -27,6 +28,7 @@ _CA_FILES = (paths.APT_CA, paths.APT_CA_SETTING, paths.DNF_CA)
 _DOCA_KEYS = {"apt": "nvidia-doca-debian-gpg-public-key.gpg", "dnf": "nvidia-doca-rpm-gpg-public-key.asc"}
 # That both files hold this key is an inference. If it is wrong, preflight stops and prints the other.
 _DOCA_FINGERPRINT = "70454E6BF5D9C2D3B78709E8DC726C5E41B9CC50"
+_AMD_FINGERPRINT = "CA8BB4727A47B4D09B4EE8969386B48A1A693C5C"
 _TOOLKIT_FINGERPRINT = "C95B321B61E88C1809C4F759DDCAE044F796ECB0"
 _EPEL_FINGERPRINTS = {"9": "FF8AD1344597106ECE813B918A3872BF3228467C", "10": "7D8D15CBFC4E62688591FB2633D98517E37ED158"}
 
@@ -81,6 +83,20 @@ def cuda(platform: Platform, architecture: str | None, settings: Settings) -> Re
     )
 
 
+def amdgpu(manager: str, directory: str, suite: str, settings: Settings) -> Repository:
+    base, own = settings.amd_driver_mirror or AMD, settings.amd_driver_repo_url
+    return Repository(
+        "amdgpu",
+        "amd_driver",
+        manager,
+        own or f"{base}/amdgpu/{directory}",
+        settings.amd_driver_key_urls or (f"{base}/rocm/rocm.gpg.key",),
+        settings.amd_driver_key_fingerprints or (_AMD_FINGERPRINT,),
+        bool(settings.amd_driver_mirror or own),
+        settings.amd_driver_repo_suite or suite or FLAT,
+    )
+
+
 def epel(platform: Platform, architecture: str | None, settings: Settings) -> Repository:
     base = settings.rdma_epel_mirror or EPEL
     return Repository(
@@ -111,7 +127,7 @@ def toolkit(manager: str, architecture: str | None, settings: Settings) -> Repos
 
 
 def ask(host: Host, repository: Repository | None, names: list[str], more: Question | None = None) -> Offered | None:
-    """The versions and keys that a repository of ours offers, or without one, the host's own sources."""
+    """Return the versions and keys that a repository offers, or without one, the host's own sources."""
     if host.ask_repository is None:
         return None
     question: Question = {"manager": package_manager(host.facts), "names": names, **(more or {})}
@@ -131,7 +147,7 @@ def ask(host: Host, repository: Repository | None, names: list[str], more: Quest
 
 
 def current_key(host: Host, repository: Repository, record: InstallRecord) -> KeyRecord | None:
-    """The recorded key, while both its file and the trusted fingerprints are as they were."""
+    """Return the recorded key, while both its file and the trusted fingerprints are as they were."""
     file = host.facts["files"].get(repository.key_path)
     if file is None or file["mode"] != "0644":
         return None
@@ -140,7 +156,7 @@ def current_key(host: Host, repository: Repository, record: InstallRecord) -> Ke
 
 
 def add_key(step: Step, repository: Repository, offered: Offered) -> KeyRecord | None:
-    """Returns what to record of the key, if it can be trusted."""
+    """Return what to record of the key, if it can be trusted."""
     with step.collecting_errors():
         text = _trusted_keys(repository, offered)
         step.write(repository.key_path, text)
@@ -232,6 +248,9 @@ def _add_to_apt(step: Step, repository: Repository, login: bool, proxy: str | No
 
 
 def _file(pattern: str, repository: Repository, *, has_password: bool = False) -> managed_files.ManagedFile:
-    """Only a file with a password is for root alone, as such a file makes the package manager warn everyone else."""
+    """Return the row of a repository's file.
+
+    Only a file with a password is for root alone, as such a file makes the package manager warn everyone else.
+    """
     file = managed_files.at(pattern.format(repository.name))
     return file._replace(mode="0600") if has_password else file

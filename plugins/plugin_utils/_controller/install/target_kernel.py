@@ -43,6 +43,7 @@ def _builds_for_next_kernel(host: Host) -> bool:
     for role, module, is_managed in (
         ("ofed", "mlx_compat", sources.installs_doca(host)),
         ("nvidia_driver", "nvidia", sources.installs_driver(host)),
+        ("amd_driver", "amdgpu", sources.installs_amd_driver(host)),
     ):
         if is_managed:
             is_unfinished |= module not in installed or role in stale

@@ -37,7 +37,8 @@ def plan(step: Step) -> None:
     if chosen != "existing":
         _manage(step, chosen, reason)
         return
-    step.choice = f"The GPU driver is left as it is, because {reason}."
+    if not sources.has_only_other_gpus(step.host):
+        step.choice = f"The GPU driver is left as it is, because {reason}."
     if step.host.settings.nvidia_driver_source == "auto" and paths.DRIVER_RECORD in step.host.facts["files"]:
         # It is from a run that never finished. Its lock would move someone else's driver.
         step.delete_record(paths.DRIVER_RECORD)
@@ -74,12 +75,12 @@ def _manage(step: Step, chosen: str, reason: str) -> None:
         _remove_runfile(step)
     way_back.keep(step, DRIVER, _working_version(facts, stored) if is_new else None)
 
-    ours = repository.cuda(platform, facts["os"]["architecture"], host.settings) if chosen == "nvidia" else None
-    key, offered = repository.current_key(host, ours, stored) if ours else None, None
+    source = repository.cuda(platform, facts["os"]["architecture"], host.settings) if chosen == "nvidia" else None
+    key, offered = repository.current_key(host, source, stored) if source else None, None
     members = stored.get("members", []) if stored.get("version") == version else []
     with step.collecting_errors():
-        if pending or not members or (ours and not key) or paths.DRIVER_EARLIER in facts["files"]:
-            offered = repository.ask(host, ours, [*driver_lock.MEMBERS, *wanted.others, "nvlsm"])
+        if pending or not members or (source and not key) or paths.DRIVER_EARLIER in facts["files"]:
+            offered = repository.ask(host, source, [*driver_lock.MEMBERS, *wanted.others, "nvlsm"])
         if offered:
             version = version or driver_version.newest_complete(wanted, request.version, offered)
             pending = packages.missing(facts, wanted.at(version))
@@ -87,10 +88,10 @@ def _manage(step: Step, chosen: str, reason: str) -> None:
                 f"Set nvidia_driver_version or nvidia_driver_branch. It is {request.version}, because {request.reason}."
                 + (" Or correct nvidia_driver_extra_packages." if host.settings.nvidia_driver_extra_packages else "")
             )
-            packages.require_offered(pending, offered, ours.url if ours else packages.HOST_SOURCES, remedy)
+            packages.require_offered(pending, offered, source.url if source else packages.HOST_SOURCES, remedy)
             members = _members(wanted, version, offered)
-    if ours and offered:
-        key = repository.add_key(step, ours, offered)
+    if source and offered:
+        key = repository.add_key(step, source, offered)
 
     # An image has nvlsm whatever hardware it boots on.
     has_nvlsm = "nvlsm" in wanted.others or ("nvlsm" in stored and "nvlsm" in facts["packages"])
@@ -115,7 +116,7 @@ def _manage(step: Step, chosen: str, reason: str) -> None:
     removal = None if pending else driver_renames.removal(step, former)
     is_done = not pending and not removal
 
-    if version and members and (key or not ours):
+    if version and members and (key or not source):
         record = InstallRecord(source=chosen, version=version, modules=flavour, members=members, key=key)
         if former:
             record["former_members"] = former
@@ -129,8 +130,8 @@ def _manage(step: Step, chosen: str, reason: str) -> None:
         step.notes.append(
             f"The key and the lock of driver {request.version} follow from the repository when site runs."
         )
-    if ours:
-        repository.add_source(step, ours)
+    if source:
+        repository.add_source(step, source)
     else:
         repository.remove_source(step, "cuda")
     _configure(step, wanted)
@@ -144,8 +145,7 @@ def _manage(step: Step, chosen: str, reason: str) -> None:
 
 def _remove_repository(step: Step) -> None:
     repository.remove_all(step, DRIVER.repository)
-    if dnf_locks.has(step.host.facts, dnf_locks.DRIVER):
-        dnf_locks.render(step, dnf_locks.DRIVER, [], "")
+    dnf_locks.lift(step, dnf_locks.DRIVER)
 
 
 def _remove_files(step: Step) -> None:
@@ -156,7 +156,10 @@ def _remove_files(step: Step) -> None:
 
 
 def _nvlsm_version(host: Host, stored: InstallRecord, offered: Offered | None, driver: str | None) -> str | None:
-    """nvlsm has versions of its own. It keeps the one that it has until the driver changes."""
+    """Return the version that nvlsm should have.
+
+    nvlsm has versions of its own. It keeps the one that it has until the driver changes.
+    """
     installed = upstream(packages.installed(host.facts).get("nvlsm", "")) or None
     if stored.get("version") in (driver, None) and (settled := stored.get("nvlsm") or installed):
         return settled
@@ -182,7 +185,7 @@ def _working_version(facts: Facts, record: InstallRecord) -> dict[str, str] | No
 
 
 def _flavour(host: Host, record: InstallRecord) -> str:
-    """`open` or `proprietary`."""
+    """Return `open` or `proprietary`, for the kernel modules."""
     settings = host.settings
     needed_by = {
         model.modules: f"the {model.name} GPUs" for model in devices.gpu_models(host.facts) if model.modules != "either"
@@ -202,13 +205,13 @@ def _flavour(host: Host, record: InstallRecord) -> str:
 
 
 def _members(wanted: DriverSet, version: str, offered: Offered) -> list[str]:
-    """The names of all packages that carry the driver's version."""
+    """Return the names of all packages that carry the driver's version."""
     names = [name for name in offered["versions"] if packages.offered_versions(Package(name, version), offered)]
     return sorted({*wanted.locked, *names})
 
 
 def _at_other_versions(facts: Facts, pending: list[Package], version: str | None, members: list[str]) -> list[Package]:
-    """Installed parts of the set at another version. Their dependencies are `>=`, so nothing else would move them."""
+    """Return the installed parts that have another version. Their dependencies are `>=`, so nothing else moves them."""
     installed = [Package(name, version) for name in members if name in packages.on_disk(facts)]
     return [package for package in packages.missing(facts, installed) if package not in pending]
 
@@ -224,7 +227,7 @@ def _require_ofed_first(step: Step) -> None:
 
 
 def _refuse_prebuilt(step: Step) -> None:
-    """The peermem role would refuse it too, but only once OFED is in."""
+    """Refuse a prebuilt driver before DOCA is installed. The peermem role would refuse it only afterwards."""
     host, facts = step.host, step.host.facts
     gets_doca = host.earlier_steps_pending and sources.installs_doca(host) and not stack.has_ofed(facts)
     if not gets_doca or dkms.driver_tree(facts) or sources.intended_gpudirect(host) != "peermem":

@@ -89,7 +89,10 @@ def _inbox(step: Step, reason: str) -> None:
 
 
 def _doca(step: Step, chosen: str, reason: str | None = None) -> None:
-    """Without a `reason` the step goes back to a release that worked, and so needs no trial and no checks."""
+    """Plan the install of DOCA-OFED.
+
+    Without a `reason` the step goes back to a release that worked, and so needs no trial and no checks.
+    """
     host, facts = step.host, step.host.facts
     require_package_manager(facts)
     release = doca_release.choose(host)
@@ -97,19 +100,19 @@ def _doca(step: Step, chosen: str, reason: str | None = None) -> None:
     if reason:
         step.choice = _describe(release, reason, is_new)
     way_back.keep(step, OFED, _working_version(host, release.profile.name) if is_new else None)
-    ours = None
+    origin = None
     if chosen == "nvidia":
-        ours = repository.doca(platform_of(facts), facts["os"]["architecture"], release.directory, host.settings)
-    key = repository.current_key(host, ours, install_record(host, OFED)) if ours else None
+        origin = repository.doca(platform_of(facts), facts["os"]["architecture"], release.directory, host.settings)
+    key = repository.current_key(host, origin, install_record(host, OFED)) if origin else None
     pending = packages.missing(facts, [release.profile, *map(Package, host.settings.ofed_extra_packages)])
     # After a power cut in a change of release, the profile can be at one release and its parts at the other.
     is_unsettled = bool(pending) or paths.OFED_EARLIER in facts["files"]
-    offered = _ask(step, ours, pending) if is_unsettled or (ours and not key) else None
+    offered = _ask(step, origin, pending) if is_unsettled or (origin and not key) else None
     version = release.profile.version or _offered_release(host, release.profile, offered)
     if is_new and reason:
-        _check(step, version or "", from_nvidia=bool(ours))
-    if ours and offered:
-        key = repository.add_key(step, ours, offered)
+        _check(step, version or "", from_nvidia=bool(origin))
+    if origin and offered:
+        key = repository.add_key(step, origin, offered)
     if offered and is_unsettled:
         pending += doca_packages.at_other_versions(host, offered, release.profile)
 
@@ -122,11 +125,11 @@ def _doca(step: Step, chosen: str, reason: str | None = None) -> None:
             release.directory if is_new and upstream(recorded) == upstream(release.directory) else recorded
         )
     record = with_state(record, host, OFED, installs=is_new, is_built=not pending and (not tree or tree["installed"]))
-    if ours and not key:
-        step.notes.append(f"The key of {ours.url} is fetched when site runs.")
+    if origin and not key:
+        step.notes.append(f"The key of {origin.url} is fetched when site runs.")
     else:
         way_back.write_record(step, OFED, record)
-    _add_repository(step, ours, (version or "") if is_new else facts["packages"][release.profile.name])
+    _add_repository(step, origin, (version or "") if is_new else facts["packages"][release.profile.name])
 
     packages.finish_interrupted(step)
     build_tools.install(step, for_new_modules=bool(pending))
@@ -148,13 +151,13 @@ def _describe(release: Release, reason: str, is_new: bool) -> str:
     return f"The RDMA stack is DOCA-OFED, because {reason}."
 
 
-def _ask(step: Step, ours: Repository | None, pending: list[Package]) -> Offered | None:
+def _ask(step: Step, origin: Repository | None, pending: list[Package]) -> Offered | None:
     offered = None
     with step.collecting_errors():
-        offered = doca_packages.ask(step.host, ours, [package.name for package in pending])
+        offered = doca_packages.ask(step.host, origin, [package.name for package in pending])
         if offered:
             remedy = "Correct ofed_version, doca_ofed_package or ofed_extra_packages."
-            packages.require_offered(pending, offered, ours.url if ours else packages.HOST_SOURCES, remedy)
+            packages.require_offered(pending, offered, origin.url if origin else packages.HOST_SOURCES, remedy)
     return offered
 
 
@@ -195,7 +198,10 @@ def _install(step: Step, pending: list[Package], offered: Offered | None, releas
 
 
 def _order_builds(step: Step) -> None:
-    """For a new kernel DKMS builds its trees as their names sort, and these need OFED's symbols."""
+    """Have DKMS build the storage modules after OFED.
+
+    For a new kernel DKMS builds its trees as their names sort, and these need OFED's symbols.
+    """
     facts = step.host.facts
     rdma = dkms.ofed_tree(facts)
     for name, override in managed_files.AFTER_OFED.items():
@@ -217,15 +223,15 @@ def _working_version(host: Host, profile: str) -> dict[str, str] | None:
     return {**variables, "ofed_version": record["version"]} if has_directory_of_its_own else variables
 
 
-def _add_repository(step: Step, ours: Repository | None, release: str) -> None:
-    if ours is None:
+def _add_repository(step: Step, origin: Repository | None, release: str) -> None:
+    if origin is None:
         repository.remove_source(step, "doca")
         return
-    repository.add_source(step, ours)
-    if ours.manager == "apt":
+    repository.add_source(step, origin)
+    if origin.manager == "apt":
         allowed = {
             "dkms": doca_packages.needs_newer_dkms(release),
             "firmware": "firmware" in step.host.settings.rdma_preflight_ignore,
-            "is_flat": ours.suite == FLAT,
+            "is_flat": origin.suite == FLAT,
         }
         step.want(managed_files.at(paths.APT_PREFERENCES.format("doca")), allowed)

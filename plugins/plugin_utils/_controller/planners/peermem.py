@@ -5,26 +5,31 @@ from __future__ import annotations
 from ....module_utils._gpufabric import managed_files, paths
 from ....module_utils._gpufabric.common import InputError, listed
 from ....module_utils._gpufabric.lookups import is_our_file
-from ....module_utils._gpufabric.state import devices, stack
+from ....module_utils._gpufabric.state import amdgpu, devices, stack
 from ....module_utils._gpufabric.state.reboot import stale_modules
 from ..install import build_tools, dkms, packages, requirements, sources
 from ..install.platform import package_manager
 from ..work.host import Host
 from ..work.items import Command, Packages, name_of
 from ..work.step import Step
+from . import amd_driver
 
 _LEGACY_PACKAGES = ("nvidia-peer-memory", "nvidia-peer-memory-dkms", "nvidia_peer_memory")
 
 
 def plan_build(step: Step) -> None:
-    """The part that comes before the reboot."""
+    """Plan the builds, which come before the reboot."""
     _build_peermem(step)
+    _build_amdgpu(step)
     _build_after_driver(step)
-    step.delete_others([managed_files.DRIVER_AFTER_OFED.named(name).path for name in ("nvidia*", "gdrdrv")])
+    step.delete_others([managed_files.DRIVER_AFTER_OFED.named(name).path for name in ("nvidia*", "gdrdrv", "amdgpu")])
 
 
 def _build_after_driver(step: Step) -> None:
-    """GDRCopy's and GPUDirect Storage's modules do not load beside another driver than they were built against."""
+    """Build the modules that depend on the driver.
+
+    GDRCopy's and GPUDirect Storage's modules do not load beside another driver than they were built against.
+    """
     host, facts = step.host, step.host.facts
     driver = dkms.driver_tree(facts)
     if not (driver and host.settings.nvidia_driver_extra_packages):
@@ -37,6 +42,18 @@ def _build_after_driver(step: Step) -> None:
         if tree and not host.earlier_steps_pending:
             is_older = tree.get("built_at", float("inf")) < driver.get("built_at", 0)
             dkms.build(step, "build_after_driver", tree, again=rebuilds_driver or is_older)
+
+
+def _build_amdgpu(step: Step) -> None:
+    """Keep amdgpu built against OFED.
+
+    amdgpu holds its own peer-memory client. It is rebuilt here too, for plays that run another driver role.
+    """
+    rdma = dkms.ofed_tree(step.host.facts)
+    if rdma and dkms.amdgpu_tree(step.host.facts) and sources.installs_amd_driver(step.host):
+        _order_builds(step, "amdgpu", rdma["name"])
+    if not step.host.earlier_steps_pending:
+        amd_driver.rebuild(step)
 
 
 def _build_peermem(step: Step) -> None:
@@ -72,8 +89,9 @@ def _build_peermem(step: Step) -> None:
 
 
 def plan_load(step: Step) -> None:
-    """The part that comes after the reboot."""
+    """Plan the loading of the modules, which comes after the reboot."""
     _load(step)
+    _load_amdgpu(step)
     _start_fabric_manager(step)
 
 
@@ -99,8 +117,19 @@ def _load(step: Step) -> None:
         step.add(Command("load_module", "load nvidia_peermem", ["modprobe", name], subject=name))
 
 
+def _load_amdgpu(step: Step) -> None:
+    host, facts = step.host, step.host.facts
+    is_idle = "amdgpu" in facts["modules"]["installed"] and "amdgpu" not in facts["modules"]["loaded"]
+    can_load = host.runs_target_kernel and bool(amdgpu.compute_gpus(facts)) and not stale_modules(facts)
+    if is_idle and can_load and sources.installs_amd_driver(host):
+        step.add(Command("load_module", "load amdgpu", ["modprobe", "amdgpu"], subject="amdgpu"))
+
+
 def _start_fabric_manager(step: Step) -> None:
-    """The driver's role could only enable it. At boot it waits for the network, and verification must not race it."""
+    """Start fabric manager.
+
+    The driver's role could only enable it. At boot it waits for the network, and verification must not race it.
+    """
     host, facts = step.host, step.host.facts
     can_start = host.runs_target_kernel and facts["os"]["systemd"] and not stale_modules(facts)
     is_ours = paths.DRIVER_RECORD in facts["files"] and sources.installs_driver(host)
@@ -112,7 +141,7 @@ def _is_wanted(host: Host) -> bool:
     mode = (
         sources.intended_gpudirect(host) if host.earlier_steps_pending else stack.gpudirect(host.facts, host.settings)
     )
-    return mode == "peermem" and not devices.needs_no_gpudirect(host.facts)
+    return mode == "peermem" and not (devices.needs_no_gpudirect(host.facts) or sources.has_only_other_gpus(host))
 
 
 def _order_builds(step: Step, driver: str, rdma: str) -> None:
@@ -139,7 +168,7 @@ def _retire_legacy(step: Step) -> None:
 def _check_dmabuf(step: Step) -> None:
     facts = step.host.facts
     gets_driver = step.host.earlier_steps_pending and sources.installs_driver(step.host)
-    if devices.has_only_other_gpus(facts):
+    if sources.has_only_other_gpus(step.host):
         step.notes.append("These GPUs are not NVIDIA's, so nvidia_peermem does not apply.")
     elif devices.needs_no_gpudirect(facts):
         step.notes.append("This GPU works in the host's own memory, and has no GPUDirect to set up.")

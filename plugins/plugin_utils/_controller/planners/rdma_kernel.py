@@ -8,7 +8,7 @@ from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError, listed, natural_order
 from ....module_utils._gpufabric.documents import to_document
 from ....module_utils._gpufabric.facts import Facts
-from ....module_utils._gpufabric.state import stack
+from ....module_utils._gpufabric.state import amdgpu, stack
 from ..install import (
     compatibility,
     dkms,
@@ -137,7 +137,7 @@ def _build(step: Step, wanted: str) -> None:
     host = step.host
     facts = _facts_under(host.facts, wanted)
     coming = Step(replace(host, facts=facts))
-    trees = {"mlx_compat": dkms.ofed_tree(facts), "nvidia": dkms.driver_tree(facts)}
+    trees = {"mlx_compat": dkms.ofed_tree(facts), "nvidia": dkms.driver_tree(facts), "amdgpu": dkms.amdgpu_tree(facts)}
     for module, tree in trees.items():
         is_lost = module in host.facts["modules"]["installed"] and module not in facts["modules"]["installed"]
         if is_lost and (tree is None or tree["installed"]):
@@ -147,6 +147,7 @@ def _build(step: Step, wanted: str) -> None:
     is_unfit = stack.gpudirect(host.facts, host.settings) == "peermem" and stack.peermem_fault(facts) is not None
     dkms.build(coming, "build_ofed", trees["mlx_compat"])
     dkms.build(coming, "build_driver", trees["nvidia"], again=is_unfit)
+    dkms.build(coming, "build_driver", trees["amdgpu"], again=amdgpu.build_fault(facts) is not None)
     for item in coming.items:
         step.add(item, disruptive=True)
     if facts["boot"]["initramfs_stale"]:
@@ -156,7 +157,7 @@ def _build(step: Step, wanted: str) -> None:
 
 
 def _facts_under(facts: Facts, wanted: str) -> Facts:
-    """The facts with that kernel as the target, and with nothing loaded."""
+    """Return the facts with that kernel as the target, and with nothing loaded."""
     following = facts["next_kernel"]
     if following["release"] != wanted or "build" not in following:
         raise InputError(

@@ -13,9 +13,10 @@ from ....module_utils._gpufabric.findings import NoSafePlanError
 from ....module_utils._gpufabric.jobs.files import JobFiles, mode_of, withdraw_others
 from ....module_utils._gpufabric.lookups import exact_text, is_our_file, text_of
 from ....module_utils._gpufabric.settings.variables import ADDRESS_SOURCES, Settings
+from ....module_utils._gpufabric.state import amdgpu
 from ....module_utils._gpufabric.state.stack import has_driver
 from ..install import dnf_locks, initramfs, ownership, package_record, removal, requirements
-from ..install.record import DRIVER, OFED, Part
+from ..install.record import DRIVER, OFED, PARTS, Part
 from ..work.host import Host
 from ..work.items import Command, Delete
 from ..work.step import Step
@@ -39,7 +40,7 @@ def files_to_read(_settings: Settings) -> list[str]:
 
 
 def check(step: Step) -> None:
-    """Every cause that would stop a later step, and what those will keep."""
+    """Collect every error that would stop a later step, and the notes on what those steps will keep."""
     for part in (container_toolkit.plan_removal, plan_rails, plan_passthrough, plan_stack):
         trial = Step(step.host)
         with trial.collecting_errors():
@@ -69,7 +70,7 @@ def plan_passthrough(step: Step) -> None:
 
 def plan_stack(step: Step) -> None:
     host, facts = step.host, step.host.facts
-    own = {part: ownership.own_packages(step, part) for part in (OFED, DRIVER)}
+    own = {part: ownership.own_packages(step, part) for part in PARTS}
     leaving = [part for part, names in own.items() if ownership.is_whole_part(part, names)]
     # The packages are resolved first, as they decide which services stop, and are removed last.
     packages = Step(host)
@@ -94,7 +95,7 @@ def plan_stack(step: Step) -> None:
 
 
 def plan_records(step: Step) -> None:
-    """That of a drain stays, as the host does: the next `site` puts it back in service."""
+    """Delete the records. That of a drain stays, so that the next `site` puts the host back in service."""
     host = step.host
     for path in fnmatch.filter(host.facts["files"], f"{paths.STATE}/*"):
         if path not in (paths.DRAIN_RECORD, paths.PACKAGE_RECORD):
@@ -106,7 +107,8 @@ def plan_records(step: Step) -> None:
 def _loaded_with_no_file(host: Host) -> list[str]:
     modules = host.facts["modules"]
     gone = modules["loaded"].keys() - modules["installed"].keys()
-    return sorted(gone & {"mlx_compat", "nvidia"}) if host.runs_target_kernel else []
+    watched = {"mlx_compat", "nvidia", *(["amdgpu"] if amdgpu.runs_amds_build(host.facts) else [])}
+    return sorted(gone & watched) if host.runs_target_kernel else []
 
 
 def _disable_services(step: Step, leaving: list[Part], removed: list[str]) -> None:
@@ -122,7 +124,10 @@ def _disable_services(step: Step, leaving: list[Part], removed: list[str]) -> No
 
 
 def _restore_conf(step: Step, path: str, backup: str | None) -> None:
-    """The operator's lines stay as they are now, and the keys that the collection replaced come back."""
+    """Remove the managed block from nccl.conf.
+
+    The operator's lines stay as they are now, and the keys that the collection replaced come back.
+    """
     facts = step.host.facts
     if not is_our_file(facts, path):
         return
@@ -161,7 +166,7 @@ def _withdraw_job_files(step: Step) -> None:
 
 def _delete_files(step: Step, leaving: list[Part]) -> None:
     host, facts = step.host, step.host.facts
-    dnf_locks.remove(step, dnf_locks.KERNEL, dnf_locks.DRIVER, dnf_locks.TOOLKIT)
+    dnf_locks.remove(step, dnf_locks.KERNEL, dnf_locks.DRIVER, dnf_locks.AMD_DRIVER, dnf_locks.TOOLKIT)
     needs_no_stream = DRIVER in leaving or (paths.DRIVER_RECORD in facts["files"] and not has_driver(facts))
     for path in facts["files"]:
         if _matches(path, _KEYS) or (path == paths.DNF_STREAM and needs_no_stream):
@@ -175,7 +180,8 @@ def _remove_packages(step: Step, own: dict[Part, list[str]], leaving: list[Part]
     host = step.host
     by_work, before = package_record.recorded(host), set(package_record.before_first_install(host))
     before -= {name for part in leaving for name in ownership.recorded_too_late(host, part)}
-    tools = [name for work, names in by_work.items() if work not in ("doca", "driver", "build_tools") for name in names]
+    of_stack = ("build_tools", *(part.work for part in PARTS))
+    tools = [name for work, names in by_work.items() if work not in of_stack for name in names]
     tools += [name for part in leaving for name in ownership.added_by_unfinished_install(host, part)]
     optional = {*tools, *removal.build_tools(step, leaving)} - before
     modules = {name for part in leaving for name in ownership.kernel_module_packages(host, part)} - before

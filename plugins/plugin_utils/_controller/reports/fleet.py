@@ -9,7 +9,7 @@ from typing import Any, Callable, NamedTuple
 
 from ....module_utils._gpufabric.checks.summary import RailSummary, Summary
 from ....module_utils._gpufabric.common import counted, listed, natural_order, truncated_list, version_of
-from ....module_utils._gpufabric.findings import Finding, error_if, finding
+from ....module_utils._gpufabric.findings import SITE, Finding, error_if, finding
 from ....module_utils._gpufabric.hardware import INFINIBAND
 from ..network.clashes import shared_addresses
 from .peers import group
@@ -44,9 +44,19 @@ def _oldest_firmware(summary: Summary) -> str | None:
 
 
 MEASURES = [
-    Measure("firmware_mismatch", "oldest NIC firmware", _oldest_firmware, "Bring the NICs to one firmware."),
-    Measure("driver_mismatch", "driver", lambda summary: summary["driver"], "Set nvidia_driver_version, and run site."),
-    Measure("ofed_mismatch", "OFED", lambda summary: summary["ofed"], "Set ofed_version, and run site."),
+    Measure(
+        "firmware_mismatch",
+        "oldest NIC firmware",
+        _oldest_firmware,
+        f"Put one firmware image in nic_firmware_images, and run {SITE}.",
+    ),
+    Measure(
+        "driver_mismatch",
+        "driver",
+        lambda summary: summary["driver"],
+        f"Set nvidia_driver_version or amd_driver_version, and run {SITE}.",
+    ),
+    Measure("ofed_mismatch", "OFED", lambda summary: summary["ofed"], f"Set ofed_version, and run {SITE}."),
     Measure("subnet_mismatch", "P_Key", _partitions, "Put the hosts in one partition, or set NCCL_IB_PKEY."),
 ]
 
@@ -92,7 +102,10 @@ def compare(
 
 
 def _odd_cliques(summaries: dict[str, Summary]) -> Iterator[tuple[str, Finding]]:
-    """In a tie no clique is the domain's, so all its hosts are named."""
+    """Report hosts that are not in their domain's NVLink clique.
+
+    In a tie no clique is the domain's, so all its hosts are named.
+    """
     domains: dict[str, dict[str, str]] = defaultdict(dict)
     for host, summary in summaries.items():
         if summary["nvlink_domain"] and summary["clique"]:
@@ -113,7 +126,7 @@ def _odd_counts(
     peers: dict[str, Summary], gpus: int, excused: Mapping[str, Counter[str]]
 ) -> Iterator[tuple[str, Finding]]:
     counts = {host: len(summary["rails"]) for host, summary in peers.items()}
-    usual, _ = _usual(counts.values())
+    usual, __ = _usual(counts.values())
     # More is better up to a rail for each GPU. Beyond that, a lone host's further port is likelier storage.
     best = max(count for count in counts.values() if count <= max(usual, gpus))
     against = f"against {best} on {_hosts(list(counts.values()).count(best))}"
@@ -148,8 +161,11 @@ def _slow_rails(peers: dict[str, Summary]) -> Iterator[tuple[str, Finding]]:
 
 
 def _odd_subnets(peers: dict[str, Summary]) -> Iterator[tuple[str, Finding]]:
-    """Rails are matched by their order on the PCI bus. A routed fabric gives each its own subnet, and passes."""
-    count, _ = _usual(len(summary["rails"]) for summary in peers.values())
+    """Report rails that are in another subnet than the same rail of other hosts.
+
+    Rails are matched by their order on the PCI bus. A routed fabric gives each its own subnet, and passes.
+    """
+    count, __ = _usual(len(summary["rails"]) for summary in peers.values())
     in_order = {
         host: sorted(summary["rails"], key=lambda rail: rail["pci"] or "")
         for host, summary in peers.items()
@@ -169,8 +185,11 @@ def _odd_subnets(peers: dict[str, Summary]) -> Iterator[tuple[str, Finding]]:
 
 
 def _odd_names(peers: dict[str, Summary]) -> Iterator[tuple[str, Finding]]:
-    """A host that merely lacks a rail has a finding for that."""
-    count, _ = _usual(len(summary["rails"]) for summary in peers.values())
+    """Report hosts that name their rails differently from their peers.
+
+    A host that merely lacks a rail has a finding for that.
+    """
+    count, __ = _usual(len(summary["rails"]) for summary in peers.values())
     named = {
         host: listed(sorted((rail["name"] for rail in summary["rails"]), key=natural_order))
         for host, summary in peers.items()
@@ -220,7 +239,7 @@ def _odd_hosts(peers: dict[str, Summary]) -> Iterator[tuple[str, Finding]]:
 
 
 def _usual(values: Iterable[Any]) -> tuple[Any, int]:
-    """The commonest value. In a tie, faults are likelier to have lowered one than raised it."""
+    """Return the commonest value. In a tie, faults are likelier to have lowered one than raised it."""
     return max(Counter(values).items(), key=lambda entry: (entry[1], version_of(str(entry[0]))))
 
 

@@ -10,8 +10,9 @@ from typing import Callable
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.settings.variables import Settings
 from ..install import dnf_locks, target_kernel, way_back
-from ..install.record import DRIVER, OFED
+from ..install.record import AMD_DRIVER, DRIVER, OFED
 from ..planners import (
+    amd_driver,
     cabling,
     container_toolkit,
     fabric_dhcp,
@@ -52,7 +53,7 @@ class Planner:
     manages_subnet: bool = False  # it needs the other hosts' GUIDs, and its hosts work one at a time
     reads_driver_variables: bool = False  # other driver roles give some of those names another meaning
     reads_nic_settings: bool = False  # they are slow to read; verification takes the last step's facts
-    reads_files: Callable[[Settings], list[str]] = lambda _: []
+    reads_files: Callable[[Settings], list[str]] = lambda __: []
     outcome: Callable[[Host, str], str] = lambda _host, _earlier: ""  # of a step that undoes a failed change
 
 
@@ -69,6 +70,14 @@ CHAIN = {
         checks_initramfs=True,
         reads_driver_variables=True,
     ),
+    "amd_driver": Planner(
+        "amd_driver",
+        amd_driver.plan,
+        installs_stack=True,
+        builds_modules=True,
+        reboots_for=("amd_driver",),
+        checks_initramfs=True,
+    ),
     "host_tuning": Planner(
         "host_tuning", host_tuning.plan, reboots_for=("host_tuning", "ibgda"), checks_initramfs=True
     ),
@@ -78,7 +87,7 @@ CHAIN = {
         "peermem",
         peermem.plan_build,
         builds_modules=True,
-        reboots_for=("ofed", "nvidia_driver", "driver_options", "host_tuning", "ibgda", "nic_firmware"),
+        reboots_for=("ofed", "nvidia_driver", "amd_driver", "driver_options", "host_tuning", "ibgda", "nic_firmware"),
         checks_initramfs=True,
     ),
     "peermem": Planner("peermem", peermem.plan_load, builds_modules=True, continues_role=True, checks_initramfs=True),
@@ -112,6 +121,15 @@ PLANNERS = {
         checks_initramfs=True,
         reads_driver_variables=True,
     ),
+    "amd_driver_restore": Planner(
+        "amd_driver",
+        amd_driver.plan_restore,
+        builds_modules=True,
+        outcome=partial(way_back.outcome, AMD_DRIVER),
+        reads_files=rdma_remove.files_to_read,
+        continues_role=True,
+        checks_initramfs=True,
+    ),
     "rdma_kernel_restore": Planner(
         "rdma_kernel", rdma_kernel.plan_restore, continues_role=True, outcome=rdma_kernel.outcome
     ),
@@ -141,7 +159,7 @@ def reshaping_steps_before(name: str) -> list[str]:
 
 
 def plan_steps(host: Host, names: Iterable[str], *, preflight: bool = False) -> dict[str, Step]:
-    """Each step, planned as if those before it were done."""
+    """Plan each step as if those before it were done."""
     templates.replacements(host.settings)  # so that a bad directory stops a step that renders nothing, too
     steps = {}
     for name in names:

@@ -7,6 +7,7 @@ from collections import Counter
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError, listed, natural_order
 from ....module_utils._gpufabric.fabric.plan import FabricPlan
+from ....module_utils._gpufabric.state.devices import has_amd_gpus
 from ....module_utils._gpufabric.state.jobs import busy_with
 from ..planners import nccl
 from ..reports.plans import Outlook
@@ -84,7 +85,7 @@ def _is_record(path: str) -> bool:
 
 
 def _reboot(host: Host, steps: dict[str, Step]) -> list[str]:
-    """What it would be for. A new module needs one only where it takes the place of one that runs."""
+    """Return the reasons for a reboot. A new module needs one only where it takes the place of one that runs."""
     if not host.runs_target_kernel or host.settings.rdma_image:
         return []
     settings, loaded = host.settings, host.facts["modules"]["loaded"].keys()
@@ -92,6 +93,7 @@ def _reboot(host: Host, steps: dict[str, Step]) -> list[str]:
     coming = {
         "the new OFED": "doca" in work and settings.rdma_reboot_on_ofed and loaded & {"ib_core", "mlx5_core"},
         "the new driver": "driver" in work and loaded & {"nvidia", "nouveau"},
+        "the new amdgpu": work & {"amdgpu", "build_driver"} and "amdgpu" in loaded and has_amd_gpus(host.facts),
         "IOMMU passthrough": settings.host_tuning_iommu_passthrough and work & {"update_grub", "grubby"},
         "IBGDA": settings.rdma_ibgda and paths.IBGDA in work and "nvidia" in loaded,
         "the driver's options": paths.DRIVER_OPTIONS in work and "nvidia" in loaded,

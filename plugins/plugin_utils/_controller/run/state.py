@@ -1,4 +1,4 @@
-"""What a look at a host leaves in `_rdma_run`, for a role's tasks and for the next look."""
+"""What an action leaves in `_rdma_run`, for a role's tasks and for the next action."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ class RunState(Work):
     # Ansible runs an included file side by side only for hosts whose loop items are equal, so tasks loop over this.
     turn: int
     next_step: str  # one of another role that has to follow this one
+    concerns_amd: bool  # whether a playbook has to include the role amd_driver
     uninstalls: bool
     initramfs: list[str] | None  # the command that rebuilds it
     request_initramfs: bool
@@ -32,14 +33,14 @@ class RunState(Work):
     scheduler: Data
     settings: Data
     has_secrets: bool
-    # Only the next look reads these.
+    # Only the next action reads these.
     memory: Data
     facts: Facts
     answers: object
 
 
 def turn_of(host: str, batch: Sequence[str], forks: int, now: Decision, *, goes_alone: bool) -> int:
-    """Hosts in service go no more at a time than there are forks, so that none queues after its look for jobs."""
+    """Return the host's turn. Hosts in service go `forks` at a time, so that each check for jobs is still current."""
     position = [*batch, host].index(host)  # a failed host has left the batch, yet --force-handlers runs it
     if goes_alone:
         return position
