@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import os
+import platform
 import secrets
 from typing import ClassVar, cast
 
@@ -18,6 +19,7 @@ from ..plugin_utils._action import Action, plain
 from ..plugin_utils._addresses import write_address_table
 from ..plugin_utils._console import failures, say
 from ..plugin_utils._controller.ranges import host_ranges
+from ..plugin_utils._controller.reports import bug_report
 from ..plugin_utils._controller.reports.failures import run_failure
 from ..plugin_utils._controller.reports.hosts import HostOutcome
 from ..plugin_utils._controller.reports.plans import PlannedHost, fleet_plan_text, plan_counts_text
@@ -33,7 +35,10 @@ _DROPPED_OUT = {"msg": "A task failed on it, or it could not be reached; Ansible
 
 class ActionModule(Action):
     OPTIONS: ClassVar[Data] = {
-        "kind": {"required": True, "choices": ["plan", "verify", "snapshot", "downloads", "refusal", "summary"]},
+        "kind": {
+            "required": True,
+            "choices": ["plan", "verify", "snapshot", "bug_report", "downloads", "refusal", "summary"],
+        },
         "hosts": {"type": "list", "elements": "str"},
     }
 
@@ -44,7 +49,7 @@ class ActionModule(Action):
         self.hosts: list[str] = options["hosts"] or []
         self.summary = ""
         writers = {"plan": self._plans, "verify": self._reports, "snapshot": self._snapshots, "refusal": self._refusal}
-        writers["downloads"] = self._downloads
+        writers.update(downloads=self._downloads, bug_report=self._bug_report)
         with self.output().opened() as output:
             failed = writers[options["kind"]](output)
         result = {"failures": failed, "directory": str(output.directory)}
@@ -54,7 +59,7 @@ class ActionModule(Action):
         return result
 
     def _results(self, variable: str) -> Data:
-        """Of every host of the play, also one that dropped out before the task."""
+        """Return what each host of the play registered, also one that dropped out before the task."""
         everyone = list(self.variables["ansible_play_hosts_all"])
         return {**dict.fromkeys(everyone, _DROPPED_OUT), **self.registered(everyone, variable)}
 
@@ -102,6 +107,23 @@ class ActionModule(Action):
         say(output.closing_text())
         return {host: result["msg"] for host, result in results.items() if "snapshot" not in result}
 
+    def _bug_report(self, output: Output) -> dict[str, str]:
+        results, fleet = self._results("_rdma_snapshot"), FleetOutput(output, [], run="")
+        hosts = [
+            bug_report.ReportedHost(result.get("snapshot"), fleet.read_report(host)) for host, result in results.items()
+        ]
+        versions = {
+            "collection": VERSION,
+            "ansible_core": self.variables["ansible_version"]["full"],
+            "python": platform.python_version(),
+            "system": platform.system(),
+        }
+        output.write(bug_report.NAME, bug_report.archive(versions, hosts))
+        unread = [host for host, result in results.items() if "snapshot" not in result]
+        gap = f"It has no snapshot of {host_ranges(unread)}, which could not be read." if unread else ""
+        self.summary = "\n" + paragraphs(f"Attach {output.directory / bug_report.NAME} to your report.", gap)
+        return {}
+
     def _reports(self, output: Output) -> dict[str, str]:
         standing = set(self.variables["ansible_play_hosts"])
         own = {host: self.variables["hostvars"].raw_get(host) for host in self.variables["ansible_play_hosts_all"]}
@@ -118,7 +140,10 @@ class ActionModule(Action):
         return {**unfinished, **failures({report["host"]: report["findings"] for report in reports})}
 
     def _refusal(self, output: Output) -> dict[str, str]:
-        """A variable that cannot be used ends the run before any host is read."""
+        """Write the reports of a run that a bad variable has stopped.
+
+        A variable that cannot be used ends the run before any host is read.
+        """
         results = self._results("_rdma_variables")
         refused = {host: result for host, result in results.items() if "settings" not in result}
         if refused:
@@ -140,7 +165,7 @@ class ActionModule(Action):
 
 
 def _outcome(variables: Data, is_standing: bool) -> HostOutcome:
-    """From what a host's tasks registered."""
+    """Return a host's outcome, from what its tasks registered."""
     checked, failure = plain(variables.get("_rdma_verdict")) or {}, plain(variables.get("_rdma_failure"))
     verdict = cast(Verdict, checked) if "summary" in checked else None
     if verdict is None and "msg" in checked:

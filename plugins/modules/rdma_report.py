@@ -4,18 +4,20 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: rdma_report
-short_description: Write every host's output on the controller (internal)
+short_description: Write every host's output on the controller (private)
 version_added: 0.1.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - The playbooks run this once. It gathers what the hosts registered, compares them, writes under
-    C(rdma_output_dir) and prints a summary. Its options and results may change in any release.
-extends_documentation_fragment: gpufabric.rdma._common
+    C(rdma_output_dir) and prints a summary.
+extends_documentation_fragment:
+  - gpufabric.rdma._common
+  - gpufabric.rdma._common.private
 options:
   kind:
     description: Which output to write. V(summary) prints what the last call held back, as hosts were about to fail.
     type: str
-    choices: [plan, verify, snapshot, downloads, refusal, summary]
+    choices: [plan, verify, snapshot, bug_report, downloads, refusal, summary]
     required: true
   hosts:
     description: The hosts of the present batch. The files cover every host of the play.

@@ -49,14 +49,14 @@ class MaskedText:
         return path if path in _PUBLIC_PATHS else f"/{self._pseudonyms.token('path', path)}"
 
     def device(self, name: str) -> str:
-        """A device with or without its port, an interface, or a PCI address."""
+        """Mask a device with or without its port, an interface, or a PCI address."""
         if _PCI_ADDRESS.fullmatch(name):
             return name
         device, colon, port = name.partition(":")
         return self._pseudonyms.name(device) + colon + (port if re.fullmatch(r"[0-9:]{0,8}", port) else "x")
 
     def devices(self, value: str) -> str:
-        """A list in the grammar of NCCL_IB_HCA."""
+        """Mask a list in the grammar of NCCL_IB_HCA."""
         return re.sub(r"[^,^=\s]+", lambda name: self.device(name[0]), value)
 
     def key(self, key: str) -> str:
@@ -81,7 +81,7 @@ class MaskedText:
         return self._pseudonyms.token("value", value)
 
     def file(self, text: str) -> str:
-        """Line for line. An assignment keeps the spacing, quotes and line end that NCCL would trip over."""
+        """Mask a file line for line. An assignment keeps the spacing, quotes and line end that NCCL would misread."""
         return "\n".join(map(self._line, text.split("\n")))
 
     def _line(self, line: str) -> str:
@@ -94,7 +94,7 @@ class MaskedText:
         return self._comment(content.strip("\ufeff \t")) + end
 
     def _spelled_value(self, key: str, spelled: str) -> str:
-        quoted, comment, _ = spelled.partition(" #")
+        quoted, comment, __ = spelled.partition(" #")
         value = quoted.strip(_AROUND_A_VALUE)
         start = len(quoted) - len(quoted.lstrip(_AROUND_A_VALUE))
         return quoted[:start] + self.value(key, value) + quoted[start + len(value) :] + comment

@@ -29,12 +29,12 @@ class Pseudonyms:
         return f"{kind}-{self._digest(text)[:8]}"
 
     def name(self, name: str) -> str:
-        """Of a device or an interface. It stays as far as it is a usual one, and names that share a start still do."""
+        """Mask the name of a device or an interface. Its usual part stays, and names that share a start still do."""
         usual = next((end for end in range(len(name)) if not _starts_a_usual_name(name[: end + 1])), len(name))
         return name[:usual] + "".join(self._character(name[:at], name[at]) for at in range(usual, len(name)))
 
     def hardware_address(self, address: str) -> str:
-        """A MAC address or a GUID."""
+        """Mask a MAC address or a GUID."""
         digits = iter(self._digest(address.replace(":", "").lower()) * 2)
         return "".join(character if character == ":" else next(digits) for character in address[:128])
 
@@ -42,7 +42,7 @@ class Pseudonyms:
         return self._address(ipaddress.IPv6Address(gid)).packed.hex(":", 2)
 
     def interface_address(self, text: str) -> str:
-        """An address, with or without its prefix length."""
+        """Mask an address, with or without its prefix length."""
         address, slash, length = text.partition("/")
         return f"{self._address(ipaddress.ip_address(address))}{slash}{int(length) if slash else ''}"
 
@@ -57,7 +57,7 @@ class Pseudonyms:
         return alphabet[(ord(character) + shift) % len(alphabet)]
 
     def _address(self, address: Address) -> Address:
-        """Addresses that share a prefix still do, and each keeps its kind."""
+        """Mask an address. Addresses that share a prefix still do, and each keeps its kind."""
         if isinstance(address, ipaddress.IPv6Address) and address.ipv4_mapped:
             return ipaddress.IPv6Address(f"::ffff:{self._address(address.ipv4_mapped)}")
         if address.is_unspecified:
@@ -75,7 +75,7 @@ class Pseudonyms:
 
 
 def _starts_a_usual_name(start: str) -> bool:
-    """Short numbers between known words, with too few separators to spell an address."""
+    """Return whether text has only known words and short numbers, with too few separators to spell an address."""
     return (
         bool(re.fullmatch(r"[A-Za-z][A-Za-z0-9_.-]*", start))
         and all(word in _USUAL_STARTS for word in re.findall(r"[A-Za-z]+", start))
@@ -85,7 +85,7 @@ def _starts_a_usual_name(start: str) -> bool:
 
 
 def _tells_the_kind(address: Address, prefix: str) -> bool:
-    """Whether the bit after this prefix must stay, for the address to remain private, link-local and so on."""
+    """Return whether the bit after this prefix must stay, for the address to remain private, link-local and so on."""
     if address.version == 6:
         return len(prefix) < (64 if address.is_link_local else 16)
     return len(prefix) < 8 or (len(prefix) < 16 and _LINK_LOCAL_V4.startswith(prefix))
