@@ -4,6 +4,10 @@
   when: _rdma_variables.settings.rdma_stage == 'peermem'
   tags: [peermem]
 
+- name: Tune the host, because verification fails one with too little locked memory
+  ansible.builtin.import_role:
+    name: gpufabric.rdma.host_tuning
+
 - name: Load nvidia_peermem
   ansible.builtin.import_role:
     name: gpufabric.rdma.peermem
