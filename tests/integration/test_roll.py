@@ -116,7 +116,9 @@ def test_a_flaky_mirror_and_a_held_lock_are_waited_out_and_the_password_shows_no
     assert node.shell("grep -rls hunter2 /etc /var /tmp || true") == ""
 
 
-@pytest.mark.parametrize(("tag", "roles"), [("rdma_fabric", ["ofed", "peermem", "nccl", "verify"]), ("ofed", ["ofed"])])
+@pytest.mark.parametrize(
+    ("tag", "roles"), [("rdma_fabric", ["ofed", "host_tuning", "peermem", "nccl", "verify"]), ("ofed", ["ofed"])]
+)
 def test_the_staged_entry_point_under_a_tag(containers, tmp_path, tag, roles):
     _, inventory = containers("node")
     path = tmp_path / "staged.yml"

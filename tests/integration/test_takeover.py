@@ -72,7 +72,7 @@ def test_with_leave_the_old_stack_gives_way_in_one_reboot(play, machine, node, t
 def test_the_companions_are_at_the_drivers_version_and_no_upgrade_splits_them(machine, node):
     assert {node.package(name).version for name in SET} == {"580.95.05-1"}
     assert node.service("nvidia-fabricmanager").is_running
-    assert node.service("nvidia-imex").is_enabled
+    assert not node.service("nvidia-imex").is_enabled  # it has no node list
     assert node.package("nvlsm").is_installed
     assert "ib_umad" in loaded(machine)
     assert "Inst " not in machine.shell("apt-get --simulate dist-upgrade")

@@ -187,7 +187,7 @@ def test_false_removes_it(host):
 
 def test_someone_elses_program_is_not_overwritten(host):
     host.write(paths.COMMAND, "#!/bin/sh")
-    assert "is not ours" in step(host, "host_command").errors[0]
+    assert "was not written by this collection" in step(host, "host_command").errors[0]
 
 
 def test_sealing_takes_generated_keys_and_names_the_operators(host):

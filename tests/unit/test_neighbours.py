@@ -58,8 +58,8 @@ def test_a_host_that_cannot_ask_says_so_and_passes(node, ask):
     assert {"cabling", "the subnet manager"} <= set(verdict["unchecked"])
 
 
-def test_a_map_that_cannot_be_held_against_the_host_is_not_passed_in_silence(node):
-    assert "cannot tell its switch" in hosts.only(node, cabling_map={"mlx5_0": "leaf00"}).message
+def test_a_map_that_cannot_be_compared_with_the_host_is_not_passed_in_silence(node):
+    assert "does not report its switch" in hosts.only(node, cabling_map={"mlx5_0": "leaf00"}).message
     assert "no rail" in hosts.only(node, cabling_map={"mlx5_7": "leaf00"}).message
 
 

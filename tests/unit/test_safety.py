@@ -208,7 +208,7 @@ def test_preflight_refuses_the_nccl_conf_that_would_be_refused_later(host, has_p
 
 def test_preflight_refuses_a_program_that_is_in_the_commands_place(host):
     host.write(paths.COMMAND, "#!/bin/sh")
-    with pytest.raises(InputError, match="is not ours"):
+    with pytest.raises(InputError, match="was not written by this collection"):
         preflight(as_host(host, host_command_install=True))
 
 

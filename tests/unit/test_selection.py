@@ -48,11 +48,13 @@ def test_nvswitch_management_functions_are_not_checked(host):
     assert "nvlsm, ib_umad not found" in found.remedy
 
 
-def test_like_ports_that_are_not_near_are_left_out_with_the_reason(host):
+def test_ports_of_the_same_model_that_are_not_near_are_left_out_with_the_reason(host):
     rails(host, [*gpu_switches(host, 4), host.socket(0), host.socket(1)])
     planned = plan(host)
     assert chosen(planned) == EIGHT[:4]
-    assert set(planned.selection.left_out.values()) == {"shares no PCIe switch with a GPU, while like ports do"}
+    assert set(planned.selection.left_out.values()) == {
+        "shares no PCIe switch with a GPU, while ports of the same model do"
+    }
 
 
 def test_a_flat_vm_with_one_unreadable_device(host):

@@ -21,7 +21,10 @@ def switch_bridges(facts: Facts, plan: FabricPlan) -> list[str]:
 
 
 def iommu_translates(facts: Facts, plan: FabricPlan) -> bool | None:
-    """None stands for a kernel before 5.11, which does not show the mode."""
+    """Return whether the IOMMU translates addresses for the GPUs or rails.
+
+    None stands for a kernel before 5.11, which does not show the mode.
+    """
     functions = [facts["pci"][address] for address in (*plan.topology.gpus, *nics(facts, plan))]
     if any((function.get("iommu") or "").startswith("DMA") for function in functions):
         return True
@@ -30,7 +33,10 @@ def iommu_translates(facts: Facts, plan: FabricPlan) -> bool | None:
 
 
 def can_be_changed(facts: Facts) -> bool:
-    """A guest can change neither ACS nor the IOMMU, and Data Direct needs both."""
+    """Return whether ACS and the IOMMU can be changed on this host.
+
+    A guest can change neither ACS nor the IOMMU, and Data Direct needs both.
+    """
     return not facts["os"]["virtual"] and not devices.has_data_direct(facts)
 
 

@@ -25,14 +25,17 @@ def check_board(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
 
 
 def _check_sockets(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
-    """One NUMA node may well have no memory, as long as another on its socket has."""
+    """Report a socket without memory.
+
+    One NUMA node may well have no memory, as long as another on its socket has.
+    """
     memory = defaultdict(list)
     for node in facts["numa_nodes"].values():
         memory[node["socket"]].append(node.get("memory_mib"))
     in_use = {plan.topology.socket(address) for address in (*plan.topology.gpus, *plan.rail_addresses)} - {None}
     for socket, sizes in memory.items():
         if socket in in_use and set(sizes) == {0}:
-            message = "It has no memory, so every buffer of its GPUs and NICs lies on another socket."
+            message = "This socket has no memory, so every buffer of its GPUs and NICs lies on another socket."
             remedy = "Look for failed or missing DIMMs in the BMC's log, and with `dmidecode -t memory`."
             yield finding("socket_without_memory", f"socket {socket}", message, remedy)
     if held := [number for number, node in facts["numa_nodes"].items() if node.get("held_at_lowest_clock")]:

@@ -10,7 +10,7 @@ from ..fabric.bootstrap import KEY, addressed_interfaces, first_of, reachable_in
 from ..fabric.job import JobSettings
 from ..fabric.plan import FabricPlan
 from ..facts import Facts
-from ..findings import Finding, error_if, finding
+from ..findings import SITE, Finding, error_if, finding
 
 _LOOPBACK = "lo"  # the probe leaves it out
 
@@ -24,7 +24,7 @@ def check_bootstrap(facts: Facts, plan: FabricPlan, job: JobSettings) -> Iterato
         if wrong := unreachable_default(facts, plan.rails):
             message = f"Without {KEY}, NCCL starts on {wrong[0]}, which no other host can reach."
             remedy = (
-                f"Run site, which writes {KEY}=={wrong[1]}. To use another interface, set that key in nccl_settings."
+                f"Run {SITE}, which writes {KEY}=={wrong[1]}. To use another interface, set that key in nccl_settings."
             )
             yield finding("nccl_interface_unreachable", wrong[0], message, remedy)
         return

@@ -14,7 +14,7 @@ from ..settings.variables import Settings
 
 
 def neighbour_of(port: Port, facts: Facts) -> Neighbour | None:
-    """A bond has several, and so none."""
+    """Return the switch port that a rail is cabled to, or None for a bond, which has several."""
     ends = [port.name] if port.link_layer == INFINIBAND else physical_interfaces(port, facts)
     return facts.get("neighbours", {}).get(ends[0]) if len(ends) == 1 else None
 
@@ -39,5 +39,5 @@ def check_map(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
             message = "cabling_map names it, and it is no rail of this host."
             yield finding("unreadable", name, message, "Correct cabling_map.")
         elif any(port.has_link and not neighbour_of(port, facts) for port in ports):
-            message = "It cannot tell its switch, so it is not held to cabling_map."
+            message = "This rail does not report its switch, so it is not compared with cabling_map."
             yield finding("unreadable", name, message, "Install infiniband-diags, or on RoCE set cabling_lldp=true.")

@@ -45,7 +45,7 @@ def check_conf(plan: FabricPlan, job: JobSettings) -> Iterator[Finding]:
 
 
 def _check_ports(plan: FabricPlan, job: JobSettings) -> Iterator[Finding]:
-    """Each fault in the choice of ports and GIDs, laid at the door of the file that causes it."""
+    """Report each fault in the choice of ports and GIDs, with the file that causes it."""
     path = plan.settings.nccl_conf_path
     overrides = {key: source for key, source in job.sources.items() if source != path and key in _PORT_KEYS}
     of_file = plan.judge(plan.existing.text if plan.existing else None)
@@ -77,5 +77,5 @@ def check_mode(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
     path = plan.settings.nccl_conf_path
     mode = facts["files"][path]["mode"] if plan.existing else None
     if mode and not int(mode, 8) & (stat.S_IRGRP | stat.S_IROTH):
-        message = f"Its mode is {mode}, so NCCL passes it over without a word in every other user's job."
+        message = f"Its mode is {mode}, so NCCL silently ignores it in every other user's job."
         yield finding("nccl_misconfigured", path, message, f"Run `chmod 644 {path}`.")

@@ -11,7 +11,7 @@ from ..fabric.plan import FabricPlan
 from ..fabric.ports import Port
 from ..facts import Facts
 from ..findings import Finding, error_if, finding
-from ..hardware import ETHERNET
+from ..hardware import AMAZON, ETHERNET
 from ..state.readings import AT_BOOT, Reading, stored_readings
 
 _CABLE = "Clean, reseat or replace the cable."
@@ -47,7 +47,8 @@ class _Period:
 def check_errors(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
     start = next(iter(stored_readings(facts)), AT_BOOT)
     period = _Period(start, (facts.get("uptime") or 0) - start.uptime)
-    for port in plan.rails:
+    # EFA's plugin chooses the devices itself, so none of them is a rail.
+    for port in plan.rails or [port for port in plan.ports if port.ids[0] == AMAZON]:
         yield from _check_port(port, period)
     # The count may rise at either end of a link.
     endpoints = [*plan.topology.gpus, *plan.rail_addresses]
@@ -69,6 +70,8 @@ def _check_port(port: Port, period: _Period) -> Iterator[Finding]:
         yield finding("link_flapping", port.name, message, f"{_CABLE} {_FORGET}")
     if growth:
         remedy = _CABLE if growth.keys() - TRANSPORT.keys() else _LOSS if is_roce else _TIMEOUTS
+        if port.ids[0] == AMAZON:
+            remedy = "Check the peers and their security group. If it goes on, have the instance replaced."
         message = f"It has errors: {period.describe(growth)}."
         yield finding("link_errors", port.name, message, f"{remedy} {_FORGET}", period.severity(growth))
     elif full := [name for name, top in FULL.items() if port.counters.get(name) == top and not is_roce]:

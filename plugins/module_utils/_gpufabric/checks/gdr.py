@@ -99,7 +99,7 @@ def _check_distances(
 
 
 def _has_topology_file(facts: Facts, environment: nccl_model.Environment) -> bool:
-    """NCCL then goes by the file's distances, and not by the host's."""
+    """Return whether NCCL has a topology file, whose distances it then uses in place of the host's."""
     named = environment.get("NCCL_TOPO_FILE")
     existing = facts.get("nccl_topology_files", [named] if named else [])
     return named in existing if named else bool(existing)

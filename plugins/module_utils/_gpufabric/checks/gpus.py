@@ -9,7 +9,7 @@ from ..common import counted, listed
 from ..fabric.plan import FabricPlan
 from ..fabric.ports import NO_FUNCTION
 from ..facts import Facts, GpuHealth
-from ..findings import Finding, error_if, finding
+from ..findings import SITE, Finding, error_if, finding
 from ..lookups import is_bound
 from ..nvidia_smi import BAD_FLAGS
 from ..state import devices
@@ -27,7 +27,7 @@ _HEALTHY_FABRIC = {
 _LEAST_POWER_SHARE = 0.8
 _LEAST_NVLINK_SHARE = 0.9
 _REPLACE = "Drain the host, and have the GPU replaced."
-RESET = "Drain the host and reboot it. If that comes back, have the GPU replaced."
+RESET = "Drain the host and reboot it. If the error comes back, have the GPU replaced."
 
 
 def check_count(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
@@ -45,7 +45,7 @@ def check_binding(facts: Facts) -> Iterator[Finding]:
     for gpu in facts["gpus"]:
         function = facts["pci"][gpu["pci"]]
         if function.get("is_dead"):
-            message = "Its config space reads all ones, so it has fallen off the bus."
+            message = "The GPU's config space reads all ones, so it has fallen off the bus."
             yield finding("gpu_unusable", gpu["pci"], message, "Power-cycle the host, and check the GPU's seating.")
         elif function.get("driver") in ("vfio-pci", "pci-stub"):
             message = f"It is bound to {function['driver']}, so no job on this host can use it."
@@ -59,7 +59,10 @@ def check_binding(facts: Facts) -> Iterator[Finding]:
 
 
 def check_driver(facts: Facts) -> Iterator[Finding]:
-    """An installed driver need not be loaded, as CUDA loads it."""
+    """Report a GPU driver that is missing or blocked.
+
+    An installed driver need not be loaded, as CUDA loads it.
+    """
     modules = facts["modules"]
     if not devices.nvidia_gpus(facts):
         return
@@ -72,14 +75,14 @@ def check_driver(facts: Facts) -> Iterator[Finding]:
         yield from _check_versions(facts)
     elif "nouveau" in modules["loaded"]:
         message = "nouveau runs in place of NVIDIA's driver, so CUDA finds no GPU."
-        yield finding("driver_missing", "nvidia", message, "Run the site playbook, which blocks nouveau, and reboot.")
+        yield finding("driver_missing", "nvidia", message, f"Run {SITE}, which blocks nouveau, and reboot.")
     elif "nvidia" not in modules["installed"]:
         message = "NVIDIA's driver is neither loaded nor installed for this kernel, so CUDA finds no GPU."
-        yield finding("driver_missing", "nvidia", message, "Run the site playbook or the nvidia_driver role.")
+        yield finding("driver_missing", "nvidia", message, f"Run {SITE}.")
 
 
 def _check_versions(facts: Facts) -> Iterator[Finding]:
-    """Where nvidia-smi was asked, it has said this itself."""
+    """Report a loaded driver that is not the installed one, unless nvidia-smi has reported that."""
     loaded, installed = facts["driver"]["loaded_version"], facts["driver"]["installed_version"]
     if loaded and installed and loaded != installed and "gpu_query" not in facts:
         message = f"Driver {loaded} is loaded and {installed} is installed, so CUDA fails with a version mismatch."
@@ -92,7 +95,7 @@ def check_health(facts: Facts) -> Iterator[Finding]:
         return
     if not query["is_installed"]:
         if not facts.get("job_needs", {}).get("driver_in_container"):
-            message = "It is not installed, so the driver is incomplete and the GPUs' health is not known."
+            message = "nvidia-smi is not installed, so the driver is incomplete and the GPUs' health is not known."
             yield finding("library_missing", "nvidia-smi", message, "Install the driver's package that has it.")
         return
     if query["failure"]:
@@ -104,7 +107,7 @@ def check_health(facts: Facts) -> Iterator[Finding]:
         if address in query["gpus"]:
             yield from _check_gpu(address, query["gpus"][address])
         elif address not in unusable:
-            message = "It is on the PCI bus, but nvidia-smi does not list it."
+            message = "The GPU is on the PCI bus, but nvidia-smi does not list it."
             yield finding("gpu_unusable", address, message, "Look for the driver's reason in `dmesg`, and reboot.")
     yield from _check_nvlinks(facts, query["gpus"])
 
@@ -135,7 +138,7 @@ def _check_gpu(address: str, gpu: GpuHealth) -> Iterator[Finding]:
             "gpu_slowed", address, message, "Raise it with `nvidia-smi -pl`, or waive this finding.", "warning"
         )
     if gpu.get("compute_mode") == "Prohibited":
-        yield finding("gpu_unusable", address, "Its compute mode admits no job.", "Run `nvidia-smi -c DEFAULT`.")
+        yield finding("gpu_unusable", address, "The GPU's compute mode admits no job.", "Run `nvidia-smi -c DEFAULT`.")
     fabric = gpu["fabric"]
     wrong = [f"{name} is {fabric[name]}" for name, good in _HEALTHY_FABRIC.items() if fabric.get(name, good) != good]
     if wrong and "state" in fabric:
@@ -144,7 +147,10 @@ def _check_gpu(address: str, gpu: GpuHealth) -> Iterator[Finding]:
 
 
 def _check_nvlinks(facts: Facts, gpus: dict[str, GpuHealth]) -> Iterator[Finding]:
-    """With NVSwitches every link must be up. Without, links go unused, but each GPU of a model has as many."""
+    """Report GPUs that have too few NVLinks up.
+
+    With NVSwitches every link must be up. Without, links go unused, but each GPU of a model has as many.
+    """
     linked = {address: gpu for address, gpu in gpus.items() if not gpu["mig"]}  # MIG turns NVLink off
     for address, gpu in linked.items():
         # The switches of an NVL72 rack are not on the tray's bus, and show only in the fabric's state.

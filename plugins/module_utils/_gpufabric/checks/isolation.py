@@ -8,7 +8,7 @@ from ..common import listed
 from ..fabric import nccl_model
 from ..fabric.plan import FabricPlan
 from ..facts import Facts
-from ..findings import Finding, error_if, finding
+from ..findings import SITE, Finding, error_if, finding
 from ..state import devices
 from . import acs
 
@@ -29,10 +29,10 @@ def check_isolation(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
             yield finding("acs_enabled", listed(redirecting), message, remedy, "warning")
     if None in states.values():
         message = "ACS is unknown: the extended config space of a bridge between GPU and NIC cannot be read."
-        yield finding("acs_unknown", "host", message, "Run as root on the live host.")
+        yield finding("acs_unknown", "host", message, "Run the playbook on the live host, with `--become`.")
     if acs.iommu_translates(facts, plan):
         message = "The IOMMU translates the addresses of GPUs or rails, which can slow or hang GPUDirect."
-        remedy = "Set host_tuning_iommu_passthrough=true, and run site."
+        remedy = f"Set host_tuning_iommu_passthrough=true, and run {SITE}."
         yield finding("iommu_translating", "host", message, remedy, error_if(on_switches))
 
 
@@ -40,16 +40,19 @@ def _acs_remedy(facts: Facts, plan: FabricPlan, bridges: list[str]) -> str:
     if facts["boot"].get("lockdown"):
         return f"Turn ACS off in the BIOS, or boot with pci=disable_acs_redir={';'.join(bridges)}."
     if plan.settings.host_tuning_acs is False:
-        return "Turn ACS off in the BIOS, or set host_tuning_acs=auto and run site."
+        return f"Turn ACS off in the BIOS, or set host_tuning_acs=auto and run {SITE}."
     reason = acs.reason_to_keep_acs(facts, plan)
     if reason is None or plan.settings.host_tuning_acs is True:
-        return "Run site, which turns it off."
+        return f"Run {SITE}, which turns it off."
     variable = "host_tuning_iommu_passthrough" if "IOMMU" in reason else "host_tuning_acs"
     return f"site leaves it on, as {reason}. Set {variable}=true, or turn ACS off in the BIOS."
 
 
 def check_data_direct(facts: Facts, environment: nccl_model.Environment) -> Iterator[Finding]:
-    """The driver maps a GPU's memory for Data Direct only to a DMA function in the GPU's own IOMMU group."""
+    """Report a Data Direct function that cannot reach a GPU.
+
+    The driver maps a GPU's memory for Data Direct only to a DMA function in the GPU's own IOMMU group.
+    """
     if nccl_model.integer(environment, "NCCL_IB_DATA_DIRECT", 1) == 0:
         return
     of_gpus = {facts["pci"][gpu].get("iommu_group") for gpu in devices.nvidia_gpus(facts)}

@@ -12,7 +12,7 @@ from ..fabric.judge import REWRITE
 from ..fabric.nccl_model import Environment
 from ..fabric.plan import FabricPlan, make_plan
 from ..facts import Facts
-from ..findings import Finding, finding
+from ..findings import SITE, Finding, finding
 from ..jobs.containers import has_cri_o
 from ..jobs.files import JobFiles, job_files
 from ..jobs.libraries import LIBRARIES, Library
@@ -21,7 +21,7 @@ from ..lookups import is_our_file, text_of
 from ..settings.nccl_keys import TOPO_FILE
 from .conf import check_conf
 
-_RENEW = "Run the site playbook or the nccl role."
+_RENEW = f"Run {SITE}."
 
 
 def check_job_files(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
@@ -92,14 +92,14 @@ def _check_containers(facts: Facts, plan: FabricPlan, files: JobFiles) -> Iterat
             message = f"Its containers do not get the present plan, as {listed(stale)} is missing or out of date."
             yield finding("container_drift", runtime, message, _RENEW)
     if has_cri_o(facts) and is_our_file(facts, paths.PODMAN_MOUNTS):
-        message = f"It reads our block in {paths.PODMAN_MOUNTS}, so pods get the host's GID keys."
+        message = f"CRI-O reads the managed block in {paths.PODMAN_MOUNTS}, so pods get the host's GID keys."
         yield finding("container_drift", "cri-o", message, _RENEW)
     needed = paths.RCCL_CONF if files.rccl else paths.NCCL_CONF
     # Beside CRI-O, podman cannot be given the file.
     passed_over = {"cri-o", "containerd", *(["podman"] if has_cri_o(facts) else []), *plan.settings.rdma_containers}
     for runtime, installed in facts.get("container_runtimes", {}).items():
         if runtime not in passed_over and needed not in installed["mounts"]:
-            message = f"It is installed, and its containers do not see {needed} unless each job mounts it."
+            message = f"This runtime is installed, and its containers do not see {needed} unless each job mounts it."
             yield finding(
-                "container_unconfigured", runtime, message, f"Add {runtime} to rdma_containers, and run site."
+                "container_unconfigured", runtime, message, f"Add {runtime} to rdma_containers, and run {SITE}."
             )

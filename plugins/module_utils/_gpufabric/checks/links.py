@@ -50,7 +50,7 @@ def check_links(plan: FabricPlan) -> Iterator[Finding]:
 
 
 def _check_rates(active: list[Port], plan: FabricPlan) -> Iterator[Finding]:
-    """For what no sibling shows, as when every rail is slow."""
+    """Report low rates that a comparison between rails would miss, as when every rail is slow."""
     expected = plan.settings.rdma_expected_rate
     fastest = max((port.rate or 0 for port in active), default=0)
     if expected and fastest < expected:
@@ -65,7 +65,10 @@ def _check_rates(active: list[Port], plan: FabricPlan) -> Iterator[Finding]:
 
 
 def _is_far_below_its_card(port: Port, plan: FabricPlan) -> bool:
-    """One NIC model is sold at many rates, but with a PCIe link that suits the sum of its ports."""
+    """Return whether a rail's rate is a small part of what its card is built for.
+
+    One NIC model is sold at many rates, but with a PCIe link that suits the sum of its ports.
+    """
     if port.max_link is None or port.rate is None:
         return False
     ports = sum(other.card == port.card for other in plan.ports)
@@ -76,7 +79,7 @@ def _inactive(port: Port, plan: FabricPlan) -> Finding:
     shown = f"{port.state or 'unknown'}/{port.physical_state or 'unknown'}"
     if port.state in ("INIT", "ARMED"):
         message = f"The link is up, but no subnet manager has configured the port ({shown})."
-        remedy = "Run the infiniband playbook, or start the switch's own subnet manager."
+        remedy = "Run `ansible-playbook gpufabric.rdma.infiniband`, or start the switch's own subnet manager."
         return finding("port_initializing", port.name, message, remedy)
     if plan.is_uncabled(port):
         message = f"It is {shown}, has no address, was never seen up, and a port beside it is up: taken as uncabled."

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 
 from ..facts import Facts
-from ..findings import Finding, error_if, finding
+from ..findings import SITE, Finding, error_if, finding
 
-_RUN_SITE = "Run the site playbook or the host_tuning role, with host_tuning_memlock=true."
+_RUN_SITE = f"Run {SITE} with host_tuning_memlock=true, which is the default."
 _LEAST_BYTES = 2**30  # below this, NCCL's own buffers may not fit
 _UNLIMITED = (None, "unlimited", "infinity")
 
@@ -40,7 +40,10 @@ def is_too_small(facts: Facts, limit: str | None) -> bool:
 
 
 def _is_limited(facts: Facts, limit: str | None, unit: int = 1) -> bool:
-    """Some sites set most of the RAM as the limit, which leaves a job all that it can use."""
+    """Return whether a limit on locked memory would restrict a job.
+
+    Some sites set most of the RAM as the limit, which leaves a job all that it can use.
+    """
     memory = (facts.get("memory_mib") or 0) * 2**20
     return limit not in _UNLIMITED and not 0 < memory <= 2 * _bytes(limit, unit)
 
@@ -50,6 +53,9 @@ def _is_small(limit: str | None, unit: int = 1) -> bool:
 
 
 def _bytes(limit: str | None, unit: int) -> int:
-    """The kernel's and systemd's defaults are 8 MiB at most, and count as 0."""
+    """Return a limit in bytes.
+
+    The kernel's and systemd's defaults are 8 MiB at most, and count as 0.
+    """
     size = re.fullmatch(r"([0-9]{1,20})([KMGT]?)", limit or "")
     return int(size[1]) * unit << 10 * " KMGT".index(size[2] or " ") if size else 0

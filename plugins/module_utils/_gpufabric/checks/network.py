@@ -9,13 +9,13 @@ from ..common import InputError, listed
 from ..fabric.plan import FabricPlan
 from ..fabric.ports import Port
 from ..facts import Facts
-from ..findings import Finding, error_if, finding
+from ..findings import SITE, Finding, error_if, finding
 from ..hardware import ETHERNET
 from ..network.layout import Link
 from ..network.table import AddressRow, address_rows
 from ..network.wanted import describe_missing, wanted_network
 
-_REMEDY = "Run site, or correct the inventory."
+_REMEDY = f"Run {SITE}, or correct the inventory."
 
 
 def check_network(facts: Facts, plan: FabricPlan) -> tuple[list[Finding], list[AddressRow] | None]:
@@ -31,7 +31,9 @@ def check_network(facts: Facts, plan: FabricPlan) -> tuple[list[Finding], list[A
         finding("network_drift", link.interface, describe_missing(link, facts), _REMEDY) for link in wanted.missing
     ]
     for now, name in wanted.naming.devices.items() if settings.rdma_rail_names else ():
-        found.append(finding("network_drift", now, f"With rdma_rail_names, this device must be {name}.", "Run site."))
+        found.append(
+            finding("network_drift", now, f"With rdma_rail_names, this device must be {name}.", f"Run {SITE}.")
+        )
     for link in wanted.links or ():
         if now := wanted.present.get(link.interface, ""):
             found += _compare(link, now, next((port for port in plan.ports if now in port.netdevs), None), facts, plan)
@@ -65,7 +67,10 @@ def _compare(link: Link, now: str, port: Port | None, facts: Facts, plan: Fabric
 
 
 def _addresses_in_copy(networks: list[str], port: Port | None, name: str) -> list[str]:
-    """`ip` cannot be asked in a copy of a host, but the GID table and the routes tell a RoCE port's addresses."""
+    """Return a port's addresses in a copy of a host.
+
+    `ip` cannot be asked in a copy of a host, but the GID table and the routes tell a RoCE port's addresses.
+    """
     gids = port.gids if port and port.link_layer == ETHERNET else ()
     addresses = dict.fromkeys(gid.address for gid in gids if gid.routable and gid.netdev == name)
     subnets = list(map(ipaddress.ip_network, networks))

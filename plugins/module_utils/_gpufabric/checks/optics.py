@@ -20,7 +20,10 @@ _CLEAN = "Clean and reseat both ends of the cable."
 
 
 def check_optics(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
-    """A port that is down has a finding of its own."""
+    """Report faulty modules and marginal links.
+
+    A port that is down has a finding of its own.
+    """
     known = facts["inspection"]["links"] if "inspection" in facts else {}
     links = {port.name: known[port.name] for port in plan.rails if port.is_active and port.name in known}
     for name, link in links.items():
@@ -69,7 +72,10 @@ def _excess(reading: ModuleReading) -> str | None:
 
 
 def _against_peers(link: LinkHealth, peers: list[LinkHealth]) -> Iterator[str]:
-    """The peers are the host's other rails with the same model of module."""
+    """Yield how a link's signal is worse than that of its peers.
+
+    The peers are the host's other rails with the same model of module.
+    """
     rates = [peer["raw_ber"] for peer in peers if peer["raw_ber"] is not None]
     if len(rates) >= _FEWEST_PEERS and (own := link["raw_ber"]) is not None:
         usual = statistics.median(rates)

@@ -16,7 +16,7 @@ from ..state.devices import compute_gpus, gpus_on_cpu_link, has_data_direct
 def check_placement(plan: FabricPlan) -> Iterator[Finding]:
     topology, rails = plan.topology, plan.rail_addresses
     nearest = {gpu: topology.nearest(gpu, rails) for gpu in without_console(topology.functions, topology.gpus)}
-    served = [gpu for gpu, (_, distance) in nearest.items() if distance in NEAR]
+    served = [gpu for gpu, (__, distance) in nearest.items() if distance in NEAR]
     for gpu, (nics, distance) in nearest.items():
         if distance == "SYS" and not any(topology.on_one_socket(gpu, nic) for nic in nics):
             message = "Its nearest rail is on another socket, so its traffic crosses the CPUs without GPUDirect."
@@ -55,19 +55,19 @@ def check_links(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
             remedy = f"Reseat the card at {address}, and check the slot and riser."
             yield finding("pcie_degraded", subject, message, remedy, error_if(carries < rate or starves_gpu))
         elif rails and best != own and gigabits(best) < rate:
-            message = f"{whose} is held to {_link(best)} by its slot, which cannot carry {rate:g} Gb/s."
+            message = f"{whose} is limited to {_link(best)} by its slot, which cannot carry {rate:g} Gb/s."
             remedy = (
                 f"Move the card at {address} to a {_link(own)} slot, or set rdma_expected_rate to what it can carry."
             )
             yield finding("pcie_degraded", subject, message, remedy)
         elif not rails and 4 * best["width"] <= own["width"]:
-            message = f"{whose} is held to {_link(best)} by its slot, and the card can do {_link(own)}."
+            message = f"{whose} is limited to {_link(best)} by its slot, and the card can do {_link(own)}."
             remedy = f"Move the card at {address} to a wider slot, or check the BIOS's bifurcation."
             yield finding("pcie_degraded", subject, message, remedy, error_if(gigabits(best) < rate))
 
 
 def _lower_ends(facts: Facts, subjects: dict[str, str]) -> dict[str, list[str]]:
-    """By the function at the lower end of each link, the GPUs and rails that hang on it."""
+    """Return the GPUs and rails behind each PCIe link, by the function at the link's lower end."""
     ends: dict[str, list[str]] = {}
     on_cpu_link = gpus_on_cpu_link(facts)
     for address in subjects:

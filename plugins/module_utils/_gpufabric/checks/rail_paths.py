@@ -28,7 +28,10 @@ def check_bonds(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
 
 
 def check_routes(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
-    """Two hosts that are cabled to each other need no route, so the rails are compared with each other."""
+    """Report rails that lack a route.
+
+    Two hosts that are cabled to each other need no route, so the rails are compared with each other.
+    """
     rails = [port for port in plan.rails if port.link_layer == ETHERNET and port.is_active and port.networks]
     known = {port: [facts["netdevs"][name] for name in port.netdevs & facts["netdevs"].keys()] for port in rails}
     if not all("has_gateway" in netdev for netdevs in known.values() for netdev in netdevs):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..common import version_of
 from ..facts import ContainerRuntime, Facts
-from ..findings import Finding, error_if, finding
+from ..findings import SITE, Finding, error_if, finding
 from ..settings.variables import Settings
 from ..state.devices import nvidia_gpus
 from .memlock import is_too_small
@@ -15,7 +15,10 @@ _DOCKER_KNOWS_CDI, _DOCKER_DEFAULTS_TO_CDI = (25,), (28, 2)
 
 
 def check_runtimes(facts: Facts, settings: Settings) -> Iterator[Finding]:
-    """A runtime that is not in rdma_containers may run only services, so its faults are warnings."""
+    """Report container runtimes whose containers could not run a job.
+
+    A runtime that is not in rdma_containers may run only services, so its faults are warnings.
+    """
     for name, runtime in facts.get("container_runtimes", {}).items():
         is_listed = name in settings.rdma_containers
         faults = [*_no_gpu(name, facts), *(_docker_faults(runtime, facts, is_listed) if name == "docker" else ())]
@@ -39,15 +42,15 @@ def _no_gpu(name: str, facts: Facts) -> Iterator[tuple[str, str]]:
         )
         yield (
             f"Its containers get no GPU, as NVIDIA's container toolkit {lacking}.",
-            "Set container_toolkit_install=true, and run site.",
+            f"Set container_toolkit_install=true, and run {SITE}.",
         )
 
 
 def _docker_faults(docker: ContainerRuntime, facts: Facts, is_listed: bool) -> Iterator[tuple[str, str]]:
     remedy = (
-        "Run site. If your own daemon.json or unit has another value, correct that."
+        f"Run {SITE}. If your own daemon.json or unit has another value, correct that."
         if is_listed
-        else "Add docker to rdma_containers, and run site."
+        else f"Add docker to rdma_containers, and run {SITE}."
     )
     version = version_of(docker.get("version", ""))
     if is_listed and version and version < _DOCKER_KNOWS_CDI:

@@ -18,7 +18,7 @@ from ..lookups import is_vrf
 
 
 def partition(port: Port, environment: nccl_model.Environment) -> str | None:
-    """The one that NCCL uses on this port."""
+    """Return the partition that NCCL uses on this port."""
     index = index_on(port, environment)
     return f"0x{port.pkeys[index] | FULL_MEMBER:04x}" if 0 <= index < len(port.pkeys) and port.pkeys[index] else None
 
@@ -59,7 +59,10 @@ def check_managers(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
 
 
 def check_prefixes(plan: FabricPlan, environment: nccl_model.Environment) -> Iterator[Finding]:
-    """Planes may each have a prefix, so only a lone rail among several that agree is odd."""
+    """Report a rail that is in another InfiniBand subnet than the others.
+
+    Planes may each have a prefix, so only a lone rail among several that agree is odd.
+    """
     if nccl_model.integer(environment, "NCCL_CROSS_NIC", 2) == 0:
         return  # each rail then talks only to the same rail of the other hosts
     ports = [port for port in plan.rails if port.is_active and port.subnet_prefix]

@@ -133,7 +133,7 @@ def summarise(facts: Facts, plan: FabricPlan, environment: Environment, proven: 
 
 
 def _addresses(port: Port, facts: Facts) -> list[str]:
-    """The interfaces' own, or in a copy of a host those of the GID table. A pod's are left out."""
+    """Return the interfaces' own, or in a copy of a host those of the GID table. A pod's are left out."""
     own = [facts["netdevs"][name] for name in sorted(port.netdevs & facts["netdevs"].keys())]
     held = [cidr.partition("/")[0] for netdev in own for cidr in netdev["addresses"] if not cidr.startswith("169.254.")]
     in_table = [str(gid.address) for gid in port.gids if gid.routable and gid.netdev in facts["netdevs"]]

@@ -11,7 +11,10 @@ from .summary import RailSummary
 def with_ports(
     findings: list[FindingData], host: str, rails: list[RailSummary], last_seen: Mapping[str, str]
 ) -> list[FindingData]:
-    """A link that is down cannot name its switch, so `last_seen` has the switch port that each rail had."""
+    """Return the findings with the details of their ports, for a repair ticket.
+
+    A link that is down cannot name its switch, so `last_seen` has the switch port that each rail had.
+    """
     detailed: list[FindingData] = []
     for item in findings:
         ports = [_details(rail, last_seen) for rail in rails if is_about(item, host, rail)]

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from ..common import listed
 from ..fabric.plan import FabricPlan
 from ..facts import Facts
-from ..findings import Finding, finding
+from ..findings import SITE, Finding, finding
 from ..hardware import ETHERNET
 from ..probe.tuning import NEIGHBOUR_LIMITS, NUMA_BALANCING
 
 _DEFAULT_SOFT_LIMIT = 512  # gc_thresh2, above which the kernel drops entries that are five seconds old
-_REMEDY = "Run site. If it comes back after a boot, look for tuned or a later file in /etc/sysctl.d."
+_REMEDY = f"Run {SITE}. If it comes back after a boot, look for tuned or a later file in /etc/sysctl.d."
 
 
 def neighbours_needed(facts: Facts, plan: FabricPlan) -> int:
@@ -27,7 +27,10 @@ def neighbours_needed(facts: Facts, plan: FabricPlan) -> int:
 
 
 def neighbour_limits(needed: int) -> dict[str, int]:
-    """Powers of two, so that the values stay the same while the fleet grows a little."""
+    """Return the limits of the neighbour table.
+
+    They are powers of two, so they stay the same while a fleet grows a little.
+    """
     least = 1 << (needed - 1).bit_length()
     return {name: least << int(name[-1]) - 1 for name in NEIGHBOUR_LIMITS}
 
@@ -37,7 +40,12 @@ def check_tuning(facts: Facts, plan: FabricPlan) -> Iterator[Finding]:
         return
     settings, live, governors = plan.settings, facts["tuning"]["sysctls"], facts["tuning"]["governors"]
     if not settings.host_tuning_numa_balancing and live.get(NUMA_BALANCING):
-        yield finding("tuning_drift", NUMA_BALANCING, "It is on, and host_tuning_numa_balancing is false.", _REMEDY)
+        yield finding(
+            "tuning_drift",
+            NUMA_BALANCING,
+            "Automatic NUMA balancing is on, and host_tuning_numa_balancing is false.",
+            _REMEDY,
+        )
     needed = neighbours_needed(facts, plan)
     if small := [name for name in NEIGHBOUR_LIMITS if name.endswith("2") and live.get(name, needed) < needed]:
         message = f"The neighbour table keeps {live[small[0]]} entries, and the rails can need {needed}."

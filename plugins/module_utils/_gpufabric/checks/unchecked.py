@@ -15,7 +15,10 @@ from . import acs, cabling, floors, optics, selftest
 
 
 def unchecked_of(facts: Facts, plan: FabricPlan, running: bool, tested: SelftestOutcome | None) -> Iterator[str]:
-    """`running` says whether the hardware and the loaded modules belong to the system that is being judged."""
+    """Yield the checks that could not run.
+
+    `running` says whether the hardware and the loaded modules belong to the system that is being judged.
+    """
     if not running:
         yield "GPUs and loaded modules"
         yield from cabling.unchecked(facts, plan)

@@ -73,7 +73,7 @@ def _names(waiver: Waiver, subject: str, ports: Sequence[Port]) -> bool:
     # nvidia-smi pads the PCI domain to eight digits, and lspci leaves it out.
     if name == subject or name.lower() in (subject, f"0000{subject}", subject.removeprefix("0000:")):
         return True
-    device, _, port_number = subject.rpartition(":")
+    device, __, port_number = subject.rpartition(":")
     if name == device and port_number.isdecimal():
         return True
     return any(port.answers_to(name) and port.answers_to(subject) for port in ports)

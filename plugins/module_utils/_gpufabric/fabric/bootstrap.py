@@ -23,7 +23,7 @@ def reachable_interfaces(facts: Facts, rails: list[Port]) -> list[str]:
 
 
 def unreachable_default(facts: Facts, rails: list[Port]) -> tuple[str, str] | None:
-    """If NCCL would by itself take an interface that other hosts cannot reach, return that one and a better one."""
+    """Return NCCL's default interface and a better one, if other hosts cannot reach the default."""
     candidates = [name for name in addressed_interfaces(facts) if not name.startswith(_LAST_RESORTS)]
     chosen = first_of([name for name in candidates if name.startswith("ib")] or candidates, facts["netdevs"])
     reachable = reachable_interfaces(facts, rails)
@@ -33,7 +33,10 @@ def unreachable_default(facts: Facts, rails: list[Port]) -> tuple[str, str] | No
 
 
 def first_of(names: list[str], netdevs: dict[str, Netdev]) -> str | None:
-    """The kernel lists the IPv4 addresses first, in the order of their interfaces. None where that is not known."""
+    """Return the interface among these that NCCL would take.
+
+    The kernel lists the IPv4 addresses first, in the order of their interfaces. None where that is not known.
+    """
     indexes = {name: netdevs[name].get("index") for name in names}
     if len(names) > 1 and None in indexes.values():
         return None
@@ -47,7 +50,10 @@ def _has_ipv4(netdev: Netdev) -> bool:
 
 
 def _stays_on_host(name: str, facts: Facts, rails: list[Port]) -> bool:
-    """Such as the link to the BMC, a bridge for containers or VMs, or a rail in a VRF, which NCCL cannot bind."""
+    """Return whether other hosts cannot reach an interface.
+
+    Such as the link to the BMC, a bridge for containers or VMs, or a rail in a VRF, which NCCL cannot bind.
+    """
     netdev = facts["netdevs"][name]
     if is_vrf(facts, netdev["master"]):
         return True

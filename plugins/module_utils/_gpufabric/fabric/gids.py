@@ -35,7 +35,7 @@ class GidPlan:
         self.keys, self.reason = {GID_INDEX: str(self.common_index)}, reason
 
     def misses(self, environment: nccl_model.Environment, version: tuple[int, ...]) -> dict[Port, int]:
-        """The ports on which NCCL would use another entry, with its index."""
+        """Return the ports on which NCCL would use another entry, with its index."""
         landed = {port: nccl_model.gid_index(environment, port.gids, version) for port in self.targets}
         return {port: index for port, index in landed.items() if not self.serves(port, index)}
 
@@ -61,7 +61,9 @@ def choose_gids(plan: GidPlan, rails: list[Port], host_netdevs: set[str], settin
     candidates = {port: gids for port, gids in candidates.items() if gids or (port.is_active and not port.is_lent)}
     if not candidates:
         message = "No rail shows a GID to this host: all are down or lent to pods."
-        raise NoSafePlanError(finding("no_safe_plan", names(rails), message, "Run again when a rail is back."))
+        raise NoSafePlanError(
+            finding("no_safe_plan", names(rails), message, "Run the playbook again when a rail is up.")
+        )
     if isinstance(settings.gid_index, int):
         _check_requested(plan, candidates, settings.gid_index)
     else:
@@ -145,7 +147,9 @@ def _steer(plan: GidPlan, subnets: list[Network], settings: Settings) -> None:
             plan.pin(f"measured on every rail, and pinned because rdma_nic_model is {settings.rdma_nic_model}")
             return
         message = f"The indexes differ ({plan.each_index}), so none is pinned and NCCL finds each itself."
-        plan.findings.append(finding("gid_ambiguous", names(plan.targets), message, "None on NCCL 2.21 or later."))
+        plan.findings.append(
+            finding("gid_ambiguous", names(plan.targets), message, "None needed with NCCL 2.21 or later.")
+        )
     for keys in _steering_options(plan, subnets):
         if not plan.misses(keys, nccl_model.NEWEST):
             plan.keys = keys
@@ -167,7 +171,7 @@ def _pin_or_fail(plan: GidPlan, cause: str, alternative: str) -> None:
 
 
 def _steering_options(plan: GidPlan, subnets: list[Network]) -> Iterator[dict[str, str]]:
-    """From saying nothing to saying most."""
+    """Yield candidate GID settings, the least specific first."""
     addresses = [gid.address for gid in plan.targets.values()]
     family = {ADDR_FAMILY: "AF_INET6"} if addresses[0].version == 6 else {}
     yield family

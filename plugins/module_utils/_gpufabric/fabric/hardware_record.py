@@ -30,7 +30,10 @@ class HardwareRecord:
         return to_document(asdict(self))
 
     def lost_gpus(self, present: dict[str, str]) -> dict[str, str]:
-        """With as many GPUs as before none is lost: firmware and hypervisors renumber buses."""
+        """Return the recorded GPUs that are gone.
+
+        With as many GPUs as before none is lost: firmware and hypervisors renumber buses.
+        """
         if len(present) >= len(self.gpus):
             return {}
         gone = [address for address in self.gpus if address not in present]

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from ..common import Version, listed
-from ..findings import Finding, finding
+from ..findings import SITE, Finding, finding
 from ..settings.nccl_keys import GID_INDEX, HCA
 from ..settings.variables import Settings
 from . import nccl_model
 from .gids import GidPlan, describe
 from .ports import Port, names
 
-REWRITE = "Run the site playbook or the nccl role; a file that we did not write needs nccl_adopt=true."
+REWRITE = f"Run {SITE}; a file that this collection did not write needs nccl_adopt=true."
 
 
 def judge(
@@ -22,7 +22,10 @@ def judge(
     gids: GidPlan,
     settings: Settings,
 ) -> list[Finding]:
-    """`text` is None for a file that does not exist. Every rail is taken as active, and those `needed` must be used."""
+    """Return the faults of an nccl.conf, as NCCL would read it.
+
+    `text` is None for a file that does not exist. Every rail is taken as active, and those `needed` must be used.
+    """
     active = [port for port in ports if port.is_active or port in rails]
     # The operator's own prefix may take more than the rails, and was warned about.
     allowed = list(filter(nccl_model.parse_hca(hca).takes, active))
@@ -71,7 +74,7 @@ def _port_faults(
 
 
 def keys_that_force_tcp(environment: nccl_model.Environment, settings: Settings) -> list[str]:
-    """Those that turn RDMA off, unless the operator asked for that in nccl_settings."""
+    """Return the keys that turn RDMA off, unless the operator asked for that in nccl_settings."""
     turned_off = {
         "NCCL_IB_DISABLE": nccl_model.integer(environment, "NCCL_IB_DISABLE", 0) != 0,
         "NCCL_NET": environment.get("NCCL_NET", "").lower() == "socket",

@@ -1,4 +1,4 @@
-"""The text of nccl.conf: one block that we own, then every line that we do not."""
+"""The text of nccl.conf: the managed block, and then the operator's own lines."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class ExistingConf:
 
     @property
     def obstacle(self) -> str | None:
-        """Why its lines could not be kept, if they could not."""
+        """Return why the file's lines could not be kept, or None."""
         schemas = re.findall(rf"# {re.escape(paths.MARKER)} \(schema ([0-9]{{1,9}})\)", self.text)
         if any(int(schema) > SCHEMA for schema in schemas):
             return "A newer release wrote it. Upgrade gpufabric.rdma, or move the file away."
@@ -47,7 +47,9 @@ class ExistingConf:
         return None
 
     def fabric_keys(self) -> dict[str, str]:
-        """The HCA and GID keys outside our block as their author meant them, even where NCCL cannot read them."""
+        """Return the HCA and GID keys outside the managed block as their author meant them, even where NCCL cannot read
+        them.
+        """
         keys: dict[str, str] = {}
         for line, in_block in self._marked_lines():
             match = _ASSIGNMENT.fullmatch(line)
@@ -56,7 +58,9 @@ class ExistingConf:
         return keys
 
     def kept_lines(self, written: set[str]) -> list[str]:
-        """Every line but our comments, the keys of our block, and those that we write now."""
+        """Return every line but the collection's comments, the keys of the managed block, and those
+        that we write now.
+        """
         owned = self._owned_keys()
         kept = []
         for line, in_block in self._marked_lines():
@@ -73,14 +77,17 @@ class ExistingConf:
         return {key for line in self.lines if line.startswith(OWNED) for key in line.removeprefix(OWNED).split()}
 
     def _marked_lines(self) -> list[tuple[str, bool]]:
-        """Each line, and whether it is in our block."""
+        """Return each line, and whether it is in the managed block."""
         lines = self.lines
         start = next((number for number, line in enumerate(lines) if line.startswith(f"# {paths.MARKER}")), None)
         block = range(0) if start is None else range(start, self._end_of_block(lines, start) + 1)
         return [(line, number in block) for number, line in enumerate(lines)]
 
     def _end_of_block(self, lines: list[str], start: int) -> int:
-        """A block that has lost its last line ends with the last of its keys."""
+        """Return the position at which the managed block ends.
+
+        A block that has lost its last line ends with the last of its keys.
+        """
         unseen, end = self._owned_keys(), start
         for number, line in enumerate(lines[start:], start):
             key = line.partition("=")[0]
@@ -93,7 +100,7 @@ class ExistingConf:
 
 
 def render(sections: list[Section], existing: ExistingConf) -> str:
-    written = [key for _, keys in sections for key in keys]
+    written = [key for __, keys in sections for key in keys]
     lines = [BEGIN, OWNED + (" ".join(written) or "none")]
     for reason, keys in sections:
         # Before 2.26.2 NCCL exports a comment that holds an equals sign.
@@ -109,7 +116,7 @@ def key_diff(old: dict[str, str], new: dict[str, str]) -> str:
 
 
 def unreadable_lines(text: str) -> list[tuple[int, str, str]]:
-    """Lines whose author meant one thing and NCCL reads another: number, key and what is wrong."""
+    """Return the number, key and fault of each line that NCCL reads otherwise than its author meant."""
     found, seen = [], set()
     for number, line in enumerate(text.split("\n"), 1):
         match = _ASSIGNMENT.fullmatch(line)

@@ -44,13 +44,13 @@ class HcaFilter(NamedTuple):
         return matched != self.excludes
 
     def takes_interface(self, name: str) -> bool:
-        """NCCL_SOCKET_IFNAME has the same grammar."""
+        """Return whether a value of NCCL_SOCKET_IFNAME selects this interface."""
         matched = any(name == entry.name if self.exact else name.startswith(entry.name) for entry in self.entries)
         return (matched or not self.entries) != self.excludes
 
 
 def versions_from(oldest: Version) -> list[Version]:
-    """The releases to hold a file against: every change of behaviour lies between the two."""
+    """Return the NCCL releases to check a file against. Every change of behaviour lies between the two."""
     return [oldest, max(oldest, NEWEST)]
 
 
@@ -59,7 +59,10 @@ def max_ports(version: Version) -> int:
 
 
 def parse_conf(text: str, version: Version = NEWEST) -> Environment:
-    """Both sides of the first `=` are taken as they stand, and the first definition wins."""
+    """Parse nccl.conf as NCCL does.
+
+    Both sides of the first `=` are taken as they stand, and the first definition wins.
+    """
     environment: Environment = {}
     for line in text.split("\n"):
         key, equals, value = line.partition("=")
@@ -71,7 +74,7 @@ def parse_conf(text: str, version: Version = NEWEST) -> Environment:
 
 
 def integer(environment: Environment, key: str, default: int) -> int:
-    """As strtoll with base 0: `010` is 8, and a word is 0."""
+    """Read an integer as NCCL does, like strtoll with base 0: `010` is 8, and a word is 0."""
     if not environment.get(key):
         return default
     match = re.match(r"\s*([+-]?)(?:0[xX]([0-9a-fA-F]+)|(0[0-7]*)|([0-9]+))", environment[key])
@@ -110,7 +113,10 @@ def used_ports(environment: Environment, active: Iterable[Port], version: Versio
 
 
 def gdr_level(environment: Environment) -> str:
-    """The farthest of LOC, PIX, PXB, PHB and SYS at which NCCL uses GPUDirect. It ignores a name that it lacks."""
+    """Return the farthest of LOC, PIX, PXB, PHB and SYS at which NCCL uses GPUDirect.
+
+    It ignores a name that it lacks.
+    """
     value = environment.get(GDR_LEVEL, "")
     if value[:1].isdecimal():
         return _NUMBERED_LEVELS[min(integer(environment, GDR_LEVEL, 0), len(_NUMBERED_LEVELS) - 1)]
@@ -118,7 +124,7 @@ def gdr_level(environment: Environment) -> str:
 
 
 def gid_index(environment: Environment, gids: Iterable[Gid], version: Version = NEWEST) -> int:
-    """The index that NCCL uses on a RoCE port with this table."""
+    """Return the index that NCCL uses on a RoCE port with this table."""
     if version < AUTO_GID_SINCE:
         return integer(environment, GID_INDEX, 0)
     pinned = integer(environment, GID_INDEX, -1)
@@ -142,7 +148,10 @@ def _search_table(environment: Environment, gids: Iterable[Gid]) -> int:
 
 
 def _usable(gid: Gid) -> bool:
-    """NCCL shuns fe80::/64 but takes 169.254/16."""
+    """Return whether NCCL would consider this GID.
+
+    NCCL shuns fe80::/64 but takes 169.254/16.
+    """
     return not gid.address.is_unspecified and (gid.address.version == 4 or gid.routable)
 
 

@@ -1,4 +1,4 @@
-"""`nccl_ib_hca`: the operator's own list, held against the host before it is written."""
+"""`nccl_ib_hca`: the operator's own list, compared with the host before it is written."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ def exact_list(port_names: list[str]) -> str:
 
 
 def checked_syntax(choice: HcaChoice) -> str:
-    """The value in NCCL's syntax, unless NCCL would misread it on any host."""
+    """Return the value in NCCL's syntax, unless NCCL would misread it on any host."""
     if not isinstance(choice, str):
         choice = exact_list(list(choice))
     flags = "".join(flag for flag in "^=" if re.search(rf"""(^|,)["'^=]*{re.escape(flag)}""", choice))
@@ -38,7 +38,10 @@ def checked_syntax(choice: HcaChoice) -> str:
 
 
 def apply_override(choice: HcaChoice, automatic: Selection, usable: bool) -> tuple[Selection, str]:
-    """The rails that the operator means, and the value to write. `usable` says if `automatic` reached a choice."""
+    """Return the rails that the operator means, and the value to write.
+
+    `usable` says if `automatic` reached a choice.
+    """
     ports = [port for port in automatic.ports if port.link_layer in (INFINIBAND, ETHERNET)]
     rails = automatic.rails if usable else []
     value = checked_syntax(choice)

@@ -24,7 +24,7 @@ def index_on(port: Port, environment: nccl_model.Environment) -> int:
 
 
 def partition_keys(rails: list[Port], pkey: int) -> tuple[dict[str, str], list[Finding]]:
-    """The key for nccl.conf, and a finding for the rails that are no full members."""
+    """Return the key for nccl.conf, and a finding for the rails that are no full members."""
     active = [port for port in rails if port.link_layer == INFINIBAND and port.is_active]
     indexes = {port: port.pkeys.index(pkey | FULL_MEMBER) for port in active if pkey | FULL_MEMBER in port.pkeys}
     if len(set(indexes.values())) > 1:
@@ -35,7 +35,7 @@ def partition_keys(rails: list[Port], pkey: int) -> tuple[dict[str, str], list[F
     found = []
     if outside := [port for port in active if port not in indexes]:
         message = f"No manager has made them full members of partition 0x{pkey:04x}."
-        remedy = "Run the infiniband playbook, or correct nccl_ib_partition."
+        remedy = "Run `ansible-playbook gpufabric.rdma.infiniband`, or correct nccl_ib_partition."
         if int(str(pkey), 16) | FULL_MEMBER in outside[0].pkeys:
             remedy = f"nccl_ib_partition={pkey} is read as a decimal number. Write it as 0x{pkey}."
         found.append(finding("subnet_mismatch", names(outside), message, remedy))

@@ -73,7 +73,7 @@ class Port:
 
     @property
     def location(self) -> str:
-        """What stays the same when devices are renamed or renumbered."""
+        """Return an identity of the port that stays the same when devices are renamed or renumbered."""
         return self.pci or self.netdev or self.device
 
     @property
@@ -100,7 +100,7 @@ class Port:
 
     @property
     def addresses(self) -> list[Address]:
-        """Without the IPv6 link-local address that every RoCE port has."""
+        """Return the port's addresses, without the IPv6 link-local one that every RoCE port has."""
         return list(dict.fromkeys(gid.address for gid in self.gids if gid.address.version == 4 or gid.routable))
 
     @property
@@ -109,7 +109,10 @@ class Port:
 
     @property
     def is_lent(self) -> bool:
-        """A pod took the netdev, so the link is up while the host sees neither netdev nor GIDs."""
+        """Return whether a pod has the port's interface.
+
+        The link is then up, and the host sees no interface and no GIDs.
+        """
         return self.link_layer == ETHERNET and self.is_active and self.gid_slots > 0 and not (self.netdev or self.gids)
 
     def answers_to(self, name: str) -> bool:
@@ -189,7 +192,7 @@ def _ids(device: RdmaDevice, function: PciFunction) -> tuple[str | None, str | N
 
 
 def _uppers(netdevs: dict[str, Netdev]) -> dict[str, set[str]]:
-    """By interface, the bonds, bridges and VLANs right on top of it."""
+    """Return, by interface, the bonds, bridges and VLANs right on top of it."""
     uppers: dict[str, set[str]] = {}
     for name, netdev in netdevs.items():
         for lower in netdev["lowers"] if netdev["kind"] != "vrf" else ():

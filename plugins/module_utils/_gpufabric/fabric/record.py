@@ -10,7 +10,7 @@ from .. import paths
 from ..common import InputError
 from ..documents import to_document
 from ..facts import Facts
-from ..findings import Finding, finding
+from ..findings import SITE, Finding, finding
 from ..hardware import ETHERNET, INFINIBAND
 from ..lookups import is_bound
 from ..records import read_record
@@ -18,7 +18,7 @@ from ..settings.variables import Settings
 from .hardware_record import HardwareRecord, read_hardware_record
 from .ports import Port
 
-_ACCEPT = "on purpose, run once with rdma_accept_rails=true."
+_ACCEPT = f"on purpose, run {SITE} once with `-e rdma_accept_rails=true`."
 _FIND_GPU = f"Look for it with `lspci` and `dmesg`, and power-cycle the host. If it was removed {_ACCEPT}"
 
 
@@ -75,7 +75,7 @@ class Record:
         return any(rail.is_at(port) and rail.was_up for rail in self.present)
 
     def updated(self, rails: list[Port]) -> str | None:
-        """The text to store, or None where a record that cannot be read would be lost."""
+        """Return the text to store, or None where a record that cannot be read would be lost."""
         if self.problem:
             return None
         current = [
@@ -85,7 +85,7 @@ class Record:
         return to_document({"rails": [asdict(rail) for rail in kept]})
 
     def updated_hardware(self, rails: list[Port]) -> str | None:
-        """The text to store, or None where that would make the host forget a loss."""
+        """Return the text to store, or None where that would make the host forget a loss."""
         if self.problem or self.orphans or not (rails or self.hardware.gpus):
             return None
         if self.changed or not rails:
@@ -133,7 +133,9 @@ def _held_against_host(facts: Facts, ports: list[Port], gpus: dict[str, str], se
         stored = read_hardware_record(facts)
     except InputError as error:
         message = f"The record of this host's hardware cannot be used, so a loss would go unnoticed: {error}"
-        return Record(problem=finding("unreadable", path, message, "Run once with rdma_accept_rails=true."))
+        return Record(
+            problem=finding("unreadable", path, message, f"Run {SITE} once with `-e rdma_accept_rails=true`.")
+        )
     found = {rail: port for rail in rails for port in ports if rail.is_at(port)}
     # Release 0.1.1 recorded only the rails, which tell some of the rest.
     hardware = stored or HardwareRecord(link_layer=_usual_link_layer(list(found.values())))
@@ -168,7 +170,7 @@ def _usual_link_layer(ports: list[Port]) -> str | None:
 
 
 def _has_changed(port: Port, recorded: str | None, settings: Settings) -> bool:
-    """Whether its link layer is another than it was, and no variable asks for that."""
+    """Return whether its link layer is another than it was, and no variable asks for that."""
     if {port.link_layer, recorded} != {INFINIBAND, ETHERNET} or any(map(port.answers_to, settings.rdma_exclude)):
         return False
     is_declared = settings.nic_choice.link_layer == port.link_layer

@@ -66,7 +66,10 @@ def _drop_non_fabric(selection: Selection) -> None:
 
 
 def _choose_functions(selection: Selection, record: Record) -> None:
-    """A NIC's own function is the rail, unless a virtual one has the address in its place, as on multi-plane hosts."""
+    """Choose between each NIC's physical function and its virtual ones.
+
+    A NIC's own function is the rail, unless a virtual one has the address in its place, as on multi-plane hosts.
+    """
     in_use = {
         port.pci for port in selection.rails if not port.has_local_parent and (port.has_address or record.knows(port))
     }
@@ -91,7 +94,7 @@ def _choose_functions(selection: Selection, record: Record) -> None:
 def _apply_declarations(selection: Selection, settings: Settings) -> None:
     selection.drop(lambda port: any(map(port.answers_to, settings.rdma_exclude)), "is in rdma_exclude")
 
-    family, layer, _ = settings.nic_choice
+    family, layer, __ = settings.nic_choice
     # A profile that is named just `ib` or `roce` also selects the ports of that link layer.
     layer = layer or {"ib": INFINIBAND, "roce": ETHERNET}.get(settings.rdma_nic_model)
     not_model = f"is not a {settings.rdma_nic_model} port (rdma_nic_model)"
@@ -114,7 +117,7 @@ def _apply_declarations(selection: Selection, settings: Settings) -> None:
     addressed = {_model_and_layer(port) for port in selection.rails if port.has_address}
     selection.drop(
         lambda port: port.addresses and not port.has_address and _model_and_layer(port) in addressed,
-        "has only a 169.254/16 address, while like ports have real ones",
+        "has only a 169.254/16 address, while ports of the same model have routable ones",
     )
 
 
@@ -126,7 +129,7 @@ def _in_subnets(port: Port, settings: Settings) -> bool:
 
 
 def _keep_to_record(selection: Selection, record: Record) -> None:
-    """A fault must not change the choice."""
+    """Keep the recorded rails, so that a fault does not change the choice."""
     selection.drop(lambda port: port in record.changed.values(), "has another link layer than was recorded")
     if (record.lacks_gpus or record.changed) and any(map(record.knows, selection.rails)):
         selection.drop(lambda port: not record.knows(port), "is no recorded rail, while recorded hardware is missing")
@@ -141,7 +144,7 @@ def _drop_management(selection: Selection, record: Record) -> None:
     if not any(_is_cabled(port, record) for port in candidates if not port.has_default_route):
         return
     near_cards = {(_model_and_layer(port), port.card) for port in candidates if port.near_gpus}
-    near_kinds = Counter(kind for kind, _ in near_cards)
+    near_kinds = Counter(kind for kind, __ in near_cards)
     selection.drop(
         lambda port: port.has_default_route and not (port.near_gpus and near_kinds[_model_and_layer(port)] > 1),
         "carries the default route, so it is management",
@@ -153,7 +156,7 @@ def _model_and_layer(port: Port) -> tuple[object, ...]:
 
 
 def _capacity(group: list[Port]) -> float:
-    """One card's PCIe capacity. A port's rate is no guide: a down port misreports it."""
+    """Return one card's PCIe capacity. A port's rate is no guide: a down port misreports it."""
     links = [port.max_link for port in group if port.max_link]
     return max((link["speed"] * link["width"] for link in links), default=0.0)
 
@@ -198,7 +201,9 @@ def _keep_best_group(selection: Selection, gpus: int, record: Record) -> None:
             message = "Its PCI ids cannot be read, so it is left out even if it is a rail."
             selection.findings.append(finding("unreadable", port.name, message, "Check the card with `lspci`."))
     if near and not record.lacks_gpus:
-        selection.drop(lambda port: not port.near_gpus, "shares no PCIe switch with a GPU, while like ports do")
+        selection.drop(
+            lambda port: not port.near_gpus, "shares no PCIe switch with a GPU, while ports of the same model do"
+        )
     what = counted(len(selection.rails), f"{best[0].kind} port")
     selection.reason = f"{what}, on a PCIe switch with a GPU" if near else f"{what}, the best fit with none near a GPU"
 

@@ -15,13 +15,16 @@ _TWO_LEVEL_SWITCHES = {"c010": ("a", "a"), "c030": ("0", "1")}
 
 
 def gigabits(link: PcieLink) -> float:
-    """What a PCIe link carries in a second, less its line code."""
+    """Return what a PCIe link carries in a second, less its line code."""
     return link["speed"] * link["width"] * (0.8 if link["speed"] < 8 else 128 / 130)
 
 
 class Topology:
     def __init__(self, facts: Facts, paired: Iterable[Iterable[str]] = ()) -> None:
-        """`paired` are the groups of functions that the operator says share a switch."""
+        """Index the host's PCI tree.
+
+        `paired` are the groups of functions that the operator says share a switch.
+        """
         self._paired = [set(group) for group in paired]
         self.functions = facts["pci"]
         self.gpus = [gpu["pci"] for gpu in facts["gpus"]]
@@ -44,7 +47,7 @@ class Topology:
         return frozenset(gpu for gpu in self.gpus if self.distance(address, gpu) in NEAR)
 
     def nearest(self, address: str | None, others: list[str]) -> tuple[list[str], str | None]:
-        """Those of `others` that are closest to the address, and their distance."""
+        """Return those of `others` that are closest to the address, and their distance."""
         for level in DISTANCES:
             found = [other for other in others if self.distance(address, other) == level]
             if found:
@@ -56,7 +59,7 @@ class Topology:
         return function.get("numa_node") if function else None
 
     def socket(self, address: str | None) -> int | None:
-        """One socket can hold several NUMA nodes."""
+        """Return the socket of a PCI function. One socket can hold several NUMA nodes."""
         node = self._nodes.get(str(self.numa_node(address)))
         return node["socket"] if node else None
 
@@ -64,7 +67,7 @@ class Topology:
         return self.socket(one) is not None and self.socket(one) == self.socket(other)
 
     def bridges_to_nearest(self, nics: list[str], within: tuple[str, ...] = (*NEAR, "PHB")) -> list[str]:
-        """The bridges that traffic crosses between each GPU and its nearest NICs on the same NUMA node."""
+        """Return the bridges that traffic crosses between each GPU and its nearest NICs on the same NUMA node."""
         bridges: set[str] = set()
         for gpu in self.gpus:
             closest, level = self.nearest(gpu, nics)
@@ -75,7 +78,7 @@ class Topology:
         return sorted(bridges)
 
     def _flattened(self, address: str) -> list[str]:
-        """The bridges above a function: a root port, then an upstream and a downstream port for each switch."""
+        """Return the bridges above a function: a root port, then an upstream and a downstream port for each switch."""
         chain = self.functions[address]["parents"]
         inner = [n for n in range(3, len(chain), 2) if self._one_chip(chain[n - 2], chain[n])]
         return [bridge for n, bridge in enumerate(chain) if n not in inner and n + 1 not in inner]

@@ -49,7 +49,7 @@ def faults(pairs: list[Pair], facts: Facts) -> list[Finding]:
         "that card stands in two entries": sorted({address for address in members if members.count(address) > 1}),
         "the host has no such NUMA node": sorted(nodes - facts["numa_nodes"].keys()) if facts["numa_nodes"] else [],
     }
-    remedy = "Hold that variable against `gpufabric topology` or the plan playbook."
+    remedy = "Compare that variable with `gpufabric topology` or the plan playbook."
     return [
         finding("no_safe_plan", "host", f"nccl_topology_pairs names {listed(names)}, but {fault}.", remedy)
         for fault, names in culprits.items()
@@ -58,13 +58,19 @@ def faults(pairs: list[Pair], facts: Facts) -> list[Finding]:
 
 
 def nccl_keys(pairs: list[Pair]) -> dict[str, str]:
-    """NCCL would look for each NIC at slot 0 of its bus, taking any other for a virtual function."""
+    """Return the keys that nccl.conf needs beside the topology file.
+
+    NCCL would look for each NIC at slot 0 of its bus, taking any other for a virtual function.
+    """
     has_other_slots = any(not address.rpartition(":")[2].startswith("00.") for pair in pairs for address in pair.nics)
     return {TOPO_FILE: paths.TOPOLOGY, **({"NCCL_IB_MERGE_VFS": "0"} if has_other_slots else {})}
 
 
 def render(pairs: list[Pair], facts: Facts) -> str:
-    """Each pair gets a made-up switch. NCCL reads what is left out, such as the CPUs' model, from the host."""
+    """Return the topology file's XML.
+
+    Each pair gets a made-up switch. NCCL reads what is left out, such as the CPUs' model, from the host.
+    """
     lines = [f"<!-- {paths.MARKER}. -->", '<system version="1">']
     for node in dict.fromkeys(pair.numa_node for pair in pairs):
         lines.append(f'  <cpu numaid="{-1 if node is None else node}">')

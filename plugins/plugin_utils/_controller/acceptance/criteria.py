@@ -106,7 +106,7 @@ def _untested_by_benchmark(report: Report, evidence: Evidence) -> dict[str, list
         why = [item["message"] for item in benchmark["findings"]] if benchmark else []
         return dict.fromkeys((BANDWIDTH, NCCL, SOAK), why or ["The benchmark did not finish."])
     own = [
-        (end.rail, test) for test in benchmark["transfers"] for end, _ in both_ways(test) if end.host == report["host"]
+        (end.rail, test) for test in benchmark["transfers"] for end, __ in both_ways(test) if end.host == report["host"]
     ]
     has_gpus = bool(report["summary"] and report["summary"]["gpus"])
     judged = {item["subject"] for item in benchmark["findings"] if item["id"] == "bandwidth_low"}
@@ -122,7 +122,7 @@ def _untested_by_benchmark(report: Report, evidence: Evidence) -> dict[str, list
             if item["id"] == "not_measured" and item["subject"] != "NCCL"
         )
     )
-    if has_gpus and not all(test["on_gpu"] for _, test in own):
+    if has_gpus and not all(test["on_gpu"] for __, test in own):
         bandwidth.append("The transfers used host memory. GPU memory needs a perftest that was built for these GPUs.")
     absent = (
         "No run of nccl-tests gave a result. It needs two hosts, the program or an image of it, and srun or mpirun."

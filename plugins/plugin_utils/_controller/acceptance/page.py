@@ -54,7 +54,10 @@ class Acceptance:
         )
 
     def page(self, started: float, ended: float | None) -> str:
-        """Until the run has `ended`, the page says that it is unfinished."""
+        """Return the acceptance page's HTML.
+
+        Until the run has `ended`, the page says that it is unfinished.
+        """
         benchmarks = {host: own.benchmark for host, own in self._evidence.items() if own.benchmark}
         busbw = next((each["nccl_busbw"] for each in benchmarks.values() if each["nccl_busbw"] is not None), None)
         faults, by_verdict = self._faults(), defaultdict(list)
@@ -85,7 +88,10 @@ class Acceptance:
         return " ".join(f"{state.capitalize()}: {listed(found)}." for state, found in names.items() if found)
 
     def _faults(self) -> list[FaultRow]:
-        """Hosts with the very same finding share a row."""
+        """Return the rows of the table of faults.
+
+        Hosts with the very same finding share a row.
+        """
         hosts: dict[tuple[str, ...], list[str]] = defaultdict(list)
         for host, outcomes in self.outcomes.items():
             for name, outcome in outcomes.items():

@@ -38,7 +38,10 @@ def parts_of(facts: Facts) -> list[Part]:
 
 
 def parts_csv(parts: Mapping[str, list[Part] | str]) -> str:
-    """A host that could not be read has the reason in place of its parts, and gets a row that says so."""
+    """Return the text of parts.csv.
+
+    A host that could not be read has the reason in place of its parts, and gets a row that says so.
+    """
     rows = []
     for host in sorted(parts, key=natural_order):
         own = parts[host]
@@ -64,7 +67,7 @@ def _gpus(facts: Facts) -> Iterator[Part]:
 
 
 def _card(facts: Facts, devices: list[RdmaDevice]) -> Iterator[Part]:
-    """The card, and then the module of each of its ports."""
+    """Yield the card, and then the module of each of its ports."""
     first, inspection = devices[0], facts.get("inspection")
     function = facts["pci"][str(first["pci"])]
     model = nic_model(function["vendor"], function["device"])

@@ -80,10 +80,13 @@ def plot(benchmarks: Mapping[str, Results]) -> Plot | None:
 
 
 def _best_results(host: str, benchmark: Results) -> list[_Result]:
-    """A rail's best transfer is its own result, as a slow partner holds it back in the others."""
+    """Return each rail's best result.
+
+    A rail's best transfer is its own result, as a slow partner holds it back in the others.
+    """
     best: dict[str, _Result] = {}
     for test in benchmark["transfers"]:
-        for end, _ in both_ways(test):
+        for end, __ in both_ways(test):
             gbps = test["gbps"] or 0
             if end.host == host and (end.rail not in best or gbps > best[end.rail].gbps):
                 number = benchmark["rails"].index(end.rail)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ....module_utils._gpufabric.common import InputError, listed
-from ....module_utils._gpufabric.findings import Finding, finding
+from ....module_utils._gpufabric.findings import VERIFY, Finding, finding
 from ....module_utils._gpufabric.hardware import ETHERNET
 from ....module_utils._gpufabric.processes import Invocation, ProcessResult
 from ....module_utils._gpufabric.settings.variables import Settings
@@ -23,7 +23,10 @@ _CANDIDATES = 16  # looking further for a good partner would be slow where every
 
 
 def next_tests(hosts: Hosts, done: list[Test]) -> list[Test]:
-    """One round, in which no rail has two tests. Empty once each rail has passed, or failed with two partners."""
+    """Return one round, in which no rail has two tests.
+
+    Empty once each rail has passed, or failed with two partners.
+    """
     passed: set[End] = set()
     failed_with: dict[End, set[str]] = {}
     for test in done:
@@ -50,7 +53,7 @@ def next_tests(hosts: Hosts, done: list[Test]) -> list[Test]:
 
 
 def _partners(hosts: Hosts, names: list[str], position: int, rail: Rail, tried: set[str]) -> Iterator[End]:
-    """The rail's counterpart on each untried host, from the next host on."""
+    """Yield the rail's counterpart on each untried host, from the next host on."""
     for step in range(1, len(names)):
         other = names[(position + step) % len(names)]
         peer = counterpart(rail, hosts[names[position]]["rails"], hosts[other]["rails"])
@@ -59,7 +62,7 @@ def _partners(hosts: Hosts, names: list[str], position: int, rail: Rail, tried: 
 
 
 def _best(candidates: Iterator[End], passed: set[End]) -> End | None:
-    """The first that is known to be good, or else the first."""
+    """Return the first partner that is known to be good, or else the first."""
     first = None
     for candidate in candidates:
         if candidate in passed:
@@ -172,5 +175,5 @@ def findings(done: list[Test], known: list[End]) -> Iterator[tuple[str, Finding]
             if last["gbps"] is None
             else f"{last['gbps']:g} Gb/s, under {last['least']:.4g}"
         )
-        remedy = "Run verify for its PCIe link and ACS, then check its cable and switch port."
+        remedy = f"Run {VERIFY} for its PCIe link and ACS, then check its cable and switch port."
         yield end.host, finding("bandwidth_low", end.rail, f"With {listed(partners)} it moved {what}{doubt}.", remedy)

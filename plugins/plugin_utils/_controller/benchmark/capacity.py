@@ -10,13 +10,16 @@ _PAYLOAD_SHARE = 0.8  # of a link's rate, after the packets' headers and flow co
 
 
 def gpu_link_capacity(facts: Facts, gpu: str) -> float | None:
-    """By what the card is made for: a slot or a link that holds it back should show as a low result."""
+    """Return what a GPU's PCIe link is made to carry, so that a degraded slot shows as a low result."""
     link = facts["pci"][gpu].get("max_link")
     return _PAYLOAD_SHARE * gigabits(link) if link and gpu not in gpus_on_cpu_link(facts) else None
 
 
 def ring_limit(facts: Facts) -> float | None:
-    """Without NVLink, all of a host's traffic passes through each of its GPUs' links in turn."""
+    """Return the bandwidth to which the GPUs' PCIe links limit a ring.
+
+    Without NVLink, all of a host's traffic passes through each of its GPUs' links in turn.
+    """
     health = facts["gpu_query"]["gpus"] if "gpu_query" in facts else {}
     if any(gpu["nvlinks_up"] for gpu in health.values()):
         return None

@@ -23,7 +23,7 @@ _USUAL_SHARE = 0.8  # a collective loses more than a single transfer does
 
 
 def command(first: Endpoints, hosts: Hosts, settings: Settings, *, is_brief: bool = False) -> list[str] | None:
-    """The launcher's command line, or None if the first host lacks the test or a launcher.
+    """Return the launcher's command line, or None if the first host lacks the test or a launcher.
 
     A brief run has only the largest message and no log, as a round can have hundreds of them.
     """
@@ -61,7 +61,7 @@ def command(first: Endpoints, hosts: Hosts, settings: Settings, *, is_brief: boo
 
 
 def _mpi_variables(hosts: Hosts) -> list[str]:
-    """As variables, which give way to the operator's own `--mca`."""
+    """Return MPI's settings as variables, which give way to the operator's own `--mca`."""
     if not any(rail["in_vrf"] for host in hosts.values() for rail in host["rails"]):
         return []
     parameters = dict(MPI_OFF_THE_RAILS)
@@ -72,7 +72,7 @@ def _mpi_variables(hosts: Hosts) -> list[str]:
 
 
 def capacity_of(hosts: Iterable[Endpoints]) -> float:
-    """What the weakest of these hosts can carry, in Gb/s."""
+    """Return what the weakest of these hosts can carry, in Gb/s."""
     return min(host_capacity([rail["rate"] or 0 for rail in host["rails"]], host["gpu_limit"]) for host in hosts)
 
 
@@ -81,7 +81,7 @@ def nccl_share(settings: Settings) -> float:
 
 
 def least_busbw(capacity: float, settings: Settings) -> float:
-    """The lowest bus bandwidth that passes, in GB/s, for a capacity in Gb/s."""
+    """Return the lowest bus bandwidth that passes, in GB/s, for a capacity in Gb/s."""
     if settings.benchmark_min_busbw is not None:
         return settings.benchmark_min_busbw
     return nccl_share(settings) * capacity / 8

@@ -27,7 +27,7 @@ GatewayAndPlane = tuple[Optional[str], Optional[int]]
 
 
 def describe(host: Host) -> Endpoints:
-    """Without its programs and its GPUs' ROCm names, which the caller asks the host for."""
+    """Describe a host's rails. The caller asks the host for its programs and its GPUs' ROCm names."""
     facts, settings = host.facts, host.settings
     plan = make_plan(facts, settings)
     if not plan.rails:
@@ -58,7 +58,7 @@ def describe(host: Host) -> Endpoints:
 
 
 def _default_address(facts: Facts) -> str:
-    """An address of the interface that has the default route, IPv4 for choice."""
+    """Return an address of the interface that has the default route, IPv4 for choice."""
     held = [cidr for name in facts["default_route"] for cidr in facts["netdevs"][name]["addresses"]]
     if not held:
         raise InputError("The host has no default route. Set benchmark_address to where its peers can reach it by TCP.")
@@ -74,7 +74,10 @@ def _interface_of(address: str, facts: Facts) -> str | None:
 
 
 def _leaf(ports: list[Port], facts: Facts) -> str | None:
-    """In a rail-optimised fabric, hosts that share the leaf of one rail share those of the others."""
+    """Return the host's leaf switch.
+
+    In a rail-optimised fabric, hosts that share the leaf of one rail share those of the others.
+    """
     far = neighbour_of(min(ports, key=lambda port: port.pci or ""), facts) if ports else None
     if far is None:
         return None
@@ -89,11 +92,11 @@ def _data_direct_function(port: Port, facts: Facts) -> str | None:
 
 
 def _deal_gpus(ports: list[Port], plan: FabricPlan, facts: Facts) -> dict[Port, str]:
-    """Each rail takes the least used of its nearest GPUs."""
+    """Give each rail the least used of its nearest GPUs."""
     dealt: dict[Port, str] = {}
     usable = [gpu["pci"] for gpu in facts["gpus"] if gpu["vendor"] in (NVIDIA, AMD)]
     for port in ports:
-        nearest, _ = plan.topology.nearest(_data_direct_function(port, facts) or port.pci, usable)
+        nearest, __ = plan.topology.nearest(_data_direct_function(port, facts) or port.pci, usable)
         if nearest:
             dealt[port] = min(nearest, key=list(dealt.values()).count)
     return dealt

@@ -41,7 +41,7 @@ def is_usable(rail: Rail) -> bool:
 
 
 def peers(rail: Rail, own: list[Rail], others: list[Rail]) -> list[Rail]:
-    """The other host's rails that this one should reach: its plane, or else its subnet, or else its position."""
+    """Return the other host's rails that this one should reach: its plane, or else its subnet, or else its position."""
     if rail["plane"] is not None:
         return [other for other in others if other["plane"] == rail["plane"]]
     shared = [
@@ -52,7 +52,7 @@ def peers(rail: Rail, own: list[Rail], others: list[Rail]) -> list[Rail]:
 
 
 def counterpart(rail: Rail, own: list[Rail], others: list[Rail]) -> Rail | None:
-    """The one peer that no sibling of this rail has."""
+    """Return the one peer that no sibling of this rail has."""
     candidates = peers(rail, own, others)
     siblings = [sibling for sibling in own if peers(sibling, own, others) == candidates]
     position = siblings.index(rail)
@@ -60,7 +60,10 @@ def counterpart(rail: Rail, own: list[Rail], others: list[Rail]) -> Rail | None:
 
 
 def suspects(tests: Iterable[Test], known: Collection[End] = ()) -> dict[End, list[Test]]:
-    """Each end that a failed test points at, with those tests. An end that passed with another partner is cleared."""
+    """Return each end that a failed test points at, with those tests.
+
+    An end that passed with another partner is cleared.
+    """
     tests, known = list(tests), set(known)
     cleared = {end for test in tests if test["passed"] for end in ends(test)}
     failed = [test for test in tests if not test["passed"]]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TypedDict
 
 from ....module_utils._gpufabric.common import InputError, counted, listed
-from ....module_utils._gpufabric.findings import Finding, finding
+from ....module_utils._gpufabric.findings import VERIFY, Finding, finding
 from ....module_utils._gpufabric.settings.variables import Settings
 from ..parsers import nccl_tests
 from ..ranges import host_ranges
@@ -81,7 +81,7 @@ def findings(culprits: Culprits, hosts: Hosts, done: list[list[GroupRun]]) -> It
             f"NCCL is slow with this host and any of {listed(partners)}, which are fast with others:"
             f" {_measured(last_of_host[name])}."
         )
-        remedy = f"Run verify with `--limit {name} -e verify_links=true`, and check its GPUs, NICs and cables."
+        remedy = f"Run {VERIFY} with `--limit {name} -e verify_links=true`, and check its GPUs, NICs and cables."
         yield name, finding("host_slow", "host", message, remedy)
     for switches, message in _paths(culprits):
         remedy = "Check that switch's ports, its uplinks and their error counters. The hosts need no repair."

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple, Union
 
 from ....module_utils._gpufabric.common import counted, listed
-from ....module_utils._gpufabric.findings import Finding, finding
+from ....module_utils._gpufabric.findings import VERIFY, Finding, finding
 from ..parsers.nccl_log import Log
 
 Hcas = Union[list[str], Mapping[str, list[str]], None]
@@ -39,7 +39,7 @@ _CAUSES = [
     Cause(
         r"ibv_modify_qp .*Invalid argument",
         "The driver refused a queue pair's settings. The log does not show which of them.",
-        "Run verify on both hosts: it checks the GID index, the P_Key, the MTU and the link layer.",
+        f"Run {VERIFY} on both hosts: it checks the GID index, the P_Key, the MTU and the link layer.",
     ),
     Cause(
         r"ibv_modify_qp .*timed out",
@@ -49,7 +49,7 @@ _CAUSES = [
     Cause(
         r"ibv_modify_qp .*(Network is unreachable|No route to host)",
         "The rail has no route to the peer's address.",
-        "Give the rail a route to the peer's subnet, or keep each rail to its like with NCCL_CROSS_NIC=0.",
+        "Give the rail a route to the peer's subnet, or keep traffic within each rail with NCCL_CROSS_NIC=0.",
     ),
     Cause(
         r"ibv_modify_qp .*No such device",
@@ -70,7 +70,7 @@ _CAUSES = [
     Cause(
         r"ibv_reg_mr.*(Bad address|Invalid argument)",
         "The RDMA stack would not register the memory, usually because GPUDirect is not set up.",
-        "Run verify on the host, with verify_selftest=true.",
+        f"Run {VERIFY} on the host, with verify_selftest=true.",
     ),
     Cause(
         r"nvls\.cc|NVLS|NVLink SHARP|Cuda failure 802|system not yet initialized",
@@ -86,7 +86,7 @@ _CAUSES = [
     Cause(
         r"(?i)(cuda|hip) (failure|error)",
         "A call to the GPU's driver failed.",
-        "Run verify on the host, and look for Xids in `dmesg`.",
+        f"Run {VERIFY} on the host, and look for Xids in `dmesg`.",
     ),
     Cause(
         r"Connection (closed|reset)|Broken pipe|Watchdog caught|ncclRemoteError",
@@ -98,12 +98,15 @@ _CAUSES = [
         "The ranks could not connect over TCP, which NCCL needs to start.",
         "Set NCCL_SOCKET_IFNAME to an interface that all hosts reach, and check the firewall.",
     ),
-    Cause(r"", "The log does not tell the cause.", "Run verify on the host, and read `dmesg`."),
+    Cause(r"", "The log does not tell the cause.", f"Run {VERIFY} on the host, and read `dmesg`."),
 ]
 
 
 def diagnose(log: Log, hcas: Hcas = None) -> Iterator[Finding]:
-    """`hcas` are the planned ports, for all hosts or by the name that each has in the log."""
+    """Report the faults that an NCCL log shows.
+
+    `hcas` are the planned ports, for all hosts or by the name that each has in the log.
+    """
     yield from _transport(log)
     yield from _ports(log, hcas)
     for gid in log["gids"]:
@@ -115,7 +118,7 @@ def diagnose(log: Log, hcas: Hcas = None) -> Iterator[Finding]:
         yield finding("mtu_mismatch", "NCCL", message, "Give every rail the same MTU.")
     for host, count in log["port_errors"].items():
         message = f"A link went down: NCCL logged {counted(count, 'port error event')}."
-        yield finding("link_flapping", host, message, "Run verify on the host, which names the port.")
+        yield finding("link_flapping", host, message, f"Run {VERIFY} on the host, which names the port.")
     if log["errors"]:
         # Flushes follow the error that matters.
         error = next((error for error in log["errors"] if _cause(error["text"]) is not _FLUSHED), log["errors"][0])
@@ -133,11 +136,11 @@ def _transport(log: Log) -> Iterator[Finding]:
         using, count, what = log["gpudirect_receiving_channels"], log["receiving_channels"], "receiving channels"
     if using < count:
         message = f"Only {using} of {count} {what} use GPUDirect."
-        yield finding("gpudirect_unused", "NCCL", message, "Run verify, and check nccl_net_gdr_level.")
+        yield finding("gpudirect_unused", "NCCL", message, f"Run {VERIFY}, and check nccl_net_gdr_level.")
         return
     for host, devices in log["without_gpudirect"].items():
         message = f"NCCL has no GPUDirect for {listed(devices)}, so it copies through host memory."
-        yield finding("gpudirect_unused", host, message, "Run verify on the host, which checks peermem and DMA-BUF.")
+        yield finding("gpudirect_unused", host, message, f"Run {VERIFY} on the host, which checks peermem and DMA-BUF.")
 
 
 def _ports(log: Log, hcas: Hcas) -> Iterator[Finding]:

@@ -12,7 +12,7 @@ _JOIN_THE_RANKS = "have the launcher join the ranks: srun may need --mpi=pmix in
 
 
 def judge_run(output: str, least_busbw: float, hcas: Hcas) -> tuple[float | None, list[Finding]]:
-    """The largest message's bus bandwidth in GB/s, and what is wrong."""
+    """Return the largest message's bus bandwidth in GB/s, and what is wrong."""
     log = nccl_log.parse_if_any(output)
     found = list(diagnose(log, hcas)) if log else []
     try:

@@ -32,7 +32,7 @@ def tests(hosts: Hosts) -> list[Test]:
 
 
 def _targets(rail: Rail, own: list[Rail], theirs: list[Rail]) -> list[tuple[str, Rail]]:
-    """Each peer, and one rail of another plane."""
+    """Return each peer, and one rail of another plane."""
     near = peers(rail, own, theirs)
     far = [other for other in theirs if None not in (rail["plane"], other["plane"]) and other not in near]
     # With neither a gateway nor a VRF between them, Linux answers for any of its addresses on any port.

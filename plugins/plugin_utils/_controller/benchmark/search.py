@@ -85,7 +85,7 @@ def _halve(group: Group) -> Rounds[list[Group]]:
 
 def _stay_slow(groups: list[Group]) -> Rounds[list[Group]]:
     """Run slow groups again, as they may have met a passing disturbance. Return those that are slow each time."""
-    for _ in range(_TRIES - 1):
+    for __ in range(_TRIES - 1):
         if groups:
             groups = [group for group, is_fast in zip(groups, (yield groups)) if not is_fast]
     return groups
@@ -102,7 +102,7 @@ class _Pairing:
         self._slow_pairs: list[Group] = []
 
     def rounds(self) -> Rounds[None]:
-        for _ in range(_MOST_PAIR_ROUNDS):
+        for __ in range(_MOST_PAIR_ROUNDS):
             if not (pairs := self._next_pairs()):
                 break
             for (one, other), is_fast in zip(pairs, (yield pairs)):
@@ -149,7 +149,10 @@ class _Pairing:
         return next((hosts[0] for hosts in choices if hosts), None)
 
     def _nearest_first(self, position: int) -> Iterator[str]:
-        """Where the leaves are unknown, neighbours in the inventory are the likeliest to share one."""
+        """Yield possible partners, the nearest first.
+
+        Where the leaves are unknown, neighbours in the inventory are the likeliest to share one.
+        """
         for distance in range(1, len(self.members)):
             for place in (position - distance, position + distance):
                 if 0 <= place < len(self.members):

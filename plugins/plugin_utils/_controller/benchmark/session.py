@@ -10,7 +10,7 @@ from typing import TypedDict
 
 from ....module_utils._gpufabric.checks.waivers import apply_waivers
 from ....module_utils._gpufabric.common import counted
-from ....module_utils._gpufabric.findings import Finding, FindingData, finding
+from ....module_utils._gpufabric.findings import VERIFY, Finding, FindingData, finding
 from ....module_utils._gpufabric.processes import Invocation, ProcessResult
 from ....module_utils._gpufabric.settings.variables import Settings
 from . import bandwidth, collective, isolation, reach, soak
@@ -172,7 +172,7 @@ class Session:
         for end, rail in rails.items():
             if not is_usable(rail):
                 name, cause = ("gid_missing", "has no routable GID") if rail["up"] else ("port_down", "is not active")
-                yield end.host, finding(name, end.rail, f"It {cause}, so it carried nothing.", "Run verify.")
+                yield end.host, finding(name, end.rail, f"It {cause}, so it carried nothing.", f"Run {VERIFY}.")
             elif end not in measured:
                 why = (
                     "no other idle host has a working rail to match"
@@ -191,7 +191,10 @@ class Session:
 
 
 def _waived(found: list[Finding], host: Endpoints, settings: Settings) -> list[Finding]:
-    """`settings` are the first host's, and serve only for a host that brings no waivers of its own."""
+    """Return the findings with each host's waivers applied.
+
+    `settings` are the first host's, and serve only for a host that brings no waivers of its own.
+    """
     return apply_waivers(
         found, host.get("ignored", settings.verify_ignore), host.get("waivers", settings.verify_waivers)
     )

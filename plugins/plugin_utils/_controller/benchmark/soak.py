@@ -37,7 +37,10 @@ def settings_for(seconds_left: int, settings: Settings) -> Settings:
 
 
 def next_tests(hosts: Hosts, number: int) -> list[Test]:
-    """Each round starts one host further on, so that a host sends to the next and then receives from the one before."""
+    """Return the soak's next round.
+
+    Each round starts one host further on, so that a host sends to the next and then receives from the one before.
+    """
     names = list(hosts)
     start = number % len(names) if names else 0
     return bandwidth.next_tests({name: hosts[name] for name in names[start:] + names[:start]}, [])
@@ -56,7 +59,10 @@ def add(tally: Tally, done: list[Test], seconds: int) -> None:
 
 
 def findings(tally: Tally, known: Collection[End]) -> Iterator[tuple[str, Finding]]:
-    """Of a failed pair, the end that has failed more often is named. `known` are the rails that were slow before."""
+    """Report the rails that failed during the soak.
+
+    Of a failed pair, the end that has failed more often is named. `known` are the rails that were slow before.
+    """
     failures = [failure for failure in tally["failures"] if not any(end in known for end in ends(failure))]
     counts: Counter[End] = Counter()
     for failure in failures:

@@ -25,7 +25,7 @@ def judge_fabric(fabric: Fabric, declared: Declared) -> Judgement:
     adapters = _named_adapters(fabric)
     cables = sorted(_cables(fabric, adapters, declared))
     moves = judge.find_moves(cables)
-    found = [item for _, item in judge.findings(cables, moves)]
+    found = [item for __, item in judge.findings(cables, moves)]
     found += [*_slow_links(fabric), *_unjudged(fabric, adapters, declared)]
     return {
         "findings": [item.to_data() for item in worst_first(found)],
@@ -35,7 +35,7 @@ def judge_fabric(fabric: Fabric, declared: Declared) -> Judgement:
 
 
 def _named_adapters(fabric: Fabric) -> dict[str, tuple[str, str]]:
-    """By GUID, the host and device of each whose description is those two words and no other's."""
+    """Return, by GUID, the host and device of each whose description is those two words and no other's."""
     adapters = {guid: node.description.split() for guid, node in fabric.nodes.items() if node.kind == "Ca"}
     bearers = Counter(tuple(words) for words in adapters.values())
     return {
@@ -54,7 +54,10 @@ def _cables(fabric: Fabric, adapters: dict[str, tuple[str, str]], declared: Decl
 
 
 def _slow_links(fabric: Fabric) -> Iterator[Finding]:
-    """Links are alike if they join the same two models."""
+    """Report links that are slower than most links of their kind.
+
+    Links are alike if they join the same two models.
+    """
     labels = switch_labels((guid, node.description) for guid, node in fabric.nodes.items())
     alike: dict[tuple[str, ...], list[Link]] = defaultdict(list)
     for link in fabric.links:
@@ -88,7 +91,12 @@ def _unjudged(fabric: Fabric, adapters: dict[str, tuple[str, str]], declared: De
             f"The cabling of {counted(len(nameless), 'adapter')} is not judged, as a description such as"
             f" {nameless[0]!r} names no one host and device."
         )
-        yield finding("unreadable", "node descriptions", message, "Run the infiniband playbook, or rdma-ndd, on them.")
+        yield finding(
+            "unreadable",
+            "node descriptions",
+            message,
+            "Run `ansible-playbook gpufabric.rdma.infiniband`, or rdma-ndd, on them.",
+        )
     present = set(adapters.values())
     for host, own in declared.items():
         for device in own:

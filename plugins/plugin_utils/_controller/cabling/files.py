@@ -24,7 +24,10 @@ def moves_csv(cables: list[Cable], moves: list[Move]) -> str:
 
 
 def topology_conf(cables: list[Cable], moves: list[Move], nodes: dict[str, str]) -> str:
-    """`nodes` has each host's name in Slurm. Hosts that share their leaves, once recabled, stand on one switch."""
+    """Return the text of Slurm's topology.conf.
+
+    `nodes` has each host's name in Slurm. Hosts that share their leaves, once recabled, stand on one switch.
+    """
     labels, rightful = labels_of(cables), {move.cable: move.to for move in moves}
     leaves = defaultdict(set)
     for cable in cables:
@@ -50,7 +53,7 @@ def topology_conf(cables: list[Cable], moves: list[Move], nodes: dict[str, str])
 
 
 def _groups(sets: list[set[str]]) -> dict[str, frozenset[str]]:
-    """By leaf, all the leaves that hosts join it to."""
+    """Return, by leaf, all the leaves that hosts join it to."""
     group_of: dict[str, frozenset[str]] = {}
     for leaves in sets:
         joined = frozenset(leaves.union(*{group_of[leaf] for leaf in leaves if leaf in group_of}))

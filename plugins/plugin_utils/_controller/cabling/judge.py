@@ -26,7 +26,7 @@ def find_moves(cables: list[Cable]) -> list[Move]:
 
 
 def findings(cables: list[Cable], moves: list[Move]) -> Iterator[tuple[list[Cable], Finding]]:
-    """Each with the cables that it is about. A swap is one finding."""
+    """Yield each finding with the cables that it is about. A swap is one finding."""
     labels = labels_of(cables)
 
     def place(cable: Cable) -> str:
@@ -58,7 +58,7 @@ def _declared_places(cables: list[Cable]) -> dict[Cable, str]:
 
 
 def _names(cable: Cable) -> set[str]:
-    """What an operator may call the cable's switch."""
+    """Return what an operator may call the cable's switch."""
     name = short_name(cable.switch_name)
     known_as = (cable.switch, f"0x{cable.switch.replace(':', '')}", cable.switch_name, name, name.partition(".")[0])
     return {each.lower() for each in known_as}
@@ -79,7 +79,10 @@ def _places_by_majority(cables: list[Cable]) -> dict[Cable, str]:
 
 
 def _similar_sets(sets: list[Leaves]) -> dict[Leaves, list[Leaves]]:
-    """Hosts are neighbours if they share most of their leaves, on whichever rails."""
+    """Group the hosts that are neighbours.
+
+    Hosts are neighbours if they share most of their leaves, on whichever rails.
+    """
     counts = {leaves: Counter(leaves) for leaves in sets}
     by_leaf = defaultdict(list)
     for leaves in sets:
@@ -96,7 +99,7 @@ def _similar_sets(sets: list[Leaves]) -> dict[Leaves, list[Leaves]]:
 
 
 def _usual_leaves(cables: list[Cable]) -> dict[str, str]:
-    """By rail, the leaf that most of these hosts meet. Empty unless they are built by rails."""
+    """Return, by rail, the leaf that most of these hosts meet. Empty unless they are built by rails."""
     votes: dict[str, Counter[str]] = defaultdict(Counter)
     for cable in cables:
         votes[cable.rail][cable.switch] += 1
@@ -120,7 +123,7 @@ def _with_swaps(moves: list[Move]) -> list[Move]:
     partners: dict[Cable, Cable] = {}
     for within_a_host in (True, False):  # the likelier mistake first
         waiting: dict[tuple[str, str, str], list[Cable]] = defaultdict(list)
-        for cable, to, _ in moves:
+        for cable, to, __ in moves:
             host = cable.host if within_a_host else ""
             if cable in partners:
                 continue

@@ -27,13 +27,16 @@ class Move(NamedTuple):
 
 
 def short_name(description: str) -> str:
-    """NVIDIA's managed switches call themselves MF0;NAME:MODEL/U1."""
+    """Return a switch's name from its description.
+
+    NVIDIA's managed switches call themselves MF0;NAME:MODEL/U1.
+    """
     managed = _MANAGED_SWITCH.fullmatch(description)
     return managed[1] if managed else description
 
 
 def switch_labels(switches: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """From ids and descriptions, what to call each. Unmanaged switches all have one description."""
+    """Return what to call each switch, from its id and description. Unmanaged switches all have one description."""
     bearers = defaultdict(list)
     for switch, description in dict(switches).items():
         bearers[short_name(description)].append(switch)

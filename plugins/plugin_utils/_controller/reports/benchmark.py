@@ -25,12 +25,12 @@ def search_text(rounds: list[list[GroupRun]]) -> str:
 
 
 def _pings(host: str, results: Results) -> str:
-    """Those that this host sent, with its rails down and their targets across."""
+    """Return the table of the pings that this host sent, with a row for each rail."""
     sent = [test for test in results["pings"] if test["from"][0] == host and test["kind"] != "across"]
     if not sent:
         return ""
     cells = {(test["from"][1], test["to"][1]): "ok" if test["passed"] else test["result"].upper() for test in sent}
-    targets = list(dict.fromkeys(target for _, target in cells))
+    targets = list(dict.fromkeys(target for __, target in cells))
     peer = next((test["to"][0] for test in sent if test["kind"] == "peer"), "")
     rows = ([rail, *(cells.get((rail, target)) for target in targets)] for rail in results["rails"])
     return table([f"PING {peer}", *targets], rows)

@@ -25,10 +25,13 @@ class CableCell(NamedTuple):
 
 
 def cables_of(summaries: dict[str, Summary]) -> list[Cable]:
-    """Rails are matched by their order on the PCI bus, so a host that lacks one is held only to its declared map."""
+    """Return the cables of all hosts.
+
+    Rails are matched by their order on the PCI bus, so a host that lacks one is held only to its declared map.
+    """
     cables = []
     for kind, peers in enumerate(group(summaries)):
-        usual, _ = Counter(len(summary["rails"]) for summary in peers.values()).most_common(1)[0]
+        usual, __ = Counter(len(summary["rails"]) for summary in peers.values()).most_common(1)[0]
         for host, summary in peers.items():
             for place, rail in enumerate(_in_order(summary)):
                 label = f"{kind} {place}" if len(summary["rails"]) == usual else f"{host} {rail['name']}"
@@ -39,7 +42,7 @@ def cables_of(summaries: dict[str, Summary]) -> list[Cable]:
 
 
 def documents(summaries: dict[str, Summary]) -> dict[str, str]:
-    """By name, the files that follow from the cables, if any rail knows its switch."""
+    """Return, by name, the files that follow from the cables, if any rail knows its switch."""
     cables = cables_of(summaries)
     moves, nodes = find_moves(cables), node_names(summaries)
     return dict(zip(DOCUMENTS, (moves_csv(cables, moves), topology_conf(cables, moves, nodes)))) if cables else {}

@@ -40,7 +40,7 @@ def causes(reports: list[Report]) -> list[Cause]:
 
 def _cause(found: list[tuple[str, FindingData]]) -> Cause:
     name, severity = found[0][1]["id"], found[0][1]["severity"]
-    usual_remedy, _ = Counter(item["remedy"] for _, item in found).most_common(1)[0]
+    usual_remedy, __ = Counter(item["remedy"] for __, item in found).most_common(1)[0]
     subjects: dict[tuple[str, str, tuple[str, ...]], list[str]] = defaultdict(list)
     for host, item in found:
         said = item["message"] if item["remedy"] == usual_remedy else f"{item['message']} {item['remedy']}"
@@ -52,4 +52,4 @@ def _cause(found: list[tuple[str, FindingData]]) -> Cause:
         alike[listed(names), said, ports].append(host)
     rows = [CauseRow(host_ranges(hosts), *row) for row, hosts in alike.items()]
     is_open = severity == "error" and len(found) <= _OPEN_ROWS
-    return Cause(name, severity, len({host for host, _ in found}), usual_remedy, is_open, rows)
+    return Cause(name, severity, len({host for host, __ in found}), usual_remedy, is_open, rows)

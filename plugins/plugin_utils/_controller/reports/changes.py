@@ -10,7 +10,10 @@ _SHOWN = 4
 
 
 def state_before(earlier: Report | None, run: str) -> State | None:
-    """A run can write a host's report several times, and one that did not reach the host learnt nothing."""
+    """Return the host's state in the last earlier run that reached it.
+
+    A run can write a host's report several times, and one that did not reach the host learnt nothing.
+    """
     if earlier is None:
         return None
     return earlier["previous"] if earlier["run"] == run or earlier["status"] == "not_run" else _state(earlier)

@@ -14,7 +14,7 @@ _MOST_OWN_LINES = 4
 
 
 def failure_text(result: Data) -> str:
-    """Of a loop, the first item that failed speaks."""
+    """Return what a failed task says. For a loop, that is the first item that failed."""
     failed_items = [item for item in result.get("results") or [] if isinstance(item, dict) and item.get("failed")]
     failed = failed_items[0] if failed_items else result
     message = str(failed.get("msg") or "A task failed.").strip()

@@ -11,7 +11,15 @@ from ....module_utils._gpufabric.checks.tickets import with_ports
 from ....module_utils._gpufabric.checks.verdict import Verdict
 from ....module_utils._gpufabric.checks.waivers import apply_waivers, is_valid
 from ....module_utils._gpufabric.common import VERSION, Data
-from ....module_utils._gpufabric.findings import Finding, by_cause, finding, subjects_in, with_warnings_as_errors
+from ....module_utils._gpufabric.findings import (
+    SITE,
+    VERIFY,
+    Finding,
+    by_cause,
+    finding,
+    subjects_in,
+    with_warnings_as_errors,
+)
 from ..cabling import judge
 from ..cabling.model import Cable
 from . import fleet
@@ -21,17 +29,17 @@ from .failures import run_failure
 from .report import Report, summaries_of
 
 _VOTING_SECONDS = 7 * 86400  # an older report says too little of how the fleet is now
-_NOT_VERIFIED = finding("not_run", "host", "This run has not verified it.", "Run verify on it.")
+_NOT_VERIFIED = finding("not_run", "host", "This run has not verified it.", f"Run {VERIFY} on it.")
 _NOT_REACHED = finding(
-    "not_run", "host", "The roll stopped before this host's turn.", "Repair the failed hosts, and run again."
+    "not_run", "host", "The rolling update stopped before this host's turn.", "Repair the failed hosts, and run again."
 )
 
 
 class HostOutcome(NamedTuple):
     verdict: Verdict | None = None
     failure: Data | None = None  # the result of the task that failed
-    skipped: bool = False  # the roll had stopped
-    drain: str | None = None  # if our drain of it stands, what the scheduler last said of the node
+    skipped: bool = False  # the rolling update had stopped
+    drain: str | None = None  # if the collection's drain stands, what the scheduler last said of the node
 
 
 class Stamp(NamedTuple):
@@ -45,7 +53,7 @@ _NO_STAMP = Stamp("run", 0)
 def make_reports(
     outcomes: dict[str, HostOutcome], earlier: Mapping[str, Report] | None = None, stamp: Stamp = _NO_STAMP
 ) -> list[Report]:
-    """One for each outcome. `earlier` has the stored reports: recent ones of other hosts count as peers."""
+    """Return a report for each outcome. Recent reports of other hosts in `earlier` count as peers."""
     earlier = earlier or {}
     recent = [report for report in earlier.values() if stamp.time - report["time"] <= _VOTING_SECONDS]
     summaries = summaries_of([report for report in recent if report["host"] not in outcomes])
@@ -92,9 +100,9 @@ def make_reports(
 
 
 def unreadable_report(host: str, problem: str, written: float) -> Report:
-    """In place of a stored one that is damaged, so that its host is not taken for healthy."""
+    """Return a report in place of a damaged one, so that its host is not taken for healthy."""
     (report,) = make_reports({host: HostOutcome()}, stamp=Stamp("", int(written)))
-    report["findings"] = [finding("not_run", "host", f"Its last {problem}", "Run verify on it.").to_data()]
+    report["findings"] = [finding("not_run", "host", f"Its last {problem}", f"Run {VERIFY} on it.").to_data()]
     return report
 
 
@@ -105,16 +113,28 @@ def _own_findings(outcome: HostOutcome) -> list[Finding]:
     elif not outcome.verdict:
         found.append(_NOT_REACHED if outcome.skipped else _NOT_VERIFIED)
     if outcome.drain:
-        message = f"We drained it, and did not resume it, as the scheduler now says: {outcome.drain}."
-        found.append(finding("left_drained", "host", message, "See to that reason, and resume the node yourself."))
+        message = (
+            f"The collection drained this host and did not resume it, because the scheduler now says: {outcome.drain}."
+        )
+        found.append(
+            finding(
+                "left_drained",
+                "host",
+                message,
+                "Deal with that reason, and resume the node yourself, as with `scontrol update NodeName=NAME"
+                " State=RESUME`.",
+            )
+        )
     elif outcome.drain is not None:
-        remedy = "Run site on it again, which resumes it once it passes."
-        found.append(finding("left_drained", "host", "We drained it, and it is still out of service.", remedy))
+        remedy = f"Run {SITE} on it again, which resumes it once it passes."
+        found.append(
+            finding("left_drained", "host", "The collection drained this host, and it is still out of service.", remedy)
+        )
     return found
 
 
 def _miscabled(cables: list[Cable]) -> dict[str, list[Finding]]:
-    """By host. A swap between two hosts fails both."""
+    """Return the cabling faults by host. A swap between two hosts fails both."""
     found = defaultdict(list)
     for involved, item in judge.findings(cables, judge.find_moves(cables)):
         for host in {cable.host for cable in involved}:
@@ -125,7 +145,7 @@ def _miscabled(cables: list[Cable]) -> dict[str, list[Finding]]:
 def _waived_losses(verdict: Verdict) -> Counter[str]:
     """Count, by finding id, the GPUs and rails whose loss is waived. Each such waiver excuses one against the peers."""
     subjects = {(waiver["id"], waiver["subject"]) for waiver in verdict["waivers"] if is_valid(waiver)}
-    return Counter(name for name, _ in subjects if name in ("gpu_missing", "rail_missing"))
+    return Counter(name for name, __ in subjects if name in ("gpu_missing", "rail_missing"))
 
 
 def _unresolved_selftests(verdict: Verdict, earlier: Report | None) -> list[Finding]:

@@ -13,7 +13,10 @@ from .report import Report, summaries_of
 
 
 def page(reports: list[Report], benchmarks: dict[str, StoredResults], now: float) -> str:
-    """`benchmarks` holds the benchmark.json of those hosts that have one. Reports from before `now` show their age."""
+    """Return the HTML of report.html.
+
+    `benchmarks` holds the benchmark.json of those hosts that have one. Reports from before `now` show their age.
+    """
     statuses = Counter(report["status"] for report in reports)
     if statuses["failed"] or statuses["unreachable"]:
         state = "error"

@@ -1,4 +1,4 @@
-"""Which hosts are alike enough to be held against each other."""
+"""Which hosts are alike enough to be compared with each other."""
 
 from __future__ import annotations
 
@@ -39,13 +39,16 @@ def _has_more_gpus(one: _Shape, other: _Shape) -> bool:
 
 
 def _like_ports(summary: Summary) -> int:
-    """How many ports are of the rails' kind, chosen or not."""
+    """Return how many ports are of the rails' kind, chosen or not."""
     kind = summary["rails"][0]["kind"]
     return sum(port["kind"] == kind for branch in summary["layout"] for port in branch["ports"])
 
 
 def _by_wiring(hosts: Hosts) -> list[Hosts]:
-    """Sixteen rails of 200 Gb/s are as good as eight of 400, and another design."""
+    """Group the hosts by the number and rate of their rails.
+
+    Sixteen rails of 200 Gb/s are as good as eight of 400, and another design.
+    """
     wiring = {
         host: (len(summary["rails"]), max(rail["rate"] or 0 for rail in summary["rails"]))
         for host, summary in hosts.items()

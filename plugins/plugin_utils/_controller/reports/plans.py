@@ -1,4 +1,4 @@
-"""The plans of a fleet on one screen: like hosts are told together."""
+"""The plans of a fleet on one screen: hosts with the same plan are shown together."""
 
 from __future__ import annotations
 
@@ -86,7 +86,7 @@ def _work(host: PlannedHost) -> Iterator[str]:
     if not outlook["reboot"]:
         yield _entry("Reboot", "no")
     else:
-        when = "once" if outlook["may_reboot"] else "owed, but left to you by rdma_reboot=false"
+        when = "once" if outlook["may_reboot"] else "required, but left to you by rdma_reboot=false"
         yield _entry("Reboot", f"{when}, {listed(outlook['reboot'])}")
     if outlook["unknown"]:
         yield _entry("Unknown", f"Only the change itself will show {' and '.join(outlook['unknown'])}.")
@@ -106,7 +106,7 @@ def _per_host(alike: dict[str, PlannedHost]) -> Iterator[str]:
 
 
 def _variants(label: str, said: Iterable[tuple[str, str]], count: int) -> Iterator[str]:
-    """Each text once, with its hosts unless all `count` share it."""
+    """Yield each text once, with its hosts unless all `count` share it."""
     alike = defaultdict(list)
     for name, what in said:
         alike[what].append(name)
@@ -138,7 +138,7 @@ def _details(hosts: dict[str, PlannedHost]) -> Iterator[str]:
         shown = len(by_count) if len(hosts) <= DETAILED_HOSTS else 1
         for body, names in by_count[:shown]:
             yield f"== The ports of {printable(host_ranges(names))} ==\n{body}"
-        if others := [name for _, names in by_count[shown:] for name in names]:
+        if others := [name for __, names in by_count[shown:] for name in names]:
             yield printable(f"The ports of {host_ranges(others)} differ in details; see each one's plan.json.")
 
 

@@ -17,7 +17,10 @@ DOCUMENTS = ("nodes.conf", "gres.conf", "topology-block.conf")
 
 
 def node_names(summaries: dict[str, Summary]) -> dict[str, str]:
-    """Slurm's names are unique, so hosts such as gpu1.rack1 and gpu1.rack2 cannot go by their short names there."""
+    """Return each host's name in Slurm.
+
+    Slurm's names are unique, so hosts such as gpu1.rack1 and gpu1.rack2 cannot go by their short names there.
+    """
     users = Counter(summary["node"] for summary in summaries.values())
     return {host: summary["node"] if users[summary["node"]] == 1 else host for host, summary in summaries.items()}
 
@@ -61,7 +64,7 @@ def _gres_lines(node: SlurmNode) -> list[str]:
 
 
 def _grouped(lines_by_node: dict[str, list[str]]) -> Iterable[str]:
-    """Nodes that agree share their lines."""
+    """Return the lines of the nodes, with one set of lines for nodes that agree."""
     alike = defaultdict(list)
     for name, lines in lines_by_node.items():
         alike[tuple(lines)].append(name)

@@ -39,7 +39,10 @@ _LAST_SECOND = 2**35
 
 
 def read_report(host: str, content: bytes, written: float) -> Report:
-    """`written` is the file's time, which stands in for a report that has none."""
+    """Read a stored report of any release.
+
+    `written` is the file's time, which stands in for a report that has none.
+    """
     stored = from_document(content, "report.json")
     del stored["schema"]
     report = cast(

@@ -1,4 +1,4 @@
-"""A run's verdicts on one screen: like hosts share a line, and each finding is said once."""
+"""A run's verdicts on one screen: hosts with the same verdict share a line, and each finding is said once."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def counts_text(reports: list[Report]) -> str:
 
 
 def findings_across(findings: Mapping[str, list[FindingData]]) -> str:
-    """From each host's findings. Errors come first, and a cause before its effects."""
+    """Return the hosts' findings as text, each said once. Errors come first, and a cause before its effects."""
     causes: dict[tuple[tuple[int, int], str], Found] = defaultdict(list)
     for host, own in findings.items():
         for item in own:
@@ -50,7 +50,7 @@ def findings_across(findings: Mapping[str, list[FindingData]]) -> str:
 
 
 def _cause(found: Found) -> Iterator[str]:
-    first, hosts = found[0][1], {host for host, _ in found}
+    first, hosts = found[0][1], {host for host, __ in found}
     by_host: dict[str, dict[str, None]] = defaultdict(dict)
     for host, item in found:
         by_host[host].update(dict.fromkeys(name for name in subjects_in(item["subject"]) if name not in (host, "host")))
@@ -76,7 +76,7 @@ def _cause(found: Found) -> Iterator[str]:
 
 def _label(alike: Found, with_hosts: bool) -> str:
     subjects = list(dict.fromkeys(item["subject"] for host, item in alike if item["subject"] not in (host, "host")))
-    parts = [host_ranges(host for host, _ in alike) if with_hosts else "", truncated_list(subjects, _MOST_WORDINGS)]
+    parts = [host_ranges(host for host, __ in alike) if with_hosts else "", truncated_list(subjects, _MOST_WORDINGS)]
     label = " ".join(filter(None, parts))
     return f"{label}: " if label else ""
 

@@ -21,7 +21,7 @@ _LEAVES, _TUNNELS, _SPINES = 0, MAX_LEAF + 1, 2 * (MAX_LEAF + 1)
 
 
 def design(settings: Settings) -> list[Switch]:
-    """Every switch, the spines first. It raises InputError with every fault at once."""
+    """Return every switch, the spines first. It raises InputError with every fault at once."""
     _raise(faults_as_given(settings))
     mtu = settings.fabric_network_mtu + VXLAN_OVERHEAD
     switches = {}

@@ -94,7 +94,7 @@ def clashes(switches: list[Switch]) -> Iterator[str]:
             for link in leaf.links
         ),
         *((mlag["tunnel"], f"the MLAG tunnel of {name}") for name, mlag in pairs),
-        *((mlag["subnet"], "the link inside an MLAG pair") for _, mlag in pairs[:1]),
+        *((mlag["subnet"], "the link inside an MLAG pair") for __, mlag in pairs[:1]),
     ]
     # Nothing is wider than a /30, so only what starts in the same one can overlap.
     blocks = defaultdict(list)

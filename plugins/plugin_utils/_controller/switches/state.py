@@ -39,7 +39,7 @@ def judge_summary(given: object, plan: Data) -> Iterator[Finding]:
 
 
 def judge_nve(given: object, plan: Data) -> Iterator[Finding]:
-    """Takes `show interface nve 1`, its `detail`, or both."""
+    """Compare the output of `show interface nve 1`, its `detail`, or both, with the plan."""
     text = _text("show interface nve 1", given)
     pairs = (line.partition(":") for line in text.splitlines())
     fields = {key.strip().lower(): value.strip() for key, colon, value in pairs if colon}
@@ -75,7 +75,7 @@ def _mismatch(plan: Data, message: str) -> Finding:
 
 
 def _text(command: str, given: object) -> str:
-    """Of one run: a later table would hide an earlier one's faults."""
+    """Return the text of one run. A later table would hide an earlier one's faults."""
     pasted, seen = Pasted(command, given), set()
     for line in pasted.lines:
         if row := _ONCE_A_RUN.match(line.text):
