@@ -20,7 +20,7 @@
 # nccl_settings:
 #   NCCL_IB_TC: 106
 
-# The roll: one canary, then a quarter of the hosts at a time. A busy host is left for a later run.
+# The rolling update: one canary, then a quarter of the hosts at a time. A busy host is left for a later run.
 # rdma_serial: [1, "25%"]
 # rdma_reboot: true
 # rdma_drain: slurm

@@ -13,7 +13,7 @@ benchmark_min_median_share: 0.9
 # Takes a whole number from 2 to 600.
 benchmark_seconds: 10
 
-# The size of its messages.
+# The size of each message in a transfer, in bytes.
 # Takes a whole number from 2 to 1073741824.
 benchmark_message_bytes: 1048576
 
@@ -25,7 +25,7 @@ benchmark_gpu_memory: true
 # Takes an IP address.
 benchmark_address: null
 
-# The first of the TCP ports for that, one for each rail.
+# The first TCP port on which tests are set up. Each rail takes one more.
 # Takes a whole number from 1024 to 65500.
 benchmark_port: 18515
 
@@ -33,15 +33,15 @@ benchmark_port: 18515
 # Takes text.
 benchmark_nccl_test: all_reduce_perf
 
-# A container image that holds that program, named as the runtime wants it.
+# A container image that holds `benchmark_nccl_test`, named as the runtime wants it.
 # Takes an image's name or path.
 benchmark_nccl_image: null
 
-# The runtime for that image.
+# The container runtime for `benchmark_nccl_image`.
 # Takes one of auto, pyxis, apptainer, podman.
 benchmark_container: auto
 
-# What starts nccl-tests. `none` leaves that test out.
+# The launcher that starts nccl-tests. `none` leaves that test out.
 # Takes one of auto, srun, mpirun, none.
 benchmark_launcher: auto
 

@@ -3,7 +3,7 @@
 argument_specs:
   main:
     short_description: Prove that data moves on every rail
-    description: It pings, runs ib_write_bw and, if present, nccl-tests. A busy host is left out. See benchmark.
+    description: The role pings, runs ib_write_bw and, if present, nccl-tests. A busy host is left out. See benchmark.
     options:
       benchmark_min_share:
         description: The share of line rate that a result must reach. Unset, 0.95 for a rail and 0.8 for NCCL. Takes
@@ -19,7 +19,7 @@ argument_specs:
         type: raw
         default: 10
       benchmark_message_bytes:
-        description: The size of its messages. Takes a whole number from 2 to 1073741824.
+        description: The size of each message in a transfer, in bytes. Takes a whole number from 2 to 1073741824.
         type: raw
         default: 1048576
       benchmark_gpu_memory:
@@ -32,7 +32,8 @@ argument_specs:
           Takes an IP address.
         type: raw
       benchmark_port:
-        description: The first of the TCP ports for that, one for each rail. Takes a whole number from 1024 to 65500.
+        description: The first TCP port on which tests are set up. Each rail takes one more. Takes a whole number
+          from 1024 to 65500.
         type: raw
         default: 18515
       benchmark_nccl_test:
@@ -41,15 +42,16 @@ argument_specs:
         type: raw
         default: all_reduce_perf
       benchmark_nccl_image:
-        description: A container image that holds that program, named as the runtime wants it. Takes an image's
-          name or path.
+        description: A container image that holds C(benchmark_nccl_test), named as the runtime wants it. Takes an
+          image's name or path.
         type: raw
       benchmark_container:
-        description: The runtime for that image. Takes one of auto, pyxis, apptainer, podman.
+        description: The container runtime for C(benchmark_nccl_image). Takes one of auto, pyxis, apptainer, podman.
         type: raw
         default: auto
       benchmark_launcher:
-        description: What starts nccl-tests. C(none) leaves that test out. Takes one of auto, srun, mpirun, none.
+        description: The launcher that starts nccl-tests. C(none) leaves that test out. Takes one of auto, srun,
+          mpirun, none.
         type: raw
         default: auto
       benchmark_launcher_arguments:

@@ -11,6 +11,6 @@ cabling_node_descriptions: null
 cabling_lldp: false
 
 # By a rail's device, interface or PCI address, the name or GUID of the switch that it belongs on. A rail that is left
-# out is held to the majority.
+# out is compared with the majority of hosts.
 # Takes a mapping.
 cabling_map: {}

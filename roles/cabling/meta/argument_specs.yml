@@ -3,8 +3,8 @@
 argument_specs:
   main:
     short_description: Let a host and its switches name each other
-    description: It sets InfiniBand's node descriptions, and installs lldpd on request. C(verify) then names miscabled
-      rails. See InfiniBand and cabling.
+    description: The role sets InfiniBand's node descriptions, and installs lldpd on request. C(verify) then names
+      miscabled rails. See InfiniBand and cabling.
     options:
       cabling_node_descriptions:
         description: Whether each InfiniBand device is described as C(HOST DEVICE), now and at each boot. Unset,
@@ -17,6 +17,6 @@ argument_specs:
         default: false
       cabling_map:
         description: By a rail's device, interface or PCI address, the name or GUID of the switch that it belongs
-          on. A rail that is left out is held to the majority. Takes a mapping.
+          on. A rail that is left out is compared with the majority of hosts. Takes a mapping.
         type: raw
         default: {}

@@ -3,8 +3,8 @@
 argument_specs:
   main:
     short_description: Install NVIDIA's container toolkit, and configure the runtimes
-    description: It installs the toolkit only on request. It gives Docker and containerd NVIDIA's runtime, and a
-      Docker that is in C(rdma_containers) CDI and unlimited locked memory. See running a job.
+    description: The role installs the toolkit only on request. It gives Docker and containerd NVIDIA's runtime,
+      and a Docker that is in C(rdma_containers) CDI and unlimited locked memory. See running a job.
     options:
       container_toolkit_install:
         description: Whether to install NVIDIA's container toolkit, and give Docker and containerd its runtime.

@@ -3,8 +3,8 @@
 argument_specs:
   main:
     short_description: Serve DHCP on the fabric's VLANs
-    description: It makes an active-backup bond and its VLANs with systemd-networkd, and runs dnsmasq on those alone.
-      See switches.
+    description: The role makes an active-backup bond and its VLANs with systemd-networkd, and runs dnsmasq on those
+      alone. See switches.
     options:
       fabric_dhcp_interfaces:
         description: The interfaces that lead to the service leaves. Takes a list, each an interface's name.

@@ -6,7 +6,7 @@
 # Takes a mapping.
 fabric_network_scheme: null
 
-# The host's number in that scheme. Unset, the number that ends its short inventory name.
+# The host's number in `fabric_network_scheme`. Unset, the number that ends its short inventory name.
 # Takes a whole number of 0 or more.
 fabric_network_host_number: null
 
@@ -24,8 +24,8 @@ fabric_network_file: null
 # Takes an http(s) address with no login.
 fabric_network_url: null
 
-# Where that JSON keeps things, as dotted paths. `rails` leads to the list; a rail's own keys, and `prefix_length`, lead
-# into each entry.
+# Where the JSON of `fabric_network_file` or `fabric_network_url` has each value, as dotted paths. `rails` leads to the
+# list; a rail's own keys, and `prefix_length`, lead into each entry.
 # Takes a mapping.
 fabric_network_fields: {}
 
@@ -41,6 +41,6 @@ fabric_network_routes: []
 # Takes a whole number from 1280 to 9978.
 fabric_network_mtu: 4200
 
-# What configures the interfaces. `auto` is the one that the host uses.
+# The network manager that configures the interfaces. `auto` is the one that the host uses.
 # Takes one of auto, netplan, networkd, networkmanager.
 fabric_network_backend: auto

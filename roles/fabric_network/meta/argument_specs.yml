@@ -12,8 +12,8 @@ argument_specs:
           C(plane_step). Takes a mapping.'
         type: raw
       fabric_network_host_number:
-        description: The host's number in that scheme. Unset, the number that ends its short inventory name. Takes
-          a whole number of 0 or more.
+        description: The host's number in C(fabric_network_scheme). Unset, the number that ends its short inventory
+          name. Takes a whole number of 0 or more.
         type: raw
       fabric_network_rails:
         description: Each rail's C(interface) and C(address) (with its prefix length, or C(dhcp)), and optionally
@@ -28,8 +28,9 @@ argument_specs:
           address with no login.
         type: raw
       fabric_network_fields:
-        description: Where that JSON keeps things, as dotted paths. C(rails) leads to the list; a rail's own keys,
-          and C(prefix_length), lead into each entry. Takes a mapping.
+        description: Where the JSON of C(fabric_network_file) or C(fabric_network_url) has each value, as dotted
+          paths. C(rails) leads to the list; a rail's own keys, and C(prefix_length), lead into each entry. Takes
+          a mapping.
         type: raw
         default: {}
       fabric_network_layout:
@@ -48,7 +49,7 @@ argument_specs:
         type: raw
         default: 4200
       fabric_network_backend:
-        description: What configures the interfaces. C(auto) is the one that the host uses. Takes one of auto, netplan,
-          networkd, networkmanager.
+        description: The network manager that configures the interfaces. C(auto) is the one that the host uses.
+          Takes one of auto, netplan, networkd, networkmanager.
         type: raw
         default: auto

@@ -3,12 +3,12 @@
 argument_specs:
   main:
     short_description: Install the gpufabric command, and run it at boot
-    description: The command checks the host and writes its nccl.conf without Ansible. See images.
+    description: The command checks the host and writes its nccl.conf without Ansible. See the command.
     options:
       host_command_install:
-        description: Whether the host has the command; false removes it. Unset, this role and the image playbook
-          install it, and the site playbook installs it for Docker and Podman in C(rdma_containers), and else only
-          keeps it current. Takes true or false.
+        description: Whether the host has the C(gpufabric) command; false removes it. Unset, this role and the image
+          playbook install it, and the site playbook installs it for Docker and Podman in C(rdma_containers), and
+          else only keeps it current. Takes true or false.
         type: raw
       host_command_at_boot:
         description: Whether a host that has the command runs C(gpufabric apply) at each boot. Takes true or false.
@@ -19,6 +19,6 @@ argument_specs:
           the error counters. Unset, there is no timer. Takes a whole number from 1 to 360.
         type: raw
       host_command_textfile:
-        description: Where that timer writes metrics, for node_exporter's textfile collector. Takes an absolute
-          path of plain characters that ends in .prom.
+        description: The file to which the timer of C(host_command_check_minutes) writes metrics, for node_exporter's
+          textfile collector. Takes an absolute path of plain characters that ends in .prom.
         type: raw

@@ -5,7 +5,7 @@
 # Takes one of best-effort, restricted, single-numa-node, none.
 kubelet_topology_policy: best-effort
 
-# What the topology manager aligns as one.
+# Whether the topology manager aligns each container, or each pod as a whole.
 # Takes one of pod, container.
 kubelet_topology_scope: pod
 

@@ -3,7 +3,8 @@
 argument_specs:
   main:
     short_description: Have the kubelet keep a pod's CPUs, GPUs and NICs on one NUMA node
-    description: It keeps the kubelet's other settings, and puts the old ones back if it does not come up. See Kubernetes.
+    description: The role keeps the kubelet's other settings, and puts the old ones back if it does not come up.
+      See Kubernetes.
     options:
       kubelet_topology_policy:
         description: The policy of the kubelet's topology manager. Takes one of best-effort, restricted, single-numa-node,
@@ -11,7 +12,8 @@ argument_specs:
         type: raw
         default: best-effort
       kubelet_topology_scope:
-        description: What the topology manager aligns as one. Takes one of pod, container.
+        description: Whether the topology manager aligns each container, or each pod as a whole. Takes one of pod,
+          container.
         type: raw
         default: pod
       kubelet_topology_gpus_per_pod:

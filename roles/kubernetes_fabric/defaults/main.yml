@@ -18,7 +18,7 @@ kubernetes_fabric_ipam: {}
 # Takes a container image's name.
 kubernetes_fabric_cni_image: "ghcr.io/digitalocean-packages/ip-preserving-host-device:v1.0.0"
 
-# Where that image expects the host's CNI directory.
+# Where `kubernetes_fabric_cni_image` expects the host's CNI directory.
 # Takes the absolute path of a file.
 kubernetes_fabric_cni_mount: "/host/opt/cni/bin"
 
@@ -46,7 +46,7 @@ kubernetes_fabric_openshift: false
 # Takes a container image's name.
 kubernetes_fabric_image: "ghcr.io/coreweave/nccl-tests:12.9.1-devel-ubuntu24.04-nccl2.29.2-1-d73ec07"
 
-# The test program in that image.
+# The test program in `kubernetes_fabric_image`.
 # Takes text.
 kubernetes_fabric_test: "/opt/nccl-tests/build/all_reduce_perf"
 

@@ -3,7 +3,7 @@
 argument_specs:
   main:
     short_description: Write the manifests that hand the rails to pods
-    description: It touches the cluster only on request. See Kubernetes.
+    description: The role changes the cluster only on request. See Kubernetes.
     options:
       kubernetes_fabric_namespace:
         description: The namespace of the attachments, the nccl.conf and the jobs. It must exist. Takes a namespace's
@@ -26,7 +26,8 @@ argument_specs:
         type: raw
         default: ghcr.io/digitalocean-packages/ip-preserving-host-device:v1.0.0
       kubernetes_fabric_cni_mount:
-        description: Where that image expects the host's CNI directory. Takes the absolute path of a file.
+        description: Where C(kubernetes_fabric_cni_image) expects the host's CNI directory. Takes the absolute path
+          of a file.
         type: raw
         default: /host/opt/cni/bin
       kubernetes_fabric_device_plugin:
@@ -58,7 +59,7 @@ argument_specs:
         type: raw
         default: ghcr.io/coreweave/nccl-tests:12.9.1-devel-ubuntu24.04-nccl2.29.2-1-d73ec07
       kubernetes_fabric_test:
-        description: The test program in that image. Takes text.
+        description: The test program in C(kubernetes_fabric_image). Takes text.
         type: raw
         default: /opt/nccl-tests/build/all_reduce_perf
       kubernetes_fabric_workers:

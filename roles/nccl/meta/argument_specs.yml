@@ -8,12 +8,13 @@ argument_specs:
       On request it gives the same plan to other libraries and to containers.
     options:
       nccl_conf_path:
-        description: The file to write and to judge. Takes the absolute path of a file.
+        description: The path of the NCCL configuration file to write and to verify. Takes the absolute path of
+          a file.
         type: raw
         default: /etc/nccl.conf
       nccl_ib_hca:
-        description: Replaces the automatic choice, in NCCL's own syntax or as a list of device names. Takes text,
-          or a list of device names.
+        description: The ports for NCCL in place of the automatic choice, in NCCL's own syntax or as a list of device
+          names. Takes text, or a list of device names.
         type: raw
       nccl_ib_gid_index:
         description: C(auto); C(pin), to measure the index and write it; or a number, which is checked against each
@@ -34,7 +35,8 @@ argument_specs:
           NCCL decides. Takes one of LOC, PIX, PXB, PHB, SYS.
         type: raw
       nccl_settings:
-        description: Further keys for the file. Booleans are written as 1 and 0. Takes a mapping.
+        description: 'More variables to write to nccl.conf, such as C(NCCL_IB_QPS_PER_CONNECTION: 2). Booleans are
+          written as 1 and 0. Takes a mapping.'
         type: raw
         default: {}
       nccl_nic_profiles:
@@ -49,7 +51,7 @@ argument_specs:
         type: raw
         default: []
       nccl_adopt:
-        description: Whether the HCA and GID keys of a file that we did not write may be changed. Takes true or
-          false.
+        description: Whether the HCA and GID keys of a file that this collection did not write may be changed. Takes
+          true or false.
         type: raw
         default: false

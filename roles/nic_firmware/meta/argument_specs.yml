@@ -3,8 +3,8 @@
 argument_specs:
   main:
     short_description: Burn the firmware images that the operator names
-    description: It burns each image to the NVIDIA cards that have its PSID, and leaves the reboot to the play's
-      handlers or to the peermem role. It has never been run on a real card. See Firmware.
+    description: The role burns each image to the NVIDIA cards that have its PSID, and leaves the reboot to the
+      play's handlers or to the peermem role. It has never been run on a real card. See Firmware.
     options:
       nic_firmware_images:
         description: The images to burn to the cards that they fit. Each has its C(sha256) and a C(src), which is

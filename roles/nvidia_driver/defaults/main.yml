@@ -6,13 +6,13 @@
 # Takes one of auto, nvidia, preconfigured, distribution, existing.
 nvidia_driver_source: auto
 
-# The branch. Unset, a host keeps the driver that it has. A new host gets the version of the other hosts with the same
-# GPUs, or else the newest of branch 580. The version is locked, and later runs do not move it.
+# The driver branch, such as 580. Unset, a host keeps the driver that it has. A new host gets the version of the other
+# hosts with the same GPUs, or else the newest of branch 580. The version is locked, and later runs do not move it.
 # Takes a whole number from 400 to 999.
 nvidia_driver_branch: null
 
-# A version, which wins over the branch. Changing it moves the whole set up or down. With two parts, such as `580.95`,
-# it is the newest that starts so.
+# The driver version, which overrides the branch. Changing it upgrades or downgrades the driver and its companions. With
+# two parts, such as `580.95`, it is the newest that starts so.
 # Takes a driver version in quotes, such as "580.178.04".
 nvidia_driver_version: null
 

@@ -3,8 +3,8 @@
 argument_specs:
   main:
     short_description: Install and lock the NVIDIA driver
-    description: It blocks nouveau, and adds fabric manager, nvlsm and IMEX where the hardware needs them. For nvidia_peermem,
-      OFED must be installed first. A driver that someone else installed is left as it is.
+    description: The role blocks nouveau, and adds fabric manager, nvlsm and IMEX where the hardware needs them.
+      For nvidia_peermem, OFED must be installed first. A driver that someone else installed is left as it is.
     options:
       nvidia_driver_source:
         description: C(nvidia) (its CUDA repository or a mirror), C(preconfigured) (such a repository that the host
@@ -13,13 +13,14 @@ argument_specs:
         type: raw
         default: auto
       nvidia_driver_branch:
-        description: The branch. Unset, a host keeps the driver that it has. A new host gets the version of the
-          other hosts with the same GPUs, or else the newest of branch 580. The version is locked, and later runs
-          do not move it. Takes a whole number from 400 to 999.
+        description: The driver branch, such as 580. Unset, a host keeps the driver that it has. A new host gets
+          the version of the other hosts with the same GPUs, or else the newest of branch 580. The version is locked,
+          and later runs do not move it. Takes a whole number from 400 to 999.
         type: raw
       nvidia_driver_version:
-        description: A version, which wins over the branch. Changing it moves the whole set up or down. With two
-          parts, such as C(580.95), it is the newest that starts so. Takes a driver version in quotes, such as "580.178.04".
+        description: The driver version, which overrides the branch. Changing it upgrades or downgrades the driver
+          and its companions. With two parts, such as C(580.95), it is the newest that starts so. Takes a driver
+          version in quotes, such as "580.178.04".
         type: raw
       nvidia_driver_modules:
         description: Which kernel modules to install. C(auto) is open unless the GPUs are older than Turing. Takes

@@ -3,13 +3,13 @@
 argument_specs:
   main:
     short_description: Install DOCA-OFED or the distribution's RDMA stack
-    description: It also installs the kernel's headers, and asks for the reboot that a new OFED needs. That reboot
-      comes with the play's handlers, or earlier in the peermem role. An OFED that someone else installed is left
-      as it is. See what gets installed.
+    description: The role also installs the kernel's headers, and asks for the reboot that a new OFED needs. That
+      reboot comes with the play's handlers, or earlier in the peermem role. An OFED that someone else installed
+      is left as it is. See what gets installed.
     options:
       doca_ofed_package:
-        description: The profile package. C(name=version) pins it, and names the release as well. Takes a package
-          name, or name=version.
+        description: The DOCA profile to install, such as C(doca-ofed) or C(doca-all). C(name=version) pins it,
+          and names the release as well. Takes a package name, or name=version.
         type: raw
         default: doca-ofed
       ofed_source:

@@ -3,6 +3,6 @@
 argument_specs:
   main:
     short_description: Load nvidia_peermem, or check what DMA-BUF needs
-    description: It rebuilds a module that was built before OFED, retires nv_peer_mem, and keeps the module loaded
-      at boot. It takes a reboot that an earlier role owes, and runs none of the play's handlers.
+    description: The role rebuilds a module that was built before OFED, retires nv_peer_mem, and keeps the module
+      loaded at boot. It takes a reboot that an earlier role requires, and runs none of the play's handlers.
     options: {}

@@ -5,23 +5,23 @@
 # Takes a list.
 rdma_hosts: gpu_nodes
 
-# The batches of the roll, each a number or a percentage. The last one repeats.
+# The batch sizes of the rolling update, each a number of hosts or a percentage. The last size repeats.
 # Takes a list, each a number of hosts or a percentage, such as 4 or 25%.
 rdma_serial: [1, "25%"]
 
-# The roll stops once more than this share of the hosts tried so far has failed.
+# The rolling update stops once more than this share of the hosts tried so far has failed.
 # Takes a whole number from 0 to 100.
 rdma_max_fail_percentage: 0
 
-# For a new cluster. Link faults do not stop the roll, and fail their hosts only at the end.
+# Set this for a new cluster. A link fault then does not stop the rolling update, and fails its host at the end.
 # Takes true or false.
 rdma_bringup: false
 
-# Whether any role may reboot. If not, an owed reboot is reported as `reboot_pending`.
+# Whether any role may reboot. If not, a required reboot is reported as `reboot_pending`.
 # Takes true or false.
 rdma_reboot: true
 
-# Whether a new OFED asks for a reboot.
+# Whether installing or upgrading OFED reboots the host.
 # Takes true or false.
 rdma_reboot_on_ofed: true
 
@@ -54,11 +54,11 @@ rdma_gpudirect: auto
 # Takes a keyword.
 rdma_nic_model: auto
 
-# The CIDRs of the compute fabric. They settle which port and which address is meant.
+# The CIDRs of the compute fabric. Only ports with an address in them are rails, and jobs use that address.
 # Takes a list, each a subnet with its prefix length.
 rdma_fabric_subnets: []
 
-# Devices that are no rails, by name, netdev or PCI address.
+# The devices never to use as rails, by name, network interface or PCI address, such as `mlx5_4`.
 # Takes a list.
 rdma_exclude: []
 
@@ -92,7 +92,8 @@ rdma_expected_gpus: null
 # Takes a number from 1 to 10000.
 rdma_expected_rate: null
 
-# Pass it once to take the rails and GPUs as they are now, after one was removed or changed on purpose.
+# Pass `-e rdma_accept_rails=true` once after removing or changing a NIC or GPU on purpose. The present hardware is then
+# recorded as correct.
 # Takes true or false.
 rdma_accept_rails: false
 
@@ -112,7 +113,8 @@ rdma_snapshot_mask: false
 # Takes text.
 rdma_output_dir: "./rdma-output"
 
-# A directory on the controller whose templates replace ours of the same name, in `site` and `plan` alike.
+# A directory on the controller whose templates replace the collection's templates of the same name, in `site` and in
+# `plan`.
 # Takes text.
 rdma_templates_dir: null
 
@@ -128,11 +130,12 @@ rdma_mirror_password: null
 # Takes text.
 rdma_mirror_ca_file: null
 
-# The proxy for the indexes, keys and packages of the repositories that we add. Unset, the package manager's.
+# The proxy for the indexes, keys and packages of the repositories that the collection adds. Unset, the package
+# manager's.
 # Takes an address such as http://proxy.example.org:3128, with special characters of a login percent-encoded.
 rdma_proxy: null
 
-# On EL, whether EPEL may be added when no source of the host has dkms. It gives nothing else.
+# On EL, whether EPEL may be added when no source of the host has dkms. No other package is taken from it.
 # Takes true or false.
 rdma_epel: true
 
@@ -156,15 +159,15 @@ rdma_epel_key_fingerprints: []
 # Takes a whole number of 0 or more.
 rdma_package_timeout: 300
 
-# Preflight stops to pass over.
+# The preflight checks to skip, such as `disk`. Each check's error message gives its name.
 # Takes a list, each one of disk, secure_boot, ofed_dependents, next_kernel, doca_kernel, removals, new_kernel, firmware, image_target.
 rdma_preflight_ignore: []
 
-# Names of processes that hold a GPU or an RDMA device but are no job.
+# The names of processes that hold a GPU or an RDMA device and do not make the host busy, such as a monitoring agent.
 # Takes a list.
 rdma_busy_ignore: []
 
-# How to drain a host before disruptive work. Unset, a busy host is deferred.
+# How to drain a host before a change that would disturb its jobs. Unset, a busy host is deferred.
 # Takes one of slurm, kubernetes, command.
 rdma_drain: null
 
@@ -188,7 +191,7 @@ rdma_drain_command: null
 # Takes text.
 rdma_resume_command: null
 
-# Whether a host that is deferred, or still owes a reboot, fails at the end of the run.
+# Whether a host that is deferred, or still needs a reboot, fails at the end of the run.
 # Takes true or false.
 rdma_fail_unfinished: false
 

@@ -3,8 +3,8 @@
 argument_specs:
   main:
     short_description: Shared variables, tasks and handlers
-    description: The other roles import it. Run alone, it checks the variables, and gives the play a C(reboot node)
-      handler that reboots only an idle host.
+    description: The other roles import this one. Run alone, it checks the variables, and gives the play a C(reboot
+      node) handler that reboots only an idle host.
     options:
       rdma_hosts:
         description: The host pattern of the playbooks. Pass it with C(-e), as it is needed before any host is known.
@@ -12,29 +12,29 @@ argument_specs:
         type: raw
         default: gpu_nodes
       rdma_serial:
-        description: The batches of the roll, each a number or a percentage. The last one repeats. Takes a list,
-          each a number of hosts or a percentage, such as 4 or 25%.
+        description: The batch sizes of the rolling update, each a number of hosts or a percentage. The last size
+          repeats. Takes a list, each a number of hosts or a percentage, such as 4 or 25%.
         type: raw
         default:
           - 1
           - 25%
       rdma_max_fail_percentage:
-        description: The roll stops once more than this share of the hosts tried so far has failed. Takes a whole
-          number from 0 to 100.
+        description: The rolling update stops once more than this share of the hosts tried so far has failed. Takes
+          a whole number from 0 to 100.
         type: raw
         default: 0
       rdma_bringup:
-        description: For a new cluster. Link faults do not stop the roll, and fail their hosts only at the end.
-          Takes true or false.
+        description: Set this for a new cluster. A link fault then does not stop the rolling update, and fails its
+          host at the end. Takes true or false.
         type: raw
         default: false
       rdma_reboot:
-        description: Whether any role may reboot. If not, an owed reboot is reported as C(reboot_pending). Takes
+        description: Whether any role may reboot. If not, a required reboot is reported as C(reboot_pending). Takes
           true or false.
         type: raw
         default: true
       rdma_reboot_on_ofed:
-        description: Whether a new OFED asks for a reboot. Takes true or false.
+        description: Whether installing or upgrading OFED reboots the host. Takes true or false.
         type: raw
         default: true
       rdma_reboot_before_driver:
@@ -70,12 +70,13 @@ argument_specs:
         type: raw
         default: auto
       rdma_fabric_subnets:
-        description: The CIDRs of the compute fabric. They settle which port and which address is meant. Takes a
-          list, each a subnet with its prefix length.
+        description: The CIDRs of the compute fabric. Only ports with an address in them are rails, and jobs use
+          that address. Takes a list, each a subnet with its prefix length.
         type: raw
         default: []
       rdma_exclude:
-        description: Devices that are no rails, by name, netdev or PCI address. Takes a list.
+        description: The devices never to use as rails, by name, network interface or PCI address, such as C(mlx5_4).
+          Takes a list.
         type: raw
         default: []
       rdma_rail_names:
@@ -109,8 +110,8 @@ argument_specs:
         description: The rate in Gb/s that each rail must have. Takes a number from 1 to 10000.
         type: raw
       rdma_accept_rails:
-        description: Pass it once to take the rails and GPUs as they are now, after one was removed or changed on
-          purpose. Takes true or false.
+        description: Pass C(-e rdma_accept_rails=true) once after removing or changing a NIC or GPU on purpose.
+          The present hardware is then recorded as correct. Takes true or false.
         type: raw
         default: false
       rdma_sysroot:
@@ -132,8 +133,8 @@ argument_specs:
         type: raw
         default: ./rdma-output
       rdma_templates_dir:
-        description: A directory on the controller whose templates replace ours of the same name, in C(site) and
-          C(plan) alike. Takes text.
+        description: A directory on the controller whose templates replace the collection's templates of the same
+          name, in C(site) and in C(plan). Takes text.
         type: raw
       rdma_mirror_username:
         description: The login of a mirror. It is never sent to NVIDIA's own servers. Takes text without spaces
@@ -149,14 +150,14 @@ argument_specs:
           the mirrors only. Takes text.
         type: raw
       rdma_proxy:
-        description: The proxy for the indexes, keys and packages of the repositories that we add. Unset, the package
-          manager's. Takes an address such as http://proxy.example.org:3128, with special characters of a login
-          percent-encoded.
+        description: The proxy for the indexes, keys and packages of the repositories that the collection adds.
+          Unset, the package manager's. Takes an address such as http://proxy.example.org:3128, with special characters
+          of a login percent-encoded.
         type: raw
         no_log: true
       rdma_epel:
-        description: On EL, whether EPEL may be added when no source of the host has dkms. It gives nothing else.
-          Takes true or false.
+        description: On EL, whether EPEL may be added when no source of the host has dkms. No other package is taken
+          from it. Takes true or false.
         type: raw
         default: true
       rdma_epel_mirror:
@@ -183,17 +184,19 @@ argument_specs:
         type: raw
         default: 300
       rdma_preflight_ignore:
-        description: Preflight stops to pass over. Takes a list, each one of disk, secure_boot, ofed_dependents,
-          next_kernel, doca_kernel, removals, new_kernel, firmware, image_target.
+        description: The preflight checks to skip, such as C(disk). Each check's error message gives its name. Takes
+          a list, each one of disk, secure_boot, ofed_dependents, next_kernel, doca_kernel, removals, new_kernel,
+          firmware, image_target.
         type: raw
         default: []
       rdma_busy_ignore:
-        description: Names of processes that hold a GPU or an RDMA device but are no job. Takes a list.
+        description: The names of processes that hold a GPU or an RDMA device and do not make the host busy, such
+          as a monitoring agent. Takes a list.
         type: raw
         default: []
       rdma_drain:
-        description: How to drain a host before disruptive work. Unset, a busy host is deferred. Takes one of slurm,
-          kubernetes, command.
+        description: How to drain a host before a change that would disturb its jobs. Unset, a busy host is deferred.
+          Takes one of slurm, kubernetes, command.
         type: raw
       rdma_drain_timeout:
         description: Seconds to wait for a drained host's jobs to end. After that it is deferred. Takes a whole
@@ -218,7 +221,7 @@ argument_specs:
         type: raw
         no_log: true
       rdma_fail_unfinished:
-        description: Whether a host that is deferred, or still owes a reboot, fails at the end of the run. Takes
+        description: Whether a host that is deferred, or still needs a reboot, fails at the end of the run. Takes
           true or false.
         type: raw
         default: false

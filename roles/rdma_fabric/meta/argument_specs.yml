@@ -4,10 +4,12 @@ argument_specs:
   main:
     short_description: The RDMA half of the chain, in stages
     description: Run it with C(rdma_stage=ofed), then any driver role, then with C(rdma_stage=peermem). That second
-      stage first runs the play's pending handlers. It touches the files of the ofed, peermem and nccl roles.
+      stage first runs the play's pending handlers. It writes the files of the ofed, host_tuning, peermem and nccl
+      roles.
     options:
       rdma_stage:
-        description: C(ofed); C(peermem), with nccl.conf and verification; or C(all), for a host that has its driver.
-          Takes one of ofed, peermem, all.
+        description: Which stage of the role to run. C(ofed) runs before your driver role. C(peermem) runs after
+          it, and also writes nccl.conf and verifies. C(all) runs both, on a host that has its driver. Takes one
+          of ofed, peermem, all.
         type: raw
         default: all

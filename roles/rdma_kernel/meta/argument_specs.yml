@@ -8,8 +8,8 @@ argument_specs:
     options:
       rdma_kernel_hold:
         description: Whether to keep routine updates from bringing a new kernel. C(auto) holds it where this collection
-          installed DOCA-OFED, as a kernel for which OFED does not compile leaves dpkg stuck. Takes auto, true or
-          false.
+          installed DOCA-OFED or AMD's driver, as a kernel for which they do not compile leaves dpkg stuck. Takes
+          auto, true or false.
         type: raw
         default: auto
       rdma_kernel_upgrade:

@@ -9,15 +9,15 @@ roce_qos: false
 # Takes a whole number from 0 to 63.
 roce_dscp: 26
 
-# The priority that this DSCP maps to.
+# The priority that `roce_dscp` maps to.
 # Takes a whole number from 0 to 7.
 roce_priority: 3
 
-# Whether that priority is lossless.
+# Whether `roce_priority` is lossless, with priority flow control (PFC).
 # Takes true or false.
 roce_pfc: true
 
-# Whether to turn ECN on for that priority. False leaves ECN as it is.
+# Whether to turn ECN on for `roce_priority`. False leaves ECN as it is.
 # Takes true or false.
 roce_ecn: true
 

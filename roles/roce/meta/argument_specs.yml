@@ -16,15 +16,15 @@ argument_specs:
         type: raw
         default: 26
       roce_priority:
-        description: The priority that this DSCP maps to. Takes a whole number from 0 to 7.
+        description: The priority that C(roce_dscp) maps to. Takes a whole number from 0 to 7.
         type: raw
         default: 3
       roce_pfc:
-        description: Whether that priority is lossless. Takes true or false.
+        description: Whether C(roce_priority) is lossless, with priority flow control (PFC). Takes true or false.
         type: raw
         default: true
       roce_ecn:
-        description: Whether to turn ECN on for that priority. False leaves ECN as it is. Takes true or false.
+        description: Whether to turn ECN on for C(roce_priority). False leaves ECN as it is. Takes true or false.
         type: raw
         default: true
       roce_cnp_dscp:

@@ -3,8 +3,8 @@
 argument_specs:
   main:
     short_description: Give each rail SR-IOV virtual functions
-    description: It sets the firmware, makes the virtual functions (VFs) now and at each boot, and sets the RDMA
-      namespace mode. A VF that a pod or a VM uses makes the host busy. See SR-IOV.
+    description: The role sets the firmware, makes the virtual functions (VFs) now and at each boot, and sets the
+      RDMA namespace mode. A VF that a pod or a VM uses makes the host busy. See SR-IOV.
     options:
       sriov_vfs:
         description: How many virtual functions (VFs) each rail has. With 0, the VFs that this role made are removed,

@@ -3,8 +3,8 @@
 argument_specs:
   main:
     short_description: Write the configuration of a BGP-EVPN fabric's switches
-    description: It touches no switch. QoS and MTU come from the C(roce_) variables and C(fabric_network_mtu), as
-      on the hosts. See switches.
+    description: The role connects to no switch. QoS and MTU come from the C(roce_) variables and C(fabric_network_mtu),
+      as on the hosts. See switches.
     options:
       switch_fabric_platform:
         description: The switches' operating system. Takes one of onyx, nvue, frr.

@@ -10,7 +10,8 @@ verify_ignore: []
 # Takes a list of mappings.
 verify_waivers: []
 
-# Whether to write to GPU memory through each rail of an idle host. Unset, only after `site` has changed it.
+# Whether to write to GPU memory through each rail of an idle host. Unset, `site` runs this self-test on a host that it
+# changed or that has not passed it yet.
 # Takes true or false.
 verify_selftest: null
 

@@ -3,7 +3,7 @@
 argument_specs:
   main:
     short_description: Check the host and write its report
-    description: It changes nothing. An error fails the host, after report.json is written. See the findings.
+    description: The role changes nothing. An error fails the host, after report.json is written. See the findings.
     options:
       verify_ignore:
         description: Finding ids to waive. They stay in the report as information. Takes a list of finding ids.
@@ -15,8 +15,8 @@ argument_specs:
         type: raw
         default: []
       verify_selftest:
-        description: Whether to write to GPU memory through each rail of an idle host. Unset, only after C(site)
-          has changed it. Takes true or false.
+        description: Whether to write to GPU memory through each rail of an idle host. Unset, C(site) runs this
+          self-test on a host that it changed or that has not passed it yet. Takes true or false.
         type: raw
       verify_strict:
         description: Whether warnings, and checks that could not run, fail a host too. Takes true or false.

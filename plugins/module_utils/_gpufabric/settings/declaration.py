@@ -22,7 +22,7 @@ class Declaration:
 def variable(
     default: object, read: Reader[Value], description: str, *, in_snapshot: bool = False, secret: bool = False
 ) -> Value:
-    """A dataclass field. One that decides nccl.conf or a finding is `in_snapshot`, and in the host's settings too."""
+    """Declare a variable. One that decides nccl.conf or a finding is `in_snapshot`, and in the host's settings too."""
     declared = Declaration(default, read, description, in_snapshot, secret)
     made = field(default_factory=lambda: None if default is None else read(default), metadata={"declared": declared})
     return cast(Value, made)

@@ -113,6 +113,6 @@ def _value(key: str, value: object) -> str:
 
 
 def named_files(keys: Mapping[str, str]) -> list[str]:
-    """The files that these settings have NCCL read. What a shell would expand cannot be known."""
+    """Return the files that these settings have NCCL read. What a shell would expand cannot be known."""
     named = [keys[key] for key in FILE_KEYS if key in keys]
     return [path for path in named if path.startswith("/") and not set("$`") & set(path)]

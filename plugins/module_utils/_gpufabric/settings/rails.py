@@ -78,7 +78,10 @@ def read_fields(value: object) -> dict[str, str]:
 
 
 def from_document(document: object, fields: Mapping[str, str], source: str) -> tuple[Rail, ...]:
-    """`fields` gives the dotted path at which the document keeps the list, and each of a rail's values."""
+    """Return the rails that a JSON document lists.
+
+    `fields` gives the dotted path at which the document keeps the list, and each of a rail's values.
+    """
     entries = _follow(document, fields.get("rails", ""))
     # An empty answer is likelier a fault than a wish to remove every rail.
     if not isinstance(entries, list) or not entries:
@@ -97,7 +100,7 @@ def from_document(document: object, fields: Mapping[str, str], source: str) -> t
 
 
 def unmatched_fields(document: object, fields: Mapping[str, str]) -> list[str]:
-    """The paths that lead to nothing in any rail."""
+    """Return the paths that lead to nothing in any rail."""
     entries = _follow(document, fields.get("rails", ""))
     return [
         f"{key}: {path}"

@@ -118,7 +118,7 @@ def matching(pattern: str, description: str) -> Reader[str]:
 
 
 def items(value: object) -> list[object]:
-    """A list, or a string of words with commas or spaces between them and perhaps brackets around."""
+    """Read a list, or a string of words with commas or spaces between them and perhaps brackets around."""
     if isinstance(value, Mapping):
         raise InputError("must be a list, or a string with commas")
     if isinstance(value, Iterable) and not isinstance(value, str):
@@ -128,7 +128,7 @@ def items(value: object) -> list[object]:
 
 @reader("a list of words, or a string as a shell would split it")
 def words(value: object) -> tuple[str, ...]:
-    """A command's arguments. Commas are common in those, and so part nothing."""
+    """Read a command's arguments. Commas are common in those, and so do not separate them."""
     value = _structure(value)
     if isinstance(value, (list, tuple)):
         return tuple(map(text, value))
@@ -153,7 +153,7 @@ def list_of(read_item: Reader[Item], takes: str = "") -> Reader[tuple[Item, ...]
 
 
 def _structure(value: object) -> object:
-    """INI and `-e` give a list or a mapping as text."""
+    """Parse a list or a mapping that INI or `-e` has given as text."""
     if not isinstance(value, str):
         return value
     for parse in (json.loads, ast.literal_eval):
@@ -165,7 +165,7 @@ def _structure(value: object) -> object:
 
 
 def records(value: object, readers: Mapping[str, Reader[object]], *required: str) -> tuple[Data, ...]:
-    """A list of mappings, each key with its own reader."""
+    """Read a list of mappings, each key with its own reader."""
     entries = _structure(value)
     if not isinstance(entries, (list, tuple)) or not all(isinstance(entry, Mapping) for entry in entries):
         raise InputError(f"must be a list of mappings, with the keys {listed(readers)}")
@@ -173,7 +173,7 @@ def records(value: object, readers: Mapping[str, Reader[object]], *required: str
 
 
 def record(value: object, readers: Mapping[str, Reader[object]], *required: str) -> Data:
-    """One mapping, each key with its own reader."""
+    """Read one mapping, each key with its own reader."""
     return _record("has", mapping(value), readers, required)
 
 
@@ -221,7 +221,7 @@ def ip_address(value: object) -> str:
 
 
 def is_plain_name(name: str) -> bool:
-    """One that means nothing to a shell, a unit file or a path."""
+    """Return whether a name has no special meaning to a shell, a unit file or a path."""
     return bool(re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name))
 
 

@@ -20,7 +20,9 @@ class BenchmarkVariables:
         0.9, values.number(0, 1), "The share of the fleet's median that a rail, or a pair of hosts, must reach."
     )
     benchmark_seconds: int = variable(10, integer(2, 600), "How long each transfer lasts.")
-    benchmark_message_bytes: int = variable(1048576, integer(2, 2**30), "The size of its messages.")
+    benchmark_message_bytes: int = variable(
+        1048576, integer(2, 2**30), "The size of each message in a transfer, in bytes."
+    )
     benchmark_gpu_memory: bool = variable(
         True, boolean, "Whether to transfer between GPUs, where perftest was built with CUDA or ROCm."
     )
@@ -30,7 +32,7 @@ class BenchmarkVariables:
         "Where peers reach this host by TCP to set up a test. Unset, its address on the default route.",
     )
     benchmark_port: int = variable(
-        18515, integer(1024, 65500), "The first of the TCP ports for that, one for each rail."
+        18515, integer(1024, 65500), "The first TCP port on which tests are set up. Each rail takes one more."
     )
     benchmark_nccl_test: str = variable(
         "all_reduce_perf", text, "The nccl-tests program, by name or path. It must be at the same place on every host."
@@ -38,13 +40,15 @@ class BenchmarkVariables:
     benchmark_nccl_image: str | None = variable(
         None,
         values.matching(r"[\w/][^\s,]*", "an image's name or path"),
-        "A container image that holds that program, named as the runtime wants it.",
+        "A container image that holds `benchmark_nccl_test`, named as the runtime wants it.",
     )
     benchmark_container: str = variable(
-        "auto", choice("auto", "pyxis", "apptainer", "podman"), "The runtime for that image."
+        "auto", choice("auto", "pyxis", "apptainer", "podman"), "The container runtime for `benchmark_nccl_image`."
     )
     benchmark_launcher: str = variable(
-        "auto", choice("auto", "srun", "mpirun", "none"), "What starts nccl-tests. `none` leaves that test out."
+        "auto",
+        choice("auto", "srun", "mpirun", "none"),
+        "The launcher that starts nccl-tests. `none` leaves that test out.",
     )
     benchmark_launcher_arguments: tuple[str, ...] = variable(
         [], values.words, "A list of further arguments for the launcher, such as `--mpi=pmix`."

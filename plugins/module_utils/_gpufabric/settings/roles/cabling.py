@@ -27,6 +27,6 @@ class CablingVariables:
         {},
         read_map,
         "By a rail's device, interface or PCI address, the name or GUID of the switch that it belongs on. A rail that"
-        " is left out is held to the majority.",
+        " is left out is compared with the majority of hosts.",
         in_snapshot=True,
     )

@@ -18,7 +18,9 @@ class FabricNetworkVariables:
         " Optional keys are `gateway` (`first`, `last` or `peer`), `vlan`, `planes` and `plane_step`.",
     )
     fabric_network_host_number: int | None = variable(
-        None, integer(0), "The host's number in that scheme. Unset, the number that ends its short inventory name."
+        None,
+        integer(0),
+        "The host's number in `fabric_network_scheme`. Unset, the number that ends its short inventory name.",
     )
     fabric_network_rails: tuple[rails.Rail, ...] | None = variable(
         None,
@@ -36,8 +38,8 @@ class FabricNetworkVariables:
     fabric_network_fields: dict[str, str] = variable(
         {},
         rails.read_fields,
-        "Where that JSON keeps things, as dotted paths. `rails` leads to the list; a rail's own keys, and"
-        " `prefix_length`, lead into each entry.",
+        "Where the JSON of `fabric_network_file` or `fabric_network_url` has each value, as dotted paths. `rails`"
+        " leads to the list; a rail's own keys, and `prefix_length`, lead into each entry.",
     )
     fabric_network_layout: str = variable(
         "plain",
@@ -53,5 +55,5 @@ class FabricNetworkVariables:
     fabric_network_backend: str = variable(
         "auto",
         choice("auto", "netplan", "networkd", "networkmanager"),
-        "What configures the interfaces. `auto` is the one that the host uses.",
+        "The network manager that configures the interfaces. `auto` is the one that the host uses.",
     )

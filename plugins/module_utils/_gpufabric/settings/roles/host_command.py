@@ -13,9 +13,9 @@ class HostCommandVariables:
     host_command_install: bool | None = variable(
         None,
         boolean,
-        "Whether the host has the command; false removes it. Unset, this role and the image playbook install it, and"
-        " the site playbook installs it for Docker and Podman in `rdma_containers`,"
-        " and else only keeps it current.",
+        "Whether the host has the `gpufabric` command; false removes it. Unset, this role and the image playbook"
+        " install it, and the site playbook installs it for Docker and Podman in `rdma_containers`, and else only"
+        " keeps it current.",
     )
     host_command_at_boot: bool = variable(
         True, boolean, "Whether a host that has the command runs `gpufabric apply` at each boot."
@@ -29,5 +29,6 @@ class HostCommandVariables:
     host_command_textfile: str | None = variable(
         None,
         matching(r"/[\w./-]*\.prom", "an absolute path of plain characters that ends in .prom"),
-        "Where that timer writes metrics, for node_exporter's textfile collector.",
+        "The file to which the timer of `host_command_check_minutes` writes metrics, for node_exporter's textfile"
+        " collector.",
     )

@@ -17,7 +17,7 @@ class KubeletTopologyVariables:
         "The policy of the kubelet's topology manager.",
     )
     kubelet_topology_scope: str = variable(
-        "pod", choice("pod", "container"), "What the topology manager aligns as one."
+        "pod", choice("pod", "container"), "Whether the topology manager aligns each container, or each pod as a whole."
     )
     kubelet_topology_gpus_per_pod: int | None = variable(
         None, integer(1), "The most GPUs that a pod asks for. A policy that would reject such pods is refused."

@@ -33,7 +33,7 @@ class KubernetesFabricVariables:
         "The image that installs the ip-preserving-host-device plugin.",
     )
     kubernetes_fabric_cni_mount: str = variable(
-        "/host/opt/cni/bin", values.file_path, "Where that image expects the host's CNI directory."
+        "/host/opt/cni/bin", values.file_path, "Where `kubernetes_fabric_cni_image` expects the host's CNI directory."
     )
     kubernetes_fabric_device_plugin: str = variable(
         "auto", choice("auto", "shared", "sriov"), "The device plugin to configure. `auto` follows the attachment."
@@ -60,7 +60,7 @@ class KubernetesFabricVariables:
         "An image with nccl-tests, Open MPI, sshd on port 22, and NCCL 2.26.2 or newer.",
     )
     kubernetes_fabric_test: str = variable(
-        "/opt/nccl-tests/build/all_reduce_perf", text, "The test program in that image."
+        "/opt/nccl-tests/build/all_reduce_perf", text, "The test program in `kubernetes_fabric_image`."
     )
     kubernetes_fabric_workers: int = variable(2, integer(2), "How many nodes the job spans.")
     kubernetes_fabric_gdr_levels: tuple[str, ...] = variable(

@@ -88,12 +88,15 @@ def _pairs(value: object) -> tuple[Pairing, ...]:
 @dataclass(frozen=True)
 class NcclVariables:
     nccl_conf_path: str = variable(
-        paths.NCCL_CONF, values.file_path, "The file to write and to judge.", in_snapshot=True
+        paths.NCCL_CONF,
+        values.file_path,
+        "The path of the NCCL configuration file to write and to verify.",
+        in_snapshot=True,
     )
     nccl_ib_hca: HcaChoice | None = variable(
         None,
         _hca,
-        "Replaces the automatic choice, in NCCL's own syntax or as a list of device names.",
+        "The ports for NCCL in place of the automatic choice, in NCCL's own syntax or as a list of device names.",
         in_snapshot=True,
     )
     nccl_ib_gid_index: GidChoice = variable(
@@ -122,7 +125,11 @@ class NcclVariables:
         in_snapshot=True,
     )
     nccl_settings: dict[str, str] = variable(
-        {}, nccl_keys.read_settings, "Further keys for the file. Booleans are written as 1 and 0.", in_snapshot=True
+        {},
+        nccl_keys.read_settings,
+        "More variables to write to nccl.conf, such as `NCCL_IB_QPS_PER_CONNECTION: 2`. Booleans are written as 1 and"
+        " 0.",
+        in_snapshot=True,
     )
     nccl_nic_profiles: dict[str, NicProfile] = variable(
         {},
@@ -138,5 +145,8 @@ class NcclVariables:
         in_snapshot=True,
     )
     nccl_adopt: bool = variable(
-        False, boolean, "Whether the HCA and GID keys of a file that we did not write may be changed.", in_snapshot=True
+        False,
+        boolean,
+        "Whether the HCA and GID keys of a file that this collection did not write may be changed.",
+        in_snapshot=True,
     )

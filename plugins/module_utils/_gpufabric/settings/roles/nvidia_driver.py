@@ -41,14 +41,15 @@ class NvidiaDriverVariables:
     nvidia_driver_branch: int | None = variable(
         None,
         integer(400, 999),
-        "The branch. Unset, a host keeps the driver that it has. A new host gets the version of the other hosts with"
-        " the same GPUs, or else the newest of branch 580. The version is locked, and later runs do not move it.",
+        "The driver branch, such as 580. Unset, a host keeps the driver that it has. A new host gets the version of"
+        " the other hosts with the same GPUs, or else the newest of branch 580. The version is locked, and later runs"
+        " do not move it.",
     )
     nvidia_driver_version: str | None = variable(
         None,
         matching(r"\d{3}\.\d+(\.\d+)?", 'a driver version in quotes, such as "580.178.04"'),
-        "A version, which wins over the branch. Changing it moves the whole set up or down. With two parts, such as"
-        " `580.95`, it is the newest that starts so.",
+        "The driver version, which overrides the branch. Changing it upgrades or downgrades the driver and its"
+        " companions. With two parts, such as `580.95`, it is the newest that starts so.",
     )
     nvidia_driver_modules: str = variable(
         "auto",

@@ -14,7 +14,10 @@ _package = matching(r"[a-z0-9][a-z0-9.+_-]*(=[0-9][\w.+:~*-]*)?", "a package nam
 @dataclass(frozen=True)
 class OfedVariables:
     doca_ofed_package: str = variable(
-        "doca-ofed", _package, "The profile package. `name=version` pins it, and names the release as well."
+        "doca-ofed",
+        _package,
+        "The DOCA profile to install, such as `doca-ofed` or `doca-all`. `name=version` pins it, and names the"
+        " release as well.",
     )
     ofed_source: str = variable(
         "auto",

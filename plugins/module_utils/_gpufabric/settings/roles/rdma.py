@@ -29,18 +29,23 @@ class RdmaVariables:
         "The host pattern of the playbooks. Pass it with `-e`, as it is needed before any host is known.",
     )
     rdma_serial: tuple[str, ...] = variable(
-        [1, "25%"], list_of(_batch), "The batches of the roll, each a number or a percentage. The last one repeats."
+        [1, "25%"],
+        list_of(_batch),
+        "The batch sizes of the rolling update, each a number of hosts or a percentage. The last size repeats.",
     )
     rdma_max_fail_percentage: int = variable(
-        0, integer(0, 100), "The roll stops once more than this share of the hosts tried so far has failed."
+        0, integer(0, 100), "The rolling update stops once more than this share of the hosts tried so far has failed."
     )
     rdma_bringup: bool = variable(
-        False, boolean, "For a new cluster. Link faults do not stop the roll, and fail their hosts only at the end."
+        False,
+        boolean,
+        "Set this for a new cluster. A link fault then does not stop the rolling update, and fails its host at the"
+        " end.",
     )
     rdma_reboot: bool = variable(
-        True, boolean, "Whether any role may reboot. If not, an owed reboot is reported as `reboot_pending`."
+        True, boolean, "Whether any role may reboot. If not, a required reboot is reported as `reboot_pending`."
     )
-    rdma_reboot_on_ofed: bool = variable(True, boolean, "Whether a new OFED asks for a reboot.")
+    rdma_reboot_on_ofed: bool = variable(True, boolean, "Whether installing or upgrading OFED reboots the host.")
     rdma_reboot_before_driver: bool = variable(
         False, boolean, "Makes `site` reboot between OFED and the driver as well."
     )
@@ -73,11 +78,14 @@ class RdmaVariables:
     rdma_fabric_subnets: tuple[str, ...] = variable(
         [],
         list_of(values.subnet),
-        "The CIDRs of the compute fabric. They settle which port and which address is meant.",
+        "The CIDRs of the compute fabric. Only ports with an address in them are rails, and jobs use that address.",
         in_snapshot=True,
     )
     rdma_exclude: tuple[str, ...] = variable(
-        [], values.names, "Devices that are no rails, by name, netdev or PCI address.", in_snapshot=True
+        [],
+        values.names,
+        "The devices never to use as rails, by name, network interface or PCI address, such as `mlx5_4`.",
+        in_snapshot=True,
     )
     rdma_rail_names: bool = variable(
         False,
@@ -116,7 +124,8 @@ class RdmaVariables:
     rdma_accept_rails: bool = variable(
         False,
         boolean,
-        "Pass it once to take the rails and GPUs as they are now, after one was removed or changed on purpose.",
+        "Pass `-e rdma_accept_rails=true` once after removing or changing a NIC or GPU on purpose. The present"
+        " hardware is then recorded as correct.",
     )
     rdma_sysroot: str = variable(
         "/", text, "For `plan` and `verify`, a copy of a host's root directory to read in place of the live host."
@@ -135,7 +144,8 @@ class RdmaVariables:
     rdma_templates_dir: str | None = variable(
         None,
         text,
-        "A directory on the controller whose templates replace ours of the same name, in `site` and `plan` alike.",
+        "A directory on the controller whose templates replace the collection's templates of the same name, in `site`"
+        " and in `plan`.",
     )
     rdma_mirror_username: str | None = variable(
         None, _secret, "The login of a mirror. It is never sent to NVIDIA's own servers.", secret=True
@@ -151,11 +161,14 @@ class RdmaVariables:
     rdma_proxy: str | None = variable(
         None,
         _proxy,
-        "The proxy for the indexes, keys and packages of the repositories that we add. Unset, the package manager's.",
+        "The proxy for the indexes, keys and packages of the repositories that the collection adds. Unset, the"
+        " package manager's.",
         secret=True,
     )
     rdma_epel: bool = variable(
-        True, boolean, "On EL, whether EPEL may be added when no source of the host has dkms. It gives nothing else."
+        True,
+        boolean,
+        "On EL, whether EPEL may be added when no source of the host has dkms. No other package is taken from it.",
     )
     rdma_epel_mirror: str | None = variable(
         None, values.url, "A mirror of `https://dl.fedoraproject.org/pub/epel`, with the same layout."
@@ -187,15 +200,18 @@ class RdmaVariables:
                 "image_target",
             )
         ),
-        "Preflight stops to pass over.",
+        "The preflight checks to skip, such as `disk`. Each check's error message gives its name.",
     )
     rdma_busy_ignore: tuple[str, ...] = variable(
-        [], values.names, "Names of processes that hold a GPU or an RDMA device but are no job."
+        [],
+        values.names,
+        "The names of processes that hold a GPU or an RDMA device and do not make the host busy, such as a monitoring"
+        " agent.",
     )
     rdma_drain: str | None = variable(
         None,
         choice("slurm", "kubernetes", "command"),
-        "How to drain a host before disruptive work. Unset, a busy host is deferred.",
+        "How to drain a host before a change that would disturb its jobs. Unset, a busy host is deferred.",
     )
     rdma_drain_timeout: int = variable(
         1800, integer(0), "Seconds to wait for a drained host's jobs to end. After that it is deferred."
@@ -216,7 +232,7 @@ class RdmaVariables:
     )
     rdma_resume_command: str | None = variable(None, text, "The command that undoes `rdma_drain_command`.", secret=True)
     rdma_fail_unfinished: bool = variable(
-        False, boolean, "Whether a host that is deferred, or still owes a reboot, fails at the end of the run."
+        False, boolean, "Whether a host that is deferred, or still needs a reboot, fails at the end of the run."
     )
     rdma_own_variables: tuple[str, ...] = variable(
         [],

@@ -13,5 +13,6 @@ class RdmaFabricVariables:
     rdma_stage: str = variable(
         "all",
         choice("ofed", "peermem", "all"),
-        "`ofed`; `peermem`, with nccl.conf and verification; or `all`, for a host that has its driver.",
+        "Which stage of the role to run. `ofed` runs before your driver role. `peermem` runs after it, and also"
+        " writes nccl.conf and verifies. `all` runs both, on a host that has its driver.",
     )

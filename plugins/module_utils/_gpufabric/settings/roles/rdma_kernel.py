@@ -16,7 +16,7 @@ class RdmaKernelVariables:
         "auto",
         boolean_or_auto,
         "Whether to keep routine updates from bringing a new kernel. `auto` holds it where this collection installed"
-        " DOCA-OFED, as a kernel for which OFED does not compile leaves dpkg stuck.",
+        " DOCA-OFED or AMD's driver, as a kernel for which they do not compile leaves dpkg stuck.",
     )
     rdma_kernel_upgrade: str | None = variable(
         None,

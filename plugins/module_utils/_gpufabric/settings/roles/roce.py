@@ -33,10 +33,12 @@ class RoceVariables:
         "The DSCP of RoCE traffic. ToS and NCCL_IB_TC are four times this, plus 2 for ECN.",
         in_snapshot=True,
     )
-    roce_priority: int = variable(3, integer(0, 7), "The priority that this DSCP maps to.", in_snapshot=True)
-    roce_pfc: bool = variable(True, boolean, "Whether that priority is lossless.", in_snapshot=True)
+    roce_priority: int = variable(3, integer(0, 7), "The priority that `roce_dscp` maps to.", in_snapshot=True)
+    roce_pfc: bool = variable(
+        True, boolean, "Whether `roce_priority` is lossless, with priority flow control (PFC).", in_snapshot=True
+    )
     roce_ecn: bool = variable(
-        True, boolean, "Whether to turn ECN on for that priority. False leaves ECN as it is.", in_snapshot=True
+        True, boolean, "Whether to turn ECN on for `roce_priority`. False leaves ECN as it is.", in_snapshot=True
     )
     roce_cnp_dscp: int = variable(48, integer(0, 63), "The DSCP of congestion notifications.", in_snapshot=True)
     roce_firmware: dict[str, str] = variable(

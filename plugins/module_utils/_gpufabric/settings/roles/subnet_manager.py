@@ -22,7 +22,7 @@ class Partition(TypedDict):
 
 @values.reader("a P_Key from 0x1 to 0x7ffe")
 def pkey(value: object) -> int:
-    """With or without the bit of full membership."""
+    """Read a partition key, with or without the bit of full membership."""
     typed = str(value).strip().lower()
     number = int(typed, 0) if re.fullmatch(r"0x[0-9a-f]{1,4}|[1-9][0-9]{0,4}", typed) else 0
     if number > 0xFFFF or number & 0x7FFF in (0, 0x7FFF):

@@ -101,7 +101,8 @@ class VerifyVariables:
     verify_selftest: bool | None = variable(
         None,
         boolean,
-        "Whether to write to GPU memory through each rail of an idle host. Unset, only after `site` has changed it.",
+        "Whether to write to GPU memory through each rail of an idle host. Unset, `site` runs this self-test on a"
+        " host that it changed or that has not passed it yet.",
     )
     verify_strict: bool = variable(
         False, boolean, "Whether warnings, and checks that could not run, fail a host too.", in_snapshot=True
