@@ -16,6 +16,13 @@ attributes:
     details: It changes nothing on the host.
 """
 
+    PRIVATE = """
+options: {}
+notes:
+  - This module is private to the collection's own roles and playbooks. Its name, options and results may change in any
+    release, so do not call it from your own plays.
+"""
+
     SETTINGS = """
 options:
   settings:

@@ -5,7 +5,7 @@ DOCUMENTATION = """
 name: diagnose_nccl_log
 short_description: Diagnose a log from NCCL_DEBUG=INFO
 version_added: 0.1.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - It finds a fall back to TCP, channels without GPUDirect, unplanned ports, and the likely cause of errors.
 options:

@@ -5,7 +5,7 @@ DOCUMENTATION = """
 name: gpu_nic_map
 short_description: Map each GPU to its nearest rails, for an inference server
 version_added: 0.2.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - GPUs are numbered in the order of the PCI bus, as by nvidia-smi, and by CUDA with C(CUDA_DEVICE_ORDER=PCI_BUS_ID).
     It fails if no plan is safe.

@@ -5,7 +5,7 @@ DOCUMENTATION = """
 name: judge_cabling
 short_description: Name the miscabled rails and slow links in ibnetdiscover's output
 version_added: 0.2.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - It needs no login on the hosts, and no subnet manager. Each adapter's description must be its host and its device.
 positional: declared

@@ -5,7 +5,7 @@ DOCUMENTATION = """
 name: judge_evpn_summary
 short_description: Hold Onyx's show ip bgp evpn summary against the plan
 version_added: 0.1.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - Every planned peer must be established, with its AS, and no other may be there.
 positional: plan

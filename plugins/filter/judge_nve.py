@@ -5,7 +5,7 @@ DOCUMENTATION = """
 name: judge_nve
 short_description: Hold Onyx's show interface nve 1 against the plan
 version_added: 0.1.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - It also takes the C(detail), or both texts together, and then checks each VLAN's VNI.
 positional: plan

@@ -5,7 +5,7 @@ DOCUMENTATION = """
 name: library_settings
 short_description: Give the rails, GID and traffic class in the grammar of UCX, NVSHMEM or Mooncake
 version_added: 0.2.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - These are the values that C(rdma_libraries) writes. It fails if no plan is safe.
 extends_documentation_fragment: gpufabric.rdma._common.facts_filter

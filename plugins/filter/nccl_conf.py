@@ -5,7 +5,7 @@ DOCUMENTATION = """
 name: nccl_conf
 short_description: Render the nccl.conf that the nccl role would write
 version_added: 0.1.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - Keys of the host's present file that the collection does not own are kept. It fails if no plan is safe.
 extends_documentation_fragment: gpufabric.rdma._common.facts_filter

@@ -5,7 +5,7 @@ DOCUMENTATION = """
 name: nccl_ib_gid_index
 short_description: Measure the RoCE v2 GID index of a host's rails
 version_added: 0.1.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - It fails, listing each port's index, if the rails differ.
   - NCCL 2.21 and later needs no index, and one goes stale after a link flap. Prefer P(gpufabric.rdma.nccl_conf#filter).

@@ -5,7 +5,7 @@ DOCUMENTATION = """
 name: nccl_ib_hca
 short_description: Choose NCCL_IB_HCA from a host's hardware
 version_added: 0.1.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - Lists the ports of the compute fabric by exact name, whether or not each is up. It fails if no choice is safe.
 extends_documentation_fragment: gpufabric.rdma._common.facts_filter

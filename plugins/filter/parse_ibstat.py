@@ -5,7 +5,7 @@ DOCUMENTATION = """
 name: parse_ibstat
 short_description: Read the output of ibstat
 version_added: 0.1.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - Reads the whole listing, or that of one device or port.
 extends_documentation_fragment: gpufabric.rdma._common.pasted

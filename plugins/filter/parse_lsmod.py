@@ -5,7 +5,7 @@ DOCUMENTATION = """
 name: parse_lsmod
 short_description: Read the output of lsmod
 version_added: 0.1.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - A module counts as loaded only if it starts a row, not where it is part of a name or among the holders.
 extends_documentation_fragment: gpufabric.rdma._common.pasted

@@ -5,7 +5,7 @@ DOCUMENTATION = """
 name: parse_nccl_tests
 short_description: Read the output of nccl-tests
 version_added: 0.1.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - Gate on C(busbw), as the printed average takes in the small sizes too.
 extends_documentation_fragment: gpufabric.rdma._common.pasted

@@ -5,7 +5,7 @@ DOCUMENTATION = """
 name: parse_nvidia_smi_topo
 short_description: Read the output of nvidia-smi topo -m
 version_added: 0.1.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - The legends are optional.
 extends_documentation_fragment: gpufabric.rdma._common.pasted

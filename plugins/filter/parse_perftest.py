@@ -5,7 +5,7 @@ DOCUMENTATION = """
 name: parse_perftest
 short_description: Read the output of ib_write_bw and its kin
 version_added: 0.1.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - Bandwidth is in Gb/s, whatever unit the tool printed.
 extends_documentation_fragment: gpufabric.rdma._common.pasted

@@ -5,7 +5,7 @@ DOCUMENTATION = """
 name: parse_show_gids
 short_description: Read the output of show_gids
 version_added: 0.1.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - Reads the whole table, or some rows of it without the header.
 extends_documentation_fragment: gpufabric.rdma._common.pasted

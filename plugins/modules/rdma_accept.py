@@ -4,11 +4,12 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: rdma_accept
-short_description: Read a host before and after the traffic of an acceptance test
+short_description: Read a host before and after the traffic of an acceptance test (private)
 version_added: 0.3.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
-  - The accept playbook calls this. Its options and results may change in any release.
+  - The accept playbook calls this.
+extends_documentation_fragment: gpufabric.rdma._common.private
 options:
   stage:
     description: >-

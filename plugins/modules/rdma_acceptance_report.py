@@ -4,11 +4,12 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: rdma_acceptance_report
-short_description: Write acceptance.html and parts.csv
+short_description: Write acceptance.html and parts.csv (private)
 version_added: 0.3.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
-  - The accept playbook calls this. Its options and results may change in any release.
+  - The accept playbook calls this.
+extends_documentation_fragment: gpufabric.rdma._common.private
 options:
   soak_minutes:
     description: The length of the soak, unless C(benchmark_soak_minutes) is set.

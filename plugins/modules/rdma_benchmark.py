@@ -4,11 +4,12 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: rdma_benchmark
-short_description: Plan and judge the rounds of a benchmark
+short_description: Plan and judge the rounds of a benchmark (private)
 version_added: 0.1.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
-  - The benchmark role calls this. Its options and results may change in any release.
+  - The benchmark role calls this.
+extends_documentation_fragment: gpufabric.rdma._common.private
 options:
   hosts:
     description: Set up the next round among these hosts, or report. Without them, describe this host's rails.

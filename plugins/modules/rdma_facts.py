@@ -6,7 +6,7 @@ DOCUMENTATION = """
 module: rdma_facts
 short_description: Read a host's RDMA devices, GPUs, PCIe tree and driver stack
 version_added: 0.1.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - Reads sysfs, procfs and a few files in one call. It works before OFED, the driver or C(ibstat) are installed.
   - A value that cannot be read is null. Without root, that includes ACS and the VPD that marks NVSwitch management.

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: rdma_fail
-short_description: Stop with a cause that the host is read for (internal)
+short_description: Read the host for the cause of a failure, and stop with it (private)
 version_added: 0.3.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - It puts a compiler's error before a package manager's, and releases the host's lock.
-  - Its options and results may change in any release.
-extends_documentation_fragment: gpufabric.rdma._common
+extends_documentation_fragment:
+  - gpufabric.rdma._common
+  - gpufabric.rdma._common.private
 options:
   failure:
     description: The result of a failed task. Without it, the cause is a signing key that is not enrolled yet.
@@ -19,7 +20,7 @@ options:
     description: The planner that undid the failed change. The message then says which version the host has.
     type: str
   reuse_facts:
-    description: Trust the facts of the run's last look at the host.
+    description: Reuse the facts from the last time that this run read the host.
     type: bool
     default: false
 """

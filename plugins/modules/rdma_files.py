@@ -4,14 +4,15 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: rdma_files
-short_description: Write and delete the files that a role has planned (internal)
+short_description: Write and delete the files that a role has planned (private)
 version_added: 0.3.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - Each file is replaced atomically, after a copy of it is made under C(/var/backups/gpufabric). If systemd reads
-    one of them, it is reloaded. With no option, all of the role's pending files are written and deleted. Its options
-    may change in any release.
-extends_documentation_fragment: gpufabric.rdma._common
+    one of them, it is reloaded. With no option, all of the role's pending files are written and deleted.
+extends_documentation_fragment:
+  - gpufabric.rdma._common
+  - gpufabric.rdma._common.private
 attributes:
   diff_mode:
     support: full
@@ -137,7 +138,7 @@ class Changes:
     def _reload_systemd(self, paths: list[str]) -> None:
         self.result["reloaded_for"] = paths
         if paths and not self.module.check_mode:
-            status, _, errors = self.module.run_command(["systemctl", "daemon-reload"])
+            status, __, errors = self.module.run_command(["systemctl", "daemon-reload"])
             if status:
                 raise InputError(
                     f"`systemctl daemon-reload` failed: {errors.strip()} Run it yourself, and then site again."

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: rdma_firmware
-short_description: Examine a NIC's firmware image, and burn it to one card
+short_description: Examine a NIC's firmware image, and burn it to one card (private)
 version_added: 0.3.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
-  - The nic_firmware role calls this. Its options and results may change in any release.
+  - The nic_firmware role calls this.
+extends_documentation_fragment: gpufabric.rdma._common.private
 options:
   src:
     description: The image's address, or its path on the controller.
@@ -57,7 +58,10 @@ from ..module_utils._gpufabric.common import Data, InputError
 
 
 def read(source: str) -> bytes:
-    """The action has copied an image that is on the controller, and passes the copy's path."""
+    """Return the image's bytes.
+
+    The action has copied an image that is on the controller, and passes the copy's path.
+    """
     try:
         with open_url(source, timeout=60) if "://" in source else open(source, "rb") as file:
             data: bytes = file.read(flint.LARGEST_IMAGE + 1)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: rdma_infiniband
-short_description: Read a host's InfiniBand ports for the subnet_manager role
+short_description: Read a host's InfiniBand ports for the subnet_manager role (private)
 version_added: 0.2.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
-  - It changes nothing. It serves the roles, and its result may change between releases.
-extends_documentation_fragment: gpufabric.rdma._common
+  - It changes nothing.
+extends_documentation_fragment:
+  - gpufabric.rdma._common
+  - gpufabric.rdma._common.private
 options:
   task:
     description:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: rdma_kubernetes
-short_description: Write Kubernetes manifests from the hosts' plans, and judge the NCCL job
+short_description: Write Kubernetes manifests from the hosts' plans, and judge the NCCL job (private)
 version_added: 0.1.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
-  - The kubernetes_fabric role calls this. Its options and results may change in any release.
+  - The kubernetes_fabric role calls this.
+extends_documentation_fragment: gpufabric.rdma._common.private
 options:
   hosts:
     description: Write the manifests for these hosts. Without them, describe this host.

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: rdma_lock
-short_description: Take or release the lock that lets one run at a time change a host (internal)
+short_description: Take or release the lock that lets one run at a time change a host (private)
 version_added: 0.3.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
-  - Replaces C(/var/lib/gpufabric.lock) in one step, unless another run holds it. Its options may change in any release.
-extends_documentation_fragment: gpufabric.rdma._common
+  - Replaces C(/var/lib/gpufabric.lock) in one step, unless another run holds it.
+extends_documentation_fragment: gpufabric.rdma._common.private
+attributes:
+  check_mode:
+    description: Can run in check mode.
+    support: none
 options:
   replaces:
     description: The lock is changed only if there is none, or if its text holds one of these.

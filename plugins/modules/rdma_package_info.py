@@ -6,7 +6,7 @@ DOCUMENTATION = """
 module: rdma_package_info
 short_description: Ask which package versions a host could install
 version_added: 0.1.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - The roles use it to stop before any change when a version is not on offer. It leaves the host's caches alone.
 extends_documentation_fragment: gpufabric.rdma._common
@@ -137,7 +137,8 @@ def fetch_key(url: str, given: Data, deadline: float) -> bytes:
         try:
             # open_url takes a proxy and a CA in no other way.
             with _environment(environment), tempfile.NamedTemporaryFile("w", suffix=".pem") as ca_file:
-                print(given["ca_certificate"] or "", file=ca_file, flush=True)
+                ca_file.write(given["ca_certificate"] or "")
+                ca_file.flush()
                 data: bytes = open_url(
                     url,
                     headers=headers,
@@ -160,7 +161,7 @@ def fetch_key(url: str, given: Data, deadline: float) -> bytes:
 
 
 def _source(given: Data) -> index.Source:
-    user, _, password = base64.b64decode(given["authorization"] or "").decode().partition(":")
+    user, __, password = base64.b64decode(given["authorization"] or "").decode().partition(":")
     login = (user, password) if user else None
     return index.Source(given["url"], given["suite"], login, given["proxy"], given["ca_certificate"])
 
@@ -211,7 +212,7 @@ def main() -> None:
                         tool.manager, read_packages(tree, []).versions, os.uname().release, tool.output
                     )
         installed = {
-            name: version if whole else "none" for name, version, whole, _ in list_packages(tree) if name in versions
+            name: version if whole else "none" for name, version, whole, __ in list_packages(tree) if name in versions
         }
     except (SourceError, ToolError) as error:
         module.exit_json(changed=False, error=str(error))

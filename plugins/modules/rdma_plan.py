@@ -6,7 +6,7 @@ DOCUMENTATION = """
 module: rdma_plan
 short_description: Work out a host's nccl.conf and everything else that site would write
 version_added: 0.1.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - Changes nothing. On a live host it asks the package sources, as C(site) would.
   - The task fails if no nccl.conf is safe to write.

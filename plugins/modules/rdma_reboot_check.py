@@ -4,13 +4,14 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: rdma_reboot_check
-short_description: See whether a host should and may reboot (internal)
+short_description: See whether a host should and may reboot (private)
 version_added: 0.3.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - It looks for jobs and for failed builds. A stock task does the reboot.
-  - Its options and results may change in any release.
-extends_documentation_fragment: gpufabric.rdma._common
+extends_documentation_fragment:
+  - gpufabric.rdma._common
+  - gpufabric.rdma._common.private
 options:
   asked_by:
     description: >-
@@ -24,7 +25,7 @@ options:
     type: bool
     default: false
   reuse_facts:
-    description: Trust the facts of the run's last look at the host.
+    description: Reuse the facts from the last time that this run read the host.
     type: bool
     default: false
 """

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: rdma_recheck
-short_description: Read the host again between a role's tasks (internal)
+short_description: Read the host again between a role's tasks (private)
 version_added: 0.3.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - It plans the present step anew. If the host has jobs that the remaining work would harm, no work is left.
-  - Its options and results may change in any release.
-extends_documentation_fragment: gpufabric.rdma._common
+extends_documentation_fragment:
+  - gpufabric.rdma._common
+  - gpufabric.rdma._common.private
 options:
   before:
     description: The name of the work that comes next. The call fails if any that comes earlier is left.

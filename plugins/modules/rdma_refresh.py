@@ -4,20 +4,21 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: rdma_refresh
-short_description: Read a host around a reboot or a new initramfs (internal)
+short_description: Read a host around a reboot or a new initramfs (private)
 version_added: 0.3.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - It finds a stale initramfs, and fails if a reboot has brought another kernel than was expected.
-  - Its options and results may change in any release.
-extends_documentation_fragment: gpufabric.rdma._common
+extends_documentation_fragment:
+  - gpufabric.rdma._common
+  - gpufabric.rdma._common.private
 options:
   rebooted:
     description: The host has just rebooted.
     type: bool
     default: false
   reuse_facts:
-    description: Trust the facts of the run's last look at the host.
+    description: Reuse the facts from the last time that this run read the host.
     type: bool
     default: false
 """

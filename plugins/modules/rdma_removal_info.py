@@ -6,7 +6,7 @@ DOCUMENTATION = """
 module: rdma_removal_info
 short_description: Ask what removing some packages would take with it
 version_added: 0.2.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - The host's own apt or dnf resolves the removal, and changes nothing. The C(remove) playbook uses it.
 extends_documentation_fragment: gpufabric.rdma._common

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: rdma_roll
-short_description: Keep the books of a rolling update (internal)
+short_description: Order the hosts of a rolling update and record their outcomes (private)
 version_added: 0.3.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
-  - The C(site), C(remove) and C(plan) playbooks call this. Its options and results may change in any release.
-extends_documentation_fragment: gpufabric.rdma._common
+  - The C(site), C(remove) and C(plan) playbooks call this.
+extends_documentation_fragment:
+  - gpufabric.rdma._common
+  - gpufabric.rdma._common.private
 options:
   task:
     description: >-
       V(peers) counts the versions that the hosts run, and finds addresses that two hosts are given.
-      V(order) says which hosts enter the roll, and in what batches.
-      V(begin_turn) says how far the roll is.
+      V(order) says which hosts enter the rolling update, and in what batches.
+      V(begin_turn) says how far the rolling update is.
       V(failure) sums up the task that has just failed, and V(end_turn) says how a host's turn went. Both release the
       host's lock.
     type: str

@@ -6,7 +6,7 @@ DOCUMENTATION = """
 module: rdma_selftest
 short_description: Write to GPU memory through each rail, for the verify role
 version_added: 0.2.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - M(gpufabric.rdma.rdma_verify) calls it and judges the outcome. Use that module's C(selftest) option.
   - It does nothing on a busy host, and leaves only a record of the outcome behind.

@@ -6,7 +6,7 @@ DOCUMENTATION = """
 module: rdma_settings
 short_description: Check and normalise the collection's variables
 version_added: 0.1.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - Fails with every bad variable at once and what each allows, and with each name that looks mistyped.
   - It does not connect to the host.
@@ -17,7 +17,7 @@ options:
     type: list
     elements: str
   driver:
-    description: Whether the C(nvidia_driver_*) variables are ours. Other driver roles use some of the same names.
+    description: Whether the C(nvidia_driver_*) variables apply. Other driver roles use some of the same names.
     type: bool
     default: true
 """

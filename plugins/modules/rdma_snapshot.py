@@ -6,7 +6,7 @@ DOCUMENTATION = """
 module: rdma_snapshot
 short_description: Gather what the snapshot playbook saves
 version_added: 0.1.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - The host's facts, with those of its variables that decide nccl.conf and the findings.
 extends_documentation_fragment: gpufabric.rdma._common

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: rdma_step
-short_description: Work out what a role has to do (internal)
+short_description: Work out what a role has to do (private)
 version_added: 0.1.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - Each role calls this first, and includes its other tasks only if a change is pending.
-  - Its options and results may change in any release.
-extends_documentation_fragment: gpufabric.rdma._common
+extends_documentation_fragment:
+  - gpufabric.rdma._common
+  - gpufabric.rdma._common.private
 options:
   step:
     description: The name of a planner.
     type: str
     required: true
   reuse_facts:
-    description: Trust the facts of the run's last look at the host.
+    description: Reuse the facts from the last time that this run read the host.
     type: bool
     default: false
 """

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: rdma_survey
-short_description: Look at a host before a playbook changes it (internal)
+short_description: Run the preflight checks on a host before a playbook changes it (private)
 version_added: 0.3.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - It stops at any cause that would stop a later step, and says whether the playbook would change the host.
-  - Its options and results may change in any release.
-extends_documentation_fragment: gpufabric.rdma._common
+extends_documentation_fragment:
+  - gpufabric.rdma._common
+  - gpufabric.rdma._common.private
 options:
   of:
     description: V(preflight) only checks the host, and the others name a playbook.
@@ -18,7 +19,7 @@ options:
     choices: [preflight, site, remove]
     required: true
   reuse_facts:
-    description: Trust the facts of the run's last look at the host.
+    description: Reuse the facts from the last time that this run read the host.
     type: bool
     default: false
 """

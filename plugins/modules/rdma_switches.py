@@ -6,7 +6,7 @@ DOCUMENTATION = """
 module: rdma_switches
 short_description: Write each switch's configuration on the controller
 version_added: 0.1.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - It reads the variables of the switch_fabric role, and touches no switch.
 extends_documentation_fragment: gpufabric.rdma._common

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: rdma_traffic
-short_description: Run one round of a benchmark's commands side by side
+short_description: Run one round of a benchmark's commands side by side (private)
 version_added: 0.1.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
-  - The benchmark role calls this. Its options and results may change in any release.
+  - The benchmark role calls this.
+extends_documentation_fragment: gpufabric.rdma._common.private
 options:
   jobs:
     description: >-

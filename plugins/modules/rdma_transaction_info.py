@@ -6,7 +6,7 @@ DOCUMENTATION = """
 module: rdma_transaction_info
 short_description: Ask what an install would add and remove
 version_added: 0.2.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - The host's own apt or dnf resolves the install, with sources that need not be on the host yet. Preflight uses it.
     It leaves the host's sources and caches alone.

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: rdma_triage
-short_description: Check the variables, read a host, and verify it if it needs no change (internal)
+short_description: Check the variables, read a host, and verify it if it needs no change (private)
 version_added: 0.3.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - It is all that the C(site) playbook does for a converged host. It is one task, as each task costs the controller
     time and a line of output for every host.
-  - It fails only on a bad variable. Its results may change in any release.
-extends_documentation_fragment: gpufabric.rdma._common
+  - It fails only on a bad variable.
+extends_documentation_fragment:
+  - gpufabric.rdma._common
+  - gpufabric.rdma._common.private
 """
 
 EXAMPLES = """

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: rdma_trial_build
-short_description: Compile OFED in a scratch directory before it is installed (internal)
+short_description: Compile OFED in a scratch directory before it is installed (private)
 version_added: 0.3.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - Downloads OFED's DKMS package from the host's sources, compiles it, and deletes the result. It fails with the
-    compiler's first error. Its options may change in any release.
-extends_documentation_fragment: gpufabric.rdma._common
+    compiler's first error.
+extends_documentation_fragment: gpufabric.rdma._common.private
+attributes:
+  check_mode:
+    description: Can run in check mode.
+    support: none
 options:
   manager:
     description: The package manager.

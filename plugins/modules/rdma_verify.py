@@ -6,7 +6,7 @@ DOCUMENTATION = """
 module: rdma_verify
 short_description: Check that GPUDirect RDMA is ready, and say what to do if not
 version_added: 0.1.0
-author: The gpufabric.rdma maintainers
+author: The gpufabric.rdma maintainers (!UNKNOWN)
 description:
   - Checks what people check with C(lsmod) and C(ibstat), for every port that the plan chooses as a rail;
     and nccl.conf as NCCL would read it, PCIe links, ACS, the IOMMU, locked memory and fabric manager;
