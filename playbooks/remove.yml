@@ -94,7 +94,7 @@
 
     - name: Name the hosts that the rolling update did not reach
       ansible.builtin.debug:
-        msg: The roll stopped before this host's turn.
+        msg: The rolling update stopped before this host's turn.
       when: _rdma_skipped | bool and _rdma_failure is not mapping
 
     - name: Fail the hosts on which the removal failed

@@ -49,7 +49,10 @@ class ActionModule(Action):
 
 
 def _evidence(output: Output, host: str, before: Data, after: Data, started: float | None) -> Evidence:
-    """The reports are read back from the output directory, as they hold what the comparison of hosts has added."""
+    """Collect what each host's tests showed.
+
+    The reports are read back from the output directory, as they hold what the comparison of hosts has added.
+    """
     if "summary" not in before:
         return Evidence(left_out=f"It could not be read: {failure_text(before)}")
     if before["busy"]:

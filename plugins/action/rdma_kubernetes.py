@@ -47,7 +47,7 @@ class ActionModule(Action):
         described = self.registered(options["hosts"], "_kubernetes_fabric_host")
         faults = [f"{host}: {result['msg']}" for host, result in described.items() if "shape" not in result]
         if faults:
-            raise InputError("\n".join([*faults, "Mend these hosts, or leave them out with --limit."]))
+            raise InputError("\n".join([*faults, "Repair these hosts, or leave them out with --limit."]))
         networks = Networks(shape.common_shape({host: result["shape"] for host, result in described.items()}), settings)
         if options["job"]:
             return _judge(options["job"], self.secrets.hidden_in(options["log"] or ""), networks, output)

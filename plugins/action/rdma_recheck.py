@@ -47,6 +47,6 @@ class ActionModule(RunAction):
     def notes(self, now: Decision, options: Data) -> list[str]:
         if options["finished"]:
             return now.notes
-        # Ansible prints nothing while a task runs, so the look before it says what is coming.
+        # Ansible prints nothing while a task runs, so the check before it says what is coming.
         coming = [item for item in now.items if isinstance(item, (Packages, Build)) and item.name == options["before"]]
         return [f"This can take minutes, above all where DKMS compiles: {item}." for item in coming]

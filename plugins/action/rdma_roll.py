@@ -99,7 +99,10 @@ class ActionModule(Action):
 
 
 def _has_failed(own: Any) -> bool:
-    """In a bring-up, faults of cables and switches fail their hosts only at the end."""
+    """Return whether the host counts as failed for the rolling update.
+
+    In a bring-up, faults of cables and switches fail their hosts only at the end.
+    """
     verdict = own.get("_rdma_verdict", {})
     is_excused = own["_rdma_variables"]["settings"]["rdma_bringup"] and verdict.get("only_link_faults")
     return bool(own.get("_rdma_failure") or ("msg" in verdict and not is_excused))

@@ -48,7 +48,10 @@ def clashes_in_inventory(action: Action, in_play: Mapping[str, list[str]]) -> di
 
 
 def _of_other_hosts(action: Action, hosts: list[str], count: int) -> dict[str, list[str]]:
-    """Their hardware is not read, so each is taken to have `count` rails."""
+    """Return the addresses of the hosts outside this run.
+
+    Their hardware is not read, so each is taken to have `count` rails.
+    """
     groups, hostvars = action.variables["groups"], action.variables["hostvars"]
     selected = {"gpu_nodes", *names(action.variable("rdma_hosts") or [])}
     # A scheme in group_vars/all also reaches login and storage nodes, which never get its addresses.
@@ -62,7 +65,7 @@ def _of_other_hosts(action: Action, hosts: list[str], count: int) -> dict[str, l
             if is_unset(given.get("fabric_network_host_number")):
                 given["fabric_network_host_number"] = number_in(host)
             settings = normalise(given)
-            listed, _ = listed_rails(settings)
+            listed, __ = listed_rails(settings)
             by_scheme = addresses_by_scheme(settings, count) if host in gpu_hosts else []
             addresses[host] = [*by_scheme, *(rail["address"] for rail in listed or ())]
         except (InputError, AnsibleError):

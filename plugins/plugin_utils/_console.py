@@ -14,7 +14,10 @@ secrets = Secrets()
 
 
 def say(text: str) -> None:
-    """Standard output is left to a callback that writes JSON or XML there."""
+    """Print text, with its secrets hidden.
+
+    Standard output is left to a callback that writes JSON or XML there.
+    """
     callback = constants.DEFAULT_STDOUT_CALLBACK.lower()
     if text.strip():
         Display().display(secrets.hidden_in(text), stderr=any(name in callback for name in ("json", "xml", "junit")))
@@ -31,6 +34,6 @@ def note(host: str, text: str) -> None:
 
 
 def failures(findings: dict[str, list[FindingData]]) -> dict[str, str]:
-    """By host that has errors, a line to fail it with."""
+    """Return, by host that has errors, a line to fail it with."""
     errors = {host: finding_ids(found, "error") for host, found in findings.items()}
     return {host: f"{listed(names)}; the summary has the findings." for host, names in errors.items() if names}

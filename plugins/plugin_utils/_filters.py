@@ -25,7 +25,7 @@ def as_filter_error() -> Iterator[None]:
 
 
 def facts_in(given: Any) -> Facts:
-    """Takes them at any of the depths at which people find them."""
+    """Find the facts, at any of the depths at which people pass them."""
     for key in ("ansible_facts", "rdma"):
         given = given[key] if isinstance(given, Mapping) and key in given else given
     if not isinstance(given, Mapping) or not {"devices", "pci", "files"} <= set(given):

@@ -27,9 +27,9 @@ class FleetOutput:
         self._unfinished: list[str] = []
 
     def write(self, outcomes: dict[str, HostOutcome]) -> list[Report]:
-        """Returns the reports of the hosts that have an outcome."""
+        """Write the files, and return the reports of the hosts that have an outcome."""
         output, now = self._output, int(time.time())
-        earlier = {host: report for host in self._inventory if (report := self._read_report(host))}
+        earlier = {host: report for host in self._inventory if (report := self.read_report(host))}
         # Another play or host of this run may have stored what this task's variables do not show.
         done: dict[str, Report] = {
             host: {**report, "time": now} for host, report in earlier.items() if report["run"] == self._run
@@ -65,7 +65,7 @@ class FleetOutput:
             lines.append(f"To run again on the {counted(len(self._unfinished), 'host')} left: --limit {limit}")
         return "\n".join(lines)
 
-    def _read_report(self, host: str) -> Report | None:
+    def read_report(self, host: str) -> Report | None:
         found = self._output.read(f"{self._output.folder_of(host)}/report.json")
         if found is None:
             return None

@@ -35,7 +35,7 @@ def _first_partition(given: Data, variables: Data) -> int | None:
 
 
 def _imex_nodes(group: str, variables: Data) -> list[str]:
-    """Every host of a domain must get the same list, in the same order."""
+    """Return IMEX's node list, which must be the same, in the same order, on every host of a domain."""
     members, hostvars = variables["groups"].get(group, []), variables["hostvars"]
     if variables["inventory_hostname"] not in members:
         raise InputError(

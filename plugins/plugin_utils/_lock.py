@@ -88,7 +88,7 @@ class RunLock:
 
 
 def _read(text: str) -> _Holder | None:
-    """A damaged lock, as after a power cut, is nobody's."""
+    """Return the host's lock. A damaged one, as after a power cut, counts as none."""
     holder = unless_damaged(text, _Holder)
     return holder if holder and 0 < holder["pid"] < 2**31 else None
 

@@ -1,4 +1,4 @@
-"""The controller's output directory. A list of hashes tells the files that are still as we wrote them from the rest."""
+"""The controller's output directory. A list of hashes tells the files that are still as written from the rest."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class Output:
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[Output]:
-        """One at a time: under the free strategy, each host's task may write."""
+        """Lock the directory while it is written, because under the free strategy each host's task may write."""
         if not self.writes:
             yield self
             return
@@ -61,7 +61,7 @@ class Output:
         return f"{name}-{_hash(host.encode())[:8]}" if is_taken else name
 
     def read(self, path: str) -> tuple[bytes, float] | None:
-        """A file's content and the time when it was written."""
+        """Return a file's content and the time when it was written."""
         try:
             return read_file(str(self.directory / path)), (self.directory / path).stat().st_mtime
         except OSError:
@@ -89,7 +89,7 @@ class Output:
             self._back_up(path)
 
     def replace_folders(self, folders: Collection[str], files: dict[str, str | bytes]) -> None:
-        """Write these files, and delete what else we wrote in those folders. Anything else there stays."""
+        """Write these files, and delete what else the collection wrote in those folders. Anything else there stays."""
         for path, content in files.items():
             self.write(path, content)
         left_over = [path for path in self._hashes if path not in files and not _parents(path).isdisjoint(folders)]
@@ -111,7 +111,7 @@ class Output:
             return "no plain file" if os.path.lexists(file) else None
 
     def _put(self, path: str, data: bytes) -> None:
-        """By a new file, so that neither a reader nor a link's target meets half of it."""
+        """Write a new file and rename it, so that no reader meets half of it and no link is followed."""
         file = self.directory / path
         with self._trying(path):
             file.parent.mkdir(parents=True, exist_ok=True)
@@ -136,7 +136,7 @@ class Output:
 
     def _tell_what_was_spared(self) -> None:
         if self._moved:
-            what = f"{counted(len(self._moved), 'file')} that we cannot show to be ours and unedited"
+            what = f"{counted(len(self._moved), 'file')} that may have been edited or written by someone else"
             say(printable(f"Moved {what} to {self._backup_folder}: {truncated_list(self._moved, _SHOWN)}."))
         if self._kept:
             say(printable(f"No longer generated, and kept as it was edited: {truncated_list(self._kept, _SHOWN)}."))
@@ -152,12 +152,12 @@ class Output:
 
 
 def _folder_name(host: str) -> str:
-    """A chroot's name in the inventory is its path."""
+    """Return the name of a host's folder. A chroot's name in the inventory is its path."""
     return host.replace("/", "_") if host.strip(".") else f"_{host}"
 
 
 def _parents(path: str) -> set[str]:
-    """Empty for a path that leads out of the directory, as only a tampered list would hold."""
+    """Return a path's parent folders, or none for a path that leads out of the directory."""
     parts = path.split("/")
     return set() if ".." in parts else {posixpath.join(*parts[:end]) for end in range(1, len(parts))}
 

@@ -15,7 +15,7 @@ from ._controller.work.host import PeerVersions
 
 
 def peers_of(action: Action) -> list[PeerVersions]:
-    """The playbooks have worked them out once for all hosts. A role that runs alone goes by the reports."""
+    """Return the other hosts' versions: those that the playbook has counted, or else those of the last reports."""
     known: list[PeerVersions] | None = plain(action.variables.get("_rdma_peers", {})).get("peers")
     return count_versions(action, {}) if known is None else known
 

@@ -38,7 +38,7 @@ def vaulted_texts(value: object, variables: Mapping[str, object], seen: set[str]
 
 
 def is_encrypted(value: object) -> bool:
-    """Whether it was written with `!vault`."""
+    """Return whether it was written with `!vault`."""
     if getattr(value, "__ENCRYPTED__", False) or type(value).__name__ == "EncryptedString":
         return True
     return VaultedValue is not None and bool(VaultedValue.is_tagged_on(value))

@@ -13,7 +13,7 @@ Address = Union[ipaddress.IPv4Address, ipaddress.IPv6Address]
 Network = Union[ipaddress.IPv4Network, ipaddress.IPv6Network]
 Version = tuple[int, ...]
 
-VERSION = "0.2.0"  # as in galaxy.yml
+VERSION = "0.3.0"  # as in galaxy.yml
 # Carried by facts, snapshots, plans, reports and the state files on hosts.
 SCHEMA = 1
 # A line of a DKMS build's log that says why it failed.
@@ -29,7 +29,7 @@ def version_of(text: str) -> Version:
 
 
 def upstream(version: str) -> str:
-    """A package's version without its epoch and the packager's revision."""
+    """Return a package's version without its epoch and the packager's revision."""
     return re.split(r"[-+~]", version.split(":")[-1])[0]
 
 
@@ -48,7 +48,7 @@ def parse_gid(text: str) -> Address:
 
 
 def grouped_guid(digits: str) -> str:
-    """As sysfs writes it."""
+    """Return a GUID in groups of four digits, as sysfs writes it."""
     return bytes.fromhex(digits.zfill(16)).hex(":", 2)
 
 
@@ -67,5 +67,5 @@ def counted(number: int, noun: str) -> str:
 
 
 def printable(text: str) -> str:
-    """One line with no control characters, for a host's text in a comment or on a terminal."""
+    """Return one line with no control characters, for a host's text in a comment or on a terminal."""
     return "".join(character if character.isprintable() else " " for character in text)

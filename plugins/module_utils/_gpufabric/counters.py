@@ -39,6 +39,9 @@ TRANSPORT = {
     **dict.fromkeys(("oos_drop_count", "seq_err_naks_rcvd", "req_rx_pkt_seq_err"), _LOST_PACKETS),
     **dict.fromkeys(("to_retransmits", "tx_rdma_ack_timeout"), _TIMEOUTS),
     **dict.fromkeys(("max_retry_exceeded", "req_tx_retry_excd_err"), _TIMEOUTS),
+    # Intel's and then EFA's.
+    **dict.fromkeys(("ip4InDiscards", "ip6InDiscards", "rx_drops"), _LOST_PACKETS),
+    **dict.fromkeys(("retrans_timeout_events", "unresponsive_remote_events"), _TIMEOUTS),
     "unrecoverable_err": [Limit(1, WINDOW_SECONDS, "warning")],
 }
 REORDERING = ("out_of_sequence", "packet_seq_err")  # on InfiniBand, adaptive routing causes these

@@ -24,7 +24,10 @@ def from_document(content: str | bytes, source: str) -> Data:
 
 
 def from_json(content: str | bytes, source: str) -> Any:
-    """Given bytes, it reads UTF-16 and a byte-order mark too."""
+    """Parse JSON.
+
+    Given bytes, it reads UTF-16 and a byte-order mark too.
+    """
     limits.require_size(len(content), limits.DOCUMENT, source)
     too_deep = InputError(f"{source} is nested more than {limits.NESTING} levels deep, which is the most that is read.")
     try:
@@ -39,7 +42,7 @@ def from_json(content: str | bytes, source: str) -> Any:
 
 
 def read_file(path: str) -> bytes:
-    """Enough of it for `from_json` to tell that it is too large."""
+    """Read a file, or enough of it for `from_json` to tell that it is too large."""
     with open(path, "rb") as file:
         return file.read(limits.DOCUMENT + 1)
 

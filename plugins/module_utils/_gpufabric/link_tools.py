@@ -58,7 +58,7 @@ def parse_mlxlink(text: str) -> LinkHealth:
 
 
 def parse_ethtool(module_text: str, statistics: str) -> LinkHealth:
-    """From the output of `-m` and of `-S`. Only some drivers count the bits that FEC corrected."""
+    """Parse the output of `ethtool -m` and `ethtool -S`. Only some drivers count the bits that FEC corrected."""
     lines, counts = _lines(module_text), {name: _number(value) for name, value in _lines(statistics).items()}
     if "Identifier" not in lines:
         raise ValueError(" ".join(module_text.split())[:200] or "it printed nothing")
@@ -76,10 +76,13 @@ def parse_ethtool(module_text: str, statistics: str) -> LinkHealth:
 
 
 def _mlxlink_readings(module: Data) -> list[ModuleReading]:
-    """A reading has a value for each lane, and then the limits: `3.608,3.292 [-9.914..6.999]`."""
+    """Return the module's readings from mlxlink.
+
+    A reading has a value for each lane, and then the limits: `3.608,3.292 [-9.914..6.999]`.
+    """
     readings: list[ModuleReading] = []
     for name, (key, unit) in _MLXLINK_READINGS.items():
-        lanes, _, rest = ",".join(_lanes(module.get(key))).partition("[")
+        lanes, __, rest = ",".join(_lanes(module.get(key))).partition("[")
         limits = re.match(rf"({_NUMBER})\.\.({_NUMBER})\]", rest)
         low, high = map(float, limits.groups()) if limits else (None, None)
         if values := [value for value in map(_number, lanes.split(",")) if value is not None]:
@@ -89,7 +92,10 @@ def _mlxlink_readings(module: Data) -> list[ModuleReading]:
 
 def _ethtool_readings(lines: dict[str, str]) -> list[ModuleReading]:
     def numbers(pattern: str, unit: str) -> list[float]:
-        """A lane that the link does not use has no bias current and no light, and is left out."""
+        """Return the value of each lane that the link uses.
+
+        A lane that the link does not use has no bias current and no light, and is left out.
+        """
         shown = [value for name, value in lines.items() if re.fullmatch(pattern, name)]
         lit = [value for value in shown if not re.match(r"0\.0000 mW|0\.000 mA", value)]
         return [float(found[1]) for value in lit if (found := re.search(rf"({_NUMBER}) {unit}", value))]
@@ -109,7 +115,7 @@ def _module(vendor: object, part_number: object, serial: object) -> OpticalModul
 
 
 def _lines(text: str) -> dict[str, str]:
-    return {name.strip(): value.strip() for name, _, value in (line.partition(":") for line in text.splitlines())}
+    return {name.strip(): value.strip() for name, __, value in (line.partition(":") for line in text.splitlines())}
 
 
 def _lanes(value: object) -> list[str]:

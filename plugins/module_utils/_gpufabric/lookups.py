@@ -9,13 +9,13 @@ from .facts import Facts, RdmaDevice
 
 
 def text_of(facts: Facts, path: str) -> str:
-    """A file's text, which is empty if the file is missing or could not be read."""
+    """Return a file's text, which is empty if the file is missing or could not be read."""
     file = facts["files"].get(path)
     return (file.get("text") or "") if file else ""
 
 
 def exact_text(facts: Facts, path: str) -> str | None:
-    """A file's text, if writing that back would give the same bytes. One that is missing is empty."""
+    """Return a file's text, if writing that back would give the same bytes. One that is missing is empty."""
     if path not in facts["files"]:
         return ""
     file = facts["files"][path]
@@ -26,7 +26,7 @@ def exact_text(facts: Facts, path: str) -> str | None:
 
 
 def public_text(facts: Facts, path: str) -> str | None:
-    """That of a file which every user may read, and so may be copied into a container."""
+    """Return that of a file which every user may read, and so may be copied into a container."""
     file = facts["files"].get(path)
     return file.get("text") if file and int(file["mode"] or "0", 8) & stat.S_IROTH else None
 
@@ -41,7 +41,7 @@ def is_our_file(facts: Facts, path: str) -> bool:
 
 
 def is_bound(facts: Facts, address: str | None) -> bool:
-    """Whether a driver of this host has the PCI function, and it is not passed to a VM."""
+    """Return whether a driver of this host has the PCI function, and it is not passed to a VM."""
     function = facts["pci"].get(address or "")
     return function is not None and function.get("driver") not in (None, "vfio-pci")
 

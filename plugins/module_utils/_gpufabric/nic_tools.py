@@ -13,7 +13,7 @@ _COLUMNS = re.compile(r"Default|Current|Next Boot|New")
 
 
 def parse_mlnx_qos(text: str) -> PortQos | None:
-    """None if the tool could not read the port."""
+    """Parse the output of mlnx_qos. Returns None if the tool could not read the port."""
     trust = re.search(r"Priority trust state: (\w+)", text)
     pfc = re.search(r"^\s*enabled((?:[ \t]+[01]){8})", text, re.MULTILINE)
     if not (trust and pfc):
@@ -30,7 +30,7 @@ def parse_mlnx_qos(text: str) -> PortQos | None:
 
 
 def parse_mlxconfig(text: str, names: Iterable[str] = ()) -> dict[str, FirmwareValue]:
-    """By setting, its value in each column: `current`, `next_boot` and so on.
+    """Return, by setting, its value in each column: `current`, `next_boot` and so on.
 
     A long name touches its first value, and so is found only if it is among `names`.
     """
@@ -50,12 +50,15 @@ def parse_mlxconfig(text: str, names: Iterable[str] = ()) -> dict[str, FirmwareV
 
 
 def means(shown: str, wanted: str) -> bool:
-    """The tools show `ETH(2)`, and take either half, and a number in decimal or hexadecimal."""
+    """Return whether a shown firmware value is the wanted one.
+
+    The tools show `ETH(2)`, and take either half, and a number in decimal or hexadecimal.
+    """
     return _spelling(wanted) in map(_spelling, re.split(r"[()]", shown))
 
 
 def is_pending(value: FirmwareValue) -> bool:
-    """Whether it changes at the next boot. For some settings the tools cannot tell the current value."""
+    """Return whether it changes at the next boot. For some settings the tools cannot tell the current value."""
     return value.get("current") not in ("N/A", value.get("next_boot"))
 
 

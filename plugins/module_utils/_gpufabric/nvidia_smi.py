@@ -21,7 +21,7 @@ _SLOWDOWNS = {"hw_thermal_slowdown": "heat", "hw_power_brake_slowdown": "the pow
 
 
 def parse_query(xml: str, nvlinks: str) -> dict[str, GpuHealth]:
-    """By PCI address, from the output of `-q -x` and of `nvlink -s`. Raises ValueError if the first is not XML.
+    """Return each GPU's health by PCI address, from `-q -x` and `nvlink -s`. Raises ValueError if the first is not XML.
 
     XML, because a query by fields fails whole on a driver that lacks one of them.
     """
@@ -37,7 +37,7 @@ def parse_query(xml: str, nvlinks: str) -> dict[str, GpuHealth]:
 
 
 def parse_identities(xml: str) -> dict[str, GpuIdentity]:
-    """By PCI address, from the output of `-q -x`. Empty if that is not XML."""
+    """Return each GPU's identity by PCI address, from the output of `-q -x`. It is empty if that is not XML."""
     try:
         log = ElementTree.fromstring(xml)
     except ElementTree.ParseError:
@@ -59,7 +59,7 @@ def parse_identities(xml: str) -> dict[str, GpuIdentity]:
 
 
 def count_nvlinks(text: str) -> dict[str, tuple[int, int]]:
-    """By a GPU's UUID, how many of its links are up and how many are down."""
+    """Return, by a GPU's UUID, how many of its links are up and how many are down."""
     return {uuid: _up_and_down(states) for uuid, states in _nvlink_states(text).items()}
 
 
@@ -85,7 +85,7 @@ def _power_share(gpu: ElementTree.Element) -> float | None:
 
 
 def _address(bus_id: str) -> str:
-    domain, _, rest = bus_id.lower().partition(":")
+    domain, __, rest = bus_id.lower().partition(":")
     return f"{domain.lstrip('0').zfill(4)}:{rest}"
 
 
@@ -114,14 +114,17 @@ def _health(gpu: ElementTree.Element, links: list[str]) -> GpuHealth:
 
 
 def _clique(gpu: ElementTree.Element) -> str | None:
-    """A GPU whose NVLinks end within its host has a UUID of zeros."""
+    """Return a GPU's NVLink clique.
+
+    A GPU whose NVLinks end within its host has a UUID of zeros.
+    """
     fabric = _values(gpu, "fabric")
     cluster = fabric.get("clusterUuid", "")
     return f"{cluster[:8]}.{fabric['cliqueId']}" if cluster.strip("0-") and "cliqueId" in fabric else None
 
 
 def _values(gpu: ElementTree.Element, path: str, leave_out: tuple[str, ...] = ()) -> dict[str, str]:
-    """The values at and under a path, by their names, without those that this GPU does not have."""
+    """Return the values at and under a path, by their names, without those that this GPU does not have."""
     texts = {element.tag: (element.text or "").strip() for top in gpu.iterfind(path) for element in top.iter()}
     return {name: text for name, text in texts.items() if text not in _ABSENT and name not in leave_out}
 

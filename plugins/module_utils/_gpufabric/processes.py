@@ -39,7 +39,7 @@ def run_all(invocations: list[Invocation], seconds: float) -> list[ProcessResult
 
 
 def longest(count: int, seconds: float) -> float:
-    """How long `run_all` can take for that many invocations, each with its `otherwise`."""
+    """Return how long `run_all` can take for that many invocations, each with its `otherwise`."""
     return math.ceil(count / _AT_ONCE) * 2 * (seconds + 2 * _GRACE_SECONDS)
 
 
@@ -72,7 +72,7 @@ def _run(argv: list[str], seconds: float) -> ProcessResult:
         start_new_session=True,
     ) as process:
         try:
-            output, _ = process.communicate(timeout=seconds + 2 * _GRACE_SECONDS)
+            output, __ = process.communicate(timeout=seconds + 2 * _GRACE_SECONDS)
         except subprocess.TimeoutExpired:
             output = b"It left processes behind that held its output open."
         with contextlib.suppress(ProcessLookupError):

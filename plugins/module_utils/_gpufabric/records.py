@@ -18,7 +18,10 @@ Stored = TypeVar("Stored")
 
 
 def parse_record(text: str | bytes, path: str, kind: type[Stored], remedy: str = "") -> Stored:
-    """`kind` is a TypedDict. One that hosts read must spell `Optional`, as Python 3.9 evaluates it."""
+    """Parse a stored record, and check it against its type.
+
+    `kind` is a TypedDict. One that hosts read must spell `Optional`, as Python 3.9 evaluates it.
+    """
     try:
         record = from_document(text, path)
     except InputError as error:

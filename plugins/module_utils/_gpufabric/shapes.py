@@ -10,13 +10,13 @@ _keys_of = functools.cache(get_type_hints)
 
 
 def misfit(value: object, kind: object) -> str | None:
-    """The dotted path of the first value that is missing or not of its type."""
+    """Return the dotted path of the first value that is missing or not of its type."""
     place = _first_misfit(value, kind, [])
     return None if place is None else ".".join(place)
 
 
 def _first_misfit(value: Any, kind: Any, place: list[str]) -> list[str] | None:
-    """Keys that we do not know are let pass."""
+    """Return the path of the first value that does not fit its type. Unknown keys are ignored."""
     container, arguments = get_origin(kind), get_args(kind)
     if type(None) in arguments:
         return None if value is None else _first_misfit(value, arguments[0], place)

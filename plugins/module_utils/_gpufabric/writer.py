@@ -22,7 +22,7 @@ def replace(
     mode: int = 0o644,
     *,
     like: str | None = None,
-    validate: Callable[[str], None] = lambda _: None,
+    validate: Callable[[str], None] = lambda __: None,
 ) -> None:
     """Write a file so that a reader sees the old content or the new, also after a power cut.
 
@@ -48,7 +48,10 @@ def replace(
 
 
 def make_directories(directory: str, mode: int = 0o755) -> None:
-    """The new directories get this mode whatever the umask is, because jobs read the files in them."""
+    """Make the missing directories.
+
+    The new directories get this mode whatever the umask is, because jobs read the files in them.
+    """
     if not os.path.isdir(directory):
         make_directories(os.path.dirname(directory))
         os.makedirs(directory, mode, exist_ok=True)
@@ -103,7 +106,7 @@ def _take_attributes(path: str, model: str, *, with_times: bool) -> None:
 
 
 def _sync(directory: str) -> None:
-    """A record must be on the disk before the change that it describes."""
+    """Flush to disk, because a record must be there before the change that it describes."""
     descriptor = os.open(directory, os.O_RDONLY)
     try:
         os.fsync(descriptor)

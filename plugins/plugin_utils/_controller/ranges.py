@@ -15,7 +15,10 @@ _MOST_FAMILIES = 4
 
 
 def host_ranges(hosts: Iterable[str]) -> str:
-    """A list that would not fit a line is cut short, with a count of what is left out."""
+    """Return the hosts' names in ranges, such as gpu[01-04].
+
+    A list that would not fit a line is cut short, with a count of what is left out.
+    """
     families = _families(hosts)
     shown = [before + _numbers(numbers, _MOST_RANGES) + after for (before, after), numbers in families.items()]
     others = sum(map(len, list(families.values())[_MOST_FAMILIES:]))

@@ -72,10 +72,16 @@ class Secrets:
 
 
 def _folded(text: str) -> str:
-    """A keyword is read without regard to case, and with a hyphen as an underscore."""
+    """Return text in the form in which keywords are compared.
+
+    A keyword is read without regard to case, and with a hyphen as an underscore.
+    """
     return text.lower().replace("-", "_")
 
 
 def _as_pattern(folded: str) -> str:
-    """A path is shown with its doubled slashes made single."""
+    """Return a pattern that finds a secret in text.
+
+    A path is shown with its doubled slashes made single.
+    """
     return re.sub("/+", "/+", re.escape(folded).replace("_", "[-_]"))

@@ -1,4 +1,4 @@
-"""Opening a snapshot, which is held against the types of the facts."""
+"""Opening a snapshot, which is checked against the types of the facts."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def load_snapshot(path: str) -> Snapshot:
 
 
 def _dangling(facts: Facts) -> Iterator[str]:
-    """What one part of the facts names, and another lacks."""
+    """Yield what one part of the facts names, and another lacks."""
     addresses = [gpu["pci"] for gpu in facts["gpus"]] + [device["pci"] for device in facts["devices"] if device["pci"]]
     addresses += [parent for function in facts["pci"].values() for parent in function["parents"]]
     yield from (f"pci.{address}" for address in addresses if address not in facts["pci"])

@@ -16,5 +16,8 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[str | None]]) -> str
 
 
 def _as_text(cell: str) -> str:
-    """A spreadsheet would take what starts with no letter for a formula, a number or a date."""
+    """Return a cell that a spreadsheet keeps as text.
+
+    A spreadsheet would take what starts with no letter for a formula, a number or a date.
+    """
     return printable(cell if cell[:1].isalpha() or not cell else f"'{cell}")

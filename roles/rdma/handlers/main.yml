@@ -1,5 +1,5 @@
 ---
-# Of two handlers with one name only one runs, so ours have names that no play would choose.
+# Of two handlers with one name only one runs, so these have names that no play would choose.
 # The site playbook rescues a failed host, whose handlers would then still run; hence each condition.
 - name: Rebuild the initramfs for gpufabric.rdma
   ansible.builtin.include_tasks: initramfs.yml

@@ -8,7 +8,7 @@
 
 - name: Ask for a reboot
   ansible.builtin.debug:
-    msg: "A reboot is owed: {{ _rdma_run.reboot }}."
+    msg: "A reboot is required: {{ _rdma_run.reboot }}."
   when: _rdma_run.reboot | length > 0
   changed_when: true
   notify: Reboot if the changes of gpufabric.rdma require it

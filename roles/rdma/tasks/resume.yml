@@ -31,7 +31,7 @@
 
     - name: Say that the host stays out of service
       ansible.builtin.debug:
-        msg: "We drained this host, and leave it so, as the scheduler now says: {{ _rdma_drain }}. Resume it yourself."
+        msg: "The collection drained this host and does not resume it, because the scheduler now says: {{ _rdma_drain }}. Resume it yourself."
       when: _rdma_drain is string
 
     # While the record stays, every report names the host.

@@ -79,7 +79,7 @@ def _write_conf(tree: Tree, facts: Facts, settings: Settings) -> CommandResult:
 
 
 def _write(tree: Tree, facts: Facts, wanted: JobFiles) -> list[str]:
-    """Returns the paths that were not right yet."""
+    """Return the paths that were not right yet."""
     written = [
         path
         for path, content in wanted.write.items()

@@ -28,7 +28,10 @@ class CommandResult(NamedTuple):
 
 
 def read_host(options: Namespace, wait: int = 0, to_verify: bool = False) -> tuple[Facts, Settings]:
-    """Links get `wait` seconds to train. What only verifying needs is slow to read."""
+    """Return the host's facts and settings.
+
+    Links get `wait` seconds to train. What only verifying needs is slow to read.
+    """
     settings, deadline = read_settings(options, paths.SETTINGS), time.monotonic() + wait
     while True:
         facts = read_facts(options.root, settings, qos=to_verify, gpu_health=to_verify)

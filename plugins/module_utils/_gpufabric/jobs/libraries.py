@@ -30,11 +30,17 @@ class Library:
     gid_index: Callable[[Environment, Port], int | None]  # None where it cannot be told
 
     def keys(self, plan: FabricPlan, facts: Facts) -> Environment:
-        """Raises NoSafePlanError. Every value is plain, so it stands unquoted in any file."""
+        """Return the library's variables.
+
+        Raises NoSafePlanError. Every value is plain, so it stands unquoted in any file.
+        """
         return {**self._fixed_keys(plan, facts), **self._gid_keys(plan)}
 
     def faults(self, environment: Environment, plan: FabricPlan, facts: Facts) -> list[str]:
-        """By effect: the order of a list does not count, nor how the GID is reached."""
+        """Return how an environment differs from the plan.
+
+        By effect: the order of a list does not count, nor how the GID is reached.
+        """
         found = [
             f"{key} is {environment.get(key, 'unset')}, not {value}"
             for key, value in self._fixed_keys(plan, facts).items()
@@ -55,7 +61,10 @@ class Library:
         return {**self.port_keys(plan, facts), **class_keys, **self._partition_keys(plan)}
 
     def _partition_keys(self, plan: FabricPlan) -> Environment:
-        """UCX takes the partition itself, and the others take its index."""
+        """Return the variables that select the partition.
+
+        UCX takes the partition itself, and the others take its index.
+        """
         environment = nccl_model.parse_conf(plan.conf or "")
         places = [(port, index_on(port, environment)) for port in plan.rails if port.is_active]
         chosen = [(index, port.pkeys[index]) for port, index in places if 0 < index < len(port.pkeys)]
@@ -79,7 +88,7 @@ class Library:
 
 
 def nearest_nics(plan: FabricPlan) -> dict[str, str]:
-    """By each GPU's number in the order of the PCI bus, the devices of its nearest rails."""
+    """Return, by each GPU's number in the order of the PCI bus, the devices of its nearest rails."""
     nearest = {}
     for number, gpu in enumerate(plan.topology.gpus):
         addresses = plan.topology.nearest(gpu, plan.rail_addresses)[0]
@@ -101,7 +110,10 @@ def _ucx_ports(plan: FabricPlan, _facts: Facts) -> Environment:
 
 
 def _ucx_gid_options(plan: FabricPlan) -> list[Environment]:
-    """Subnets come last, as an older UCX ignores them without a word."""
+    """Return candidate GID settings for UCX.
+
+    Subnets come last, as an older UCX ignores them without a word.
+    """
     pinned = _pinned(plan, "UCX_IB_GID_INDEX")
     if GID_INDEX in plan.gids.keys:
         return pinned
@@ -145,7 +157,7 @@ def _nvshmem_ports(plan: FabricPlan, _facts: Facts) -> Environment:
 
 
 def _nvshmem_gid_options(plan: FabricPlan) -> list[Environment]:
-    """It has NCCL's search, and NCCL's keys under its own name."""
+    """Return candidate GID settings for NVSHMEM, which has NCCL's search and NCCL's keys under its own name."""
     return [{key.replace("NCCL_", "NVSHMEM_"): value for key, value in plan.gids.keys.items()}]
 
 
@@ -162,7 +174,7 @@ def _mooncake_ports(plan: FabricPlan, facts: Facts) -> Environment:
 
 
 def _mooncake_gid_options(plan: FabricPlan) -> list[Environment]:
-    """Its search has changed between releases, so an index is the safer choice."""
+    """Return candidate GID settings for Mooncake. An index is safest, as its search has changed between releases."""
     return [*_pinned(plan, "MC_GID_INDEX"), {}]
 
 

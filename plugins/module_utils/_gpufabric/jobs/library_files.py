@@ -25,7 +25,7 @@ def own_file(lines: list[str]) -> str:
 
 
 def environment_of(keys: dict[str, Environment]) -> Environment:
-    """From each library's keys, the variables that a job needs."""
+    """Return, from each library's keys, the variables that a job needs."""
     environment: Environment = {}
     for library, own in keys.items():
         if library == "ucx":
@@ -37,12 +37,15 @@ def environment_of(keys: dict[str, Environment]) -> Environment:
 
 
 def too_long(keys: Environment) -> Environment:
-    """Those of UCX's keys that ucx.conf has no room for."""
+    """Return those of UCX's keys that ucx.conf has no room for."""
     return {key: value for key, value in keys.items() if len(f"{key}={value}\n") > _UCX_LINE_LENGTH}
 
 
 def environment_files(environment: Environment) -> dict[str, str]:
-    """The first suits systemd's EnvironmentFile and Docker's --env-file, neither of which takes `export`."""
+    """Return the files that set these variables.
+
+    The first suits systemd's EnvironmentFile and Docker's --env-file, neither of which takes `export`.
+    """
     return {
         paths.LIBRARY_ENVIRONMENT: own_file(assignments(environment)),
         paths.LIBRARY_PROFILE: own_file(assignments(environment, "export ")),
@@ -54,7 +57,10 @@ def parse_environment(text: str) -> Environment:
 
 
 def ucx_conf(existing: SharedFile, keys: Environment) -> str:
-    """The last definition of a key wins, and those in a section apply only to some CPUs."""
+    """Return the text of ucx.conf.
+
+    The last definition of a key wins, and those in a section apply only to some CPUs.
+    """
     top = _SECTION.split(existing.rest)[0]
     start = len(existing.rest) - len(existing.rest.removeprefix("\ufeff"))
     position = max((match.end() for match in _UCX_KEY.finditer(top)), default=start)
@@ -63,6 +69,6 @@ def ucx_conf(existing: SharedFile, keys: Environment) -> str:
 
 
 def parse_ucx_conf(text: str) -> Environment:
-    """The keys that apply on every host."""
+    """Return the keys that apply on every host."""
     lines = [line[:_UCX_LINE_LENGTH] for line in _SECTION.split(text)[0].split("\n")]
     return dict(_UCX_KEY.findall("\n".join(lines)))

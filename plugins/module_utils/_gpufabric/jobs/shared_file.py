@@ -1,4 +1,4 @@
-"""A file that a package or the operator owns, in which we keep one marked block."""
+"""A file that a package or the operator owns, in which the collection keeps one marked block."""
 
 from __future__ import annotations
 
@@ -18,11 +18,14 @@ _BLOCK = re.compile(rf"# {re.escape(paths.MARKER)}.*?^{re.escape(END)}\r?$\n?", 
 
 @dataclass(frozen=True)
 class SharedFile:
-    rest: str  # all but our block
-    is_new: bool  # we made it, or would
+    rest: str  # all but the managed block
+    is_new: bool  # the collection made it, or would
 
     def with_block(self, lines: list[str], position: int | None = None) -> str:
-        """`position` is one in `rest`, and by default its end."""
+        """Return the file's text with a managed block of these lines.
+
+        `position` is one in `rest`, and by default its end.
+        """
         before, after = (self.rest, "") if position is None else (self.rest[:position], self.rest[position:])
         if before.strip("\ufeff") and not before.endswith("\n"):
             before += "\n"
@@ -30,12 +33,12 @@ class SharedFile:
         return before + "".join(f"{line}\n" for line in block) + after
 
     def without_block(self) -> str | None:
-        """None if the file should go."""
+        """Return the file's text without the managed block, or None if the file should be deleted."""
         return None if self.is_new and not self.rest.strip() else self.rest
 
 
 def read_shared_file(facts: Facts, path: str) -> SharedFile:
-    """Raises NoSafePlanError for one that could not be written back whole."""
+    """Read a shared file. Raises NoSafePlanError for one that could not be written back whole."""
     if path not in facts["files"]:
         return SharedFile("", is_new=True)
     text = exact_text(facts, path)
@@ -44,6 +47,6 @@ def read_shared_file(facts: Facts, path: str) -> SharedFile:
         raise NoSafePlanError(finding("no_safe_plan", path, message, "Run as root, and save the file as UTF-8."))
     rest = _BLOCK.sub("", text)
     if paths.MARKER in rest:
-        message = "Our block in it has lost its last line, so it cannot be told from your own lines."
+        message = "The managed block in this file has lost its last line, so it cannot be told from your own lines."
         raise NoSafePlanError(finding("no_safe_plan", path, message, f"Delete the block, or end it with `{END}`"))
     return SharedFile(rest, MADE_BY_US in text)

@@ -56,7 +56,10 @@ def flush(link: Link) -> Command:
 
 
 def _ip(*words: object) -> Command:
-    """No value holds a space: each is a checked name, address or number."""
+    """Return an `ip` command.
+
+    No value holds a space: each is a checked name, address or number.
+    """
     return Command(["ip", *" ".join(map(str, words)).split()])
 
 

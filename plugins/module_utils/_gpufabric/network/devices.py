@@ -9,7 +9,7 @@ from .layout import Link
 
 
 def find(link: Link, facts: Facts) -> str | None:
-    """The interface's present name."""
+    """Return the interface's present name."""
     physical = {name: netdev for name, netdev in facts["netdevs"].items() if not netdev["lowers"]}
     if not (link.mac or link.pci):
         return link.interface if link.interface in facts["netdevs"] else None
@@ -24,12 +24,12 @@ def find(link: Link, facts: Facts) -> str | None:
 
 
 def is_lent(pci: str | None, facts: Facts) -> bool:
-    """The card is there with its driver, and only its interface is gone, as into a pod."""
+    """Return whether the card is there with its driver and only its interface is gone, as into a pod."""
     return is_bound(facts, pci) and all(netdev["pci"] != pci for netdev in facts["netdevs"].values())
 
 
 def protected_interfaces(facts: Facts) -> dict[str, str]:
-    """The interfaces that must be left alone, with all that they stand on, and why."""
+    """Return the interfaces that must be left alone, with all that they stand on, and why."""
     failure = facts.get("read_failures", {}).get("addresses")
     if failure:
         raise InputError(f"The host's addresses cannot be read, so no interface is touched: {failure}. Repair `ip`.")
@@ -49,7 +49,7 @@ def protected_interfaces(facts: Facts) -> dict[str, str]:
 
 
 def is_configured(link: Link, facts: Facts) -> bool:
-    """Whether the live interface is as the link says. One without a carrier cannot show it."""
+    """Return whether the live interface is as the link says. One without a carrier cannot show it."""
     physical, netdev = facts["netdevs"].get(link.interface), facts["netdevs"].get(link.name)
     if physical and not physical["carrier"]:
         return True

@@ -45,7 +45,7 @@ class Link:
 
     @property
     def source(self) -> str | None:
-        """The address whose traffic a rule sends to this rail's table."""
+        """Return the address whose traffic a rule sends to this rail's table."""
         return str(self.address).partition("/")[0] if self.layout == "policy" else None
 
     @property
@@ -56,7 +56,7 @@ class Link:
         return own + [Route(prefix, self.gateway, table, metric) for prefix in self.prefixes]
 
     def variables(self) -> dict[str, object]:
-        """What a template reads as `rdma_file`."""
+        """Return what a template reads as `rdma_file`."""
         return {
             **asdict(self),
             "is_ipv6": self.is_ipv6,
@@ -67,7 +67,10 @@ class Link:
 
 
 def make_links(given: tuple[rails.Rail, ...], settings: Settings, earlier: list[Link]) -> list[Link]:
-    """A rail keeps its table for life, so that taking one out disturbs no other."""
+    """Return the link of each rail.
+
+    A rail keeps its table for life, so that taking one out disturbs no other.
+    """
     tables = {link.interface: link.table for link in earlier}
     free = (number for number in count(_FIRST_TABLE) if number not in tables.values())
     layout = settings.fabric_network_layout

@@ -62,7 +62,10 @@ def interface_name(rail: NumberedRail, settings: Settings) -> str | None:
 
 
 def plan_names(rails: list[NumberedRail], facts: Facts, settings: Settings, configured: Collection[str]) -> Naming:
-    """`configured` are the interfaces, by their present names, that get their names along with their addresses."""
+    """Plan the names of the rails' devices and interfaces.
+
+    `configured` are the interfaces, by their present names, that get their names along with their addresses.
+    """
     naming, cases = Naming(), []
     for rail in rails:
         is_named = settings.rdma_rail_names and rail.number is not None
@@ -85,7 +88,7 @@ def plan_names(rails: list[NumberedRail], facts: Facts, settings: Settings, conf
 
 
 def _device_name(rail: NumberedRail, rails: list[NumberedRail]) -> str:
-    """A lost card is of the make of the others."""
+    """Return a rail's device name. A lost card is taken to be of the same make as the others."""
     vendor = next((each.port.ids[0] for each in (rail, *rails) if each.port), hardware.MELLANOX)
     return f"{_PREFIXES.get(vendor or '', 'rdma')}_rail{rail.number}"
 
@@ -142,7 +145,7 @@ def rename_commands(facts: Facts, devices: dict[str, str], interfaces: dict[str,
 
 
 def _in_turn(renames: dict[str, str]) -> list[tuple[str, str]]:
-    """Rails that trade names go by way of spare ones."""
+    """Return the renames in a safe order. Rails that trade names go by way of spare ones."""
     if renames.keys().isdisjoint(renames.values()):
         return list(renames.items())
     spares = [name for number in range(2 * len(renames)) if (name := f"gpufabric{number}") not in renames]

@@ -83,7 +83,10 @@ def record_text(rails: list[NumberedRail]) -> str:
 
 
 def _plan_without_management(facts: Facts, settings: Settings) -> FabricPlan:
-    """While the rails are still down, the port with the default route is the only one that seems cabled."""
+    """Return a choice of rails that leaves the management port out.
+
+    While the rails are still down, the port with the default route is the only one that seems cabled.
+    """
     plan = make_plan(facts, settings)
     if management := [port.name for port in plan.rails if port.has_default_route and not port.near_gpus]:
         plan = make_plan(facts, replace(settings, rdma_exclude=(*settings.rdma_exclude, *management)))

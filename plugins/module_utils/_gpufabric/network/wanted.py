@@ -37,7 +37,10 @@ def wanted_network(
     earlier: Sequence[Link] = (),
     cards: Mapping[str, str | None] | None = None,
 ) -> WantedNetwork:
-    """`earlier` are the links as last applied, and `cards` the PCI addresses at which their interfaces were seen."""
+    """Return the network configuration that the host should have.
+
+    `earlier` are the links as last applied, and `cards` the PCI addresses at which their interfaces were seen.
+    """
     wanted = WantedNetwork(numbered_rails(facts, settings))
     given = None
     if settings.fabric_network_scheme:
@@ -66,14 +69,14 @@ def addresses_by_scheme(settings: Settings, count: int) -> list[str]:
 
 
 def likely_rail_count(facts: Facts, settings: Settings) -> int:
-    """For a host whose rails cannot be seen until the RDMA stack is installed."""
+    """Estimate the number of rails of a host whose ports cannot be seen until the RDMA stack is installed."""
     return settings.rdma_expected_rails or len(facts["gpus"]) or 1
 
 
 def _by_scheme(wanted: WantedNetwork, scheme: Scheme, facts: Facts, settings: Settings) -> Listed | None:
     if not wanted.numbered:
         addresses_by_scheme(settings, likely_rail_count(facts, settings))  # so that a bad scheme stops the install
-        wanted.notes.append("No rail is in sight yet. Each gets its address from fabric_network_scheme once it is.")
+        wanted.notes.append("No rail was found yet. Each gets its address from fabric_network_scheme once it is.")
         return None
     given = []
     for rail in wanted.numbered:
@@ -92,7 +95,10 @@ def _by_scheme(wanted: WantedNetwork, scheme: Scheme, facts: Facts, settings: Se
 
 
 def _with_rail_name(entry: rails.Rail, numbered: list[NumberedRail], facts: Facts, settings: Settings) -> rails.Rail:
-    """A list can name a rail as it is called before or after rdma_rail_names, and means the same card either way."""
+    """Return a listed rail under the name that rdma_rail_names gives it.
+
+    A list can name a rail as it is called before or after rdma_rail_names, and means the same card either way.
+    """
 
     def mac_of(rail: NumberedRail) -> str | None:
         return facts["netdevs"][rail.interface]["mac"] if rail.interface else None

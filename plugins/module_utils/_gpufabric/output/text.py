@@ -44,14 +44,14 @@ def port_text(port: PortDetails) -> str:
 
 
 def indented(*texts: str, indent: int = 4) -> list[str]:
-    """The lines of each text, wrapped."""
+    """Return the lines of each text, wrapped."""
     margin = " " * indent
     wrapper = textwrap.TextWrapper(_WIDTH, margin, margin, break_on_hyphens=False, break_long_words=False)
     return [line for text in texts for paragraph in text.splitlines() for line in wrapper.wrap(printable(paragraph))]
 
 
 def causes_text(findings: list[FindingData]) -> str:
-    """One short line: each id once, with its first few subjects."""
+    """Return one short line: each id once, with its first few subjects."""
     subjects: dict[str, list[str]] = {}
     for item in by_cause(findings):
         own = subjects.setdefault(item["id"], [])
@@ -77,7 +77,7 @@ def ports_text(plan: PlanDescription) -> str:
 
 
 def matrix_text(plan: PlanDescription) -> str:
-    """Ports down and GPUs across, as a host has more ports than GPUs."""
+    """Return the table of distances, with a row for each port and a column for each GPU."""
     gpus = plan["gpus"]
     if not (gpus and plan["ports"]):
         return ""

@@ -13,7 +13,7 @@ _DNF_CONF = "/etc/dnf/dnf.conf"
 
 
 def own_proxy(manager: str, url: str) -> str | None:
-    """Empty if it is told to use none, and None if it leaves that to the environment."""
+    """Return the package manager's own proxy: empty if it is told to use none, and None if the environment decides."""
     try:
         return _apt_proxy(url) if manager == "apt" else _dnf_proxy()
     except (OSError, subprocess.CalledProcessError, configparser.Error) as error:

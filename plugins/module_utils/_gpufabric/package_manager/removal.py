@@ -1,4 +1,4 @@
-"""What apt or dnf would take away with some packages. No source is asked, so a dead mirror is no obstacle."""
+"""What apt or dnf would remove along with some packages. No source is asked, so a dead mirror is no obstacle."""
 
 from __future__ import annotations
 
@@ -110,7 +110,7 @@ def _try(tool: Scratch, names: set[str]) -> _Trial:
 
 
 def _unused_already(tool: Scratch) -> set[str]:
-    """apt's autoremove would take these too, though they have nothing to do with us."""
+    """Return the packages that apt's autoremove would remove anyway."""
     return _apt_removes(tool, "autoremove") if tool.manager == "apt" else set()
 
 

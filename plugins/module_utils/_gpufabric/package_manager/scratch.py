@@ -77,7 +77,7 @@ class Scratch:
         return [f"--setopt={name}={self._directory}" for name in ("cachedir", "logdir")]
 
     def _configure(self, files: PlannedFiles) -> None:
-        """Links to the host's configuration files, with the planned ones in their places."""
+        """Link the host's configuration files into the scratch directory, with the planned ones in their places."""
         root = self._directory
         for source in filter(os.path.isdir, _CONFIGURATION[self.manager]):
             shutil.copytree(source, root + source, copy_function=os.symlink, ignore_dangling_symlinks=True)

@@ -69,7 +69,10 @@ def _with_dnf(tool: Scratch, wanted: Transaction) -> Resolution:
 
 
 def dnf_rows(table: str, heading: str) -> list[str]:
-    """The names under each heading that starts so. A row starts with one space, and its continuation with more."""
+    """Return the names under each heading that starts so.
+
+    A row starts with one space, and its continuation with more.
+    """
     sections = re.findall(rf"^{heading}.*:\n((?: .*\n)+)", table, re.MULTILINE)
     return re.findall(r"^ (\S+)", "".join(sections), re.MULTILINE)
 

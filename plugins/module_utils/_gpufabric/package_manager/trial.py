@@ -44,7 +44,10 @@ def build_on_trial(manager: str, spec: str, kernels: list[str]) -> str | None:
 
 
 def _unpack(tool: Scratch, spec: str, root: Path) -> None:
-    """The package manager checks the signature as it downloads."""
+    """Download and unpack a package.
+
+    The package manager checks the signature as it downloads.
+    """
     if tool.manager == "apt":
         os.chdir(root)
         tool.output("apt-get", "-oAPT::Sandbox::User=root", "download", "--", spec)

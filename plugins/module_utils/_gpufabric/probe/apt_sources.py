@@ -34,7 +34,7 @@ def read_apt_sources(tree: Tree) -> dict[str, list[str]]:
 
 
 def source_id(url: str, suite: str = FLAT) -> str:
-    """An address can hold a token, so the facts have only its hash."""
+    """Return a hash of an apt source. The facts have only that, because an address can hold a token."""
     address = re.sub(r"//[^/]*@", "//", url).rstrip("/")
     return hashlib.sha256((address if suite == FLAT else f"{address} {suite}").encode()).hexdigest()[:16]
 

@@ -34,7 +34,10 @@ _ENV = re.compile(r"^[ \t]*env[ \t]*=", re.MULTILINE)
 
 
 def read_runtimes(tree: Tree, versions: dict[str, str]) -> dict[str, ContainerRuntime]:
-    """`versions` are those of the installed packages."""
+    """Return the container runtimes that are installed.
+
+    `versions` are those of the installed packages.
+    """
     found = {
         name: _read(tree, patterns)
         for name, (program, patterns) in _RUNTIMES.items()

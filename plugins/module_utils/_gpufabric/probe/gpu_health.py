@@ -21,7 +21,7 @@ _FALLEN_XID = 79
 
 
 def query_gpus(tree: Tree) -> GpuQuery:
-    """Only where the driver is loaded: nvidia-smi would load it."""
+    """Ask nvidia-smi for the GPUs' health. Call this only where the driver is loaded, as nvidia-smi would load it."""
     try:
         xml = tools.run(tree, "nvidia-smi", "-q", "-x", seconds=_SECONDS)
         if xml is None:

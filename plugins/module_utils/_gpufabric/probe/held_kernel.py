@@ -22,7 +22,10 @@ def hold_manager(facts: Facts) -> str | None:
 
 
 def add_kernel_on_offer(tree: Tree, facts: Facts, manager: str) -> None:
-    """The fact stays absent where the package manager gives no answer, as dnf does before it has a cache."""
+    """Add the newest kernel that the package manager offers to the facts.
+
+    The fact stays absent where the package manager gives no answer, as dnf does before it has a cache.
+    """
     with tempfile.TemporaryDirectory() as logs:
         read_only = ["-oDir::Cache::pkgcache="] if manager == "apt" else ["--cacheonly", f"--setopt=logdir={logs}"]
         try:

@@ -20,7 +20,10 @@ _NO_TOOL = "`mlxlink` and `mstlink` are missing, and `ethtool` {}. Install the p
 
 
 def inspect(tree: Tree, facts: Facts) -> Inspection:
-    """Every command here only reads. Virtual functions and the cards that manage NVSwitches are left out."""
+    """Read the links, modules and serial numbers.
+
+    Every command here only reads. Virtual functions and the cards that manage NVSwitches are left out.
+    """
     managing = pci.nvswitch_slots(facts["pci"])
     physical = {str(device["pci"]): device for device in physical_devices(facts)}
     devices = {address: device for address, device in physical.items() if pci.slot_of(address) not in managing}
@@ -74,7 +77,10 @@ def _stored_firmware(tree: Tree, address: str) -> str | None:
 
 
 def _identify_gpus(tree: Tree, facts: Facts) -> dict[str, GpuIdentity]:
-    """AMD's driver shows these in sysfs. nvidia-smi is run only where it would not load the driver."""
+    """Return the GPUs' serial and part numbers.
+
+    AMD's driver shows these in sysfs. nvidia-smi is run only where it would not load the driver.
+    """
     found: dict[str, GpuIdentity] = {}
     for gpu in facts["gpus"]:
         directory = f"/sys/bus/pci/devices/{gpu['pci']}"

@@ -81,7 +81,10 @@ def _assignments(tree: Tree, files: list[str], pattern: re.Pattern[str] = _ASSIG
 
 
 def _with_sources(tree: Tree, environment: dict[str, str], files: list[str]) -> list[EnvironmentVariable]:
-    """A shell does not say where a variable came from, so the last file that names it is taken."""
+    """Return the variables, each with the file that sets it.
+
+    A shell does not say where a variable came from, so the last file that names it is taken.
+    """
     wanted = {key: value for key, value in environment.items() if re.fullmatch(_KEY, key)}
     texts = {path: tree.text(path) or "" for path in files} if wanted else {}
     for text in list(texts.values()):
@@ -93,7 +96,7 @@ def _with_sources(tree: Tree, environment: dict[str, str], files: list[str]) -> 
 
 
 def find_named_files(tree: Tree, nccl_conf: str, environment: list[EnvironmentVariable]) -> list[str]:
-    """The files that NCCL's or RCCL's settings name."""
+    """Return the files that NCCL's or RCCL's settings name."""
     named = [(variable["key"], variable["value"]) for variable in environment]
     own_confs = [path for key, path in named if key == paths.CONF_KEY and path.startswith("/")]
     text = "\n".join(tree.text(path) or "" for path in (nccl_conf, paths.RCCL_CONF, *own_confs))
@@ -108,7 +111,7 @@ def find_topology_files(tree: Tree, nccl_conf: str, environment: list[Environmen
 
 
 def read_memlock(tree: Tree, login: Login | None = None) -> Memlock:
-    """The configured limits as text, `default` where nothing sets one, and None where nothing can be read."""
+    """Return the configured limits as text, `default` where nothing sets one, and None where nothing can be read."""
     units = {}
     for service in _JOB_SERVICES:
         limits = [limit for path in unit_files(tree, service) for limit in _unit_values(tree, path, "LimitMEMLOCK")]
@@ -160,7 +163,7 @@ def _soft(limit: str) -> str:
 
 
 def unit_files(tree: Tree, service: str) -> list[str]:
-    """The unit and its drop-ins, in the order in which systemd reads them."""
+    """Return the unit and its drop-ins, in the order in which systemd reads them."""
     units = [path for directory in UNIT_DIRECTORIES for path in tree.glob(f"{directory}/{service}.service")]
     drop_ins: dict[str, str] = {}
     for directory in UNIT_DIRECTORIES:

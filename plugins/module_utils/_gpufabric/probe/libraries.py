@@ -17,7 +17,7 @@ _SECONDS = 30
 
 
 def ask_libraries(devices: list[str], with_cuda: bool) -> Libraries | None:
-    """Work in a child process, as a driver can hang or crash its caller. Returns None if it did."""
+    """Load the job's libraries in a child process, as a driver can hang or crash its caller. Returns None if it did."""
     reading, writing = os.pipe()
     child = os.fork()
     if child == 0:

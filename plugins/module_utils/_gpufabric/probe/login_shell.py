@@ -25,7 +25,10 @@ class Login(NamedTuple):
 
 
 def ask_login_shell(inherited: dict[str, str], with_pam: bool) -> Login | None:
-    """`inherited` is what pam_env would give the shell. Returns None if the shell gave no answer."""
+    """Return the environment and limits of a login shell.
+
+    `inherited` is what pam_env would give the shell. Returns None if the shell gave no answer.
+    """
     shell = shutil.which("bash", path=_PATH) or "/bin/sh"
     variables = {"PATH": _PATH, **inherited, "HOME": "/nonexistent", "USER": _USER, "LOGNAME": _USER, "SHELL": shell}
     argv = ["/usr/bin/env", "-i", *(f"{key}={value}" for key, value in variables.items()), shell, "-l", "-c", _SCRIPT]
@@ -40,7 +43,10 @@ def ask_login_shell(inherited: dict[str, str], with_pam: bool) -> Login | None:
 
 
 def _run(argv: list[str], user: str | None) -> str:
-    """Output goes to a file, as a daemon that a profile starts would hold a pipe open."""
+    """Run the shell, and return its output.
+
+    Output goes to a file, as a daemon that a profile starts would hold a pipe open.
+    """
     with contextlib.suppress(OSError, KeyError), tempfile.TemporaryFile() as output:
         account = pwd.getpwnam(user) if user and os.geteuid() == 0 else None
         process = subprocess.Popen(

@@ -21,7 +21,7 @@ _MANAGER = re.compile(r"sm guid 0x([0-9a-f]{1,16}),.* priority ([0-9]+) state")
 
 
 def read_fabric(tree: Tree, facts: Facts) -> None:
-    """Adds `neighbours` and `subnet_managers`. A port that cannot tell is left out."""
+    """Add `neighbours` and `subnet_managers` to the facts. A port that gives no answer is left out."""
     ports = _infiniband_ports(facts)
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         answers = list(pool.map(lambda port: _ask_port(tree, *port), ports))
@@ -34,7 +34,7 @@ def read_fabric(tree: Tree, facts: Facts) -> None:
 
 
 def parse_lldp(text: str) -> dict[str, Neighbour]:
-    """From `lldpcli -f json0 show neighbors`, by interface. One that hears several cannot tell which is its switch."""
+    """Parse `lldpcli -f json0 show neighbors`, by interface. An interface with several neighbours is left out."""
     heard: dict[str, list[Neighbour]] = {}
     for entry in json.loads(text)["lldp"][0].get("interface", []):
         chassis, port = entry["chassis"][0], entry["port"][0]
@@ -61,7 +61,7 @@ def _lldp_neighbours(tree: Tree) -> dict[str, Neighbour]:
 
 
 def _infiniband_ports(facts: Facts) -> list[tuple[str, int]]:
-    """Those with a link, but for the NVSwitches' own, where nvlsm rules."""
+    """Return the InfiniBand ports that have a link, without those that nvlsm manages."""
     managing = nvswitch_slots(facts["pci"])
     return [
         (device["name"], port["number"])
@@ -73,7 +73,10 @@ def _infiniband_ports(facts: Facts) -> list[tuple[str, int]]:
 
 
 def _ask_port(tree: Tree, device: str, number: int) -> tuple[Neighbour | None, ManagerAnswer | None]:
-    """A directed route needs no manager. Where it fails, as on a virtual function, a silent manager means nothing."""
+    """Ask a port for its switch and its subnet manager.
+
+    A directed route needs no manager. Where it fails, as on a virtual function, a silent manager means nothing.
+    """
     where = ("-C", device, "-P", str(number))
     try:
         info = tools.run(tree, "smpquery", *where, "-D", "nodeinfo", f"0,{number}", seconds=_SECONDS) or ""

@@ -27,7 +27,7 @@ class _Route(NamedTuple):
 
 
 def read_interfaces(tree: Tree) -> tuple[dict[str, Netdev], list[str]]:
-    """The interfaces by name, and those that carry the default route."""
+    """Return the interfaces by name, and those that carry the default route."""
     routes = [route for route in _routes(tree) if not route.flags & _RTF_REJECT]
     names = [
         name
@@ -81,7 +81,10 @@ def _netdev(tree: Tree, name: str, routes: list[_Route], addresses: list[str]) -
 
 
 def add_gateways_of_all_tables(tree: Tree, netdevs: dict[str, Netdev]) -> None:
-    """/proc/net/route has only the main table, and rails often have one each."""
+    """Add the gateways of every routing table to the interfaces.
+
+    /proc/net/route has only the main table, and rails often have one each.
+    """
     for route in connection.ask_ip(tree, "route", "show", "table", "all"):
         for hop in route.get("nexthops", [route]):
             if hop.get("dev") in netdevs and ("gateway" in hop or "via" in hop):
@@ -99,7 +102,7 @@ def _kind(tree: Tree, directory: str, entries: list[str]) -> str | None:
 
 
 def _is_container_link(tree: Tree, name: str) -> bool:
-    """A veth: Kubernetes nodes have hundreds, and none can carry a rail or the default route."""
+    """Return whether an interface is a veth. Kubernetes nodes have hundreds, and none can carry a rail."""
     directory = f"{_NET}/{name}"
     return name.startswith(("veth", "cali", "lxc")) and not tree.exists(f"{directory}/device")
 

@@ -23,7 +23,7 @@ class _Entry:
 
 
 def read_next_kernel(tree: Tree, kernels: Kernel) -> NextKernel | None:
-    """GRUB's choice, or else the newest in /boot. None if the kernel comes from elsewhere, as over the network."""
+    """Return GRUB's choice, or else the newest kernel in /boot. None if the kernel comes from elsewhere."""
     chosen = _grub_default(tree)
     in_boot = [release for release in kernels["installed"] if tree.exists(f"/boot/vmlinuz-{release}")]
     release = chosen or (in_boot[-1] if in_boot else None)
@@ -81,7 +81,10 @@ def _menu(config: str) -> list[_Entry]:
 
 
 def _entry_files(tree: Tree) -> list[_Entry]:
-    """EL keeps each entry in a file, and lists the newest first."""
+    """Return the boot entries of EL.
+
+    EL keeps each entry in a file, and lists the newest first.
+    """
     entries = []
     for path in tree.glob("/boot/loader/entries/*.conf"):
         text = tree.text(path) or ""
@@ -92,7 +95,10 @@ def _entry_files(tree: Tree) -> list[_Entry]:
 
 
 def _find(menu: list[_Entry], choice: str) -> _Entry | None:
-    """`choice` is a position, a title or an id; or several, joined by `>`, that lead through submenus."""
+    """Find a boot entry.
+
+    `choice` is a position, a title or an id; or several, joined by `>`, that lead through submenus.
+    """
     first, *rest = choice.split(">", 1)
     for position, entry in enumerate(menu):
         if first == str(position) or first in entry.names:

@@ -57,7 +57,10 @@ class OpenDevices:
         return None
 
     def _in_docker(self, directory: str, mounts: str) -> str | None:
-        """A reload of systemd takes the GPUs from a container of `docker run --gpus`, even if it has none open."""
+        """Return the GPU that Docker has given a process's container.
+
+        A reload of systemd takes the GPUs from a container of `docker run --gpus`, even if it has none open.
+        """
         gpu = _MOUNTED_GPU.search(mounts)
         cgroup = (self._tree.text(f"{directory}/cgroup") or "") if gpu else ""
         # The GPU Operator's own pods have GPUs for the life of the host.

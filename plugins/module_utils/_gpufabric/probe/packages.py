@@ -67,12 +67,15 @@ def list_packages(tree: Tree) -> list[Entry]:
 
 
 def _list_rpms(tree: Tree) -> list[Entry]:
-    """An upgrade that was cut short leaves both versions in the database, and the files of the later install."""
+    """Return the installed rpms.
+
+    An upgrade that was cut short leaves both versions in the database, and the files of the later install.
+    """
     query = "--queryformat=%{NAME} %{VERSION}-%{RELEASE} %{INSTALLTIME}\n"
     listing = tools.run(tree, "rpm", "--query", "--all", "--nosignature", query)
     found = sorted(re.findall(r"^(\S+) (\S+) (\d+)$", listing or "", re.MULTILINE), key=lambda row: int(row[2]))
-    rows = list(dict.fromkeys((name, version) for name, version, _ in found))
-    counts, latest = Counter(name for name, _ in rows), dict(rows)
+    rows = list(dict.fromkeys((name, version) for name, version, __ in found))
+    counts, latest = Counter(name for name, __ in rows), dict(rows)
     return [
         Entry(name, version, False, None if version == latest[name] else f"{name}-{version}")
         if counts[name] > 1 and _has_one_version(name)
@@ -88,7 +91,7 @@ def read_dependencies(tree: Tree) -> list[str]:
 
 
 def is_dpkg_running(tree: Tree) -> bool:
-    """While it runs, as for an unattended upgrade, an unfinished package is no fault."""
+    """Return whether dpkg runs, as for an unattended upgrade. An unfinished package is then no fault."""
     lock = tree.stat("/var/lib/dpkg/lock-frontend")
     return bool(lock and re.search(rf":{os.minor(lock.st_dev):02x}:{lock.st_ino} ", tree.text("/proc/locks") or ""))
 

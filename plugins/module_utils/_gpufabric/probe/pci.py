@@ -25,12 +25,12 @@ _ETHERNET_CLASS = "0200"
 
 
 def slot_of(address: str) -> str:
-    """What the functions of one card share."""
+    """Return the part of a PCI address that the functions of one card share."""
     return address.rpartition(".")[0]
 
 
 def function_directory(tree: Tree, path: str) -> str | None:
-    """The directory of the PCI function that a sysfs device is, or belongs to."""
+    """Return the directory of the PCI function that a sysfs device is, or belongs to."""
     parts = tree.resolve(path).split("/")
     while parts and not ADDRESS.fullmatch(parts[-1]):
         parts.pop()
@@ -38,7 +38,7 @@ def function_directory(tree: Tree, path: str) -> str | None:
 
 
 def read_functions(tree: Tree, rdma_directories: list[str]) -> dict[str, PciFunction]:
-    """By address: each function of interest and each bridge above one."""
+    """Return, by address, each function of interest and each bridge above one."""
     directories = [
         tree.resolve(f"{_DEVICES}/{address}")
         for address in tree.names(_DEVICES)
@@ -58,7 +58,10 @@ def read_functions(tree: Tree, rdma_directories: list[str]) -> dict[str, PciFunc
 
 
 def _label_cards(tree: Tree, functions: dict[str, PciFunction], directories: list[str]) -> None:
-    """VPD is slow to read, so it is read once for each card."""
+    """Add what each card's VPD says to its functions.
+
+    VPD is slow to read, so it is read once for each card.
+    """
     slots = {tree.value(f"{_SLOTS}/{name}/address"): name for name in tree.names(_SLOTS)}
     serials = {slot_of(address): function["serial"] for address, function in functions.items() if "serial" in function}
     for directory in directories:
@@ -78,7 +81,10 @@ def _label_cards(tree: Tree, functions: dict[str, PciFunction], directories: lis
 
 
 def serial_number(vpd: bytes) -> str:
-    """VPD holds the product's name, and then fields that each start with a key and a length."""
+    """Return the serial number in a card's VPD.
+
+    VPD holds the product's name, and then fields that each start with a key and a length.
+    """
     position = 3 + int.from_bytes(vpd[1:3], "little") + 3
     while position + 3 <= len(vpd):
         key, length = vpd[position : position + 2], vpd[position + 2]
@@ -89,7 +95,7 @@ def serial_number(vpd: bytes) -> str:
 
 
 def nvswitch_slots(functions: dict[str, PciFunction]) -> set[str]:
-    """Those of the cards that manage NVSwitches. Only some of a slot's functions carry the marker."""
+    """Return the slots of the cards that manage NVSwitches. Only some of a slot's functions carry the marker."""
     return {slot_of(address) for address, function in functions.items() if function.get("nvswitch_management")}
 
 
@@ -157,7 +163,7 @@ def _is_held_at_lowest_clock(tree: Tree, policy: str) -> bool:
 
 
 def _cores(tree: Tree, cpus: str | None) -> list[list[int]]:
-    """The physical cores among these CPUs, each as the numbers of its threads."""
+    """Return the physical cores among these CPUs, each as the numbers of its threads."""
     cores: list[list[int]] = []
     seen: set[int] = set()
     for cpu in _cpu_numbers(cpus):
@@ -176,7 +182,7 @@ def _cpu_numbers(ranges: str | None) -> list[int]:
 
 
 def _acs_redirects(tree: Tree, config: str) -> bool | None:
-    """None when the extended config space cannot be seen, as without root.
+    """Return whether a bridge has ACS redirect on, or None if its extended config space cannot be read.
 
     Only the chain of capabilities is read, as a few devices crash on a read of the whole space.
     """
@@ -188,7 +194,7 @@ def _acs_redirects(tree: Tree, config: str) -> bool | None:
         capability = tree.data(config, 8, offset) or b""
         if len(capability) < 8:
             break
-        header, _, control = struct.unpack("<IHH", capability)
+        header, __, control = struct.unpack("<IHH", capability)
         if header & 0xFFFF == _ACS_ID:
             return bool(control & _ACS_REDIRECT)
         offset = (header >> 20) & ~3
@@ -255,7 +261,10 @@ def _aer(tree: Tree, directory: str) -> dict[str, int]:
 
 
 def _bar1_mib(tree: Tree, directory: str) -> int | None:
-    """NVIDIA's BAR1 is the second memory range. That is the third row of `resource` where BAR0 has 64 bits."""
+    """Return the size of a GPU's BAR1.
+
+    NVIDIA's BAR1 is the second memory range. That is the third row of `resource` where BAR0 has 64 bits.
+    """
     rows = re.findall(r"^0x([0-9a-f]+) 0x([0-9a-f]+) 0x([0-9a-f]+)$", tree.text(f"{directory}/resource") or "", re.M)
     sizes = [int(last, 16) + 1 - int(first, 16) for first, last, flags in rows[:3] if int(flags, 16) & _IS_MEMORY]
     return sizes[1] // 2**20 if len(sizes) > 1 else None
@@ -276,7 +285,7 @@ def isolates_devices(tree: Tree) -> bool:
 
 
 def _vpd(tree: Tree, directory: str) -> bytes | None:
-    """Empty for a card that has none, and None where it cannot be read."""
+    """Return a card's VPD. It is empty for a card that has none, and None where it cannot be read."""
     return tree.data(f"{directory}/vpd") if tree.exists(f"{directory}/vpd") else b""
 
 

@@ -20,7 +20,7 @@ _REPRESENTOR = re.compile(r"(c[0-9]+)?pf[0-9]+((vf|sf)[0-9]+|hpf)?")
 
 
 def read_devices(tree: Tree, netdevs: dict[str, Netdev]) -> tuple[list[RdmaDevice], list[str]]:
-    """The devices, and the directories of their PCI functions."""
+    """Return the devices, and the directories of their PCI functions."""
     devices: list[RdmaDevice] = []
     directories = []
     for name in tree.names(_CLASS):
@@ -68,7 +68,10 @@ def _with_verbs_nodes(tree: Tree, devices: list[RdmaDevice]) -> list[RdmaDevice]
 
 
 def add_port_details(tree: Tree, devices: list[RdmaDevice], functions: dict[str, PciFunction]) -> None:
-    """Not for a card that manages the NVSwitches: it refuses each read, and the kernel logs that as an error."""
+    """Add each port's counters and partitions.
+
+    Not for a card that manages the NVSwitches: it refuses each read, and the kernel logs that as an error.
+    """
     managing = pci.nvswitch_slots(functions)
     for device in devices:
         if device["pci"] and pci.slot_of(device["pci"]) in managing:
@@ -90,7 +93,7 @@ def add_port_details(tree: Tree, devices: list[RdmaDevice], functions: dict[str,
 
 
 def _pkeys(tree: Tree, port: str) -> list[int]:
-    """A partition that was taken away leaves a hole."""
+    """Return a port's P_Key table, in which a partition that was removed leaves a hole."""
     slots = tree.slots(f"{port}/pkeys")
     texts = [slots.get(index) or "" for index in range(len(slots))]
     pkeys = [int(text, 16) if _PKEY.fullmatch(text) else 0 for text in texts]
@@ -100,7 +103,7 @@ def _pkeys(tree: Tree, port: str) -> list[int]:
 
 
 def read_descriptions(tree: Tree, devices: list[RdmaDevice], functions: dict[str, PciFunction]) -> dict[str, str]:
-    """Of the InfiniBand devices, less those of the NVSwitches."""
+    """Return the node descriptions of the InfiniBand devices, without those that manage NVSwitches."""
     managing = pci.nvswitch_slots(functions)
     return {
         device["name"]: text.strip()

@@ -47,7 +47,10 @@ def read_ofed_dependents(tree: Tree, dependencies: dict[str, list[str]]) -> Ofed
 
 
 def _modules_in_use(tree: Tree, holders: list[str]) -> list[str]:
-    """A module whose count of users cannot be read is taken to be in use."""
+    """Return the modules that are in use.
+
+    A module whose count of users cannot be read is taken to be in use.
+    """
     users = dict(re.findall(r"^(\S+) \S+ (\S+)", tree.text("/proc/modules") or "", re.MULTILINE))
     return [
         name

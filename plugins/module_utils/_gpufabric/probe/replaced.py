@@ -25,7 +25,10 @@ def read_replaced(text: str | bytes | None) -> dict[str, str | None]:
 
 
 def find_backup(tree: Tree, path: str) -> str | None:
-    """Ansible names a copy PATH.PID.TIME~, and so did any older role of the operator's."""
+    """Return the copy of the file that the collection replaced.
+
+    Ansible names a copy PATH.PID.TIME~, and so did any older role of the operator's.
+    """
     copies = [
         copy
         for original in (path, tree.resolve(path))

@@ -34,7 +34,7 @@ UNIT_DIRECTORIES = ("/etc/systemd/system", "/usr/lib/systemd/system", "/lib/syst
 
 
 def read_ofed(tree: Tree, installed: dict[str, InstalledModule]) -> Ofed:
-    """From the text of `ofed_info`, which is a script, so that a copy of a host tells it too."""
+    """Read OFED's version from the text of the script `ofed_info`, which also works in a copy of a host."""
     match = re.search(r"(MLNX_OFED_LINUX|OFED-internal)-([0-9][0-9.-]*[0-9])", tree.text("/usr/bin/ofed_info") or "")
     # DOCA 3.6 has no ofed_info.
     module = installed.get("mlx5_core") if "mlx_compat" in installed else None
@@ -78,7 +78,7 @@ def read_driver_registry(tree: Tree) -> dict[str, str]:
 
 
 def read_services(tree: Tree) -> dict[str, Service]:
-    """By name, without `.service`. Our timer stands under its full name, and never shows as active."""
+    """Return the services by name, without `.service`. The timer has its full name, and never shows as active."""
     own = [posixpath.basename(path) for path in tree.glob(paths.UNIT.format("*")) + tree.glob(paths.CHECK_TIMER)]
     wanted = {unit for directory in tree.glob("/etc/systemd/system/*.wants") for unit in tree.names(directory)}
     return {
@@ -89,7 +89,10 @@ def read_services(tree: Tree) -> dict[str, Service]:
 
 
 def _service(tree: Tree, unit: str, is_enabled: bool) -> Service:
-    """systemd makes this link anew each time that it starts the unit."""
+    """Return a service's state.
+
+    systemd makes this link anew each time that it starts the unit.
+    """
     link = f"/run/systemd/units/invocation:{unit}"
     if tree.link(link) is None:
         return {"enabled": is_enabled, "active": False}
@@ -100,7 +103,7 @@ def _service(tree: Tree, unit: str, is_enabled: bool) -> Service:
 
 
 def read_managed_files(tree: Tree, named: list[str]) -> dict[str, File]:
-    """By path: the hash and mode of each, and the text of those that are named or that a plan has to read."""
+    """Return, by path, the hash and mode of each, and the text of those that are named or that a plan has to read."""
     named = [*named, *(path for pattern in paths.FOR_JOBS for path in tree.glob(pattern)), paths.PODMAN_DEFAULT_MOUNTS]
     if any(map(tree.exists, (paths.TOOLKIT_RECORD, *paths.RUNTIME_RECORDS.values()))):
         named += paths.RUNTIME_CONFS
@@ -128,6 +131,6 @@ def read_managed_files(tree: Tree, named: list[str]) -> dict[str, File]:
 
 
 def read_managed_directories(tree: Tree, nccl_conf: str) -> list[str]:
-    """Those that exist already, and so must keep their mode."""
+    """Return the directories of managed files that exist already, and so must keep their mode."""
     found = {path for pattern in managed_files.PATTERNS for path in tree.glob(posixpath.dirname(pattern))}
     return sorted(found | set(filter(tree.exists, [posixpath.dirname(nccl_conf)])))

@@ -29,7 +29,10 @@ def read_os(tree: Tree) -> OperatingSystem:
 
 
 def read_kernel(tree: Tree, wanted: str | None, contained: bool) -> Kernel:
-    """`wanted` is a release, `newest`, or None for the running one."""
+    """Return the running kernel and the one to build for.
+
+    `wanted` is a release, `newest`, or None for the running one.
+    """
     running = tree.value("/proc/sys/kernel/osrelease") or tree.value("/proc/version", r"Linux version (\S+) .*")
     installed = [path.split("/")[3] for path in tree.glob("/lib/modules/*/modules.dep")]
     if wanted == "newest" or (wanted is None and (running is None or (contained and running not in installed))):
@@ -72,7 +75,7 @@ def read_free_mib(tree: Tree) -> dict[str, int]:
 
 
 def _architecture(tree: Tree) -> str | None:
-    """That of the programs, which in a foreign chroot is not the kernel's."""
+    """Return the architecture of the programs, which in a foreign chroot is not the kernel's."""
     header = (tree.data("/usr/bin/env") or b"")[:20]
     if header[:4] == b"\x7fELF" and len(header) == 20:
         return _ELF_MACHINES.get(header[18], "unknown")
@@ -80,7 +83,7 @@ def _architecture(tree: Tree) -> str | None:
 
 
 def is_contained(tree: Tree) -> bool:
-    """A container or a chroot, which has no kernel of its own to load modules into or to reboot."""
+    """Return whether this is a container or a chroot, which has no kernel of its own to load modules into."""
     if any(map(tree.exists, ("/run/systemd/container", "/run/.containerenv", "/.dockerenv"))):
         return True
     if not tree.is_live:

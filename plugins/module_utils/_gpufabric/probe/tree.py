@@ -39,11 +39,11 @@ class Tree:
         self.failures: ReadFailures = {}
 
     def resolve(self, path: str, depth: int = 0) -> str:
-        """The path with every link followed, as the host itself would spell it."""
+        """Return the path with every link followed, as the host itself would spell it."""
         if not path.strip("/"):
             return ""
         if path not in self._resolved:
-            head, _, name = path.rstrip("/").rpartition("/")
+            head, __, name = path.rstrip("/").rpartition("/")
             parent = self.resolve(head, depth)
             if name == "..":
                 result = parent.rpartition("/")[0]
@@ -58,7 +58,7 @@ class Tree:
         return self._resolved[path]
 
     def local(self, path: str) -> str:
-        """Where this process finds the host's path."""
+        """Return where this process finds the host's path."""
         if f"{path}/".startswith(self._hidden):
             return f"{os.devnull}/hidden"
         return path if self.is_live else self.root + self.resolve(path)
@@ -80,7 +80,7 @@ class Tree:
         return (self.text(path) or "").splitlines()
 
     def value(self, path: str, pattern: str = r"(.+)") -> str | None:
-        """The first group of `pattern`, if a one-line attribute matches it whole."""
+        """Return the first group of `pattern`, if a one-line attribute matches it whole."""
         match = re.fullmatch(pattern, (self.text(path) or "").strip(), re.ASCII)
         return match[1] if match else None
 
@@ -95,7 +95,10 @@ class Tree:
             return []
 
     def slots(self, directory: str) -> dict[int, str | None]:
-        """A table that sysfs shows as numbered files, in order. A port has hundreds, so the path is looked up once."""
+        """Return a table that sysfs shows as numbered files, in order.
+
+        A port has hundreds, so the path is looked up once.
+        """
         try:
             table = os.open(self.local(directory), os.O_RDONLY | os.O_DIRECTORY)
         except OSError:
@@ -118,8 +121,8 @@ class Tree:
         return [path for path in found if self.exists(path)]
 
     def link(self, path: str) -> str | None:
-        """A link's own target, whether or not that exists."""
-        head, _, name = path.rpartition("/")
+        """Return a link's own target, whether or not that exists."""
+        head, __, name = path.rpartition("/")
         try:
             return os.readlink(f"{self.local(head)}/{name}")
         except OSError:

@@ -12,7 +12,7 @@ from .tree import Tree
 
 
 def read_work(tree: Tree) -> tuple[list[Process], list[str]]:
-    """The processes that use the stack, and the ids of the Slurm jobs here."""
+    """Return the processes that use the stack, and the ids of the Slurm jobs here."""
     processes = _read_processes(tree)
     # From systemd, as any user can give a process that name.
     if not tree.link("/run/systemd/units/invocation:slurmd.service"):
@@ -30,7 +30,7 @@ def read_work(tree: Tree) -> tuple[list[Process], list[str]]:
 
 
 def _read_processes(tree: Tree) -> list[Process]:
-    """Each process that holds a GPU or an RDMA device, runs a Slurm step or manages an InfiniBand subnet."""
+    """Return each process that holds a GPU or an RDMA device, runs a Slurm step or manages an InfiniBand subnet."""
     found: list[Process] = []
     devices = OpenDevices(tree)
     for pid in filter(str.isdecimal, tree.names("/proc")):
@@ -45,7 +45,10 @@ def _read_processes(tree: Tree) -> list[Process]:
 
 
 def _ask_slurm(tree: Tree, slurmd: str) -> list[str] | None:
-    """An allocation that runs no step yet has no process here, so only the controller knows of it."""
+    """Return the ids of this node's Slurm jobs, or None if Slurm does not answer.
+
+    An allocation that runs no step yet has no process here, so only the controller knows of it.
+    """
     # Slurm is often installed under a prefix of its own.
     beside = os.path.join(os.path.dirname(tree.link(f"/proc/{slurmd}/exe") or "/usr/sbin/slurmd"), "../bin/squeue")
     environment = (tree.text(f"/proc/{slurmd}/environ") or "").split("\0")

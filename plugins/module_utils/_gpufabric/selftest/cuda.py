@@ -37,7 +37,7 @@ class GpuMemory:
         return data.raw
 
     def export(self) -> int:
-        """The descriptor of a DMA-BUF that holds this memory."""
+        """Return the descriptor of a DMA-BUF that holds this memory."""
         self._require(_DMABUF_SUPPORTED, "DMA-BUF")
         descriptor = c_int()
         where = (c_uint64(self.address), c_size_t(self.size))

@@ -20,7 +20,10 @@ class Library:
             raise CallError(f"loading {name}", str(error), is_lack=True) from error
 
     def call(self, name: str, returns: Any, *arguments: object) -> Any:
-        """An argument that is no C int must be a ctypes object."""
+        """Call a function of the library.
+
+        An argument that is no C int must be a ctypes object.
+        """
         try:
             function = self._library[name]
         except AttributeError as error:

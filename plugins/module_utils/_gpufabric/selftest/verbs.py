@@ -74,7 +74,10 @@ class Loopback:
         return _region(self._make("ibv_reg_dmabuf_mr", self._domain, *where, descriptor, _ACCESS))
 
     def write(self, region: types.MemoryRegion, source: int, destination: int, size: int) -> None:
-        """Posting and polling are inline in the header, so they are called through the context's table."""
+        """Post an RDMA write, and wait for it.
+
+        Posting and polling are inline in the header, so they are called through the context's table.
+        """
         operations = ctypes.cast(self._context, POINTER(types.Context)).contents.ops
         post = CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p)(operations.post_send)
         poll = CFUNCTYPE(c_int, c_void_p, c_int, c_void_p)(operations.poll_cq)
@@ -153,6 +156,9 @@ def _region(pointer: c_void_p) -> types.MemoryRegion:
 
 
 def _errno_name(status: int) -> str:
-    """Some calls return errno, and some return -1 and set it."""
+    """Return the name of a call's error.
+
+    Some calls return errno, and some return -1 and set it.
+    """
     number = status if status > 0 else ctypes.get_errno()
     return {**errno.errorcode, **_KERNEL_ERRORS}.get(number, f"error {number}")

@@ -1,4 +1,4 @@
-"""The structures of <infiniband/verbs.h> that the self-test uses. A test holds them against the header.
+"""The structures of <infiniband/verbs.h> that the self-test uses. A test compares them with the header.
 
 A field whose name starts with an underscore stands for members that are not used. Those that only the library
 allocates end after the last member that is read.

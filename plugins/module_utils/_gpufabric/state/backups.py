@@ -7,7 +7,10 @@ from ..facts import Facts
 
 
 def needs_backup(facts: Facts, path: str) -> bool:
-    """Not so the records and the program, which nobody edits, nor a password, which must not outlive its file."""
+    """Return whether to copy a file before changing it.
+
+    Records, the program and files with a password are not copied.
+    """
     is_never_edited = path.startswith(paths.STATE) or path == paths.COMMAND
     return path in facts["files"] and not is_never_edited and not has_password(facts, path)
 

@@ -29,12 +29,15 @@ class FirmwareRecord(TypedDict):
 
 
 def read_firmware_record(facts: Facts) -> FirmwareRecord:
-    """A damaged record counts as none, as the images and the cards can be asked again."""
+    """Return the record of the firmware burns.
+
+    A damaged record counts as none, as the images and the cards can be asked again.
+    """
     return unless_damaged(text_of(facts, paths.FIRMWARE_RECORD), FirmwareRecord) or {"images": {}, "burned": {}}
 
 
 def inactive_burns(facts: Facts) -> dict[str, Burn]:
-    """By card, each burn whose firmware does not run."""
+    """Return, by card, each burn whose firmware does not run."""
     burned, found = read_firmware_record(facts)["burned"], {}
     for device in facts["devices"]:
         card = card_of(device["pci"] or "")

@@ -14,7 +14,7 @@ def has_peer_mapping(registry: str) -> bool:
 
 
 def is_in_effect(facts: Facts) -> bool | None:
-    """None where the driver is not loaded, or does not tell."""
+    """Return whether the driver runs with IBGDA's options, or None if it is not loaded or does not tell."""
     running = facts.get("driver_parameters", {})
     if not {STREAM_OPERATIONS, REGISTRY} <= running.keys():
         return None

@@ -18,7 +18,7 @@ _SHOWN = 3
 
 
 def busy_with(facts: Facts, settings: Settings) -> str:
-    """The work that a disruptive change would harm, in words. It is empty for an idle host."""
+    """Return the work that a disruptive change would harm, in words. It is empty for an idle host."""
     jobs = [
         f"{process['name']} (pid {process['pid']}) holds {process['uses']}"
         for process in facts["processes"]

@@ -48,7 +48,7 @@ def current_counts(facts: Facts) -> Counts:
 
 
 def stored_readings(facts: Facts) -> list[Reading]:
-    """Those of this boot, the oldest first. A damaged file counts as none: it only makes the limits stricter."""
+    """Return this boot's readings, the oldest first. A damaged file counts as none, which makes the limits stricter."""
     stored = unless_damaged(text_of(facts, paths.COUNTER_RECORD), _Stored)
     # A masked snapshot has no boot id.
     if stored is None or (facts["boot"]["id"] is not None and stored["boot"] != _boot(facts)):
@@ -57,7 +57,7 @@ def stored_readings(facts: Facts) -> list[Reading]:
 
 
 def updated_readings(facts: Facts, start_anew: bool = False) -> str | None:
-    """The text to store, or None if the stored one is still right.
+    """Return the text to store, or None if the stored one is still right.
 
     Two are kept, half a window apart, so that the older is always between a half and a whole window old.
     """

@@ -15,7 +15,10 @@ _LONGEST_LINE = 1000
 
 
 def validate(text: str) -> None:
-    """Stricter than OpenSM: each partition has a name and a key, and its head stands on one line."""
+    """Refuse a partitions.conf that OpenSM might misread.
+
+    Stricter than OpenSM: each partition has a name and a key, and its head stands on one line.
+    """
     is_open, number = False, 0
     for number, line in enumerate(text.split("\n"), 1):
         rest = re.sub(r"[ \t]*([=,:;])[ \t]*", r"\1", line.partition("#")[0].strip(" \t"))

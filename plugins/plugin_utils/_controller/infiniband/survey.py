@@ -33,7 +33,7 @@ class Inventory:
         return self.groups.get(settings.subnet_manager_group, [])
 
     def members(self, settings: Settings) -> dict[int, list[str]]:
-        """By each partition's key, its hosts."""
+        """Return, by each partition's key, its hosts."""
         for partition in settings.subnet_manager_partitions:
             if partition["group"] not in self.groups:
                 raise InputError(
@@ -54,7 +54,10 @@ def survey(host: Host, inventory: Inventory) -> Survey:
 
 
 def subnet_of(settings: Settings, inventory: Inventory, surveys: Mapping[str, Survey]) -> Subnet:
-    """A host that is down or outside --limit keeps the GUIDs that a manager has recorded."""
+    """Return what a subnet manager must know of the other hosts.
+
+    A host that is down or outside --limit keeps the GUIDs that a manager has recorded.
+    """
     known = {name: guids for each in surveys.values() for name, guids in each["recorded"].items()}
     known.update({name: each["guids"] for name, each in surveys.items()})
     managers, members = inventory.managers(settings), inventory.members(settings)
@@ -68,7 +71,7 @@ def subnet_of(settings: Settings, inventory: Inventory, surveys: Mapping[str, Su
 
 
 def fabric_ports(facts: Facts, settings: Settings) -> list[Port]:
-    """Every InfiniBand port but the NVSwitches' own, the rails first."""
+    """Return every InfiniBand port but the NVSwitches' own, the rails first."""
     plan = make_plan(facts, settings)
     # Only some of a slot's functions carry the marker.
     nvswitch = {port.card for port in plan.ports if port.manages_nvswitch is not False}
@@ -100,7 +103,7 @@ def service_of(port: Port) -> str:
 
 
 def table_faults(facts: Facts, settings: Settings, inventory: Inventory) -> Iterator[str]:
-    """How each rail that has a link differs from what the managers were told."""
+    """Yield how each rail that has a link differs from what the managers were told."""
     members = inventory.members(settings)
     wanted = {pkey | FULL_MEMBER for pkey, names in members.items() if inventory.host in names}
     is_manager = inventory.host in inventory.managers(settings)

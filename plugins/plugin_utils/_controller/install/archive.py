@@ -15,7 +15,10 @@ _MAIN = b"import sys\n\nfrom _gpufabric.command.main import main\n\nsys.exit(mai
 
 @functools.cache
 def archive() -> bytes:
-    """The program's bytes. Its entries are sorted, uncompressed and of one date, so equal sources give equal bytes."""
+    """Return the program's bytes.
+
+    Its entries are sorted, uncompressed and of one date, so equal sources give equal bytes.
+    """
     sources = {path.relative_to(_PACKAGE.parent).as_posix(): path.read_bytes() for path in _PACKAGE.rglob("*.py")}
     file = io.BytesIO()
     file.write(f"#!/usr/bin/python3 -I\n# {paths.MARKER}.\n".encode())

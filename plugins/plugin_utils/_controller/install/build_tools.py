@@ -16,7 +16,9 @@ _DKMS = Package("dkms")
 
 
 def install(step: Step, *, for_new_modules: bool, also: Iterable[Package] = ()) -> None:
-    """The compiler of the kernel and the headers' metapackage come only `for_new_modules`.
+    """Plan the install of DKMS and what it needs.
+
+    The kernel's compiler and headers' metapackage come only `for_new_modules`.
 
     A host that is converged without them is not drained for their sake.
     """
@@ -51,7 +53,10 @@ def _lacking(host: Host, for_new_modules: bool) -> list[Package]:
 
 
 def _matched_headers(host: Host) -> list[Package]:
-    """dkms requires this beside a kernel. Left to itself dnf takes the newest, and half of a new kernel with it."""
+    """Return the kernel's `devel-matched` package, at the kernel's version.
+
+    dkms requires this beside a kernel. Left to itself dnf takes the newest, and half of a new kernel with it.
+    """
     name, version = kernel_rpm(host.kernel)
     if name == "kernel-uek" or f"{name}-core" not in packages.installed(host.facts):
         return []
@@ -60,7 +65,7 @@ def _matched_headers(host: Host) -> list[Package]:
 
 
 def _header_metapackages(facts: Facts) -> list[Package]:
-    """For each metapackage that brings new kernels, the one that brings their headers, at the same version."""
+    """Return, for each metapackage that brings new kernels, the one that brings their headers, at the same version."""
     headers = [
         Package(f"linux-headers-{flavour}", version) for flavour, version in kernel_packages.flavours(facts).items()
     ]
@@ -68,7 +73,10 @@ def _header_metapackages(facts: Facts) -> list[Package]:
 
 
 def _harmless(step: Step, metapackages: list[Package], offered: Offered | None) -> list[Package]:
-    """Those that can be had without a new kernel. Debian's headers can depend on their kernel; Ubuntu's do not."""
+    """Return the metapackages that bring no new kernel.
+
+    Debian's headers can depend on their kernel; Ubuntu's do not.
+    """
     if offered is None:
         return metapackages
     chosen = []

@@ -20,7 +20,10 @@ _NEWER_DKMS = (3, 2)
 
 
 def ask(host: Host, source: Repository | None, names: list[str]) -> Offered | None:
-    """In DOCA's own repository every package is a part of it. Among the host's sources only the names tell."""
+    """Ask which of DOCA's packages are on offer.
+
+    In DOCA's own repository every package is a part of it. Among the host's sources only the names tell.
+    """
     if source is None:
         return repository.ask(host, None, [*names, "doca-*", "mlnx-*"], {"host_state": _state(host)})
     return repository.ask(host, source, ["*"], {"host_state": _state(host)} if stack.has_ofed(host.facts) else None)
@@ -51,7 +54,10 @@ def newer_dkms(host: Host, release: str, offered: Offered) -> list[Package]:
 
 
 def kernels_built_for(host: Host) -> list[str]:
-    """Debian's packages build for the running kernel too, if it has its headers, and fail if that fails."""
+    """Return the kernels that DOCA's packages will build for.
+
+    Debian's packages build for the running kernel too, if it has its headers, and fail if that fails.
+    """
     running = host.facts["kernel"]["running"]
     has_headers = f"linux-headers-{running}" in host.facts["packages"]
     return list(dict.fromkeys([host.kernel, *([running] if running and has_headers else [])]))

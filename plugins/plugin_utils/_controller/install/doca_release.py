@@ -21,7 +21,7 @@ class Release(NamedTuple):
 
 def choose(host: Host) -> Release:
     settings = host.settings
-    name, _, pin = settings.doca_ofed_package.partition("=")
+    name, __, pin = settings.doca_ofed_package.partition("=")
     pinned_release = re.match(r"\d+\.\d+\.\d+", pin)
     if pinned_release and upstream(settings.ofed_version or "") != pinned_release[0]:
         return Release(Package(name, pin), _with_build(host, pinned_release[0]), "doca_ofed_package names it")
@@ -54,6 +54,9 @@ def _directory(host: Host) -> tuple[str, str]:
 
 
 def _with_build(host: Host, release: str) -> str:
-    """Some directories, such as 3.2.1-044418, name the build too. Only the record knows that."""
+    """Return a release with the number of its build, if it has one.
+
+    Some directories, such as 3.2.1-044418, name the build too. Only the record knows that.
+    """
     recorded = install_record(host, OFED).get("version", "")
     return recorded if upstream(recorded) == release else release

@@ -50,8 +50,8 @@ def driver_set(host: Host, platform: Platform, source: str, branch: int, flavour
     imex = devices.has_imex(facts)
     if not from_nvidia and (nvlink5 or (platform.name != "ubuntu" and (switches or imex))):
         raise InputError(
-            "This host's NVLink needs fabric manager, nvlsm or IMEX, which we install only from NVIDIA's repository."
-            " Set nvidia_driver_source=nvidia."
+            "This host's NVLink needs fabric manager, nvlsm or IMEX, which the collection installs only from NVIDIA's"
+            " repository. Set nvidia_driver_source=nvidia."
         )
     if switches or everything:
         old_rpm = platform.manager == "dnf" and suffix

@@ -26,7 +26,10 @@ def successors(former: list[str], members: list[str]) -> list[str]:
 
 
 def removal(step: Step, former: list[str]) -> Packages | None:
-    """Left on the host, the former members would have no lock, and their libraries would not match the driver."""
+    """Return the removal of the driver's packages that have been renamed.
+
+    Left on the host, the former members would have no lock, and their libraries would not match the driver.
+    """
     host = step.host
     if not former or host.resolve_removal is None:
         return None

@@ -48,7 +48,7 @@ def requested(host: Host, source: str, platform: Platform, record: InstallRecord
 
 
 def settled(host: Host, wanted: DriverSet, requested_version: str, record: InstallRecord) -> str | None:
-    """The version, where no repository need be asked. What is installed never moves by itself."""
+    """Return the version, where no repository need be asked. What is installed never moves by itself."""
     if _has_three_parts(requested_version):
         return requested_version
     installed = upstream(packages.installed(host.facts).get(wanted.locked[0], ""))
@@ -62,7 +62,10 @@ def settled(host: Host, wanted: DriverSet, requested_version: str, record: Insta
 
 
 def newest_complete(wanted: DriverSet, requested_version: str, offered: Offered) -> str:
-    """The newest version that has all its companions. A fabric manager can be published days after its driver."""
+    """Return the newest version that has all its companions.
+
+    A fabric manager can be published days after its driver.
+    """
     versions = set(map(upstream, packages.offered_versions(Package(wanted.locked[0], requested_version), offered)))
     if requested_version in versions:
         return requested_version

@@ -11,7 +11,10 @@ from .platform import platform_of
 
 
 def plan(step: Step, needs_dkms: bool, host_offers: Offered | None) -> bool:
-    """Returns whether dkms comes from there. The source stays, so that dkms gets its updates."""
+    """Add EPEL if dkms must come from there, and return whether it does.
+
+    The source stays, so that dkms gets updates.
+    """
     host, facts = step.host, step.host.facts
     if not host.settings.rdma_epel:
         repository.remove_source(step, "epel")

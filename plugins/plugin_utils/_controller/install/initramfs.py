@@ -6,7 +6,7 @@ from ....module_utils._gpufabric.facts import Facts
 
 
 def rebuild(facts: Facts) -> list[str]:
-    """That of the target kernel."""
+    """Return the command that rebuilds the target kernel's initramfs."""
     kernel = facts["kernel"]
     if uses_dracut(facts):
         return ["dracut", "--force", str(kernel["initramfs"]), str(kernel["target"])]

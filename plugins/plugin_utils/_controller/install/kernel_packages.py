@@ -15,7 +15,7 @@ _RELEASE_IN_NAME = re.compile(r"[0-9]+\.[0-9]+\.[0-9]")
 
 
 def flavours(facts: Facts) -> dict[str, str]:
-    """For each installed metapackage that brings new kernels, its version, by what follows `linux-image-`."""
+    """Return, for each installed metapackage that brings new kernels, its version, by what follows `linux-image-`."""
     installed = packages.installed(facts)
     return {name.removeprefix("linux-image-"): installed[name] for name in image_metapackages(installed)}
 
@@ -49,7 +49,7 @@ def headers(facts: Facts, release: str) -> Package:
 
 
 def like_the_running_one(facts: Facts, release: str) -> list[Package]:
-    """Another kernel with the same parts as the running one, such as the extra modules, and with its headers."""
+    """Return another kernel's packages, with the same parts as the running one and with its headers."""
     running, installed = str(facts["kernel"]["running"]), packages.installed(facts)
     if package_manager(facts) == "apt":
         parts = [Package(name.replace(running, release)) for name in installed if running in name]
@@ -66,5 +66,5 @@ def like_the_running_one(facts: Facts, release: str) -> list[Package]:
 
 
 def listed_name(package: Package) -> str:
-    """As the facts list a kernel's package, and as the package manager takes it."""
+    """Return the name of a kernel's package as the facts list it and the package manager takes it."""
     return f"{package.name}-{package.version}" if package.version else package.name

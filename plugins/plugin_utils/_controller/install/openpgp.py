@@ -14,7 +14,7 @@ _ARMOR = re.compile(rb"-----BEGIN PGP PUBLIC KEY BLOCK-----(.*?)-----END", re.DO
 
 
 def keys_in(data: bytes) -> dict[str, bytes]:
-    """Each primary key, with its user ids and subkeys, by fingerprint. Raises ValueError for anything else."""
+    """Return each primary key, with its user ids and subkeys, by fingerprint. Raises ValueError for anything else."""
     keys: dict[str, bytes] = {}
     fingerprint = None
     for tag, packet, body in _packets(_dearmored(data)):
@@ -36,7 +36,7 @@ def armored(key: bytes) -> str:
     checksum = 0xB704CE
     for byte in key:
         checksum ^= byte << 16
-        for _ in range(8):
+        for __ in range(8):
             checksum = checksum << 1 ^ (0x1864CFB if checksum & 0x800000 else 0)
     lines = [
         *textwrap.wrap(base64.b64encode(key).decode(), 64),
@@ -54,7 +54,7 @@ def _dearmored(data: bytes) -> bytes:
 
 
 def _packets(data: bytes) -> Iterator[tuple[int, bytes, bytes]]:
-    """The tag, the whole packet and its body."""
+    """Yield the tag, the whole packet and its body."""
     while data:
         first, second, third = data[:3].ljust(3, b"\0")
         if first & 0xC0 == 0x80 and first & 3 != 3:

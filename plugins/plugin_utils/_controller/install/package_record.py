@@ -1,4 +1,4 @@
-"""The packages that we asked for, by the name of the work that brought them. `remove` goes by it."""
+"""The packages that the collection asked for, by the name of the work that brought them. `remove` goes by it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Packages that a step wants, held against those installed and those on offer."""
+"""Packages that a step wants, compared with those installed and those on offer."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _VERSIONS_SHOWN = 8
 
 
 def installed(facts: Facts) -> dict[str, str]:
-    """The versions by name. A list that could not be read is not taken for an empty one."""
+    """Return the versions by name. A list that could not be read is not taken for an empty one."""
     failure = facts.get("read_failures", {}).get("packages")
     if failure:
         raise InputError(f"The installed packages cannot be listed: {failure}. Repair the package database.")
@@ -36,7 +36,7 @@ def missing(facts: Facts, wanted: Iterable[Package]) -> list[Package]:
 
 
 def on_disk(facts: Facts) -> dict[str, str]:
-    """Installed packages, and at a version that nothing accepts, those that are only half so."""
+    """Return the installed packages. A half-installed one has a version that nothing accepts."""
     return {**installed(facts), **dict.fromkeys(facts["half_installed"], "none")}
 
 
@@ -45,7 +45,12 @@ def offered_versions(package: Package, offered: Offered) -> list[str]:
 
 
 def newest(package: Package, offered: Offered, manager: str) -> str | None:
-    return max(offered_versions(package, offered), key=lambda version: version_key(manager, version), default=None)
+    versions = offered_versions(package, offered)
+    return latest(versions, manager) if versions else None
+
+
+def latest(versions: Iterable[str], manager: str) -> str:
+    return max(versions, key=lambda version: version_key(manager, version))
 
 
 def require_offered(wanted: Iterable[Package], offered: Offered, where: str, remedy: str) -> None:
@@ -67,7 +72,7 @@ def install(
     replaces: bool = False,
     disruptive: bool = True,
     trial: Trial | None = None,
-    is_part: Callable[[str], bool] = lambda _: False,
+    is_part: Callable[[str], bool] = lambda __: False,
     repairs: bool = False,
 ) -> None:
     if not wanted:

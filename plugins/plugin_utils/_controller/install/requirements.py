@@ -19,7 +19,7 @@ _NEEDED_MIB = {"/usr": 3072, "/var": 3072, "/boot": 128, paths.DKMS_STATE: 1024}
 
 
 def before_installing(step: Step) -> None:
-    """A new OFED or driver is built, and is then rebooted for."""
+    """Add the errors that would stop a new OFED or driver from being built and booted."""
     before_building(step)
     host = step.host
     unfinished = [name for name in host.facts["half_installed"] if name.startswith("linux-")]
@@ -45,7 +45,10 @@ def before_installing(step: Step) -> None:
 
 
 def before_doca(step: Step, release: str, *, from_nvidia: bool) -> None:
-    """`release` is empty where only the repository knows it."""
+    """Add the errors that would stop this DOCA release.
+
+    `release` is empty where only the repository knows it.
+    """
     host, settings = step.host, step.host.settings
     for kernel in doca_packages.kernels_built_for(host):
         doca_compiles(step, release, kernel)

@@ -35,7 +35,7 @@ def obstacles(facts: Facts) -> list[str]:
 
 
 def key_to_make(facts: Facts, errors: list[str]) -> Command | None:
-    """The work that makes a key where DKMS looks for one, if its lack is the only cause to stop."""
+    """Return the work that makes a key where DKMS looks for one, if its lack is the only cause to stop."""
     if set(errors) != {_NO_KEY}:
         return None
     key, certificate = "/var/lib/dkms/mok.key", "/var/lib/dkms/mok.pub"

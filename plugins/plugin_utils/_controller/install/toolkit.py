@@ -83,7 +83,7 @@ def _without_own_repository(host: Host, version: str | None) -> Offered | None:
 
 
 def _newest(offered: Offered) -> str:
-    """A release candidate's version has a tilde."""
+    """Return the newest version that has all four packages, leaving out release candidates."""
     each = [
         {upstream(version) for version in offered["versions"].get(name, []) if "~" not in version} for name in NAMES
     ]

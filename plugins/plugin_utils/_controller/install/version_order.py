@@ -9,19 +9,22 @@ Key = tuple[int, Part, Part]
 
 
 def version_key(manager: str, version: str) -> Key:
-    """The epoch, the upstream version and the packager's revision, in that order of weight."""
+    """Return a sort key: the epoch, the upstream version and the packager's revision."""
     epoch = 0
     if match := re.fullmatch(r"([0-9]+):(.*)", version):
         epoch, version = int(match[1]), match[2]
     revision = ""
     if "-" in version:
-        version, _, revision = version.rpartition("-")
+        version, __, revision = version.rpartition("-")
     part = _dpkg_part if manager == "apt" else _rpm_part
     return epoch, part(version), part(revision)
 
 
 def _dpkg_part(text: str) -> Part:
-    """Text and numbers take turns. In text `~` comes first, then the end, then letters, then all else."""
+    """Return dpkg's sort key for a part of a version.
+
+    Text and numbers take turns. In text `~` comes first, then the end, then letters, then all else.
+    """
 
     def rank(character: str) -> int:
         if character == "~":
@@ -34,7 +37,10 @@ def _dpkg_part(text: str) -> Part:
 
 
 def _rpm_part(text: str) -> Part:
-    """Separators do not count. `~` comes first, then the end, then `^`, then letters, then numbers."""
+    """Return rpm's sort key for a part of a version.
+
+    Separators do not count. `~` comes first, then the end, then `^`, then letters, then numbers.
+    """
     tilde, end, caret, letters, number = range(5)
     part: Part = []
     for token in re.findall(r"[0-9]+|[A-Za-z]+|[~^]", text):

@@ -26,7 +26,10 @@ class _EarlierVersion(TypedDict, total=False):
 
 
 def keep(step: Step, part: Part, variables: dict[str, str] | None) -> None:
-    """`variables` would install what the host has now, if that works. An unfinished upgrade keeps its own record."""
+    """Record the version to roll back to.
+
+    `variables` would install what the host has now, if that works. An unfinished upgrade keeps its own record.
+    """
     if part.earlier in step.host.facts["files"]:
         step.earlier_version = _describe(_recorded(step.host, part))
     elif variables:
@@ -35,7 +38,10 @@ def keep(step: Step, part: Part, variables: dict[str, str] | None) -> None:
 
 
 def has_lost_its_sources(host: Host, part: Part, tree: object) -> bool:
-    """A package that a power cut broke is removed by force, and the metapackage that needs it still looks installed."""
+    """Return whether an interrupted upgrade has left the part without its DKMS sources.
+
+    A package that a power cut broke is removed by force, and the metapackage that needs it still looks installed.
+    """
     return part.earlier in host.facts["files"] and not tree and package_manager(host.facts) == "apt"
 
 

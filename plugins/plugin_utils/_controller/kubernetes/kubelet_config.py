@@ -52,7 +52,7 @@ def wanted_keys(config: Data, nodes: dict[str, NumaNode], settings: Settings) ->
 
 
 def reserved_cpus(nodes: dict[str, NumaNode], count: int) -> list[int]:
-    """Whole cores, the first of each NUMA node in turn."""
+    """Return the CPUs to reserve: whole cores, the first of each NUMA node in turn."""
     cores = []
     for one_of_each_node in zip_longest(*(node["cores"] for node in nodes.values())):
         cores += [core for core in one_of_each_node if core]
@@ -76,7 +76,10 @@ def edited(text: str, config: Data, keys: Data) -> str:
 
 
 def _reserved_bytes(config: Data) -> int:
-    """The memory manager insists on exactly the sum of what is set aside."""
+    """Return the memory to reserve.
+
+    The memory manager insists on exactly the sum of what is set aside.
+    """
     eviction = config.get("evictionHard") or {"memory.available": "100Mi"}
     parts = [(config.get(key) or {}).get("memory", 0) for key in ("kubeReserved", "systemReserved")]
     total = 0

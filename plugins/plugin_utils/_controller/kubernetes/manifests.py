@@ -8,7 +8,7 @@ from .networks import Networks
 
 
 def manifests(networks: Networks) -> dict[str, list[Data]]:
-    """By path. The kustomization lists what stays in the cluster; jobs and the example are run by hand."""
+    """Return the manifests by path. The kustomization lists what stays in the cluster; jobs are run by hand."""
     lasting = {
         "openshift.yaml": workloads.openshift_access(networks),
         "cni-installer.yaml": networks.cni_installer(),

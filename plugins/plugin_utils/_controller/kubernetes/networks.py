@@ -42,7 +42,10 @@ class Networks:
 
     @property
     def attachment(self) -> str | None:
-        """The kind of CNI plugin. None on InfiniBand without VFs, where a pod needs the devices and no interface."""
+        """Return the kind of CNI plugin.
+
+        None on InfiniBand without VFs, where a pod needs the devices and no interface.
+        """
         chosen = self.settings.kubernetes_fabric_attachment
         # In exclusive namespaces, only a plugin that moves a VF's RDMA device lets a pod see it.
         moves_vfs = self.shape["exclusive_namespaces"] and all(rail["has_vfs"] for rail in self.shape["rails"])
@@ -69,19 +72,22 @@ class Networks:
 
     @property
     def gives_vfs(self) -> bool:
-        """The SR-IOV plugin offers a function whole only while it has no VFs."""
+        """Return whether pods get virtual functions.
+
+        The SR-IOV plugin offers a function whole only while it has no VFs.
+        """
         has_vfs = any(rail["has_vfs"] for rail in self.shape["rails"])
         return self.attachment in VF_ATTACHMENTS or (self.plugin == "sriov" and has_vfs)
 
     @property
     def ports(self) -> list[str] | None:
-        """The names of a pod's ports, or None if they differ by host or are a VF's."""
+        """Return the names of a pod's ports, or None if they differ by host or are a VF's."""
         names = [rail["port"] for rail in self.shape["rails"] if rail["port"]]
         return names if len(names) == len(self.shape["rails"]) and not self.gives_vfs else None
 
     @property
     def account(self) -> Data:
-        """A pod's part in `workloads.openshift_access`."""
+        """Return a pod's part in `workloads.openshift_access`."""
         return {"serviceAccountName": ACCOUNT} if self.settings.kubernetes_fabric_openshift else {}
 
     def pool(self, rail: Rail) -> str:
@@ -93,7 +99,7 @@ class Networks:
         return {"k8s.v1.cni.cncf.io/networks": wanted} if self.attachment else {}
 
     def limits(self, rails: list[Rail]) -> dict[str, int]:
-        """The resources that a pod asks for. One share of a shared pool gives all its devices."""
+        """Return the resources that a pod asks for. One share of a shared pool gives all its devices."""
         pools = [self.pool(rail) for rail in rails]
         return {f"rdma/{pool}": pools.count(pool) if self.plugin == "sriov" else 1 for pool in pools}
 
@@ -131,7 +137,7 @@ class Networks:
         return resource("mellanox.com/v1alpha1", "NicClusterPolicy", "nic-cluster-policy", None, spec=spec)
 
     def nccl_conf(self) -> Data:
-        """A pod's nccl.conf. It has no GID index or range, as a pod has a GID table of its own."""
+        """Return a pod's nccl.conf. It has no GID index or range, as a pod has a GID table of its own."""
         named = {HCA: exact_list(self.ports)} if self.ports else {}
         keys = {**named, **self.shape["nccl"], "NCCL_SOCKET_IFNAME": "eth0"}
         text = "".join(f"{key}={value}\n" for key, value in keys.items())
@@ -139,7 +145,7 @@ class Networks:
         return resource("v1", "ConfigMap", NCCL_CONF, self.settings.kubernetes_fabric_namespace, data=data)
 
     def nccl_conf_keys(self) -> dict[str, str]:
-        """By each path in a pod, the key of that ConfigMap which goes there."""
+        """Return, by each path in a pod, the key of that ConfigMap which goes there."""
         keys = {paths.NCCL_CONF: "nccl.conf"}
         if self.shape["gpu_vendor"] == hardware.AMD:
             keys[paths.RCCL_CONF] = "nccl.conf"

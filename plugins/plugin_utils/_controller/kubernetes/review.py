@@ -7,7 +7,7 @@ from .networks import IB_SRIOV, PRESERVING, VF_ATTACHMENTS, Networks, dns_name
 
 
 def review(networks: Networks) -> list[str]:
-    """Returns what may not work as meant. What cannot work at all is raised."""
+    """Return what may not work as meant. What cannot work at all is raised."""
     for fault, applies in _faults(networks).items():
         if applies:
             raise InputError(fault)
@@ -35,7 +35,7 @@ def _faults(networks: Networks) -> dict[str, bool]:
             networks.gives_vfs and attachment not in (None, *VF_ATTACHMENTS)
         ),
         "The SR-IOV plugin finds whole functions by PCI address, and those differ between the hosts. Take the shared"
-        " plugin, or render like hosts apart with --limit.": (
+        " plugin, or render each kind of host separately with --limit.": (
             is_sriov and not networks.gives_vfs and not all(rail["pci"] for rail in shape["rails"])
         ),
     }

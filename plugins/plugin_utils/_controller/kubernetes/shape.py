@@ -62,7 +62,7 @@ def describe(facts: Facts, settings: Settings) -> Shape:
     nameless = [port.name for port in plan.rails if not port.netdev] + [rail.name for rail in plan.record.lent]
     if nameless:
         raise InputError(
-            f"No interface is in sight for {listed(nameless)}, and device plugins choose by interface. Leave out a host"
+            f"No interface was found for {listed(nameless)}, and device plugins choose by interface. Leave out a host"
             " whose rails are lent to pods; on InfiniBand, load ib_ipoib."
         )
     rccl = job_files(facts, plan).rccl
@@ -106,7 +106,7 @@ def _text_for_pods(path: str, plan: FabricPlan, facts: Facts) -> str:
 
 
 def common_shape(hosts: dict[str, Shape]) -> Shape:
-    """The hosts may differ in device names and subnets, but in nothing else."""
+    """Return the shape that all hosts share. They may differ in device names and subnets, but in nothing else."""
     alike = defaultdict(list)
     for name, host in hosts.items():
         alike[_in_words(host)].append(name)

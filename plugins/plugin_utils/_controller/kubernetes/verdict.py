@@ -16,7 +16,7 @@ _LEVELS = ("LOC", *DISTANCES)
 
 
 def judge_job(job: str, log: str, networks: Networks) -> tuple[float | None, list[Finding]]:
-    """A job that turns GPUDirect off to compare with is not held to the rails' rate."""
+    """Judge a job's log. A job that turns GPUDirect off for comparison need not reach the rails' rate."""
     shape, settings, level = networks.shape, networks.settings, job_levels(networks).get(job)
     is_too_low = level is not None and _LEVELS.index(level) < _LEVELS.index(shape["distance"] or "PIX")
     is_held_back = is_too_low or settings.kubernetes_fabric_gdr_read is False

@@ -19,12 +19,12 @@ _MCA = {
 
 
 def nccl_jobs(networks: Networks) -> list[Data]:
-    """One for each GDR level that is asked for."""
+    """Return an MPIJob for each GDR level that is asked for."""
     return [_job(networks, name, level) for name, level in job_levels(networks).items()]
 
 
 def job_levels(networks: Networks) -> dict[str, str | None]:
-    """By each job's name, its NCCL_NET_GDR_LEVEL."""
+    """Return, by each job's name, its NCCL_NET_GDR_LEVEL."""
     levels = networks.settings.kubernetes_fabric_gdr_levels
     return {f"nccl-test-{level.lower()}": level for level in levels} if levels else {"nccl-test": None}
 
@@ -39,7 +39,7 @@ def example_pod(networks: Networks) -> Data:
 
 
 def openshift_access(networks: Networks) -> list[Data]:
-    """Accounts with the privileged SCC, as the restricted one allows neither IPC_LOCK nor an sshd as root."""
+    """Return accounts with the privileged SCC, as the restricted one allows neither IPC_LOCK nor an sshd as root."""
     if not networks.settings.kubernetes_fabric_openshift:
         return []
     namespaces = [networks.settings.kubernetes_fabric_namespace]
@@ -132,7 +132,7 @@ def _mpirun(networks: Networks, ranks: int, level: str | None) -> list[str]:
 
 
 def _pod(networks: Networks, rails: list[Rail], gpus: int, **container: object) -> Data:
-    """A pod's spec. It is Guaranteed, with whole cores, so that the kubelet aligns it."""
+    """Return a pod's spec. It is Guaranteed, with whole cores, so that the kubelet aligns it."""
     gpu = "nvidia.com/gpu" if networks.shape["gpu_vendor"] in (hardware.NVIDIA, None) else "amd.com/gpu"
     limits = {"cpu": max(gpus, 1) * 2 * networks.shape["threads"], "memory": f"{max(gpus, 1) * 16}Gi", gpu: gpus}
     main = {

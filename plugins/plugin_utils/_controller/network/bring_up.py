@@ -42,7 +42,7 @@ def bring_up(step: Step, record: NetworkRecord, applied: NetworkRecord, present:
                 _run(step, "take down what is no longer wanted", argv, may_fail=True)
         for argv in rename_commands(step.host.facts, {}, renames):
             _run(step, "name the interfaces", argv)
-        # A rail with no carrier cannot come up. The next look at the host judges the others.
+        # A rail with no carrier cannot come up. The next reading of the host judges the others.
         for argv in BACKENDS[str(record.backend)].bring_up(changed):
             _run(step, "bring the rails up", argv, may_fail=True)
         if managed_files.ARP_SETTINGS.path in step.files:
@@ -57,7 +57,7 @@ def _run(step: Step, why: str, argv: list[str], may_fail: bool = False) -> None:
 
 
 def _teardown(link: Link) -> list[list[str]]:
-    """The commands that remove a rail. A backend leaves behind what it no longer has a file for."""
+    """Return the commands that remove a rail. A backend leaves behind what it no longer has a file for."""
     commands = []
     if link.source:
         family = "-6" if link.is_ipv6 else "-4"

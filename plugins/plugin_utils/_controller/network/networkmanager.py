@@ -24,7 +24,7 @@ def bring_up(changed: list[Link]) -> list[list[str]]:
 
 
 def _connections(link: Link) -> dict[str, str]:
-    """The template of each connection, by its interface. Each comes after those that it stands on."""
+    """Return the template of each connection, by its interface. Each comes after those that it stands on."""
     connections = {}
     if link.vrf:
         connections[link.vrf] = "vrf.nmconnection.j2"

@@ -37,7 +37,7 @@ def parse(text: object) -> Data:
     errors = []
     previous = pasted.lines[0]
     for line in pasted.lines:
-        key, _, value = (part.strip() for part in line.text.partition(":"))
+        key, __, value = (part.strip() for part in line.text.partition(":"))
         if name := re.fullmatch(r"(?:CA|Switch):? '(.+)'", line.text):
             _require_whole(pasted, devices, previous)
             if name[1] in names:

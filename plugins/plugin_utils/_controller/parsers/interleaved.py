@@ -26,7 +26,7 @@ class Message(NamedTuple):
 
 
 def separate(lines: list[Line]) -> Iterator[tuple[Line, bool, list[Message]]]:
-    """For each line: what the program printed, whether NCCL broke into that, and NCCL's messages."""
+    """Yield for each line what the program printed, whether NCCL broke into that, and NCCL's messages."""
     known = _known_hosts(lines)
     for line in lines:
         starts = list(_START.finditer(line.text)) if "NCCL " in line.text else []
@@ -46,9 +46,9 @@ def separate(lines: list[Line]) -> Iterator[tuple[Line, bool, list[Message]]]:
 
 
 def program_lines(lines: list[Line], mendable: re.Pattern[str]) -> Iterator[Line]:
-    """Without NCCL's log. A line that it tore is joined again, if its start matches `mendable`."""
+    """Yield the lines without NCCL's log. A line that NCCL tore is joined again, if its start matches `mendable`."""
     torn: dict[str, Line] = {}
-    for line, is_torn, _ in separate(lines):
+    for line, is_torn, __ in separate(lines):
         if not line.text.strip():
             continue
         if head := torn.pop(line.source, None):
@@ -63,7 +63,7 @@ def program_lines(lines: list[Line], mendable: re.Pattern[str]) -> Iterator[Line
 
 
 def _known_hosts(lines: list[Line]) -> set[str]:
-    """The names that stand where nothing else can touch them."""
+    """Return the names that stand where nothing else can touch them."""
     hosts = set()
     for line in lines:
         head = line.text[: 4 * _LONGEST_HOST]
@@ -75,7 +75,10 @@ def _known_hosts(lines: list[Line]) -> set[str]:
 
 
 def _host_before(start: re.Match[str], known: set[str]) -> str:
-    """The name may touch the program's last word, so the longest known one is preferred."""
+    """Return the host's name that precedes one of NCCL's messages.
+
+    The name may touch the program's last word, so the longest known one is preferred.
+    """
     if not start[1]:
         return ""
     before = start.string[max(start.start() - _LONGEST_HOST, 0) : start.start()]

@@ -36,7 +36,10 @@ class Error(TypedDict):
 
 
 def from_nccl(messages: list[Message]) -> list[Error]:
-    """A warning is an error, unless it is known to be harmless or its process went on to finish initialising."""
+    """Return the errors in NCCL's own log.
+
+    A warning is an error, unless it is known to be harmless or its process went on to finish initialising.
+    """
     went_on = {
         (message.host, message.process): position
         for position, message in enumerate(messages)
@@ -55,6 +58,9 @@ def from_nccl(messages: list[Message]) -> list[Error]:
 
 
 def from_program(lines: list[Line]) -> list[Error]:
-    """`lines` hold what the program and its launcher printed, without NCCL's log."""
+    """Return the errors that the program printed.
+
+    `lines` hold what the program and its launcher printed, without NCCL's log.
+    """
     deaths = [line for line in lines if _DEATH.search(line.text[: limits.LINE])]
     return [{"host": line.source or "job", "place": "", "text": line.text[: limits.LINE].strip()} for line in deaths]

@@ -67,12 +67,12 @@ def parse(given: object) -> Log:
 def parse_if_any(given: object) -> Log | None:
     lines = read_lines("NCCL", given)
     parts = list(separate(lines))
-    messages = [message for _, _, found in parts for message in found]
+    messages = [message for *__, found in parts for message in found]
     if not messages:
         return None
     text = "\n".join(message.text for message in messages)
     channels = [channel for message in messages for channel in _CHANNEL.findall(message.text)]
-    receiving = [gpudirect for way, _, gpudirect in channels if way == "receive"]
+    receiving = [gpudirect for way, __, gpudirect in channels if way == "receive"]
     ece = re.findall(r"_ece=\{supported=(\d)", text)
     link_layers = _link_layers(messages)
     rdma_messages = [message for message in messages if not message.text.startswith("NET/Socket")]
@@ -82,7 +82,7 @@ def parse_if_any(given: object) -> Log | None:
     return {
         # Older releases print it on a line of its own, without their log's prefix.
         "version": next((match[1] for line in lines if (match := _VERSION.search(line.text))), None),
-        "networks": sorted({*_NETWORK.findall(text), *(network for _, network, _ in channels)}),
+        "networks": sorted({*_NETWORK.findall(text), *(network for _way, network, _gpudirect in channels)}),
         "hcas": {host: sorted(port for ports in own.values() for port in ports) for host, own in link_layers.items()},
         "link_layers": link_layers,
         "unopened": {host: sorted(set(devices)) for host, devices in unopened.items()},
@@ -91,7 +91,7 @@ def parse_if_any(given: object) -> Log | None:
         },
         "port_errors": {host: len(events) for host, events in port_errors.items()},
         "channels": len(channels),
-        "gpudirect_channels": sum(bool(gpudirect) for _, _, gpudirect in channels),
+        "gpudirect_channels": sum(bool(gpudirect) for *__, gpudirect in channels),
         "receiving_channels": len(receiving),
         "gpudirect_receiving_channels": sum(map(bool, receiving)),
         "gids": [
@@ -101,7 +101,7 @@ def parse_if_any(given: object) -> Log | None:
         "queue_pairs": sum(len(set(pairs)) for pairs in queue_pairs.values()),
         "ece": "1" in ece if ece else None,
         "settings": dict(re.findall(r"\b(NCCL_\w+) set (?:by environment )?to (\S*[^.\s])", text)),
-        "errors": nccl_errors.from_nccl(messages) or nccl_errors.from_program([line for line, _, _ in parts]),
+        "errors": nccl_errors.from_nccl(messages) or nccl_errors.from_program([line for line, *__ in parts]),
     }
 
 
@@ -115,7 +115,7 @@ def _by_host(messages: list[Message], pattern: re.Pattern[str]) -> dict[str, lis
 
 def _link_layers(messages: list[Message]) -> dict[str, dict[str, list[str]]]:
     found: dict[str, dict[str, set[str]]] = {}
-    for host, text, *_ in messages:
+    for host, text, *__ in messages:
         said = re.match(r"NET/IB ?: (?:Using|No device found)([^;]*)(;?)", text)
         if said is None:
             continue
@@ -129,6 +129,9 @@ def _link_layers(messages: list[Message]) -> dict[str, dict[str, list[str]]]:
 
 
 def _address(*halves: str) -> str:
-    """NCCL prints each half of a GID as a little-endian number."""
+    """Return the address in a logged GID.
+
+    NCCL prints each half of a GID as a little-endian number.
+    """
     address = ipaddress.IPv6Address(b"".join(int(half, 16).to_bytes(8, "little") for half in halves))
     return str(address.ipv4_mapped or address)

@@ -43,7 +43,7 @@ class Run(TypedDict):
 
 
 def parse(given: object) -> list[Run]:
-    """One entry for each test in the text."""
+    """Return one entry for each test in the text."""
     readers: dict[str, _Reader] = defaultdict(_Reader)
     tables: list[_Table] = []
     for line in program_lines(read_lines(_TOOL, given), _MENDABLE):
@@ -65,7 +65,7 @@ class _Table:
     columns: list[str]  # those after the redop
 
     def add(self, size: int, cells: list[str]) -> bool:
-        """Returns whether the cells fit the columns."""
+        """Return whether the cells fit the columns."""
         names = [name for name in self.columns if name != "timestamp"]
         own, rest = cells[: len(names)], cells[len(names) :]
         has_stray_number = rest and names == self.columns and _CELL.fullmatch(rest[0])
@@ -149,7 +149,10 @@ class _Reader:
             refuse(_TOOL, line, "is from one of several runs that print at once, and cannot be told apart", remedy)
 
     def _require_no_broken_row(self) -> None:
-        """Only a run that broke off may end in half a row."""
+        """Refuse a row that is cut short.
+
+        Only a run that broke off may end in half a row.
+        """
         if self.broken_row:
-            remedy = "Send other output elsewhere, as NCCL_DEBUG_FILE does with NCCL's log, or mend the line."
+            remedy = "Send other output elsewhere, as NCCL_DEBUG_FILE does with NCCL's log, or repair the line."
             refuse(_TOOL, self.broken_row, "is a row that is cut off or torn by other output", remedy)

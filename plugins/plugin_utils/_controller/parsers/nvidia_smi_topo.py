@@ -48,9 +48,12 @@ def _row(pasted: Pasted, line: Line, name: str, width: int) -> list[str]:
 
 
 def _affinity(cells: list[str], headings: int) -> Data:
-    """nvidia-smi leaves the CPUs empty if the caller may use none of them, and can leave the NUMA node empty too."""
+    """Return a GPU's CPUs and NUMA node.
+
+    nvidia-smi leaves the CPUs empty if the caller may use none of them, and can leave the NUMA node empty too.
+    """
     if cells and len(cells) < headings:
         has_cpus = re.search(r"[-,]", cells[0])
         cells = [cells[0], "N/A"] if has_cpus else ["N/A", *cells]
-    cpus, node, *_ = [*cells, "N/A", "N/A"]
+    cpus, node, *__ = [*cells, "N/A", "N/A"]
     return {"cpus": None if cpus == "N/A" else cpus, "numa_node": int(node) if node.isdecimal() else None}

@@ -44,7 +44,7 @@ class Line(NamedTuple):
 
 
 def read_lines(tool: str, given: object) -> list[Line]:
-    """The lines that are not blank, each without its prefix. Takes text, its lines, or a registered command."""
+    """Return the lines that are not blank, each without its prefix. Takes text, its lines, or a registered command."""
     lines = [
         _without_prefixes(Line(number, text))
         for number, whole in enumerate(plain_text(tool, given).split("\n"), 1)
@@ -111,7 +111,7 @@ def plain_text(tool: str, given: object) -> str:
 
 
 def _without_prefixes(line: Line) -> Line:
-    for _ in range(_MOST_PREFIXES):
+    for __ in range(_MOST_PREFIXES):
         prefix = _PREFIX.match(line.text)
         if prefix is None:
             break

@@ -36,7 +36,10 @@ class Run(TypedDict):
 
 
 def parse(given: object) -> Run:
-    """The server and the client each print the table, so the text may hold it twice."""
+    """Parse the output of a perftest run.
+
+    The server and the client each print the table, so the text may hold it twice.
+    """
     lines = list(program_lines(read_lines(_TOOL, given), re.compile(r"\s*\d")))
     rows, tables = _rows(lines)
     if not rows:
@@ -45,7 +48,7 @@ def parse(given: object) -> Run:
             f"The text holds no perftest result; it ends with {last[:120]!r}. Give all that the test printed."
         )
     devices = [(line, match[1]) for line in lines if (match := re.search(r"\bDevice\s*: (\S+)", line.text))]
-    if len(devices) > tables and len({name for _, name in devices}) > 1:
+    if len(devices) > tables and len({name for __, name in devices}) > 1:
         refuse(_TOOL, devices[1][0], "begins a second run, and one of the runs has no result", _ONE_RUN)
     mtus = [int(match[1]) for line in lines if (match := re.search(r"\bMtu\s*: (\d{1,5})\b", line.text))]
     return {
@@ -57,7 +60,7 @@ def parse(given: object) -> Run:
 
 
 def _rows(lines: list[Line]) -> tuple[list[Row], int]:
-    """Those that every table agrees on, by size, and how many tables there are."""
+    """Return those that every table agrees on, by size, and how many tables there are."""
     headers: list[Line] = []
     rows: dict[int, Row] = {}
     printed: Counter[int] = Counter()

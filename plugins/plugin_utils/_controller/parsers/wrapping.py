@@ -12,7 +12,10 @@ _DECISIVE = re.compile(r"NCCL INFO (Channel \d+/|Using net|NET/\w+ ?: (Using[^;]
 
 
 def require_whole_lines(text: str) -> None:
-    """A line that has lost its end can say the opposite, as a channel without its `/GDRDMA` does."""
+    """Refuse a log whose lines a terminal has wrapped or cut.
+
+    A line that has lost its end can say the opposite, as a channel without its `/GDRDMA` does.
+    """
     lines = [line for line in text.splitlines() if line.strip()]
     width = max(map(len, lines), default=0)
     kinds_at_margin, is_decisive = set(), False

@@ -18,7 +18,7 @@ def plan(step: Step) -> None:
 
 
 def plan_on_request(step: Step) -> None:
-    """As `site` has it: unasked, a host keeps what it has."""
+    """Plan the role within `site`, where a host keeps what it has unless a variable asks for more."""
     asked = step.host.settings.cabling_node_descriptions
     _plan(step, _UNIT.path in step.host.facts["files"] if asked is None else asked)
 

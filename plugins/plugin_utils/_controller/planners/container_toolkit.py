@@ -47,7 +47,10 @@ def plan(step: Step) -> None:
 
 
 def configure_runtimes(step: Step, *, with_nvidia: bool | None, with_rails: bool) -> None:
-    """With `with_nvidia` None, NVIDIA's runtime is left as it is."""
+    """Plan the collection's keys in Docker's and containerd's files.
+
+    With `with_nvidia` None, NVIDIA's runtime is left as it is.
+    """
     installed = step.host.facts.get("container_runtimes", {})
     for name, configure in (("docker", _docker), ("containerd", _containerd)):
         has_record = paths.RUNTIME_RECORDS[name] in step.host.facts["files"]
@@ -127,7 +130,10 @@ def _restart(step: Step, runtime: str, is_changed: bool) -> None:
 
 
 def _list_gpus(step: Step) -> None:
-    """The toolkit's own unit writes the GPUs' CDI file at each boot. No package may start it, so it is started here."""
+    """Start the unit that lists the GPUs for containers.
+
+    The toolkit's own unit writes the GPUs' CDI file at each boot. No package may start it, so it is started here.
+    """
     host, facts = step.host, step.host.facts
     runtimes = facts.get("container_runtimes", {})
     is_old = any(

@@ -34,7 +34,10 @@ def write_files(step: Step, *, installs_imex: bool) -> None:
 
 
 def run_imex(step: Step, *, is_managed: bool) -> None:
-    """IMEX cannot start without a node list. An image gets its list later."""
+    """Plan the state of IMEX's service.
+
+    IMEX cannot start without a node list. An image gets its list later.
+    """
     host, facts = step.host, step.host.facts
     has_domain = _has_domain(step)
     if not (has_domain or (is_managed and (host.settings.rdma_image or imex.has_node_list(facts)))):
@@ -49,7 +52,10 @@ def run_imex(step: Step, *, is_managed: bool) -> None:
 
 
 def _has_domain(step: Step) -> bool:
-    """The variables may be set for a group that also has other GPUs."""
+    """Return whether this host is in an NVLink domain.
+
+    The variables may be set for a group that also has other GPUs.
+    """
     settings = step.host.settings
     is_asked_for = bool(settings.nvidia_driver_imex_group or settings.nvidia_driver_imex_nodes)
     return is_asked_for and (settings.rdma_image or devices.has_imex(step.host.facts))

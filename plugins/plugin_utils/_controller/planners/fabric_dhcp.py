@@ -79,7 +79,9 @@ def _check_interfaces(step: Step) -> None:
     if "systemd-networkd" not in facts["services"]:
         step.errors.append("The service node's interfaces need systemd-networkd. Install it.")
     if bond in facts["netdevs"] and paths.DHCP_RECORD not in facts["files"]:
-        step.errors.append(f"{bond} exists, and is not ours. Choose another name in fabric_dhcp_bond.")
+        step.errors.append(
+            f"{bond} exists, and this collection did not create it. Choose another name in fabric_dhcp_bond."
+        )
     for name in settings.fabric_dhcp_interfaces:
         if name not in facts["netdevs"]:
             step.errors.append(
@@ -114,9 +116,9 @@ def _write_dnsmasq(step: Step, pools: Pools) -> None:
     variables: dict[str, object] = {
         "pools": [
             {"interface": name, "first": str(subnet[1]), "last": str(subnet[-3]), "netmask": str(subnet.netmask)}
-            for name, (_, subnet) in pools.items()
+            for name, (__, subnet) in pools.items()
         ],
-        "max_leases": sum(subnet.num_addresses for _, subnet in pools.values()),
+        "max_leases": sum(subnet.num_addresses for __, subnet in pools.values()),
         "lease_minutes": step.host.settings.fabric_dhcp_lease_minutes,
     }
     step.want(managed_files.DHCP_CONF, variables)

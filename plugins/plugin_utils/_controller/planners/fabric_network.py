@@ -112,7 +112,7 @@ def _foresee(step: Step, wanted: WantedNetwork, changed: list[Link]) -> None:
 
 
 def is_settling(facts: Facts) -> bool:
-    """Whether a rail is not yet as it was told to be. The backends take a moment."""
+    """Return whether a rail is not yet as it was told to be. The backends take a moment."""
     links = read_network_record(facts, paths.NETWORK_APPLIED).links
     return any(
         not devices.is_configured(link, facts) or devices.awaits_lease(link, facts)

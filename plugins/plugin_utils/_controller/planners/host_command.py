@@ -25,7 +25,7 @@ def is_installed(host: Host) -> bool:
 
 
 def plan_on_request(step: Step) -> None:
-    """As `site` has it: unasked, only an image and a host with a CDI file get the command."""
+    """Plan the role within `site`, where only an image and a host with a CDI file get the command unasked."""
     host = step.host
     is_asked_for = host.settings.host_command_install is not None or host.settings.host_command_check_minutes
     if is_asked_for or _renews_cdi(host) or host.settings.rdma_image or is_installed(host):
@@ -33,7 +33,10 @@ def plan_on_request(step: Step) -> None:
 
 
 def _renews_cdi(host: Host) -> bool:
-    """The numbers of the rails' device nodes can change at each boot."""
+    """Return whether the CDI file must be written again at each boot.
+
+    The numbers of the rails' device nodes can change at each boot.
+    """
     return not set(cdi.RUNTIMES).isdisjoint(host.settings.rdma_containers)
 
 
@@ -69,7 +72,7 @@ def plan(step: Step) -> None:
 
 
 def write_command(step: Step) -> None:
-    """The code and the settings that make the command write the same bytes as this run."""
+    """Plan the code and the settings that make the command write the same bytes as this run."""
     settings = step.host.settings
     variables = as_typed(settings, [*FABRIC_VARIABLES, "rdma_link_timeout", "rdma_busy_ignore", "rdma_rail_names"])
     step.write(paths.SETTINGS, to_document({"comment": f"{paths.MARKER}.", "variables": variables}))

@@ -87,7 +87,10 @@ def _acs(step: Step) -> None:
 
 
 def _should_turn_acs_off(host: Host, fabric: FabricPlan) -> bool:
-    """The unit stays once it is there, as the bridges show no redirect after it has run."""
+    """Return whether the host should have the unit that turns ACS redirect off.
+
+    The unit stays once it is there, as the bridges show no redirect after it has run.
+    """
     facts = host.facts
     redirects = any(facts["pci"][bridge].get("acs_redirect") for bridge in acs.switch_bridges(facts, fabric))
     is_needed = (redirects and not facts["os"]["contained"]) or is_our_file(facts, managed_files.ACS_UNIT.path)

@@ -19,7 +19,10 @@ def plan(step: Step) -> None:
 
 
 def remove(step: Step) -> None:
-    """Emptied first and deleted last, so that a run that is stopped leaves the options in no initramfs."""
+    """Remove IBGDA's options.
+
+    Emptied first and deleted last, so that a run that is stopped leaves the options in no initramfs.
+    """
     facts = step.host.facts
     if not is_our_file(facts, paths.IBGDA):
         return

@@ -21,7 +21,7 @@ from ..work.step import Step
 
 
 def files_to_read(settings: Settings) -> list[str]:
-    """The configuration, its copy from before a change that is under way, and the two checkpoints."""
+    """Return the configuration, its copy from before a change that is under way, and the two checkpoints."""
     config, root = settings.kubelet_topology_config, settings.kubelet_topology_root_dir
     return [config, f"{config}.before-gpufabric", f"{root}/cpu_manager_state", f"{root}/memory_manager_state"]
 

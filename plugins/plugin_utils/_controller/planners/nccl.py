@@ -48,7 +48,7 @@ def want(step: Step, files: JobFiles) -> None:
 
 
 def preflight(step: Step) -> None:
-    """What `plan` will refuse in the files. Ports and links may yet change, so they are not judged."""
+    """Add the errors that `plan` will find in the files. Ports and links may yet change, so they are not judged."""
     facts, settings = step.host.facts, step.host.settings
     if _is_left_to_first_boot(step.host):
         return
@@ -77,14 +77,14 @@ def _check_existing_file(step: Step, settings: Settings) -> None:
     has_foreign_keys = not fabric.existing.is_ours and fabric.existing.fabric_keys()
     if has_foreign_keys and not settings.nccl_adopt and _stack_is_to_come(host):
         step.errors.append(
-            f"nccl_conf_foreign ({path}): We did not write this file, and its HCA or GID keys cannot be judged until"
-            " the stack is installed. Set nccl_adopt=true to let them be replaced. The file is backed up and its other"
-            " keys are kept."
+            f"nccl_conf_foreign ({path}): This collection did not write this file, and its HCA or GID keys cannot be"
+            " judged until the stack is installed. Set nccl_adopt=true to let them be replaced. The file is backed up"
+            " and its other keys are kept."
         )
 
 
 def would_stop(host: Host, fabric: FabricPlan) -> bool:
-    """Whether these blockers would still be there once the steps before this one are done."""
+    """Return whether these blockers would still be there once the steps before this one are done."""
     settings, cured = host.settings, set()
     has_nics = devices.nvidia_nics(host.facts) or devices.other_vendors_nics(host.facts)
     if has_nics and _stack_is_to_come(host):
@@ -103,7 +103,7 @@ def _stack_is_to_come(host: Host) -> bool:
 
 
 def _can_wait(host: Host, fabric: FabricPlan) -> bool:
-    """Whether the file may stay unwritten for now. Verification still reports the causes."""
+    """Return whether the file may stay unwritten for now. Verification still reports the causes."""
     causes = {blocker.id for blocker in fabric.blockers}
     if _stack_is_to_come(host) and causes <= {"no_rdma_device", *LINK_FAULTS}:
         return True

@@ -49,7 +49,7 @@ def plan(step: Step) -> None:
 
 
 def _identify(step: Step) -> dict[str, ImageIdentity] | None:
-    """By checksum. None if the host cannot tell yet."""
+    """Return each image's PSID and version by checksum, or None if the host cannot tell yet."""
     host, known = step.host, read_firmware_record(step.host.facts)["images"]
     identities = {}
     for image in host.settings.nic_firmware_images:
@@ -65,7 +65,7 @@ def _identify(step: Step) -> dict[str, ImageIdentity] | None:
 
 
 def _cards(facts: Facts) -> dict[str, RdmaDevice]:
-    """By card, its first RDMA device. The VFs of a card that this host has are left out."""
+    """Return, by card, its first RDMA device. The VFs of a card that this host has are left out."""
     cards: dict[str, RdmaDevice] = {}
     for device in sorted(physical_devices(facts), key=lambda device: str(device["pci"])):
         if facts["pci"][str(device["pci"])]["vendor"] == MELLANOX:

@@ -26,7 +26,7 @@ def plan(step: Step) -> None:
     record = read_sriov_record(facts)
     rails = _rails(step) if settings.sriov_vfs else []
     if settings.sriov_vfs and not rails:
-        step.notes.append("No rail is in sight, so no VF is made.")
+        step.notes.append("No rail was found, so no VF is made.")
         return
     cards = [str(port.pci) for port in rails]
     for card in record["cards"] if record else ():
@@ -86,7 +86,10 @@ def _count(facts: Facts, card: str) -> int:
 
 
 def _require_no_address(facts: Facts, card: str) -> None:
-    """A VF that the host itself uses is no job that would end, so waiting for it would not help."""
+    """Refuse to destroy a VF that has an address.
+
+    A VF that the host itself uses is no job that would end, so waiting for it would not help.
+    """
     for name, netdev in facts["netdevs"].items():
         function = facts["pci"].get(netdev["pci"] or "")
         if function and function.get("physical_function") == card and (netdev["addresses"] or netdev["networks"]):
@@ -143,7 +146,10 @@ def _await_reboot(step: Step, earlier: SriovRecord | None, record: SriovRecord) 
 
 
 def _rail(step: Step, port: Port) -> dict[str, object]:
-    """Each VF gets a locally administered address from the card's GUID, so that it is the same at each boot."""
+    """Return what the script needs to make a rail's VFs.
+
+    Each VF gets a locally administered address from the card's GUID, so that it is the same at each boot.
+    """
     facts, settings = step.host.facts, step.host.settings
     guid = next(device["guid"] for device in facts["devices"] if device["name"] == port.device)
     seed = f"{guid or facts['hostname']} {port.pci}"

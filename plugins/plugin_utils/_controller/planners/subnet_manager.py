@@ -1,4 +1,4 @@
-"""OpenSM, under units of our own, so that any package of it will do."""
+"""OpenSM, under the collection's own units, so that any package of it will do."""
 
 from __future__ import annotations
 
@@ -89,7 +89,7 @@ def _running_packaged_services(step: Step) -> list[str]:
 
 
 def _replace_packaged_service(step: Step) -> None:
-    """Before the package comes, so that no boot can start its own unit."""
+    """Disable OpenSM's own unit before its package is installed, so that no boot can start it."""
     running = _running_packaged_services(step)
     if running and not step.host.settings.subnet_manager_take_over:
         raise InputError(f"{listed(running)} runs on this host. To replace it, set subnet_manager_take_over=true.")

@@ -8,6 +8,7 @@ from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.common import InputError
 from ....module_utils._gpufabric.settings.variables import Settings
 from ..install import secure_boot
+from ..install.record import PARTS
 from ..install.rehearsal import rehearse
 from ..work.host import Host
 from ..work.items import Item, name_of
@@ -37,7 +38,10 @@ def is_selected(tag: str, tags: Collection[str], skip_tags: Collection[str]) -> 
 
 
 def require_image_builder(host: Host, hosts_in_play: int) -> None:
-    """The image playbook takes every host of its inventory, so a wrong one would reach login and storage nodes."""
+    """Refuse a host that is unlikely to be an image's builder.
+
+    The image playbook takes every host of its inventory, so a wrong one would reach login and storage nodes.
+    """
     builder = host.facts.get("image_builder")
     is_likely = builder == "container" or (builder == "vm" and hosts_in_play == 1)
     if not is_likely and "image_target" not in host.settings.rdma_preflight_ignore:
@@ -56,7 +60,10 @@ def preflight(
     may_make_key: bool = False,
     rehearses: bool = True,
 ) -> list[Item]:
-    """Only the roles that the run's tags leave in are judged. Returns the work that makes a missing signing key."""
+    """Raise InputError with every cause that would stop the run.
+
+    Only the roles that the run's tags leave in are judged. Returns the work that makes a missing signing key.
+    """
     settings = host.settings
     if settings.rdma_image and paths.RAIL_RECORD in host.facts["files"]:
         raise InputError(
@@ -68,7 +75,8 @@ def preflight(
     steps = chain.plan_steps(host, names, preflight=True).values()
     for step in steps:
         errors += step.errors + missing_collections(step.items, has_modprobe)
-    if "host_tuning" in names and any(name_of(item) in ("doca", "driver") for step in steps for item in step.items):
+    stack_work = [part.work for part in PARTS]
+    if "host_tuning" in names and any(name_of(item) in stack_work for step in steps for item in step.items):
         errors += foreseen_failures(host)
     if may_make_key and (key := secure_boot.key_to_make(host.facts, errors)):
         return [key]

@@ -23,7 +23,7 @@ from .reboot import initramfs_command, pending_reboots, remaining_causes, requir
 class Memory:
     """What a run remembers of a host from task to task."""
 
-    outstanding: list[str] = field(default_factory=list)  # the work that the last look found, in words
+    outstanding: list[str] = field(default_factory=list)  # the work that the last reading found, in words
     changed: bool = False  # by the present role
     changed_earlier: bool = False  # by a role before it
     earlier_version: str = ""  # what the present step's upgrade can go back to
@@ -62,7 +62,7 @@ class Decision:
 
 @dataclass(frozen=True)
 class Run:
-    """A host within a run. Each method is one kind of look at it."""
+    """A host within a run. Each method reads it at one point of a role."""
 
     host: Host
     memory: Memory
@@ -71,7 +71,7 @@ class Run:
     has_modprobe: bool = True
 
     def start(self, name: str, facts_reused: bool = False) -> Decision:
-        """At a role's gate."""
+        """Decide what to do at the start of a role."""
         memory = replace(
             self.memory,
             changed=self.memory.changed and chain.PLANNERS[name].continues_role,
@@ -85,7 +85,7 @@ class Run:
         return _previewed(now) if self.check_mode else now
 
     def go_on(self, name: str, before: str | None = None) -> Decision:
-        """Between a role's tasks, on fresh facts. All the work that comes `before` the named one must be done."""
+        """Decide again between a role's tasks, on fresh facts. The work `before` the named one must be done."""
         if self.memory.deferred:
             return Decision(self.memory)
         now = self._decide(name, self.memory)
@@ -97,7 +97,7 @@ class Run:
         return now
 
     def finish(self, name: str) -> Decision:
-        """After a role's tasks, on fresh facts."""
+        """Confirm after a role's tasks, on fresh facts, that no work is left."""
         now = self.go_on(name)
         self._require_done(now.items)
         if now.drain and now.memory.outstanding:
@@ -109,7 +109,7 @@ class Run:
         return now
 
     def before_reboot(self, only_if_owed: bool, facts_reused: bool = False) -> Decision:
-        """After a role or the play has asked for one."""
+        """Decide whether to reboot, after a role or the play has asked for it."""
         host, memory = self.host, self.memory
         causes = remaining_causes(host)
         if only_if_owed and not causes:
@@ -143,7 +143,10 @@ class Run:
         return Decision(memory, initramfs=initramfs)
 
     def _standing_deferral(self, facts_reused: bool) -> str:
-        """Later steps build on a deferred one, so they wait too. Fresh facts that show an idle host end that."""
+        """Return the jobs that still defer this host.
+
+        Later steps build on a deferred one, so they wait too. Fresh facts that show an idle host end that.
+        """
         if facts_reused or not self.memory.deferred:
             return self.memory.deferred
         return busy_with(self.host.facts, self.host.settings)
@@ -158,7 +161,7 @@ class Run:
         host = replace(self.host, earlier_steps_pending=memory.earlier_steps_pending)
         step = chain.plan_steps(host, [*previewed, name])[name]
         if not self.check_mode and (key := secure_boot.key_to_make(self.host.facts, step.errors)):
-            return Decision(memory, [key])  # the next look stops the role, with the command that enrols it
+            return Decision(memory, [key])  # the next reading stops the role, with the command that enrols it
         stop_on(step.errors + missing_collections(step.items, self.has_modprobe))
         if rehearses:
             stop_on(rehearse(self.host, [step]))
@@ -211,7 +214,7 @@ class Run:
 
 
 def diagnose(host: Host, failure: str) -> str:
-    """The failure with any compiler's error before it, as a package manager buries that."""
+    """Return the failure with any compiler's error before it, as a package manager buries that."""
     builds = dkms.build_failures(to_build_for(host).facts, host.settings.rdma_kernel_upgrade, with_storage=True)
     return "\n".join([*builds, failure])
 

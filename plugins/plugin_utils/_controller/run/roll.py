@@ -46,7 +46,10 @@ def survey(run: Run, steps: Iterable[str]) -> Survey:
 
 
 def order(changes: Mapping[str, str], serial: Sequence[str]) -> Roll:
-    """A host that only gets a file would prove nothing about a new driver, so the others come first."""
+    """Order the hosts of the rolling update.
+
+    A host that only gets a file would prove nothing about a new driver, so the others come first.
+    """
     hosts = [host for kind in (DISRUPTIVE, FILES) for host in changes if changes[host] == kind]
     sizes = [max(1, len(changes) * int(size[:-1]) // 100) if size.endswith("%") else int(size) for size in serial] or [
         1

@@ -38,10 +38,10 @@ class Scheduler:
 
 
 def scheduler(host: Host) -> Scheduler | None:
-    """None where there is no drain to make or to undo."""
+    """Return the commands that drain and resume the host, or None if there is no drain to make or to undo."""
     settings = host.settings
     record = host.stored(paths.DRAIN_RECORD, _Record, "Delete it, and put the node back in service yourself.")
-    # A drain of ours is undone the way that it was made.
+    # The collection's drain is undone the way that it was made.
     method = record.get("method") or settings.rdma_drain
     node = record.get("node") or host.node_name
     if method == "slurm":

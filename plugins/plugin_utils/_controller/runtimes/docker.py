@@ -33,7 +33,7 @@ def with_keys(
     settings: Data = copy.deepcopy(before)
     ours = []
     for key, value in _VALUES.items():
-        section, _, name = key.partition(".")
+        section, __, name = key.partition(".")
         is_wanted = key in wanted and _FLAGS[key] not in flags
         is_ours = key in added and settings.get(section, {}).get(name) == value
         if is_wanted and (is_ours or name not in settings.get(section, {})):

@@ -100,7 +100,7 @@ def batches(items: list[Item], facts: Facts) -> list[Batch]:
 
 
 def missing_directories(items: list[Item], facts: Facts) -> list[str]:
-    """Those that exist are left out, as they must keep their mode."""
+    """Return the directories to make. Those that exist are left out, as they must keep their mode."""
     needed = [posixpath.dirname(item.path) for item in items if isinstance(item, (Write, Program))]
     return [directory for directory in dict.fromkeys(needed) if directory not in facts["directories"]]
 

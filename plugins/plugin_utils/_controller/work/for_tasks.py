@@ -37,7 +37,10 @@ class Work(TypedDict):
 
 
 def for_tasks(items: list[Item], facts: Facts, check_mode: bool, store: Callable[[bytes], str]) -> Work:
-    """`store` puts a program in a file on the controller, and returns its path."""
+    """Return a step's work in the form that the tasks read.
+
+    `store` puts a program in a file on the controller, and returns its path.
+    """
     work: Work = {"files": [], "services": {}, "todo": {}, "preview": []}
     for item in items:
         if isinstance(item, (Write, Program, Delete)):

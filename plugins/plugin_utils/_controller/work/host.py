@@ -56,7 +56,7 @@ class PeerVersions(TypedDict):
 
 class HostGuids(TypedDict):
     ports: list[str]  # all its InfiniBand ports
-    managing: list[str]  # those with a manager of ours
+    managing: list[str]  # those with a manager that the collection runs
 
 
 class ManagerRecord(TypedDict, total=False):
@@ -95,12 +95,12 @@ class Host:
 
     @property
     def runs_target_kernel(self) -> bool:
-        """Whether modules may be loaded, services started and the host rebooted."""
+        """Return whether modules may be loaded, services started and the host rebooted."""
         return not self.facts["os"]["contained"] and self.facts["kernel"]["running"] == self.facts["kernel"]["target"]
 
     @property
     def node_name(self) -> str:
-        """Its name in the scheduler."""
+        """Return the host's name in the scheduler."""
         return self.settings.rdma_drain_node or short_name(self.facts["hostname"])
 
     def stored(self, path: str, kind: type[Record], remedy: str = "Delete it, and run site again.") -> Record:

@@ -34,7 +34,7 @@ class Step:
     earlier_version: str = ""  # what an upgrade that fails can go back to
     uninstalls: bool = False  # the way back is a removal, which the tasks of rdma_remove carry out
     choice: str = ""  # what the step chose to install, and why
-    reboot: str = ""  # why the step wants one, beyond what the facts say that the host owes
+    reboot: str = ""  # why the step wants one, beyond what the facts say that the host needs
     next_step: str = ""  # one of another role, whose files have to follow this one's
     facts_after: Facts | None = None  # the host as it will be, where that changes what the later steps write
     addresses: list[AddressRow] = field(default_factory=list)  # those that the rails are to have
@@ -45,7 +45,10 @@ class Step:
 
     @property
     def reloads_systemd(self) -> bool:
-        """A reload takes the GPUs from running Docker containers. Enabling a service causes one too."""
+        """Return whether the work reloads systemd.
+
+        A reload takes the GPUs from running Docker containers. Enabling a service causes one too.
+        """
         changes_service = any(isinstance(item, Service) for item in self.items)
         return self.host.facts["os"]["systemd"] and (changes_service or reloads_systemd(self.items))
 
@@ -82,22 +85,25 @@ class Step:
         facts = self.host.facts
         self.programs[path] = content
         if path in facts["files"] and not is_our_file(facts, path):
-            self.errors.append(f"{path} is not ours, and would be lost. Move it away.")
+            self.errors.append(f"{path} was not written by this collection, and would be overwritten. Move it away.")
         elif not is_current(facts, path, content, "0755"):
             self.add(Program(path, content))
 
     def delete(self, path: str) -> None:
-        """Want a file gone, if it is ours."""
+        """Plan to delete a file, if the collection wrote it."""
         if is_our_file(self.host.facts, path):
             self.add(Delete(path, self._reloads_systemd(path)))
 
     def delete_record(self, path: str) -> None:
-        """A record is JSON, and so has no comment that marks it as ours."""
+        """Plan to delete a record.
+
+        A record is JSON, and so has no comment that marks it as ours.
+        """
         if path in self.host.facts["files"]:
             self.add(Delete(path, reload_systemd=False))
 
     def delete_others(self, patterns: Iterable[str]) -> None:
-        """Want gone those of our files that match, and that this step has not asked for."""
+        """Plan to delete the collection's files that match, unless this step has asked for them."""
         for pattern in patterns:
             for path in fnmatch.filter(self.host.facts["files"], pattern):
                 if path not in self.files:

@@ -22,7 +22,7 @@ _JINJA = jinja2.Environment(
 
 
 def replacements(settings: Settings) -> dict[str, Path]:
-    """The operator's templates, by name."""
+    """Return the operator's templates, by name."""
     if not settings.rdma_templates_dir:
         return {}
     directory = Path(settings.rdma_templates_dir).expanduser().absolute()
@@ -35,7 +35,9 @@ def replacements(settings: Settings) -> dict[str, Path]:
             raise InputError(f"{path} would not be used, as nccl.conf has no template. Put its keys in nccl_settings.")
         if name not in OURS and (name.endswith(".j2") or f"{name}.j2" in OURS):
             nearest = difflib.get_close_matches(name, OURS, 1, 0)[0]
-            raise InputError(f"{path} replaces none of our templates. Rename it; the nearest name is {nearest}.")
+            raise InputError(
+                f"{path} replaces none of the collection's templates. Rename it; the nearest name is {nearest}."
+            )
     return {name: path for name, path in found.items() if name in OURS}
 
 
@@ -58,7 +60,9 @@ def render(path: Path, variables: Mapping[str, object], login: Mapping[str, obje
     # As with ansible.builtin.template, the text ends in at least as many newlines as the template does.
     text += "\n" * (_final_newlines(source) - _final_newlines(text))
     if MARKER not in text and MARKER in _read(OURS[path.name]):
-        raise InputError(f"{path} lacks the comment `# {MARKER}.`, by which the file is known as ours. Put it back.")
+        raise InputError(
+            f"{path} lacks the comment `# {MARKER}.`, by which the collection recognises its files. Put it back."
+        )
     return text
 
 
