@@ -83,9 +83,12 @@ def _variable_table(role: Role) -> str:
 def _plugins() -> Iterator[str]:
     yield "# Modules and filters"
     yield "`ansible-doc gpufabric.rdma.NAME` (with `-t filter` for a filter) gives every option and return value."
+    yield "The modules that `ansible-doc` calls private are left out. Only the collection's own roles may call them."
     for file in [*sorted(CHECKOUT.glob("plugins/modules/[a-z]*.py")), *sorted(CHECKOUT.glob("plugins/filter/*.py"))]:
         texts = _constants(file)
         documentation = yaml.safe_load(texts["DOCUMENTATION"])
+        if documentation["short_description"].endswith("(private)"):
+            continue
         yield f"## {file.stem} ({file.parent.name.removesuffix('s')})"
         yield f"{documentation['short_description']}. {_prose(documentation['description'])}"
         if documentation.get("options"):

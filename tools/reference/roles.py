@@ -26,6 +26,7 @@ class Role:
     purpose: str
     example: str
     result: str = ""
+    allow_duplicates: bool = False  # whether one play may list it several times
     files: list[str] = field(default_factory=list)  # those of another program's that it changes
 
     def tasks(self, file: str = "main.yml", depth: int = 0) -> Iterator[tuple[int, Task]]:

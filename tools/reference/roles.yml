@@ -3,8 +3,8 @@
 rdma:
   summary: Shared variables, tasks and handlers
   purpose: >-
-    The other roles import it. Run alone, it checks the variables, and gives the play a `reboot node` handler that
-    reboots only an idle host.
+    The other roles import this one. Run alone, it checks the variables, and gives the play a `reboot node` handler
+    that reboots only an idle host.
   example: |
     - name: Check the variables
       hosts: gpu_nodes
@@ -20,9 +20,9 @@ rdma:
 ofed:
   summary: Install DOCA-OFED or the distribution's RDMA stack
   purpose: >-
-    It also installs the kernel's headers, and asks for the reboot that a new OFED needs. That reboot comes with the
-    play's handlers, or earlier in the peermem role. An OFED that someone else installed is left as it is. See [what gets
-    installed](../../docs/what-gets-installed.md).
+    The role also installs the kernel's headers, and asks for the reboot that a new OFED needs. That reboot comes with
+    the play's handlers, or earlier in the peermem role. An OFED that someone else installed is left as it is. See
+    [what gets installed](../../docs/what-gets-installed.md).
   example: |
     - name: Install DOCA-OFED
       hosts: gpu_nodes
@@ -36,8 +36,8 @@ ofed:
 nvidia_driver:
   summary: Install and lock the NVIDIA driver
   purpose: >-
-    It blocks nouveau, and adds fabric manager, nvlsm and IMEX where the hardware needs them. For nvidia_peermem, OFED
-    must be installed first. A driver that someone else installed is left as it is.
+    The role blocks nouveau, and adds fabric manager, nvlsm and IMEX where the hardware needs them. For
+    nvidia_peermem, OFED must be installed first. A driver that someone else installed is left as it is.
   example: |
     - name: Install the driver on hosts that have OFED
       hosts: gpu_nodes
@@ -47,6 +47,22 @@ nvidia_driver:
         nvidia_driver_version: "580.178.04"
       roles:
         - gpufabric.rdma.nvidia_driver
+
+amd_driver:
+  summary: Install and lock AMD's GPU driver
+  purpose: >-
+    The role installs amdgpu-dkms, and lets every user open `/dev/kfd`. For peer memory, OFED must be installed first.
+    A driver that someone else installed keeps its version, and is rebuilt if it has no peer memory. The role has
+    never been run on a real AMD GPU. See [AMD's GPUs](../../docs/amd.md).
+  example: |
+    - name: Install AMD's driver on hosts that have their RDMA stack
+      hosts: gpu_nodes
+      gather_facts: false
+      become: true
+      vars:
+        amd_driver_version: "30.20.1"
+      roles:
+        - gpufabric.rdma.amd_driver
 
 host_tuning:
   summary: Tune locked memory, ACS, the IOMMU and IBGDA
@@ -81,8 +97,8 @@ rdma_kernel:
 nic_firmware:
   summary: Burn the firmware images that the operator names
   purpose: >-
-    It burns each image to the NVIDIA cards that have its PSID, and leaves the reboot to the play's handlers or to the
-    peermem role. It has never been run on a real card. See [Firmware](../../docs/firmware.md).
+    The role burns each image to the NVIDIA cards that have its PSID, and leaves the reboot to the play's handlers or
+    to the peermem role. It has never been run on a real card. See [Firmware](../../docs/firmware.md).
   example: |
     - name: Update the NICs' firmware
       hosts: gpu_nodes
@@ -100,8 +116,8 @@ nic_firmware:
 peermem:
   summary: Load nvidia_peermem, or check what DMA-BUF needs
   purpose: >-
-    It rebuilds a module that was built before OFED, retires nv_peer_mem, and keeps the module loaded at boot. It
-    takes a reboot that an earlier role owes, and runs none of the play's handlers.
+    The role rebuilds a module that was built before OFED, retires nv_peer_mem, and keeps the module loaded at boot.
+    It takes a reboot that an earlier role requires, and runs none of the play's handlers.
   example: |
     - name: Load nvidia_peermem on hosts that have OFED and a driver
       hosts: gpu_nodes
@@ -113,8 +129,8 @@ peermem:
 container_toolkit:
   summary: Install NVIDIA's container toolkit, and configure the runtimes
   purpose: >-
-    It installs the toolkit only on request. It gives Docker and containerd NVIDIA's runtime, and a Docker that is in
-    `rdma_containers` CDI and unlimited locked memory. See [running a job](../../docs/running-a-job.md).
+    The role installs the toolkit only on request. It gives Docker and containerd NVIDIA's runtime, and a Docker that
+    is in `rdma_containers` CDI and unlimited locked memory. See [running a job](../../docs/running-a-job.md).
   example: |
     - name: Let containers use the GPUs
       hosts: gpu_nodes
@@ -144,8 +160,8 @@ fabric_network:
 sriov:
   summary: Give each rail SR-IOV virtual functions
   purpose: >-
-    It sets the firmware, makes the virtual functions (VFs) now and at each boot, and sets the RDMA namespace mode. A VF
-    that a pod or a VM uses makes the host busy. See [SR-IOV](../../docs/sriov.md).
+    The role sets the firmware, makes the virtual functions (VFs) now and at each boot, and sets the RDMA namespace
+    mode. A VF that a pod or a VM uses makes the host busy. See [SR-IOV](../../docs/sriov.md).
   example: |
     - name: Give each rail eight VFs
       hosts: gpu_nodes
@@ -190,7 +206,7 @@ nccl:
 host_command:
   summary: Install the gpufabric command, and run it at boot
   purpose: >-
-    The command checks the host and writes its nccl.conf without Ansible. See [images](../../docs/images.md).
+    The command checks the host and writes its nccl.conf without Ansible. See [the command](../../docs/command.md).
   example: |
     - name: Install the command, for a health check
       hosts: gpu_nodes
@@ -204,7 +220,7 @@ host_command:
 verify:
   summary: Check the host and write its report
   purpose: >-
-    It changes nothing. An error fails the host, after report.json is written. See the
+    The role changes nothing. An error fails the host, after report.json is written. See the
     [findings](../../docs/findings.md).
   example: |
     - name: Verify the hosts
@@ -220,10 +236,11 @@ verify:
     `passed` and `findings`. These are the host's own, before it is compared with its peers.
 
 rdma_fabric:
+  allow_duplicates: true
   summary: The RDMA half of the chain, in stages
   purpose: >-
     Run it with `rdma_stage=ofed`, then any driver role, then with `rdma_stage=peermem`. That second stage first runs
-    the play's pending handlers. It touches the files of the ofed, peermem and nccl roles.
+    the play's pending handlers. It writes the files of the ofed, host_tuning, peermem and nccl roles.
   example: |
     - name: Provision in stages
       hosts: gpu_nodes
@@ -254,7 +271,7 @@ rdma_remove:
 benchmark:
   summary: Prove that data moves on every rail
   purpose: >-
-    It pings, runs ib_write_bw and, if present, nccl-tests. A busy host is left out. See
+    The role pings, runs ib_write_bw and, if present, nccl-tests. A busy host is left out. See
     [benchmark](../../docs/benchmark.md).
   example: |
     - name: Measure the rails
@@ -272,7 +289,7 @@ benchmark:
 kubelet_topology:
   summary: Have the kubelet keep a pod's CPUs, GPUs and NICs on one NUMA node
   purpose: >-
-    It keeps the kubelet's other settings, and puts the old ones back if it does not come up. See
+    The role keeps the kubelet's other settings, and puts the old ones back if it does not come up. See
     [Kubernetes](../../docs/kubernetes.md).
   example: |
     - name: Align the kubelet
@@ -291,7 +308,7 @@ kubelet_topology:
 kubernetes_fabric:
   summary: Write the manifests that hand the rails to pods
   purpose: >-
-    It touches the cluster only on request. See [Kubernetes](../../docs/kubernetes.md).
+    The role changes the cluster only on request. See [Kubernetes](../../docs/kubernetes.md).
   example: |
     - name: Write the manifests
       hosts: gpu_nodes
@@ -308,8 +325,8 @@ kubernetes_fabric:
 switch_fabric:
   summary: Write the configuration of a BGP-EVPN fabric's switches
   purpose: >-
-    It touches no switch. QoS and MTU come from the `roce_` variables and `fabric_network_mtu`, as on the hosts. See
-    [switches](../../docs/switches.md).
+    The role connects to no switch. QoS and MTU come from the `roce_` variables and `fabric_network_mtu`, as on the
+    hosts. See [switches](../../docs/switches.md).
   example: |
     - name: Write the configuration of a fabric of two switches
       hosts: localhost
@@ -327,7 +344,7 @@ switch_fabric:
 fabric_dhcp:
   summary: Serve DHCP on the fabric's VLANs
   purpose: >-
-    It makes an active-backup bond and its VLANs with systemd-networkd, and runs dnsmasq on those alone. See
+    The role makes an active-backup bond and its VLANs with systemd-networkd, and runs dnsmasq on those alone. See
     [switches](../../docs/switches.md).
   example: |
     - name: Set up the service node
@@ -343,8 +360,8 @@ fabric_dhcp:
 cabling:
   summary: Let a host and its switches name each other
   purpose: >-
-    It sets InfiniBand's node descriptions, and installs lldpd on request. `verify` then names miscabled rails. See
-    [InfiniBand and cabling](../../docs/infiniband.md).
+    The role sets InfiniBand's node descriptions, and installs lldpd on request. `verify` then names miscabled rails.
+    See [InfiniBand and cabling](../../docs/infiniband.md).
   example: |
     - name: Let RoCE rails learn their switches
       hosts: gpu_nodes
