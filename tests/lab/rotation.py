@@ -4,7 +4,7 @@ import subprocess
 
 from .shell import CHECKOUT
 
-FIXED = ["scenario-container", "scenario-vm", "scenario-peermem", "story-busy"]
+FIXED = ["scenario-default", "scenario-vm", "scenario-peermem", "story-busy"]
 # Each slice takes one emulating core at most 25 minutes.
 SLICES = [
     ["story-dnf", "story-firmware", "story-network ONLY=test_accept.py"],
@@ -17,7 +17,7 @@ SLICES = [
     ["story-upkeep", "story-slurm_files"],
     ["story-libraries"],
     ["story-cdi", "story-runtimes"],
-    ["story-debian13", "scenario-ofed"],
+    ["story-debian13", "scenario-ofed", "scenario-amd_driver"],
     ["scenario-nvidia_driver", "scenario-host_tuning", "scenario-nccl", "scenario-staged"],
     ["story-infiniband"],
     ["story-kubernetes"],
@@ -29,7 +29,10 @@ SLICES = [
 ]
 # These tell one long story each, and fit no slice. `make test-all` runs them before a release.
 TOO_LONG = [
-    *(f"story-{name}" for name in ("image", "iommu", "kernel", "real_driver", "remove", "repair", "secure_boot")),
+    *(
+        f"story-{name}"
+        for name in ("amd", "image", "iommu", "kernel", "real_driver", "remove", "repair", "secure_boot")
+    ),
     *(f"story-{name}" for name in ("slurm", "takeover", "upgrade")),
     *(f"story-network ONLY=test_{name}.py" for name in ("backends", "new_cluster")),
 ]
