@@ -16,10 +16,10 @@ dependencies:
     - openssh-clients
   galaxy:
     collections:
-      - name: /build/gpufabric-rdma-0.2.0.tar.gz
+      - name: /build/gpufabric-rdma-0.3.0.tar.gz
         type: file
 additional_build_files:
-  - src: gpufabric-rdma-0.2.0.tar.gz
+  - src: gpufabric-rdma-0.3.0.tar.gz
     dest: collections
 additional_build_steps:
   prepend_galaxy:

@@ -5,9 +5,11 @@ import re
 import pytest
 import yaml
 
+from lab.manual import PAGES
 from lab.shell import CHECKOUT
 from plugins.module_utils._gpufabric.findings import SEVERITY
 from plugins.module_utils._gpufabric.settings.variables import DEFAULTS, mistyped
+from plugins.plugin_utils._controller.run.chain import CHAIN
 from tools.reference.generated import generated
 
 GENERATED = generated()
@@ -50,6 +52,32 @@ def test_every_link_leads_to_a_file():
     ]
     assert links
     assert [link for link in links if not link.exists()] == []
+
+
+def test_every_link_to_a_section_leads_to_a_heading():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    links = [
+        (page.parent / (target or page.name), anchor)
+        for page in PAGES
+        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", page.read_text())
+    ]
+    assert links
+    assert [(page.name, anchor) for page, anchor in links if anchor not in anchors(page)] == []
+
+
+def test_the_manual_lists_the_roles_in_the_order_of_site():
+    order = [*dict.fromkeys(planner.role for planner in CHAIN.values()), "verify"]
+    assert re.findall(r"^\d+\. \[(\w+)\]", (CHECKOUT / "docs/own-plays.md").read_text(), re.M) == order
+    tags = re.findall(r"^\| (`[\w`, ]+`) \|", (CHECKOUT / "docs/first-host.md").read_text(), re.M)
+    assert re.findall(r"\w+", " ".join(tags)) == ["preflight", *order]
+
+
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\(docs/([\w-]+\.md)", (CHECKOUT / "README.md").read_text()))
+    assert linked == {page.name for page in CHECKOUT.glob("docs/*.md")}
 
 
 def test_no_roles_result_is_taken_for_a_mistyped_variable():
