@@ -15,7 +15,7 @@ LAB_PACKAGES := apt-utils debian-archive-keyring dpkg-dev e2fsprogs gcc git gnup
 export PATH := $(CURDIR)/.venv/bin:$(PATH):/usr/sbin:/sbin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=GPUFABRIC_CACHE env "PATH=$(PATH)" PYTHONDONTWRITEBYTECODE=1)
 
-MOLECULE := $(SUDO) molecule --base-config .config/molecule/config.yml
+MOLECULE := $(SUDO) molecule
 
 help: ## List the targets
 	@sed -n 's/^\([a-z%-]*\):.*## /\1\t/p' Makefile | expand -t 16
@@ -39,7 +39,7 @@ lint: dev-tools ## ruff, mypy, import-linter and ansible-lint
 unit: dev-tools ## Unit and playbook tests
 	pytest -q -n auto
 
-test-container: scenario-container ## site in a systemd container, with real apt and DKMS
+test-container: scenario-default ## site in a systemd container, with real apt and DKMS
 
 test-vm: scenario-vm ## site in a QEMU guest, with a real kernel, reboot and modprobe
 
