@@ -13,7 +13,7 @@ from lab.shell import CHECKOUT, sample
 from plugins.module_utils._gpufabric.findings import SEVERITY
 from plugins.module_utils._gpufabric.settings.variables import normalise
 
-READ_ONLY = ("plan", "air_gap", "verify", "snapshot", "kubernetes", "switches")
+READ_ONLY = ("plan", "air_gap", "verify", "snapshot", "bug_report", "kubernetes", "switches")
 
 
 EXAMPLES = [yaml.safe_load(block) for page in PAGES for block in blocks(page, "yaml")]
@@ -53,7 +53,10 @@ def test_commands(page, host, tmp_path):
         if argv[0] == "ansible":
             assert "nccl_tcp_fallback" in playbook.command(*argv, cwd=tmp_path).output
         elif any(f"gpufabric.rdma.{name}" in argv for name in READ_ONLY):
-            assert playbook.command(*argv, cwd=tmp_path).count("ok") > 0
+            run = playbook.command(*argv, cwd=tmp_path)
+            assert run.count("ok") > 0
+            if any(word.startswith("inventory/examples/") for word in argv):
+                assert set(blocks(page, "text")[0].splitlines()) <= set(run.output.splitlines())
         else:
             assert "playbook: " in playbook.command(*argv, "--syntax-check", cwd=tmp_path).output
 
@@ -63,3 +66,10 @@ def test_each_finding_that_a_symptom_names_exists():
     named = set(re.findall(r"\w+", " ".join(rows)))
     assert named
     assert named <= SEVERITY.keys()
+
+
+def test_ansible_takes_the_starter_configuration(tmp_path):
+    env = {"ANSIBLE_CONFIG": str(CHECKOUT / "inventory/ansible.cfg")}
+    shown = playbook.command("ansible-config", "dump", "--only-changed", "--type", "all", cwd=tmp_path, env=env).output
+    assert re.search(r"DEFAULT_FORKS\(.*inventory/ansible.cfg\) = 50", shown)
+    assert re.search(r"display_ok_hosts\(.*inventory/ansible.cfg\) = False", shown)
