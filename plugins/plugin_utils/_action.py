@@ -68,7 +68,7 @@ class Action(ActionBase):
         except (InputError, AnsibleError) as error:
             result = {"failed": True, "msg": str(error), "again": self.command_to_repeat()}
         finally:
-            self._remove_tmp_path(self._connection._shell.tmpdir)
+            self._remove_remote_files()
         if self.RESULT_IS_OUTPUT or result.get("failed"):
             result = self.secrets.hidden_in(result)
         elif self.secrets.are_in(result):
@@ -77,6 +77,16 @@ class Action(ActionBase):
             self.note(result["msg"])
         warnings = [*result.get("warnings", []), *(typo for typo in self.typos() if typo not in result.get("msg", ""))]
         return {**result, "warnings": warnings} if warnings else result
+
+    def _remove_remote_files(self) -> None:
+        """Delete the task's temporary directory on the host, or forget it if the host is gone.
+
+        Otherwise Ansible would try again after the task, and replace its result with "unreachable".
+        """
+        try:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+        except AnsibleConnectionFailure:
+            self._connection._shell.tmpdir = None
 
     def mistyped(self, *, driver: bool = True) -> list[tuple[str, str]]:
         """Return each variable that is nearly one of the collection's, with that one."""

@@ -1,8 +1,11 @@
 """What `site` does before it touches a host. The rest is proved in the Molecule scenarios."""
 
 import re
+import shutil
 
 import pytest
+
+from lab.shell import LAB
 
 CHAIN = [
     "ofed",
@@ -44,6 +47,24 @@ def test_an_address_that_two_hosts_share_stops_every_host(fleet):
     run = fleet.play("site", fabric_network_rails=[{"interface": "fabric0", "address": "192.0.2.10/24"}], fails=True)
     assert "192.0.2.10 is given to a, b" in run.text
     assert not run.starts(task="Run the preflight checks, and see what changes are pending")
+
+
+@pytest.mark.parametrize("playbook", ["site", "verify"])
+def test_a_host_that_is_lost_during_a_task_is_reported_as_unreachable(fleet, playbook):
+    """Without pipelining, which is Ansible's default, the task also fails to delete its files on the host."""
+    fleet.add(
+        "lost",
+        rdma_sysroot="/",
+        ansible_become=False,
+        ansible_connection="ssh",
+        ansible_pipelining=False,
+        ansible_remote_tmp=str(fleet.directory / "remote"),
+        ansible_ssh_executable=shutil.copy(LAB / "standins/vanishing_ssh.sh", str(fleet.directory)),
+        ansible_ssh_transfer_method="piped",
+    )
+    run = fleet.play(playbook, fails=True)
+    assert "the variables of lost" not in run.text
+    assert fleet.findings("lost", "error") == {"host_unreachable"}
 
 
 def test_a_copy_of_a_host_is_never_provisioned(fleet):
