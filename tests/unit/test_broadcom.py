@@ -79,6 +79,13 @@ def test_congestion_control_is_read_back(host, tools, value, is_fine):
     assert (faults(host) == []) == is_fine
 
 
+@pytest.mark.usefixtures("port")
+def test_an_unreadable_dscp_for_cnps_is_not_healthy(host, tools):
+    run_unit(host, tools)
+    host.path(f"{CONFIGFS}/mlx5_0/ports/1/cc/cnp_dscp").unlink()
+    assert "the DSCP of its CNPs cannot be read" in faults(host)[0]
+
+
 def test_a_port_without_dcb_is_refused_and_never_healthy(host, port):
     port.unlink()
     assert "`dcb` cannot read" in step(host, "roce", facts=read(host), roce_qos=True).errors[0]

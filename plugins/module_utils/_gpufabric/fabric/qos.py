@@ -46,6 +46,7 @@ def qos_faults(qos: Qos, settings: Settings) -> list[str]:
         f"PFC is on for {listed(qos['pfc']) or 'no priority'}": qos["pfc"] != lossless,
         f"DSCP {dscp} is not priority {priority}": qos["priorities"].get(str(dscp), priority) != priority,
         f"ECN is off for priority {priority}": judges_ecn and priority not in qos["ecn"],
+        "the DSCP of its CNPs cannot be read": judges_ecn and priority in qos["ecn"] and cnp_dscp is None,
         f"CNPs have DSCP {cnp_dscp}": judges_ecn and cnp_dscp not in (None, settings.roce_cnp_dscp),
     }
     return [fault for fault, applies in faults.items() if applies]
