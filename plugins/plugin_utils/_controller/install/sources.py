@@ -45,7 +45,7 @@ def of_driver(host: Host) -> Choice:
         return Choice(recorded, "an earlier run installed it")
     if has_driver:
         return Choice("existing", "someone else installed it")
-    if has_only_other_gpus(host):
+    if is_for_other_gpus(host):
         return Choice("existing", "the GPUs are not NVIDIA's")
     return Choice("nvidia", "the host has no driver")
 
@@ -81,7 +81,7 @@ def concerns_amd(host: Host) -> bool:
     return bool(is_asked_for or has_records or devices.has_amd_gpus(facts) or devices.has_only_other_gpus(facts))
 
 
-def has_only_other_gpus(host: Host) -> bool:
+def is_for_other_gpus(host: Host) -> bool:
     """Return whether the host's GPUs are not NVIDIA's. An image that is yet to get AMD's driver counts too."""
     if host.facts["gpus"] or stack.has_driver(host.facts):
         return devices.has_only_other_gpus(host.facts)

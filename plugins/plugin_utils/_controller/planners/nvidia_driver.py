@@ -37,7 +37,7 @@ def plan(step: Step) -> None:
     if chosen != "existing":
         _manage(step, chosen, reason)
         return
-    if not sources.has_only_other_gpus(step.host):
+    if not sources.is_for_other_gpus(step.host):
         step.choice = f"The GPU driver is left as it is, because {reason}."
     if step.host.settings.nvidia_driver_source == "auto" and paths.DRIVER_RECORD in step.host.facts["files"]:
         # It is from a run that never finished. Its lock would move someone else's driver.

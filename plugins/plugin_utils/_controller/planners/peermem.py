@@ -141,7 +141,7 @@ def _is_wanted(host: Host) -> bool:
     mode = (
         sources.intended_gpudirect(host) if host.earlier_steps_pending else stack.gpudirect(host.facts, host.settings)
     )
-    return mode == "peermem" and not (devices.needs_no_gpudirect(host.facts) or sources.has_only_other_gpus(host))
+    return mode == "peermem" and not (devices.needs_no_gpudirect(host.facts) or sources.is_for_other_gpus(host))
 
 
 def _order_builds(step: Step, driver: str, rdma: str) -> None:
@@ -168,7 +168,7 @@ def _retire_legacy(step: Step) -> None:
 def _check_dmabuf(step: Step) -> None:
     facts = step.host.facts
     gets_driver = step.host.earlier_steps_pending and sources.installs_driver(step.host)
-    if sources.has_only_other_gpus(step.host):
+    if sources.is_for_other_gpus(step.host):
         step.notes.append("These GPUs are not NVIDIA's, so nvidia_peermem does not apply.")
     elif devices.needs_no_gpudirect(facts):
         step.notes.append("This GPU works in the host's own memory, and has no GPUDirect to set up.")
