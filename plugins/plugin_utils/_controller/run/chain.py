@@ -10,7 +10,7 @@ from typing import Callable
 from ....module_utils._gpufabric import paths
 from ....module_utils._gpufabric.settings.variables import Settings
 from ..install import dnf_locks, target_kernel, way_back
-from ..install.record import AMD_DRIVER, DRIVER, OFED
+from ..install.record import AMD_DRIVER, DRIVER, OFED, Part
 from ..planners import (
     amd_driver,
     cabling,
@@ -99,37 +99,28 @@ CHAIN = {
     "nccl": Planner("nccl", nccl.plan, nccl.preflight, waits_for_links=True, reads_nic_settings=True),
     "host_command_on_request": Planner("host_command", host_command.plan_on_request, reads_nic_settings=True),
 }
+
+
+def _restoring(role: str, plan: Callable[[Step], None], installed: Part) -> Planner:
+    """Return the planner of the step that undoes a role's failed install."""
+    return Planner(
+        role,
+        plan,
+        continues_role=True,
+        builds_modules=True,
+        checks_initramfs=True,
+        reads_driver_variables=CHAIN[role].reads_driver_variables,
+        reads_files=rdma_remove.files_to_read,
+        outcome=partial(way_back.outcome, installed),
+    )
+
+
 REMOVAL = ("remove_runtimes", "remove_rails", "remove_passthrough", "remove_stack", "remove_records")
 PLANNERS = {
     **CHAIN,
-    "ofed_restore": Planner(
-        "ofed",
-        ofed.plan_restore,
-        builds_modules=True,
-        outcome=partial(way_back.outcome, OFED),
-        reads_files=rdma_remove.files_to_read,
-        continues_role=True,
-        checks_initramfs=True,
-    ),
-    "nvidia_driver_restore": Planner(
-        "nvidia_driver",
-        nvidia_driver.plan_restore,
-        builds_modules=True,
-        outcome=partial(way_back.outcome, DRIVER),
-        reads_files=rdma_remove.files_to_read,
-        continues_role=True,
-        checks_initramfs=True,
-        reads_driver_variables=True,
-    ),
-    "amd_driver_restore": Planner(
-        "amd_driver",
-        amd_driver.plan_restore,
-        builds_modules=True,
-        outcome=partial(way_back.outcome, AMD_DRIVER),
-        reads_files=rdma_remove.files_to_read,
-        continues_role=True,
-        checks_initramfs=True,
-    ),
+    "ofed_restore": _restoring("ofed", ofed.plan_restore, OFED),
+    "nvidia_driver_restore": _restoring("nvidia_driver", nvidia_driver.plan_restore, DRIVER),
+    "amd_driver_restore": _restoring("amd_driver", amd_driver.plan_restore, AMD_DRIVER),
     "rdma_kernel_restore": Planner(
         "rdma_kernel", rdma_kernel.plan_restore, continues_role=True, outcome=rdma_kernel.outcome
     ),
