@@ -156,6 +156,7 @@ releases:
         - A driver upgrade across Ubuntu's change of package names at branch 590 removes the packages with the old
           names.
         - The canary is a host that changed and then passed.
+        - A host that is lost in the middle of a task is reported as unreachable, also without pipelining.
         - A failed self-test stands until one passes, and a flapping link fails without the timer.
         - Healthy hosts with XDR cards, MIG, rails in a VRF or a display card no longer fail.
         - A waiver for one port covers that port alone.
