@@ -43,14 +43,15 @@ class ActionModule(Action):
         fabric = make_plan(steps["nccl"].host.facts, settings)  # with the names and addresses that are to come
         programs = {path: content for step in steps.values() for path, content in step.programs.items()}
         has_modprobe = self.has_modprobe() or not is_live(settings)
+        can_reboot = settings.rdma_reboot and not (is_live(settings) and self.is_controller(facts))
         result = {
             "plan": describe_host_plan(facts, fabric, steps),
-            "outlook": outlook(host, fabric, steps),
+            "outlook": outlook(host, fabric, steps, can_reboot),
             "stops": [
                 *self.typos(),
                 *self._other_run(host),
                 *self.address_clashes(),
-                *stops(host, fabric, steps, has_modprobe),
+                *stops(host, fabric, steps, has_modprobe, can_reboot),
             ],
             "nccl_conf": fabric.conf,
             "files": {

@@ -19,6 +19,7 @@ from ansible.plugins.action import ActionBase
 from ..module_utils._gpufabric import paths
 from ..module_utils._gpufabric.common import Data, InputError
 from ..module_utils._gpufabric.facts import Facts
+from ..module_utils._gpufabric.probe.tree import Tree
 from ..module_utils._gpufabric.settings.nccl_keys import named_files
 from ..module_utils._gpufabric.settings.values import is_unset
 from ..module_utils._gpufabric.settings.variables import DECLARED, DEFAULTS, SECRETS, Settings, mistyped, normalise
@@ -182,6 +183,11 @@ class Action(ActionBase):
 
     def has_modprobe(self) -> bool:
         return bool(self._shared_loader_obj.module_loader.has_plugin("community.general.modprobe"))
+
+    def is_controller(self, facts: Facts) -> bool:
+        """Return whether Ansible runs on this host. It may also reach its own host over SSH, under any name."""
+        same_boot = facts["boot"]["id"] == (Tree().value("/proc/sys/kernel/random/boot_id") or "unknown")
+        return same_boot or self._connection.transport.endswith("local")
 
     def note(self, text: str) -> None:
         _console.note(self.variables["inventory_hostname"], text)

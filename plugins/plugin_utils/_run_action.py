@@ -11,7 +11,6 @@ from ansible import constants
 
 from ..module_utils._gpufabric.common import Data, InputError
 from ..module_utils._gpufabric.facts import Facts
-from ..module_utils._gpufabric.probe.tree import Tree
 from ..module_utils._gpufabric.settings.variables import Settings, normalise
 from ._action import Action, is_live, plain, public
 from ._controller.infiniband.survey import Inventory, subnet_of
@@ -86,9 +85,7 @@ class RunAction(Action):
         self.host.facts = self.wait_while(what, unsettled, self.host.facts, self.read, seconds)
 
     def run_with(self, memory: Memory) -> Run:
-        # The controller can also be reached over SSH, under any name.
-        same_boot = self.host.facts["boot"]["id"] == (Tree().value("/proc/sys/kernel/random/boot_id") or "unknown")
-        can_reboot = self.settings.rdma_reboot and not same_boot and not self._connection.transport.endswith("local")
+        can_reboot = self.settings.rdma_reboot and not self.is_controller(self.host.facts)
         return Run(self.host, memory, self._task.check_mode, can_reboot, self.has_modprobe())
 
     def _state(self, now: Decision, remote: Remote) -> RunState:

@@ -1,6 +1,7 @@
 """The action plugins: what they read, ask the host, return and write."""
 
 import json
+from pathlib import Path
 
 import pytest
 import yaml
@@ -14,6 +15,7 @@ from lab.steps import step, write_files
 from plugins.module_utils._gpufabric import managed_files, paths
 from plugins.plugin_utils._controller.run.chain import CHAIN
 
+BOOT_ID = "/proc/sys/kernel/random/boot_id"
 LOGIN = {"ofed_mirror": "https://mirror.example.org", "rdma_mirror_username": "ops", "rdma_mirror_password": "hunter2"}
 
 
@@ -243,3 +245,17 @@ def test_triage_leaves_any_other_host_to_the_survey(controller, host, converged,
     assert result.get("changes") != "nothing"
     assert not {"verdict", "failed"} & result.keys()
     assert result["variables"]["live"]
+
+
+@pytest.mark.parametrize(
+    ("is_controller", "allowed", "reboots"), [(False, True, True), (True, True, False), (False, False, False)]
+)
+def test_the_plan_promises_a_reboot_only_where_site_does_it(controller, host, is_controller, allowed, reboots):
+    hosts.hgx(host)
+    hosts.load(host, "mlx5_core")
+    if is_controller:
+        host.write(BOOT_ID, Path(BOOT_ID).read_text())
+    controller.variables["rdma_reboot"] = allowed
+    outlook = controller.run("rdma_plan")["outlook"]
+    assert outlook["reboot"] == ["for the new OFED"]
+    assert outlook["may_reboot"] == reboots

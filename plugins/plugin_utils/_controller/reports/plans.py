@@ -86,7 +86,7 @@ def _work(host: PlannedHost) -> Iterator[str]:
     if not outlook["reboot"]:
         yield _entry("Reboot", "no")
     else:
-        when = "once" if outlook["may_reboot"] else "required, but left to you by rdma_reboot=false"
+        when = "once" if outlook["may_reboot"] else "required, but left to you"
         yield _entry("Reboot", f"{when}, {listed(outlook['reboot'])}")
     if outlook["unknown"]:
         yield _entry("Unknown", f"Only the change itself will show {' and '.join(outlook['unknown'])}.")

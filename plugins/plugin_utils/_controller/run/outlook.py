@@ -19,7 +19,7 @@ from .preflight import preflight
 from .reboot import pending_reboots, require_bootable
 
 
-def outlook(host: Host, fabric: FabricPlan, steps: dict[str, Step]) -> Outlook:
+def outlook(host: Host, fabric: FabricPlan, steps: dict[str, Step], can_reboot: bool) -> Outlook:
     items = [item for step in steps.values() for item in step.items]
     packages = [item for item in items if isinstance(item, Packages)]
     written = [item.path for item in items if isinstance(item, (Write, Program))]
@@ -39,18 +39,18 @@ def outlook(host: Host, fabric: FabricPlan, steps: dict[str, Step]) -> Outlook:
         "unknown": _unknown(fabric),
         "has_work": bool(items),
         "reboot": reboot,
-        "may_reboot": host.settings.rdma_reboot,
+        "may_reboot": can_reboot,
         "busy": busy,
         "drains": bool(host.settings.rdma_drain) and (is_disruptive or bool(busy)),
     }
 
 
-def stops(host: Host, fabric: FabricPlan, steps: dict[str, Step], has_modprobe: bool) -> list[str]:
+def stops(host: Host, fabric: FabricPlan, steps: dict[str, Step], has_modprobe: bool, can_reboot: bool) -> list[str]:
     """Return why `site` would stop on this host, in preflight or later."""
     found = []
     try:
         preflight(host, has_modprobe=has_modprobe)
-        if _reboot(host, steps) and host.settings.rdma_reboot and not any(step.disruptive for step in steps.values()):
+        if _reboot(host, steps) and can_reboot and not any(step.disruptive for step in steps.values()):
             require_bootable(host)
     except InputError as error:
         found = str(error).splitlines()
