@@ -163,4 +163,4 @@ releases:
         - A failure's summary has the failing program's own line and the command to type next.
         - '``diagnose_nccl_log`` reports every job that died, and the filters refuse wrapped lines.'
         - Jobs can read the directories that the ``gpufabric`` command makes, whatever its umask.
-    release_date: '2026-12-30'
+    release_date: '2026-12-31'
