@@ -70,6 +70,9 @@ def test_each_finding_that_a_symptom_names_exists():
 
 def test_ansible_takes_the_starter_configuration(tmp_path):
     env = {"ANSIBLE_CONFIG": str(CHECKOUT / "inventory/ansible.cfg")}
-    shown = playbook.command("ansible-config", "dump", "--only-changed", "--type", "all", cwd=tmp_path, env=env).output
-    assert re.search(r"DEFAULT_FORKS\(.*inventory/ansible.cfg\) = 50", shown)
-    assert re.search(r"display_ok_hosts\(.*inventory/ansible.cfg\) = False", shown)
+
+    def shown(*what):
+        return playbook.command("ansible-config", "dump", "--only-changed", *what, cwd=tmp_path, env=env).output
+
+    assert re.search(r"DEFAULT_FORKS\(.*inventory/ansible.cfg\) = 50", shown("--type", "base"))
+    assert re.search(r"display_ok_hosts\(.*inventory/ansible.cfg\) = False", shown("--type", "callback", "default"))
