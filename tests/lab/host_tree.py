@@ -72,16 +72,20 @@ class HostTree:
         return self.root / path.lstrip("/")
 
     def write(self, path, content):
-        file = self.path(path)
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(content if isinstance(content, bytes) else f"{content}\n".encode())
+        directory, _, name = path.rpartition("/")
+        self.files(directory, **{name: content})
 
     def append(self, path, line):
         self.write(path, (self.path(path).read_text() if self.path(path).exists() else "") + line)
 
-    def files(self, directory, **contents):
-        for name, content in contents.items():
-            self.write(f"{directory}/{name}", content)
+    def files(self, directory, /, **contents):
+        # The tests write a million of these, so this does without pathlib, and makes each directory once.
+        files = {f"{self.root}/{directory}/{name}": content for name, content in contents.items()}
+        for parent in set(map(os.path.dirname, files)):
+            os.makedirs(parent, exist_ok=True)
+        for path, content in files.items():
+            with open(path, "wb") as file:
+                file.write(content if isinstance(content, bytes) else f"{content}\n".encode())
 
     def link(self, path, target):
         self.path(path).parent.mkdir(parents=True, exist_ok=True)
