@@ -8,7 +8,7 @@ import os
 import zipimport
 import zlib
 
-_DIRECTORY = "/var/cache/lab-bytecode"
+_DIRECTORY = os.environ.get("LAB_BYTECODE", "/var/cache/lab-bytecode")
 _compile = zipimport._compile_source
 
 
