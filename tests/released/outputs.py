@@ -62,7 +62,8 @@ def public_names(directory, severities, command_help):
     for file in CHECKOUT.glob("roles/*/meta/argument_specs.yml"):
         role = file.parts[-3]
         names.append(f"role {role}")
-        for name, option in yaml.safe_load(file.read_text())["argument_specs"]["main"].get("options", {}).items():
+        specs = yaml.load(file.read_text(), yaml.CSafeLoader)["argument_specs"]
+        for name, option in specs["main"].get("options", {}).items():
             names.append(f"variable {role} {name} = {json.dumps(option.get('default'))}")
     for kind, folder in (("module", "modules"), ("filter", "filter")):
         plugins = [f"gpufabric.rdma.{file.stem}" for file in CHECKOUT.glob(f"plugins/{folder}/[a-z]*.py")]
