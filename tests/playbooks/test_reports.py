@@ -25,6 +25,13 @@ def add(fleet, name, **rail_options):
     return host
 
 
+def multiply(fleet, count):
+    """Replace gpu01 with that many hosts, which all read its snapshot."""
+    fleet.play("snapshot", rdma_snapshot_mask=False)
+    snapshot = (fleet.output / "gpu01/snapshot.json").rename(fleet.directory / "snapshot.json")
+    fleet.hosts = {f"gpu{number:02}": {"rdma_snapshot": str(snapshot)} for number in range(1, count + 1)}
+
+
 def page(fleet):
     return (fleet.output / "report.html").read_text()
 
@@ -83,7 +90,7 @@ def test_after_a_limit_the_others_stay_and_still_count_as_peers(fleet):
 
 def test_24_hosts_with_one_fault_fit_one_screen(fleet):
     add(fleet, "gpu01").files("/sys/class/infiniband/mlx5_1/ports/1", state="1: DOWN", phys_state="2: Polling")
-    fleet.hosts = {f"gpu{number:02}": fleet.hosts["gpu01"] for number in range(1, 25)}
+    multiply(fleet, 24)
     run = fleet.play("verify", fails=True)
     assert len(own_lines(run)) <= 70
     assert "ERROR port_down (mlx5_1:1) on gpu[01-24]" in run.output
@@ -97,7 +104,7 @@ def test_the_plan_for_24_bare_hosts_fits_one_screen(fleet):
     host = fleet.add("gpu01")
     hosts.hgx(host)
     hosts.load(host, "mlx5_core")
-    fleet.hosts = {f"gpu{number:02}": fleet.hosts["gpu01"] for number in range(1, 25)}
+    multiply(fleet, 24)
     run = fleet.play("plan")
     assert len(own_lines(run)) <= 70
     for part in ("== gpu[01-24]: ", "doca-ofed", "nvidia-open", "/etc/nccl.conf", "24 to reboot"):
