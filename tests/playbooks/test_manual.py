@@ -2,6 +2,7 @@
 
 import re
 import sys
+from itertools import pairwise
 
 import pytest
 import yaml
@@ -39,7 +40,42 @@ def test_plays_and_tasks(tmp_path):
     assert "playbook: " in playbook.play(tmp_path / "manual.yml", "gpu01,", "--syntax-check", cwd=tmp_path).output
 
 
-@pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
+def is_read_only(argv):
+    return argv[0] == "ansible" or any(f"gpufabric.rdma.{name}" in argv for name in READ_ONLY)
+
+
+def extra_variables(argv):
+    return dict(word.split("=", 1) for option, word in pairwise(argv) if option == "-e")
+
+
+def without_extra_variables(argv):
+    return [word for before, word in pairwise(["", *argv]) if "-e" not in (before, word)]
+
+
+def distinct_commands():
+    """By page, the commands that no earlier page has. One that would change a host is only checked for its syntax."""
+    pages = {}
+    for page in PAGES:
+        for argv in commands(page):
+            safe = argv if is_read_only(argv) else [*without_extra_variables(argv), "--syntax-check"]
+            if not any(safe in earlier for earlier in pages.values()):
+                pages.setdefault(page, []).append(safe)
+    return pages
+
+
+COMMANDS = distinct_commands()
+
+
+def test_the_variables_on_each_command_line():
+    typed = [extra_variables(argv) for page in PAGES for argv in commands(page) if "-e" in argv]
+    assert typed
+    for variables in typed:
+        variables.pop("image_root", None)  # the example inventory's own variable
+        settings = normalise(variables)
+        assert all(getattr(settings, name) != getattr(normalise({}), name) for name in variables)
+
+
+@pytest.mark.parametrize("page", COMMANDS, ids=lambda page: page.name)
 def test_commands(page, host, tmp_path):
     hosts.hgx(host, ROCE)
     hosts.working_stack(host)
@@ -49,16 +85,16 @@ def test_commands(page, host, tmp_path):
     for name in ("inventory", "examples"):
         (tmp_path / name).symlink_to(CHECKOUT / name)
     (tmp_path / "job.log").write_text(sample("field/log-without-host-prefix.txt"))
-    for argv in commands(page):
+    for argv in COMMANDS[page]:
+        run = playbook.command(*argv, cwd=tmp_path)
         if argv[0] == "ansible":
-            assert "nccl_tcp_fallback" in playbook.command(*argv, cwd=tmp_path).output
-        elif any(f"gpufabric.rdma.{name}" in argv for name in READ_ONLY):
-            run = playbook.command(*argv, cwd=tmp_path)
+            assert "nccl_tcp_fallback" in run.output
+        elif is_read_only(argv):
             assert run.count("ok") > 0
             if any(word.startswith("inventory/examples/") for word in argv):
                 assert set(blocks(page, "text")[0].splitlines()) <= set(run.output.splitlines())
         else:
-            assert "playbook: " in playbook.command(*argv, "--syntax-check", cwd=tmp_path).output
+            assert "playbook: " in run.output
 
 
 def test_each_finding_that_a_symptom_names_exists():
