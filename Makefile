@@ -2,7 +2,10 @@
 .DEFAULT_GOAL := help
 .PHONY: help demo plan test test-vm test-safety test-slice test-all lint unit test-container test-browser test-cores test-gpu \
 	bench conventions docs dist run-tools site-tools dev-tools lab-tools clean
+# Two runs of pip or apt would get in each other's way. `test` installs first, and then lifts this.
+ifndef SIDE_BY_SIDE
 .NOTPARALLEL:
+endif
 
 PYTHON ?= python3
 # The newest ansible-core needs Python 3.13 or newer.
@@ -26,7 +29,8 @@ plan: run-tools ## Plan the bundled 8-GPU example host, without root
 demo: site-tools lab-tools ## Provision a throwaway VM, and print its nccl.conf and verdict
 	$(SUDO) env PYTHONPATH=tests python -m lab demo
 
-test: lint unit test-container ## Linters, unit and playbook tests, and the container scenario
+test: dev-tools lab-tools ## Linters, unit and playbook tests, and the container scenario, side by side
+	$(MAKE) --no-print-directory --jobs=3 --output-sync=target SIDE_BY_SIDE=yes lint unit test-container
 
 lint: dev-tools ## ruff, mypy, import-linter and ansible-lint
 	ruff check
@@ -37,7 +41,7 @@ lint: dev-tools ## ruff, mypy, import-linter and ansible-lint
 	ansible-lint </dev/null
 
 unit: dev-tools ## Unit and playbook tests
-	pytest -q -n auto
+	pytest -q -n auto --dist worksteal
 
 test-container: scenario-default ## site in a systemd container, with real apt and DKMS
 
