@@ -30,7 +30,8 @@ demo: site-tools lab-tools ## Provision a throwaway VM, and print its nccl.conf 
 	$(SUDO) env PYTHONPATH=tests python -m lab demo
 
 test: dev-tools lab-tools ## Linters, unit and playbook tests, and the container scenario, side by side
-	$(MAKE) --no-print-directory --jobs=3 --output-sync=target SIDE_BY_SIDE=yes lint unit test-container
+	@echo "Running lint, unit and test-container side by side. Each prints its output when it ends."
+	@$(MAKE) --no-print-directory --jobs=3 --output-sync=target SIDE_BY_SIDE=yes lint unit test-container
 
 lint: dev-tools ## ruff, mypy, import-linter and ansible-lint
 	ruff check
