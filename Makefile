@@ -16,7 +16,9 @@ STORIES := $(patsubst tests/integration/test_%.py,%,$(wildcard tests/integration
 LAB_PACKAGES := apt-utils debian-archive-keyring dpkg-dev e2fsprogs gcc git gnupg iproute2 kmod libibverbs-dev \
 	mmdebstrap openssh-client openssl podman qemu-system-x86 qemu-utils runc uidmap
 export PATH := $(CURDIR)/.venv/bin:$(PATH):/usr/sbin:/sbin
-SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=GPUFABRIC_CACHE env "PATH=$(PATH)" PYTHONDONTWRITEBYTECODE=1)
+export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.build
+KEPT := GPUFABRIC_CACHE,ANSIBLE_COLLECTIONS_PATH
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=$(KEPT) env "PATH=$(PATH)" PYTHONDONTWRITEBYTECODE=1)
 
 MOLECULE := $(SUDO) molecule
 

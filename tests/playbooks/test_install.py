@@ -45,5 +45,14 @@ def test_from_the_tarball(source, tmp_path):
     assert "\nNCCL_IB_HCA==mlx5_0:1,mlx5_3:1," in install_and_plan(tarball, tmp_path)
 
 
+def test_installed_from_inside_the_checkout_it_is_found_in_any_directory(source, tmp_path):
+    """The manual has the user run the command there, where Ansible reads the checkout's ansible.cfg."""
+    user = ["env", "-u", "ANSIBLE_COLLECTIONS_PATH", f"HOME={tmp_path}"]
+    playbook.command(*user, "ansible-galaxy", "collection", "install", "--no-deps", f"git+file://{source}", cwd=source)
+    assert not (source / ".build").exists()
+    run = playbook.command(*user, "ansible-playbook", "-i", "a,", "gpufabric.rdma.plan", "--syntax-check", cwd=tmp_path)
+    assert f"playbook: {tmp_path}/.ansible/collections/" in run.output
+
+
 def test_from_a_git_url(source, tmp_path):
     assert "\nNCCL_IB_HCA==mlx5_0:1,mlx5_3:1," in install_and_plan(f"git+file://{source}", tmp_path)
