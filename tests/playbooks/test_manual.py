@@ -20,10 +20,14 @@ READ_ONLY = ("plan", "air_gap", "verify", "snapshot", "bug_report", "kubernetes"
 EXAMPLES = [yaml.safe_load(block) for page in PAGES for block in blocks(page, "yaml")]
 
 
-@pytest.mark.parametrize("variables", [example for example in EXAMPLES if isinstance(example, dict)], ids=min)
-def test_variables(variables):
+def assert_each_is_accepted_and_changes_a_default(variables):
     settings = normalise(variables)
     assert all(getattr(settings, name) != getattr(normalise({}), name) for name in variables)
+
+
+@pytest.mark.parametrize("variables", [example for example in EXAMPLES if isinstance(example, dict)], ids=min)
+def test_variables(variables):
+    assert_each_is_accepted_and_changes_a_default(variables)
 
 
 def test_the_variables_of_each_play():
@@ -71,8 +75,7 @@ def test_the_variables_on_each_command_line():
     assert typed
     for variables in typed:
         variables.pop("image_root", None)  # the example inventory's own variable
-        settings = normalise(variables)
-        assert all(getattr(settings, name) != getattr(normalise({}), name) for name in variables)
+        assert_each_is_accepted_and_changes_a_default(variables)
 
 
 @pytest.mark.parametrize("page", COMMANDS, ids=lambda page: page.name)
