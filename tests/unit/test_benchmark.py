@@ -77,6 +77,37 @@ def test_a_perftest_that_lost_its_clock_is_read_by_its_count():
     assert session.transfers[0]["gbps"] == pytest.approx(65536 * 5000 * 8 / 10 / 1e9)
 
 
+COMPLETION_ERROR = (
+    "Completion with error at client Failed status 10: wr_id 0 syndrom 0x0 scnt=128, ccnt=0"
+    " Failed to complete run_iter_bw function successfully"
+)
+
+
+def error_of_transfer(output):
+    session, settings = Session(fleet(2, rails=1), stage="reach"), normalise({})
+    session.advance({}, settings)
+    session.advance({"gpu0": [{"rc": 1, "output": output}]}, settings)
+    error = session.transfers[0]["error"]
+    assert f"it moved nothing ({error})" in session.reports(settings)["gpu0"]["findings"][0]["message"]
+    return error
+
+
+@pytest.mark.parametrize("errors_first", [True, False])
+def test_a_failed_transfer_quotes_the_errors_before_or_after_the_report(samples, errors_first):
+    lines = (samples / "ib_write_bw/failed-completion.txt").read_text().splitlines(keepends=True)
+    assert error_of_transfer("".join(lines if errors_first else lines[4:] + lines[:4])) == COMPLETION_ERROR
+
+
+def test_a_transfer_whose_server_has_gone_says_so(samples):
+    error = error_of_transfer((samples / "ib_write_bw/server-gone.txt").read_text())
+    assert error.endswith("Unable to read from socket/rdma_cm Failed to exchange data between server and clients")
+
+
+@pytest.mark.parametrize(("output", "error"), [("IB device x not found\n", "IB device x not found"), ("", "no output")])
+def test_a_transfer_that_never_began_is_quoted_whole(output, error):
+    assert error_of_transfer(output) == error
+
+
 def test_a_lone_host_is_not_called_good():
     assert len(blamed(run(fleet(1))[0], "not_measured")) == 2
 

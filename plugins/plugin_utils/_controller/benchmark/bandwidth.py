@@ -158,7 +158,7 @@ def outcome(test: Test, results: dict[str, ProcessResult], rails: dict[End, Rail
     try:
         row = perftest.parse(result["output"])["results"][-1]
     except InputError:
-        said = " ".join(line.strip() for line in result["output"].strip("-\n ").splitlines()[-2:])
+        said = perftest.errors(result["output"])
         return {**test, "gbps": None, "least": least, "passed": False, "error": said[:300] or "no output"}
     # perftest prints 0 when it cannot time the CPU's clock, as on a crowded VM. Its count of messages still holds.
     gbps = row["average_gbps"] or row["iterations"] * row["bytes"] * 8e-9 / settings.benchmark_seconds

@@ -17,6 +17,8 @@ _HEADER = re.compile(r"BW average\[(Gb/sec|Mi?B/sec)\]")
 _DECIMAL = r"\d{1,20}(?:\.\d{1,20})?"
 _ROW = re.compile(rf"(\d{{1,20}})\s+(\d{{1,20}})\s+({_DECIMAL})\s+({_DECIMAL})\s+({_DECIMAL})(?:\s+\d+\.\d+)*")
 _LIKE_A_ROW = re.compile(r"^\s*\d+(\s+\d|\s*$)|(?<!\S)\d+\s+\d+\s+\d+\.\d+\s+\d+\.\d")
+# The rulers, the title, the settings, the addresses and the table's header.
+_OF_THE_REPORT = re.compile(r"^-+$|BW Test$|\s: |^PCIe relax order:|^(local address|remote address|GID):|^#bytes")
 _ONE_RUN = "Give one run at a time."
 
 
@@ -57,6 +59,15 @@ def parse(given: object) -> Run:
         "results": rows,
         "gbps": rows[-1]["average_gbps"],
     }
+
+
+def errors(output: str) -> str:
+    """Return, as one line, what a failed run printed besides its usual report.
+
+    The last lines would not do: in a pipe the report is buffered, so it comes after the errors.
+    """
+    lines = (line.strip() for line in output.splitlines())
+    return " ".join(line for line in lines if line and not _OF_THE_REPORT.search(line))
 
 
 def _rows(lines: list[Line]) -> tuple[list[Row], int]:
