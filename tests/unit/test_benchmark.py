@@ -70,11 +70,16 @@ def test_with_two_hosts_a_slow_pair_stays_in_doubt():
     assert all("either end" in report["findings"][0]["message"] for report in reports.values())
 
 
-def test_a_perftest_that_lost_its_clock_is_read_by_its_count():
+def report_of_one_transfer(rc, output):
     session, settings = Session(fleet(2, rails=1), stage="reach"), normalise({})
     session.advance({}, settings)
-    session.advance({"gpu0": [{"rc": 0, "output": TABLE.format("0.00")}]}, settings)
-    assert session.transfers[0]["gbps"] == pytest.approx(65536 * 5000 * 8 / 10 / 1e9)
+    session.advance({"gpu0": [{"rc": rc, "output": output}]}, settings)
+    return session.reports(settings)["gpu0"]
+
+
+def test_a_perftest_that_lost_its_clock_is_read_by_its_count():
+    report = report_of_one_transfer(0, TABLE.format("0.00"))
+    assert report["transfers"][0]["gbps"] == pytest.approx(65536 * 5000 * 8 / 10 / 1e9)
 
 
 COMPLETION_ERROR = (
@@ -84,11 +89,9 @@ COMPLETION_ERROR = (
 
 
 def error_of_transfer(output):
-    session, settings = Session(fleet(2, rails=1), stage="reach"), normalise({})
-    session.advance({}, settings)
-    session.advance({"gpu0": [{"rc": 1, "output": output}]}, settings)
-    error = session.transfers[0]["error"]
-    assert f"it moved nothing ({error})" in session.reports(settings)["gpu0"]["findings"][0]["message"]
+    report = report_of_one_transfer(1, output)
+    error = report["transfers"][0]["error"]
+    assert f"it moved nothing ({error})" in report["findings"][0]["message"]
     return error
 
 
